@@ -1,0 +1,18 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { PRODUCT } from '../core/names.ts';
+import { VERSION } from '../version.ts';
+
+const program = new Command(PRODUCT)
+  .description(
+    "Frees a stopping Kubernetes leader's lock, so that the next leader need not wait for it to expire.",
+  )
+  .version(VERSION)
+  .showHelpAfterError('(add --help for usage)');
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(`${PRODUCT}: ${error instanceof Error ? error.message : String(error)}`);
+  process.exitCode = 1;
+}

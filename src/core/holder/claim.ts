@@ -1,0 +1,99 @@
+import { namesLock } from '../enrolment/lock-patterns.ts';
+import type { Settings } from '../enrolment/settings.ts';
+import type { Lock } from '../locks/lock.ts';
+import { parseTime } from '../locks/read.ts';
+import type { Pod } from '../objects.ts';
+import type { Finding } from '../reasons/index.ts';
+import { identify, type Identity } from './identity.ts';
+
+/** One election: a Lease, a ConfigMap, or the two of one name that make a multilock. */
+export type Election = Lock[];
+
+/** An enrolled pod's case for being an election's holder. Rights and rivals are still to be checked. */
+export interface Claim extends Identity {
+  pod: Pod;
+  settings: Settings;
+  holder: string;
+  /** The halves that name the holder. */
+  locks: [Lock, ...Lock[]];
+  /** The latest times of those halves, if each has them. */
+  acquiredAt?: number;
+  renewedAt?: number;
+  /** Why the lock is not ours to free although the pod seems to hold it. */
+  obstacle?: Finding;
+}
+
+/**
+ * Undefined if the holder string is not the pod's. A finding if it could be, but the lock does not count as
+ * this pod's. `configMapsVisible` says whether a ConfigMap half would be among `election`.
+ */
+export function claimOf(
+  { pod, settings }: { pod: Pod; settings: Settings },
+  election: Election,
+  configMapsVisible: boolean,
+): Claim | Finding | undefined {
+  const first = election.find((lock) => identify(lock.holder, pod));
+  const identity = first && identify(first.holder, pod);
+  if (!identity) return undefined;
+
+  const { holder } = first;
+  const locks: Claim['locks'] = [first, ...election.filter((l) => l !== first && l.holder === holder)];
+  const claim: Claim = {
+    ...identity,
+    pod,
+    settings,
+    holder,
+    locks,
+    acquiredAt: latest(locks.map((lock) => lock.acquiredAt)),
+    renewedAt: latest(locks.map((lock) => lock.renewedAt)),
+  };
+  return (
+    outOfScope(claim, election) ?? { ...claim, obstacle: obstacleOf(claim, election, configMapsVisible) }
+  );
+}
+
+function outOfScope(claim: Claim, election: Election): Finding | undefined {
+  const { pod, settings, uniqueness, locks } = claim;
+  const protection = election.find((lock) => lock.protection)?.protection;
+  if (protection) return { reason: 'protected-lock', detail: protection };
+
+  const { namespace } = pod.metadata;
+  const patterns = settings.locks;
+  if (patterns) {
+    // The halves of a multilock are one lock, so naming either names both.
+    if (!election.some((lock) => namesLock(patterns, namespace, lock))) return { reason: 'not-in-locks' };
+  } else if (uniqueness === 'shared') {
+    return { reason: 'shared-name' };
+  } else if (uniqueness === 'stable' && locks[0].namespace !== namespace) {
+    return { reason: 'other-namespace' };
+  }
+  return predatesPod(claim) ? { reason: 'earlier-pod' } : undefined;
+}
+
+/**
+ * When the holder last proved that it exists. A per-process string dates from its acquisition, whereas any
+ * later process may take up a recurring one by renewing.
+ */
+export function witnessedAt({ recurs, acquiredAt, renewedAt }: Claim): number | undefined {
+  return recurs ? renewedAt : acquiredAt;
+}
+
+function predatesPod(claim: Claim): boolean {
+  if (claim.uniqueness === 'random') return false;
+  // startTime is on the node's clock, as the lock's times are.
+  const started = parseTime(claim.pod.status?.startTime);
+  return started === undefined || (witnessedAt(claim) ?? Infinity) < started;
+}
+
+function obstacleOf(claim: Claim, election: Election, configMapsVisible: boolean): Finding | undefined {
+  if (election.some((lock) => lock.holder !== '' && lock.holder !== claim.holder)) {
+    return { reason: 'halves-differ' };
+  }
+  const configMap = { ...claim.locks[0], kind: 'ConfigMap' } as const;
+  const named = namesLock(claim.settings.locks ?? [], claim.pod.metadata.namespace, configMap);
+  return named && !configMapsVisible ? { reason: 'half-unreadable' } : undefined;
+}
+
+function latest(times: (number | undefined)[]): number | undefined {
+  return times.every((time) => time !== undefined) ? Math.max(...times) : undefined;
+}

@@ -1,0 +1,97 @@
+import { LEAVING_ANNOTATION } from '../names.ts';
+import type { Lease, Namespaced } from '../objects.ts';
+import type { Lock } from './lock.ts';
+
+export const LEADER_ANNOTATION = 'control-plane.alpha.kubernetes.io/leader';
+export const NODE_LEASE_NAMESPACE = 'kube-node-lease';
+
+export function readLease(lease: Lease): Lock {
+  const { namespace, name, uid, resourceVersion, annotations } = lease.metadata;
+  return {
+    kind: 'Lease',
+    namespace,
+    name,
+    uid,
+    resourceVersion,
+    holder: lease.spec?.holderIdentity ?? '',
+    acquiredAt: parseTime(lease.spec?.acquireTime),
+    renewedAt: parseTime(lease.spec?.renewTime),
+    durationSeconds: lease.spec?.leaseDurationSeconds,
+    writer: managerOf(lease, ['f:spec', 'f:renewTime']),
+    mark: annotations?.[LEAVING_ANNOTATION],
+    protection: protectionOf(lease),
+  };
+}
+
+/** Undefined for a ConfigMap that is no lock. That includes leader-for-life ones, which have no record. */
+export function readConfigMap(configMap: Namespaced, now: number): Lock | undefined {
+  const { namespace, name, uid, resourceVersion, annotations } = configMap.metadata;
+  const record = parseRecord(annotations?.[LEADER_ANNOTATION]);
+  if (!record) return undefined;
+  return {
+    kind: 'ConfigMap',
+    namespace,
+    name,
+    uid,
+    resourceVersion,
+    holder: typeof record.holderIdentity === 'string' ? record.holderIdentity : '',
+    acquiredAt: parseRecordTime(record.acquireTime, record.renewTime, now),
+    renewedAt: parseRecordTime(record.renewTime, record.renewTime, now),
+    durationSeconds: Number(record.leaseDurationSeconds) || undefined,
+    writer: managerOf(configMap, ['f:metadata', 'f:annotations', `f:${LEADER_ANNOTATION}`]),
+    record,
+  };
+}
+
+function protectionOf({ metadata, spec }: Lease): string | undefined {
+  if (metadata.namespace === NODE_LEASE_NAMESPACE) return 'a node heartbeat';
+  if (metadata.labels?.['apiserver.kubernetes.io/identity'] !== undefined) return "an API server's identity";
+  if (spec?.strategy) return 'a coordinated election';
+  // medik8s can be told to use another namespace, but its Leases always belong to the Node.
+  const ownedByNode = metadata.ownerReferences?.some((owner) => owner.kind === 'Node');
+  if (metadata.name.startsWith('node-') && (ownedByNode || metadata.namespace === 'medik8s-leases')) {
+    return 'a medik8s node Lease';
+  }
+  return undefined;
+}
+
+function managerOf({ metadata }: Namespaced, path: string[]): string | undefined {
+  const owns = (fields: unknown): boolean =>
+    path.reduce((node, key) => (isObject(node) ? node[key] : undefined), fields) !== undefined;
+  return metadata.managedFields?.find((entry) => owns(entry.fieldsV1))?.manager;
+}
+
+function parseRecord(text: string | undefined): Record<string, unknown> | undefined {
+  if (text === undefined) return undefined;
+  try {
+    const record: unknown = JSON.parse(text);
+    return isObject(record) ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** An RFC 3339 time as epoch milliseconds. */
+export function parseTime(text: unknown): number | undefined {
+  if (typeof text !== 'string' || !/^\d{4}-\d\d-\d\d[T ].+(Z|[+-]\d\d:\d\d)$/.test(text)) return undefined;
+  const time = Date.parse(text);
+  return Number.isNaN(time) ? undefined : time;
+}
+
+// Time zones are at least 15 minutes apart.
+const HALF_A_ZONE_MS = 7 * 60_000;
+
+/**
+ * The Python client writes local time with no zone. Read as UTC in error, a live run's renewal could fall
+ * within a dead run's life. So such times count only while the last renewal agrees with our clock.
+ */
+function parseRecordTime(time: unknown, renewTime: unknown, now: number): number | undefined {
+  const asUtc = (text: unknown): number | undefined =>
+    typeof text === 'string' ? parseTime(`${text}Z`) : undefined;
+  const inUtc = Math.abs((asUtc(renewTime) ?? Infinity) - now) < HALF_A_ZONE_MS;
+  return parseTime(time) ?? (inUtc ? asUtc(time) : undefined);
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,30 @@
+/** The public names. Users' manifests and running shims depend on every one of them. */
+
+export const PRODUCT = 'lease-handoff';
+export const GROUP = 'lease-handoff.io';
+export const API_VERSION = `${GROUP}/v1alpha1`;
+
+export const ELECTION_LABEL = `${GROUP}/election`;
+export const LOCKS_ANNOTATION = `${GROUP}/locks`;
+export const CONTAINER_ANNOTATION = `${GROUP}/container`;
+export const ON_CRASH_ANNOTATION = `${GROUP}/on-crash`;
+export const CLEAR_ANNOTATION = `${GROUP}/clear`;
+
+/** Set on a Lease by the shim. */
+export const LEAVING_ANNOTATION = `${GROUP}/leaving`;
+/** Changed on the objects of a wake rule. */
+export const WOKEN_ANNOTATION = `${GROUP}/woken`;
+
+/** The one Fence object. */
+export const FENCE_NAME = 'default';
+/** The ValidatingAdmissionPolicy and its binding. The shim looks for this name in a refusal. */
+export const FENCE_POLICY = 'lease-handoff-fence';
+
+/** The injected volume and the injected init container. */
+export const SHIM_NAME = 'lease-handoff-shim';
+export const SHIM_FOLDER = '/.lease-handoff';
+export const SHIM_PATH = `${SHIM_FOLDER}/shim`;
+
+/** The field managers of our writes. They tell who freed a lock. */
+export const SHIM_MANAGER = 'lease-handoff-shim';
+export const CONTROLLER_MANAGER = 'lease-handoff';

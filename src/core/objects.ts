@@ -1,0 +1,140 @@
+/**
+ * The fields of Kubernetes objects that decisions read, as JSON on the wire. The client's own models do
+ * not fit: they hold Dates, and a round trip through them drops unknown fields.
+ */
+
+export type StringMap = Record<string, string>;
+
+export interface Metadata {
+  name?: string;
+  generateName?: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  labels?: StringMap;
+  annotations?: StringMap;
+  ownerReferences?: { kind: string; name: string; controller?: boolean }[];
+  managedFields?: { manager?: string; fieldsV1?: Record<string, unknown> }[];
+}
+
+/** An object that the API server has stored. */
+export interface Stored {
+  metadata: Metadata & { name: string; uid: string; resourceVersion: string };
+}
+
+export interface Namespaced {
+  metadata: Stored['metadata'] & { namespace: string };
+}
+
+export interface LifecycleHandler {
+  exec?: { command?: string[] };
+  httpGet?: {
+    host?: string;
+    port: number | string;
+    path?: string;
+    scheme?: string;
+    httpHeaders?: { name: string; value: string }[];
+  };
+  sleep?: { seconds: number };
+  tcpSocket?: object;
+}
+
+export interface SecurityContext {
+  runAsUser?: number;
+  runAsNonRoot?: boolean;
+  privileged?: boolean;
+  capabilities?: { add?: string[]; drop?: string[] };
+}
+
+export interface Resources {
+  requests?: Record<string, string | number>;
+  limits?: Record<string, string | number>;
+}
+
+export interface Container {
+  name: string;
+  image?: string;
+  restartPolicy?: string;
+  restartPolicyRules?: object[];
+  env?: { name: string; value?: string; valueFrom?: { fieldRef?: { fieldPath: string } } }[];
+  ports?: { name?: string; containerPort: number }[];
+  volumeMounts?: { name: string; mountPath: string }[];
+  lifecycle?: { preStop?: LifecycleHandler };
+  resources?: Resources;
+  securityContext?: SecurityContext;
+}
+
+export interface PodSpec {
+  containers: Container[];
+  initContainers?: Container[];
+  ephemeralContainers?: Container[];
+  volumes?: { name: string; hostPath?: object; emptyDir?: object; projected?: object }[];
+  imagePullSecrets?: { name: string }[];
+  serviceAccountName?: string;
+  automountServiceAccountToken?: boolean;
+  terminationGracePeriodSeconds?: number;
+  restartPolicy?: string;
+  nodeName?: string;
+  nodeSelector?: StringMap;
+  os?: { name: string };
+  hostNetwork?: boolean;
+  hostname?: string;
+  hostnameOverride?: string;
+  securityContext?: SecurityContext;
+  resources?: Resources;
+}
+
+export interface ContainerState {
+  waiting?: { reason?: string };
+  running?: { startedAt?: string | null };
+  terminated?: { reason?: string; exitCode: number; startedAt?: string | null; finishedAt?: string | null };
+}
+
+export interface ContainerStatus {
+  name: string;
+  restartCount: number;
+  state?: ContainerState;
+  lastState?: ContainerState;
+}
+
+export interface PodStatus {
+  phase?: string;
+  startTime?: string;
+  conditions?: { type: string; status: string }[];
+  containerStatuses?: ContainerStatus[];
+  initContainerStatuses?: ContainerStatus[];
+  ephemeralContainerStatuses?: ContainerStatus[];
+}
+
+/** A pod template, or a pod at admission, where it has no UID and may have no name. */
+export interface PodTemplate {
+  metadata?: Metadata;
+  spec: PodSpec;
+}
+
+export interface Pod extends Namespaced {
+  spec: PodSpec;
+  status?: PodStatus;
+}
+
+export interface Lease extends Namespaced {
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    strategy?: string;
+  };
+}
+
+export interface LabelSelector {
+  matchLabels?: StringMap;
+  matchExpressions?: {
+    key: string;
+    operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
+    values?: string[];
+  }[];
+}

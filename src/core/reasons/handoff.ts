@@ -1,0 +1,43 @@
+import { CONTAINER_ANNOTATION, LOCKS_ANNOTATION } from '../names.ts';
+
+/** Why a lock was freed, and why not. */
+export const HANDOFF_REASONS = {
+  fenced: 'Released before SIGTERM, with the pod fenced',
+  exited: 'Released after the pod stopped',
+  crashed: 'Released after the container ended by itself or was killed',
+  'static-pod-removed': 'Released after the node removed the static pod and renewals stopped',
+
+  'protected-lock': 'This lock is no ordinary election and is never written',
+  'not-in-locks': `The lock is not named in ${LOCKS_ANNOTATION}`,
+  'other-namespace': `The pod has no random name, so a lock in another namespace must be named in ${LOCKS_ANNOTATION}`,
+  'shared-name': `Other pods can have this holder's name, so the lock must be named in ${LOCKS_ANNOTATION}, and is released only after exit`,
+  'earlier-pod': 'The lock was last written before this pod started',
+  'access-denied': "The pod's service account may neither update nor patch this lock",
+  'rival-pod': 'Another pod that may be alive could be the holder',
+  'halves-differ': 'The ConfigMap and the Lease of this lock name different holders',
+  'half-unreadable': "The lock's ConfigMap is in a namespace that configMapLocks does not list",
+
+  'not-pre-stop': 'The pod is not in pre-stop mode, or the install has preStop.enabled off',
+  'not-injected': 'The pod has no hook, so its locks are released after exit',
+  'configmap-lock': 'The pod holds a ConfigMap lock, so its locks are released after exit',
+  'not-holder': 'The pod that marked the lock does not hold it',
+  'not-deleting':
+    'The hook ran in a pod that is not being deleted, as on a liveness kill, so it is not fenced',
+  'mark-late': 'Less than 0.5 s were left of the hook, so the pod was not fenced',
+  'clock-skew': "The hook's deadline is too far ahead: the node's clock and the controller's disagree",
+  'fence-missing': 'The admission policy, its binding or the Fence object is missing',
+  'no-proof': 'The pod is fenced but its hook did not release the lock, which is left until it exits',
+
+  'no-termination': 'The pod is gone, but the kubelet never reported that it ended',
+  'status-unknown': 'The kubelet does not know how a container ended',
+  'container-running': `A container that may hold the lock still runs; ${CONTAINER_ANNOTATION} with ${LOCKS_ANNOTATION} names the one that elects`,
+  'next-run': "The container's next run may be the holder",
+  'renewed-after-exit': 'The lock was renewed after the pod ended',
+  'no-times': 'The lock does not say when it was acquired and renewed',
+  'on-crash-keep': 'The container crashed, and the pod asks to keep its lock then',
+  'mirror-deleted': "The mirror pod was not removed by its node, so the static pod's process may be alive",
+
+  'may-impersonate':
+    "The pod's service account may impersonate, and the fence does not stop writes made as someone else",
+  stalled: 'The lock is still free although another pod of the workload runs',
+} as const;

@@ -1,0 +1,17 @@
+import { HANDOFF_REASONS } from './handoff.ts';
+import { INJECTION_REASONS } from './injection.ts';
+
+/** Every reason code, with its sentence. Warnings, Events, logs, metrics and the CLI all use this table. */
+export const REASONS = { ...INJECTION_REASONS, ...HANDOFF_REASONS } as const;
+
+export type Reason = keyof typeof REASONS;
+
+export interface Finding {
+  reason: Reason;
+  /** What is particular to this case, such as a container's name. */
+  detail?: string;
+}
+
+export function explain({ reason, detail }: Finding): string {
+  return `${REASONS[reason]}${detail ? ` (${detail})` : ''} [${reason}]`;
+}

@@ -1,0 +1,38 @@
+/** Our two kinds. Shims live as long as their pods, so fields are only ever added. */
+import type { Clear, Mode } from './enrolment/settings.ts';
+import type { LockKind } from './locks/lock.ts';
+import type { Stored } from './objects.ts';
+
+export interface LeaderLock {
+  kind: LockKind;
+  namespace: string;
+  name: string;
+  holder: string;
+  clear: Clear;
+}
+
+export interface LeaderSpec {
+  pod: { namespace: string; name: string };
+  mode: Mode;
+  /** When the locks will be freed. The shim acts on `before-stop` and on nothing else. */
+  release: 'before-stop' | 'after-exit' | 'never';
+  /** A reason code: why a `pre-stop` pod's locks must wait for its exit. */
+  reason?: string;
+  locks: LeaderLock[];
+}
+
+/** Named by the pod's UID. */
+export interface Leader extends Stored {
+  spec: LeaderSpec;
+}
+
+export interface FenceEntry {
+  namespace: string;
+  name: string;
+  /** Each `namespace/name=holder`: the only Leases that the pod may still write, and only to free them. */
+  locks?: string[];
+}
+
+export interface Fence extends Stored {
+  pods?: Record<string, FenceEntry>;
+}

@@ -1,0 +1,47 @@
+import type { LockId } from '../core/locks/lock.ts';
+import type { Pod } from '../core/objects.ts';
+import { serviceAccountOf } from '../core/pods.ts';
+import type { Api } from './api.ts';
+import { ACCESS_REVIEWS, groupOf, LOCKS, pathOf } from './paths.ts';
+
+export interface Action {
+  verb: string;
+  group: string;
+  resource: string;
+  namespace?: string;
+  name?: string;
+}
+
+/** Whether a service account, with the groups that its tokens carry, may do this. */
+export async function accountMay(
+  api: Api,
+  { namespace, name }: { namespace: string; name: string },
+  action: Action,
+): Promise<boolean> {
+  const review = await api.create<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), {
+    spec: {
+      user: `system:serviceaccount:${namespace}:${name}`,
+      groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
+      resourceAttributes: action,
+    },
+  });
+  return review.status.allowed;
+}
+
+/** Whether the pod could free the lock itself. A static pod has no account: the installer named its locks. */
+export async function podMayWrite(api: Api, pod: Pod, lock: LockId): Promise<boolean> {
+  const name = serviceAccountOf(pod);
+  if (name === undefined) return true;
+  const account = { namespace: pod.metadata.namespace, name };
+  const kind = LOCKS[lock.kind];
+  const object = {
+    group: groupOf(kind),
+    resource: kind.resource,
+    namespace: lock.namespace,
+    name: lock.name,
+  };
+  return (
+    (await accountMay(api, account, { ...object, verb: 'update' })) ||
+    accountMay(api, account, { ...object, verb: 'patch' })
+  );
+}
