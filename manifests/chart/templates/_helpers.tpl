@@ -1,0 +1,61 @@
+{{/* Names are fixed, whatever the release is called: there is one install per cluster, and the CLI finds it by them. */}}
+
+{{- define "lease-handoff.selector" -}}
+app.kubernetes.io/name: lease-handoff
+{{- end }}
+
+{{- define "lease-handoff.labels" -}}
+{{ include "lease-handoff.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* Takes (list $ labels): ours, and the user's beside them. */}}
+{{- define "lease-handoff.labelsWith" -}}
+{{ merge (include "lease-handoff.labels" (first .) | fromYaml) (last . | default dict) | toYaml }}
+{{- end }}
+
+{{- define "lease-handoff.image" -}}
+{{- with .Values.image -}}
+{{ with .registry }}{{ trimSuffix "/" . }}/{{ end }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* Not empty if a target is static. */}}
+{{- define "lease-handoff.hasStaticTarget" -}}
+{{ range .Values.targets }}{{ if .static }}true{{ end }}{{ end }}
+{{- end }}
+
+{{/* Not empty if the install has a webhook, and so needs a certificate. */}}
+{{- define "lease-handoff.servesAdmission" -}}
+{{ if or .Values.preStop.enabled (include "lease-handoff.hasStaticTarget" .) }}true{{ end }}
+{{- end }}
+
+{{/*
+What `serve --config` reads. It is JSON, which is YAML with every string quoted: toYaml leaves a name such as
+12e45678 bare, and other parsers read that as a number.
+*/}}
+{{- define "lease-handoff.config" -}}
+{{- $shim := dict
+  "image" (.Values.shim.image | default (include "lease-handoff.image" .))
+  "pullPolicy" (.Values.shim.pullPolicy | default .Values.image.pullPolicy)
+  "pullSecrets" (.Values.shim.pullSecrets | default list) -}}
+{{ pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) | toPrettyJson }}
+{{- end }}
+
+{{/* The memory limit in MiB, or nothing if there is none. */}}
+{{- define "lease-handoff.memoryLimit" -}}
+{{- with ((.Values.resources).limits).memory }}
+  {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 }}
+  {{- $unit := regexFind "[A-Za-z]*$" (toString .) }}
+  {{- divf (mulf (trimSuffix $unit (toString .)) (get $units $unit)) 1048576 | int }}
+{{- end }}
+{{- end }}
+
+{{/*
+Left alone, V8 lets garbage pile up towards the size of the machine. Outside the old space, the process needs
+about 100 MiB: Node itself, buffers, and three semi-spaces.
+*/}}
+{{- define "lease-handoff.nodeOptions" -}}
+--max-semi-space-size=4
+{{- with include "lease-handoff.memoryLimit" . }} --max-old-space-size={{ div (mul (sub . 64) 3) 4 }}{{ end }}
+{{- end }}

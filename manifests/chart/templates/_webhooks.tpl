@@ -1,0 +1,31 @@
+{{/* Only the certificates of tls.caBundle: the API server would skip one that follows a byte order mark. */}}
+{{- define "lease-handoff.caBundle" -}}
+{{- $pem := .Values.tls.caBundle | default "" | replace "\r" "" }}
+{{- range regexFindAll "(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----" $pem -1 }}{{ println . }}{{ end }}
+{{- end }}
+
+{{- define "lease-handoff.webhookMetadata" -}}
+name: lease-handoff
+labels:
+  {{- include "lease-handoff.labels" . | nindent 2 }}
+{{- if .Values.tls.certManager }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ printf "%s/lease-handoff" .Release.Namespace | quote }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list $ path). Under cert-manager there is no caBundle, which each sync would otherwise reset. */}}
+{{- define "lease-handoff.webhookClient" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+failurePolicy: Ignore
+clientConfig:
+  service:
+    namespace: {{ $root.Release.Namespace | quote }}
+    name: lease-handoff
+    port: 443
+    path: {{ last . }}
+  {{- if not $root.Values.tls.certManager }}
+  caBundle: {{ include "lease-handoff.caBundle" $root | b64enc }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,64 @@
+{{- if .Values.preStop.enabled }}
+# The Fence object itself is not here, where a sync would empty it. The controller creates it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lease-handoff-fence
+  labels:
+    {{- include "lease-handoff.labels" . | nindent 4 }}
+spec:
+  # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
+  # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: lease-handoff.io/v1alpha1
+    kind: Fence
+  matchConstraints:
+    # Defaults are spelled out, because Argo CD would show them as drift.
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*/*"]
+        operations: [CREATE, UPDATE, DELETE, CONNECT]
+        scope: "*"
+    excludeResourceRules:
+      - apiGroups: ["", events.k8s.io]
+        apiVersions: ["*"]
+        resources: [events]
+        operations: ["*"]
+        scope: "*"
+  # Unrelated writes stop here, after one lookup. Each later stage would convert their objects again.
+  matchConditions:
+    - name: caller-is-fenced
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') in params.?pods.orValue({})
+  variables:
+    - name: locks
+      expression: >-
+        params.pods[request.userInfo.extra['authentication.kubernetes.io/pod-uid'][0]].?locks.orValue([])
+  validations:
+    # All that a fenced pod may do is to free a Lease of its entry that still names it.
+    - expression: >-
+        request.operation == 'UPDATE'
+        && request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases'
+        && object.?spec.?holderIdentity.orValue('') == ''
+        && (request.namespace + '/' + request.name + '=' + oldObject.?spec.?holderIdentity.orValue('')) in variables.locks
+      reason: Forbidden
+      message: this pod is being deleted and has handed over its leadership
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lease-handoff-fence
+  labels:
+    {{- include "lease-handoff.labels" . | nindent 4 }}
+spec:
+  policyName: lease-handoff-fence
+  validationActions: [Deny]
+  paramRef:
+    name: default
+    parameterNotFoundAction: Allow
+{{- end }}

@@ -1,0 +1,81 @@
+{{- /* docs/security.md gives the reason for each right. */}}
+
+{{- define "lease-handoff.rules.cluster" }}
+- apiGroups: [lease-handoff.io]
+  resources: [leaders]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+{{- if .Values.preStop.enabled }}
+# RBAC cannot limit a create by name.
+- apiGroups: [lease-handoff.io]
+  resources: [fences]
+  verbs: [create]
+- apiGroups: [lease-handoff.io]
+  resources: [fences]
+  resourceNames: [default]
+  verbs: [get, list, watch, patch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  resourceNames: [lease-handoff-fence]
+  verbs: [list, watch]
+{{- end }}
+{{- end }}
+
+{{- define "lease-handoff.rules.elections" }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+{{- end }}
+
+{{- define "lease-handoff.rules.configMapLocks" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, patch]
+{{- end }}
+
+{{- define "lease-handoff.rules.wake" }}
+- apiGroups: [{{ regexFind "^.*/" .apiVersion | trimSuffix "/" | quote }}]
+  resources: [{{ quote .resource }}]
+  verbs: [list, patch]
+{{- end }}
+
+{{- define "lease-handoff.rules.shim" }}
+# The hook reads its Leader with the app's token. Without list, a reader must know the pod's UID.
+- apiGroups: [lease-handoff.io]
+  resources: [leaders]
+  verbs: [get]
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: lease-handoff
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "lease-handoff.labels" . | nindent 4 }}
+# The Deployment asks for the token itself.
+automountServiceAccountToken: false
+
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff" "rules" (include "lease-handoff.rules.cluster" $)) }}
+
+{{- range .Values.namespaces | default (list "") | uniq }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-elections" "namespace" . "rules" (include "lease-handoff.rules.elections" $)) }}
+{{- end }}
+
+{{- range .Values.configMapLocks | default list | uniq }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-configmap-locks" "namespace" . "rules" (include "lease-handoff.rules.configMapLocks" $)) }}
+{{- end }}
+
+{{- range $i, $rule := .Values.wake }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" (printf "lease-handoff-wake-%d" $i) "namespace" .namespace "rules" (include "lease-handoff.rules.wake" .)) }}
+{{- end }}
+
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-shim" "group" "system:serviceaccounts" "rules" (include "lease-handoff.rules.shim" $)) }}

@@ -1,0 +1,66 @@
+{{- /*
+Renders nothing. It refuses values that are each valid but contradict one another, so that they fail here and
+not in a crashing pod. The rules on namespaces are those of src/config/schema.ts.
+*/}}
+
+{{- define "lease-handoff.requireListed" }}
+  {{- $listed := get .values .list | default list }}
+  {{- if and (or $listed (ne .list "namespaces")) (not (has .namespace $listed)) }}
+    {{- fail (printf "%s: the namespace %s is not in %s" .path .namespace .list) }}
+  {{- end }}
+{{- end }}
+
+{{- define "lease-handoff.requireLocksListed" }}
+  {{- range regexFindAll "[^\\s,]+" .locks -1 }}
+    {{- $list := hasPrefix "configmap:" . | ternary "configMapLocks" "namespaces" }}
+    {{- $namespace := regexFind "[^:]+/" . | trimSuffix "/" | default $.namespace }}
+    {{- include "lease-handoff.requireListed" (dict "values" $.values "path" $.path "list" $list "namespace" $namespace) }}
+  {{- end }}
+{{- end }}
+
+{{- $values := .Values }}
+{{- range $i, $namespace := $values.configMapLocks }}
+  {{- include "lease-handoff.requireListed" (dict "values" $values "path" (printf "configMapLocks[%d]" $i) "list" "namespaces" "namespace" $namespace) }}
+{{- end }}
+
+{{- range $i, $target := $values.targets }}
+  {{- if and .static (not .locks) }}
+    {{- fail (printf "targets[%d].locks: a static target must name its locks" $i) }}
+  {{- end }}
+  {{- include "lease-handoff.requireListed" (dict "values" $values "path" (printf "targets[%d].namespace" $i) "list" "namespaces" "namespace" .namespace) }}
+  {{- include "lease-handoff.requireLocksListed" (dict "values" $values "path" (printf "targets[%d].locks" $i) "locks" (.locks | default "") "namespace" .namespace) }}
+{{- end }}
+
+{{- range $i, $rule := $values.wake }}
+  {{- include "lease-handoff.requireLocksListed" (dict "values" $values "path" (printf "wake[%d].leases" $i) "locks" .leases) }}
+  {{- $confined := has (printf "%s/%s" .apiVersion .resource) (list "v1/pods" "v1/configmaps" "coordination.k8s.io/v1/leases") }}
+  {{- if and $confined $values.namespaces (not (has .namespace $values.namespaces)) }}
+    {{- fail (printf "wake[%d].namespace: must be one of namespaces, or the rule would grant rights on %s elsewhere" $i .resource) }}
+  {{- end }}
+{{- end }}
+
+{{- if include "lease-handoff.servesAdmission" . }}
+  {{- with $values.tls }}
+    {{- if and .certManager .caBundle }}
+      {{- fail "tls.caBundle: cert-manager injects the CA; set tls.certManager=false to use your own" }}
+    {{- else if and .certManager (eq .secretName "lease-handoff-ca") }}
+      {{- fail "tls.secretName: lease-handoff-ca holds the CA; choose another name" }}
+    {{- else if contains "PRIVATE KEY" (.caBundle | default "") }}
+      {{- fail "tls.caBundle: holds a private key; give ca.crt alone" }}
+    {{- else if and (not .certManager) (not (include "lease-handoff.caBundle" $)) }}
+      {{- fail "tls.caBundle: without cert-manager it must hold the CA certificate in PEM, not base64 or a path; use --set-file tls.caBundle=ca.crt" }}
+    {{- end }}
+  {{- end }}
+  {{- if eq (int $values.port) (int $values.healthPort) }}
+    {{- fail "port: must differ from healthPort" }}
+  {{- end }}
+  {{- if and $values.hostNetwork (eq (int $values.port) 10250) }}
+    {{- fail "port: with hostNetwork, 10250 is the kubelet's; choose a free one, such as 10260" }}
+  {{- end }}
+{{- end }}
+
+{{- with include "lease-handoff.memoryLimit" . }}
+  {{- if lt (int .) 160 }}
+    {{- fail "resources.limits.memory: must be at least 160Mi, with a unit such as Mi or Gi" }}
+  {{- end }}
+{{- end }}

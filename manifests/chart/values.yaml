@@ -1,0 +1,150 @@
+# Limits the webhook, the watches and the rights to these namespaces, which must exist. Empty means all.
+# List those that hold locks too, such as kube-system.
+namespaces: []
+
+# The namespaces where the controller may read and write ConfigMap locks. RBAC cannot tell a lock from any
+# other ConfigMap, so there it may read and change them all.
+configMapLocks: []
+
+# Enrols pods that you cannot label. The first target that selects a pod applies.
+targets: []
+#  - namespace: kube-system
+#    selector: { matchLabels: { component: kube-controller-manager } }
+#    election: after-exit # or observe
+#    static: true # selects static pods, and only those; needs locks and a certificate
+#    locks: kube-controller-manager # [configmap:][namespace/]name, comma-separated, * allowed in the name
+#    container: kube-controller-manager # the one that elects
+#    onCrash: release # or keep
+#    clear: blank # or remove
+
+# When one of `leases` is freed or deleted, an annotation on these objects is changed, so that a controller
+# that waits for the Lease without watching it looks again. Each rule grants list and patch on its resource.
+wake: []
+#  - leases: medik8s-leases/node-* # namespace/name, comma-separated, * allowed in the name
+#    apiVersion: nodemaintenance.medik8s.io/v1beta1
+#    resource: nodemaintenances
+#    namespace: operators # optional; without it the right is cluster-wide
+#    selector: { matchLabels: { team: infra } } # optional
+
+preStop:
+  # With false there is no mutating webhook and no fence, no pod is changed, and pre-stop acts as after-exit.
+  # Removing the fence under a leader that still drains gives two writers: see docs/install.md first.
+  enabled: true
+
+# One image holds the controller and the shim.
+image:
+  # Such as registry.example.com/platform. Every node that runs a pre-stop pod must be able to pull from it.
+  registry: ''
+  repository: lease-handoff
+  # Empty means the chart's appVersion.
+  tag: ''
+  # Such as sha256:0123... Give that of the multi-arch index, not of one platform.
+  digest: ''
+  # Always would make the start of every pre-stop pod depend on the registry.
+  pullPolicy: IfNotPresent
+
+# For the controller's own pods, each as { name: ... }.
+imagePullSecrets: []
+
+# The init container that is added to pre-stop pods.
+shim:
+  # A whole image reference. Empty means the controller's.
+  image: ''
+  # Empty means image.pullPolicy.
+  pullPolicy: ''
+  # Names of pull secrets to add to those pods. Each must exist in the pod's own namespace.
+  pullSecrets: []
+
+# Unused if preStop.enabled is false and no target is static.
+tls:
+  # Has cert-manager make a long-lived CA, issue the serving certificate from it, and inject the CA.
+  certManager: true
+  # Holds tls.crt and tls.key for lease-handoff.<namespace>.svc, and optionally ca.crt.
+  # Without cert-manager, you create it: see `lease-handoff certs`.
+  secretName: lease-handoff-tls
+  # Without cert-manager, the CA in PEM: --set-file tls.caBundle=ca.crt. During a CA rotation, both CAs.
+  caBundle: ''
+
+webhook:
+  # How long a labelled pod's creation waits for an answer. After that it is admitted without the hook.
+  timeoutSeconds: 3
+
+# All are active. Set 0 before an uninstall: see docs/install.md.
+replicas: 2
+
+# For control planes that cannot reach pod addresses, such as EKS with a custom CNI. It needs one node per
+# replica, another `port`, and a namespace that Pod Security does not restrict.
+hostNetwork: false
+# HTTPS, for admission. A private GKE control plane reaches only 443 and 10250 by default.
+port: 10250
+# Plain HTTP: /healthz, /readyz and /metrics.
+healthPort: 8080
+
+# trace, debug, info, warn, error or fatal.
+logLevel: info
+
+# Sized for 5,000 Leases and 1,000 enrolled pods. Node's heap follows the memory limit.
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    # Far above the request, because a throttled controller misses the hook's deadline of 1.5 s.
+    cpu: '1'
+    memory: 256Mi
+
+# Both meet restricted Pod Security. There is no runAsUser, so that OpenShift can assign one.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+# Handoffs matter most while nodes are drained or full, so consider system-cluster-critical.
+# It is not the default because some clusters allow it only in namespaces that have a quota for it.
+priorityClassName: ''
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# Preferences, not rules, so that a one-node cluster can install and upgrade.
+topologySpreadConstraints:
+  - topologyKey: kubernetes.io/hostname
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector: { matchLabels: { app.kubernetes.io/name: lease-handoff } }
+    matchLabelKeys: [pod-template-hash]
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector: { matchLabels: { app.kubernetes.io/name: lease-handoff } }
+    matchLabelKeys: [pod-template-hash]
+
+podDisruptionBudget:
+  # Lets a drain take one replica at a time. Turn it off to drain the only node of a cluster.
+  enabled: true
+
+# Added to the controller's pods.
+podLabels: {}
+podAnnotations: {}
+
+metrics:
+  # These two need the Prometheus Operator's CRDs. `labels` are for its selectors.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Where your on-call can read docs/runbooks.md. Each alert links to its section there.
+    runbookUrl: docs/runbooks.md
+  # A ConfigMap for Grafana's dashboard sidecar, which finds it by `labels`.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: '1'

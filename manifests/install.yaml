@@ -1,0 +1,623 @@
+# Rendered from manifests/chart by `npm run manifests`. Do not edit.
+# It needs cert-manager, and names the image twice: in the Deployment, and as the shim's in the ConfigMap.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: lease-handoff
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: lease-handoff/templates/disruption-budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: lease-handoff
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  # A broken install must not block a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: lease-handoff
+
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: lease-handoff
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+# The Deployment asks for the token itself.
+automountServiceAccountToken: false
+---
+# Source: lease-handoff/templates/config.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: lease-handoff
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+data:
+  config.yaml: |
+    {
+      "configMapLocks": [],
+      "namespaces": [],
+      "preStop": {
+        "enabled": true
+      },
+      "shim": {
+        "image": "lease-handoff:0.1.0",
+        "pullPolicy": "IfNotPresent",
+        "pullSecrets": []
+      },
+      "targets": [],
+      "wake": []
+    }
+
+---
+# Source: lease-handoff/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: leaders.lease-handoff.io
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  group: lease-handoff.io
+  scope: Cluster
+  names:
+    kind: Leader
+    listKind: LeaderList
+    plural: leaders
+    singular: leader
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Namespace, type: string, jsonPath: .spec.pod.namespace}
+        - {name: Pod, type: string, jsonPath: .spec.pod.name}
+        - {name: Lock, type: string, jsonPath: ".spec.locks[0].name", description: The first of its locks.}
+        - {name: Mode, type: string, jsonPath: .spec.mode}
+        - {name: Release, type: string, jsonPath: .spec.release}
+        - {name: Reason, type: string, jsonPath: .spec.reason, priority: 1}
+        - {name: Holder, type: string, jsonPath: ".spec.locks[0].holder", priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: An enrolled pod that holds a lock, named by the pod's UID. The controller writes it, and the pod's hook reads it.
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            spec:
+              description: Who leads, and how its locks will be freed.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                pod:
+                  description: The pod that leads.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                mode:
+                  description: How the pod is enrolled, such as pre-stop, after-exit or observe.
+                  type: string
+                release:
+                  description: When the locks will be freed, such as before-stop, after-exit or never. The hook acts on before-stop alone.
+                  type: string
+                reason:
+                  description: A reason code that says why a pre-stop pod's locks must wait for its exit.
+                  type: string
+                locks:
+                  description: The locks that the pod holds.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      kind: {type: string, description: Lease or ConfigMap.}
+                      namespace: {type: string}
+                      name: {type: string}
+                      holder: {type: string, description: The exact holder string.}
+                      clear: {type: string, description: "What the release does to the holder, such as blank or remove."}
+---
+# Source: lease-handoff/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: fences.lease-handoff.io
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  group: lease-handoff.io
+  scope: Cluster
+  names:
+    kind: Fence
+    listKind: FenceList
+    plural: fences
+    singular: fence
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: The pods whose writes the API server refuses. Only the one named default counts. Removing the entry of a pod that still runs can give two leaders.
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            pods:
+              description: The fenced pods, by UID.
+              type: object
+              additionalProperties:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  namespace: {type: string}
+                  name: {type: string}
+                  locks:
+                    description: Each namespace/name=holder. The only Leases that the pod may still write, and only to free them.
+                    type: array
+                    items: {type: string}
+
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lease-handoff
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [lease-handoff.io]
+    resources: [leaders]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # RBAC cannot limit a create by name.
+  - apiGroups: [lease-handoff.io]
+    resources: [fences]
+    verbs: [create]
+  - apiGroups: [lease-handoff.io]
+    resources: [fences]
+    resourceNames: [default]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [lease-handoff-fence]
+    verbs: [list, watch]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lease-handoff-elections
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lease-handoff-shim
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # The hook reads its Leader with the app's token. Without list, a reader must know the pod's UID.
+  - apiGroups: [lease-handoff.io]
+    resources: [leaders]
+    verbs: [get]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lease-handoff
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: lease-handoff
+subjects:
+  - kind: ServiceAccount
+    namespace: "lease-handoff"
+    name: lease-handoff
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lease-handoff-elections
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: lease-handoff-elections
+subjects:
+  - kind: ServiceAccount
+    namespace: "lease-handoff"
+    name: lease-handoff
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lease-handoff-shim
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: lease-handoff-shim
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:serviceaccounts
+
+---
+# Source: lease-handoff/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: lease-handoff
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: lease-handoff
+  ports:
+    - name: https
+      port: 443
+      targetPort: https
+    - name: metrics
+      port: 8080
+      targetPort: metrics
+
+---
+# Source: lease-handoff/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: lease-handoff
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: lease-handoff
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: lease-handoff
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: 7e0fcfaf18d1542dba8f5ce5d636c0de386122748e6724e8bfdcc98a521c83e0
+    spec:
+      serviceAccountName: lease-handoff
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: lease-handoff
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: lease-handoff
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: lease-handoff
+          image: "lease-handoff:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --config=/etc/lease-handoff/config/config.yaml
+            - --tls-dir=/etc/lease-handoff/tls
+            - --port=10250
+            - --health-port=8080
+            - --log-level=info
+          env:
+            - name: NODE_OPTIONS
+              value: "--max-semi-space-size=4 --max-old-space-size=144"
+          ports:
+            - name: https
+              containerPort: 10250
+            - name: metrics
+              containerPort: 8080
+          # Often, so that a new replica is soon ready; for long, so that a starved node does not kill it.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              cpu: "1"
+              memory: 256Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - name: config
+              mountPath: /etc/lease-handoff/config
+              readOnly: true
+            - name: tls
+              mountPath: /etc/lease-handoff/tls
+              readOnly: true
+      volumes:
+        - name: config
+          configMap:
+            name: lease-handoff
+        - name: tls
+          secret:
+            secretName: "lease-handoff-tls"
+
+---
+# Source: lease-handoff/templates/webhook-mutating.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: lease-handoff
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    cert-manager.io/inject-ca-from: "lease-handoff/lease-handoff"
+webhooks:
+  - name: inject.lease-handoff.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "lease-handoff"
+        name: lease-handoff
+        port: 443
+        path: /mutate
+    timeoutSeconds: 3
+    sideEffects: None
+    # A later webhook may add a container or a hook, which changes where ours belongs.
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+        scope: Namespaced
+    # pre-stop, and any value that is no mode, so that its author is warned.
+    objectSelector:
+      matchExpressions:
+        - key: lease-handoff.io/election
+          operator: Exists
+        - key: lease-handoff.io/election
+          operator: NotIn
+          values: [after-exit, observe, disabled]
+    namespaceSelector:
+      matchExpressions:
+        # A webhook that sees its own pods can hold up its own recovery.
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["lease-handoff"]
+
+---
+# Source: lease-handoff/templates/cert-manager.yaml
+# A self-signed leaf would change its trust root at each renewal, and race the injected caBundle.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: lease-handoff-ca
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  isCA: true
+  commonName: lease-handoff-ca
+  # Ten years, renewed two years ahead: longer than a leaf lives, so that none outlives its CA.
+  duration: 87600h0m0s
+  renewBefore: 17520h0m0s
+  privateKey:
+    algorithm: ECDSA
+    size: 256
+    # With the same key, a leaf verifies under the CA from before and from after a renewal.
+    rotationPolicy: Never
+  secretName: lease-handoff-ca
+  secretTemplate:
+    labels:
+      app.kubernetes.io/name: lease-handoff
+  issuerRef:
+    group: cert-manager.io
+    kind: Issuer
+    name: lease-handoff-self-signed
+---
+# Source: lease-handoff/templates/cert-manager.yaml
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: lease-handoff
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  dnsNames:
+    - "lease-handoff.lease-handoff.svc"
+  usages: [digital signature, server auth]
+  # A year, renewed four months ahead, so that an expiry warning means that renewal has failed.
+  duration: 8760h0m0s
+  renewBefore: 2880h0m0s
+  privateKey:
+    algorithm: ECDSA
+    size: 256
+    rotationPolicy: Always
+  secretName: "lease-handoff-tls"
+  secretTemplate:
+    labels:
+      app.kubernetes.io/name: lease-handoff
+  issuerRef:
+    group: cert-manager.io
+    kind: Issuer
+    name: lease-handoff-ca
+
+---
+# Source: lease-handoff/templates/cert-manager.yaml
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: lease-handoff-self-signed
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selfSigned: {}
+---
+# Source: lease-handoff/templates/cert-manager.yaml
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: lease-handoff-ca
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  ca:
+    secretName: lease-handoff-ca
+---
+# Source: lease-handoff/templates/fence.yaml
+# The Fence object itself is not here, where a sync would empty it. The controller creates it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lease-handoff-fence
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
+  # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: lease-handoff.io/v1alpha1
+    kind: Fence
+  matchConstraints:
+    # Defaults are spelled out, because Argo CD would show them as drift.
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*/*"]
+        operations: [CREATE, UPDATE, DELETE, CONNECT]
+        scope: "*"
+    excludeResourceRules:
+      - apiGroups: ["", events.k8s.io]
+        apiVersions: ["*"]
+        resources: [events]
+        operations: ["*"]
+        scope: "*"
+  # Unrelated writes stop here, after one lookup. Each later stage would convert their objects again.
+  matchConditions:
+    - name: caller-is-fenced
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') in params.?pods.orValue({})
+  variables:
+    - name: locks
+      expression: >-
+        params.pods[request.userInfo.extra['authentication.kubernetes.io/pod-uid'][0]].?locks.orValue([])
+  validations:
+    # All that a fenced pod may do is to free a Lease of its entry that still names it.
+    - expression: >-
+        request.operation == 'UPDATE'
+        && request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases'
+        && object.?spec.?holderIdentity.orValue('') == ''
+        && (request.namespace + '/' + request.name + '=' + oldObject.?spec.?holderIdentity.orValue('')) in variables.locks
+      reason: Forbidden
+      message: this pod is being deleted and has handed over its leadership
+---
+# Source: lease-handoff/templates/fence.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lease-handoff-fence
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: lease-handoff-fence
+  validationActions: [Deny]
+  paramRef:
+    name: default
+    parameterNotFoundAction: Allow
