@@ -1,0 +1,3 @@
+module lease-handoff.io/shim
+
+go 1.26

@@ -1,0 +1,80 @@
+package handoff
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"lease-handoff.io/shim/internal/kube"
+)
+
+// A fenceRequest asks the controller for the fence, and looks for proof of it.
+type fenceRequest struct {
+	mark   mark
+	budget Budget
+	locks  []*lock
+	// asked is set once the controller may have seen a mark of this pod, from this shim or another.
+	asked bool
+}
+
+// await marks the first lock that the pod still holds, and reports whether proof of the fence came in time.
+func (r *fenceRequest) await(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithDeadline(ctx, r.budget.proof)
+	defer cancel()
+
+	for _, l := range r.locks {
+		err := repeat(ctx, func() (bool, error) {
+			err := l.editHeld(ctx, func(current *lease) error { return r.probe(ctx, l, current) })
+			return err == nil || kube.IsTransient(err), err
+		})
+		switch {
+		case kube.IsFenced(err):
+			return true, nil
+		case err == nil:
+			return false, errors.New("the fence did not rise in time")
+		case !errors.Is(err, errLost):
+			return false, fmt.Errorf("no proof of the fence: %w", err)
+		}
+	}
+	return false, errors.New("the pod holds no lock any more")
+}
+
+// probe makes one write that keeps the holder, which the fence would refuse: the mark if it is needed, else a dry run.
+//
+// Of several shims, the one that waits longest keeps its mark, so none takes away a mark that another still needs.
+// The mark is looked for each time, because some electors drop annotations when they renew.
+func (r *fenceRequest) probe(ctx context.Context, l *lock, current *lease) error {
+	found, now := parseMark(current.mark), time.Now()
+	r.asked = r.asked || found.lastsUntil(r.mark.podUID, now)
+	if !found.lastsUntil(r.mark.podUID, r.mark.deadline) && now.Before(r.budget.lastMark) {
+		r.asked, l.maybeMarked = true, true
+		return l.write(ctx, current.marked(r.mark))
+	}
+	if !r.asked {
+		return errTooLate
+	}
+	return l.dryRun(ctx, current.unchanged())
+}
+
+// withdraw removes this shim's mark, and reports whether the fence refused that. What it leaves, the controller removes.
+func (r *fenceRequest) withdraw(ctx context.Context) (fenced bool) {
+	for _, l := range r.locks {
+		if !l.maybeMarked {
+			continue
+		}
+		err := repeat(ctx, func() (bool, error) {
+			err := l.edit(ctx, func(current *lease) error {
+				if current.mark != r.mark.String() {
+					return nil
+				}
+				return l.write(ctx, current.unmarked())
+			})
+			return kube.IsTransient(err), err
+		})
+		if kube.IsFenced(err) {
+			return true
+		}
+	}
+	return false
+}

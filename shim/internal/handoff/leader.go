@@ -1,0 +1,56 @@
+package handoff
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+const leadersPath = "/apis/lease-handoff.io/v1alpha1/leaders/"
+
+// A claim is one lock in the pod's Leader.
+type claim struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Holder    string `json:"holder"`
+	Clear     string `json:"clear"`
+}
+
+// parseLeader returns the locks to release. The controller may be much newer than this shim, so unknown fields are
+// ignored. One lock that the shim cannot release rules out all: fenced, the pod could not renew that one either.
+func parseLeader(data []byte) ([]claim, error) {
+	var leader struct {
+		Spec struct {
+			Release string  `json:"release"`
+			Locks   []claim `json:"locks"`
+		} `json:"spec"`
+	}
+	if err := json.Unmarshal(data, &leader); err != nil {
+		return nil, fmt.Errorf("unreadable Leader: %w", err)
+	}
+	if leader.Spec.Release != "before-stop" {
+		return nil, fmt.Errorf("the Leader's release is %q", leader.Spec.Release)
+	}
+	for _, c := range leader.Spec.Locks {
+		if !c.releasable() {
+			return nil, fmt.Errorf("this shim cannot release %+v", c)
+		}
+	}
+	return leader.Spec.Locks, nil
+}
+
+func (c claim) releasable() bool {
+	return c.Kind == "Lease" && (c.Clear == "blank" || c.Clear == "remove") &&
+		c.Holder != "" && isName(c.Namespace) && isName(c.Name)
+}
+
+// isName rules out what would not stay one path segment, even when escaped.
+func isName(text string) bool {
+	return strings.Trim(text, ".") != ""
+}
+
+func (c claim) path() string {
+	return "/apis/coordination.k8s.io/v1/namespaces/" + url.PathEscape(c.Namespace) + "/leases/" + url.PathEscape(c.Name)
+}

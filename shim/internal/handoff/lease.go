@@ -1,0 +1,118 @@
+package handoff
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+)
+
+// The API wants exactly six fractional digits.
+const microTime = "2006-01-02T15:04:05.000000Z"
+
+// How far a standby's clock may lag and still see a released Lease as expired.
+const clockSkew = time.Hour
+
+type object = map[string]any
+
+// A lease is a Lease as it was read.
+type lease struct {
+	// raw is what an update sends back. A typed copy would lose unknown fields. Any change to renewTime would
+	// make the shim its manager, and the controller tells the app's library by that manager.
+	raw             object
+	resourceVersion string
+	holder          string
+	mark            string
+	renewed         time.Time
+	duration        time.Duration
+}
+
+func parseLease(data []byte) (*lease, error) {
+	var known struct {
+		Metadata struct {
+			ResourceVersion string            `json:"resourceVersion"`
+			Annotations     map[string]string `json:"annotations"`
+		} `json:"metadata"`
+		Spec struct {
+			HolderIdentity       string    `json:"holderIdentity"`
+			RenewTime            time.Time `json:"renewTime"`
+			LeaseDurationSeconds int32     `json:"leaseDurationSeconds"`
+		} `json:"spec"`
+	}
+	var raw object
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := errors.Join(json.Unmarshal(data, &known), decoder.Decode(&raw)); err != nil {
+		return nil, fmt.Errorf("unreadable Lease: %w", err)
+	}
+	if known.Metadata.ResourceVersion == "" {
+		return nil, errors.New("a Lease without a resourceVersion cannot be written safely")
+	}
+	return &lease{
+		raw:             raw,
+		resourceVersion: known.Metadata.ResourceVersion,
+		holder:          known.Spec.HolderIdentity,
+		mark:            known.Metadata.Annotations[markAnnotation],
+		renewed:         known.Spec.RenewTime,
+		duration:        time.Duration(known.Spec.LeaseDurationSeconds) * time.Second,
+	}, nil
+}
+
+// The shim's writes follow, as merge patches. All are built on unchanged, so all carry the resourceVersion.
+
+func (l *lease) unchanged() object {
+	return object{"metadata": object{"resourceVersion": l.resourceVersion}}
+}
+
+func (l *lease) marked(m mark) object {
+	return l.annotated(m.String())
+}
+
+func (l *lease) unmarked() object {
+	return l.annotated(nil)
+}
+
+func (l *lease) annotated(value any) object {
+	patch := l.unchanged()
+	patch["metadata"].(object)["annotations"] = object{markAnnotation: value}
+	return patch
+}
+
+// released frees the Lease for libraries that look at the holder, and for those that look only at the times.
+func (l *lease) released(removeHolder bool, now time.Time) object {
+	renewed := l.renewed
+	if renewed.IsZero() || renewed.After(now) {
+		renewed = now
+	}
+	spec := object{
+		"holderIdentity":       "",
+		"leaseDurationSeconds": 1,
+		"renewTime":            renewed.Add(-l.duration - clockSkew).UTC().Format(microTime),
+	}
+	if removeHolder {
+		spec["holderIdentity"] = nil
+	}
+	patch := l.unmarked()
+	patch["spec"] = spec
+	return patch
+}
+
+// merge applies a merge patch (RFC 7386) to a copy of target.
+func merge(target, patch object) object {
+	result := object{}
+	maps.Copy(result, target)
+	for key, value := range patch {
+		switch value := value.(type) {
+		case nil:
+			delete(result, key)
+		case object:
+			inner, _ := result[key].(object)
+			result[key] = merge(inner, value)
+		default:
+			result[key] = value
+		}
+	}
+	return result
+}
