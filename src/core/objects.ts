@@ -62,16 +62,24 @@ export interface Container {
   env?: { name: string; value?: string; valueFrom?: { fieldRef?: { fieldPath: string } } }[];
   ports?: { name?: string; containerPort: number }[];
   volumeMounts?: { name: string; mountPath: string }[];
+  volumeDevices?: { name: string; devicePath: string }[];
   lifecycle?: { preStop?: LifecycleHandler };
   resources?: Resources;
   securityContext?: SecurityContext;
+}
+
+export interface Volume {
+  name: string;
+  hostPath?: object;
+  emptyDir?: object;
+  projected?: { sources?: { serviceAccountToken?: object }[] };
 }
 
 export interface PodSpec {
   containers: Container[];
   initContainers?: Container[];
   ephemeralContainers?: Container[];
-  volumes?: { name: string; hostPath?: object; emptyDir?: object; projected?: object }[];
+  volumes?: Volume[];
   imagePullSecrets?: { name: string }[];
   serviceAccountName?: string;
   automountServiceAccountToken?: boolean;
@@ -81,6 +89,7 @@ export interface PodSpec {
   nodeSelector?: StringMap;
   os?: { name: string };
   hostNetwork?: boolean;
+  hostPID?: boolean;
   hostname?: string;
   hostnameOverride?: string;
   securityContext?: SecurityContext;

@@ -1,4 +1,6 @@
-import { ELECTION_LABEL } from '../names.ts';
+import { CONTAINER_ANNOTATION, ELECTION_LABEL } from '../names.ts';
+
+const NO_HOOK = 'No hook is added, so the pod is treated as after-exit';
 
 /** Why a pod is not enrolled or not injected, and what admission warns about. */
 export const INJECTION_REASONS = {
@@ -7,4 +9,21 @@ export const INJECTION_REASONS = {
   'unknown-mode': `${ELECTION_LABEL} must be pre-stop, after-exit, observe or disabled; nothing is done for this pod`,
   'invalid-annotation': 'An annotation cannot be read; nothing is done for this pod',
   'static-pod': 'A static pod cannot be injected, and is enrolled only by a static target of the install',
+
+  windows: `${NO_HOOK}: the hook runs on Linux only. Label it after-exit`,
+  'no-token': `${NO_HOOK}: the hook needs the pod's service account token. Mount it in the container that elects`,
+  'container-needed': `${NO_HOOK}: name the container that elects in the annotation ${CONTAINER_ANNOTATION}`,
+  'unknown-container': `${CONTAINER_ANNOTATION} must name a container or native sidecar of the pod; no hook is added`,
+  'grace-too-short': `${NO_HOOK}: a handoff needs 3 s of the grace period. Raise terminationGracePeriodSeconds`,
+  'hook-not-wrappable': `${NO_HOOK}: the container's own preStop cannot be run from inside the pod`,
+  'memory-too-low': `${NO_HOOK}: installing the hook needs a memory limit of 16Mi or more`,
+  'name-clash': `${NO_HOOK}: the pod uses a name that the hook needs. Rename it`,
+  'injection-failed': `${NO_HOOK}: the webhook failed on it. The log of lease-handoff has the cause`,
+
+  'other-hooks':
+    "The pod's API writes may be fenced while other preStop hooks still run. If those write to the API, use after-exit",
+  'acts-outside-api':
+    'The fence stops only writes to the Kubernetes API, and this pod likely acts outside it. If so, use after-exit',
+  'pull-secrets-displaced':
+    "A pod that lists imagePullSecrets gets none from its service account. If it needs the account's, list them too",
 } as const;

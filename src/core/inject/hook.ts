@@ -1,0 +1,91 @@
+/** What a hooked container gains: the preStop command, the shim's folder and the shim's environment. */
+import { SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../names.ts';
+import type { Container, LifecycleHandler, PodSpec } from '../objects.ts';
+import { hasShimHook } from '../pods.ts';
+import { add, append, type PatchOperation } from './patch.ts';
+
+const GRACE_FLAG = '--grace=';
+const HTTP_GET_FLAG = '--http-get=';
+
+/** A pod has no UID or address yet at admission, so the shim gets them from the downward API. */
+export const SHIM_ENV = {
+  LEASE_HANDOFF_POD_UID: 'metadata.uid',
+  LEASE_HANDOFF_POD_IP: 'status.podIP',
+} as const;
+
+export function graceSeconds(spec: PodSpec): number {
+  return spec.terminationGracePeriodSeconds ?? 30;
+}
+
+/** Why the shim could not run the container's own preStop as the kubelet would, with the remedy. */
+export function whyNotWrappable(container: Container): string | undefined {
+  const own = container.lifecycle?.preStop;
+  if (!own) return undefined;
+  if (own.tcpSocket) return 'remove tcpSocket, which always fails';
+  // Wrapping an invalid handler would hide it from the API server's validation.
+  const actions = [own.exec, own.httpGet, own.sleep].filter(Boolean);
+  if (actions.length !== 1 || (own.exec && !own.exec.command?.length)) {
+    return 'give it one of exec, httpGet and sleep';
+  }
+  if (!own.httpGet) return undefined;
+  // The kubelet calls from the node and the shim from the pod, so a host would change its meaning.
+  if (own.httpGet.host) return 'remove httpGet.host';
+  return portNumber(container, own.httpGet.port) ? undefined : 'httpGet.port is no port of the container';
+}
+
+/** Adds only what is missing, so that a container that has the hook already is not wrapped twice. */
+export function hookContainer(container: Container, path: string, grace: number): PatchOperation[] {
+  const mounted = container.volumeMounts?.some(({ mountPath }) => mountPath === SHIM_FOLDER);
+  const mounts = mounted ? [] : [{ name: SHIM_NAME, mountPath: SHIM_FOLDER, readOnly: true }];
+  const env = Object.entries(SHIM_ENV)
+    .filter(([, fieldPath]) => fieldPath !== SHIM_ENV.LEASE_HANDOFF_POD_IP || callsHttp(container))
+    .filter(([name]) => !container.env?.some((variable) => variable.name === name))
+    .map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } }));
+  return [
+    ...append(`${path}/env`, container.env, env),
+    ...append(`${path}/volumeMounts`, container.volumeMounts, mounts),
+    ...(hasShimHook(container) ? refreshGrace : wrapPreStop)(container, `${path}/lifecycle`, grace),
+  ];
+}
+
+function wrapPreStop(container: Container, path: string, grace: number): PatchOperation[] {
+  const shim = [SHIM_PATH, 'pre-stop', `${GRACE_FLAG}${grace}`];
+  if (!container.lifecycle) return [add(path, { preStop: { exec: { command: shim } } })];
+  const own = container.lifecycle.preStop;
+  if (!own) return [add(`${path}/preStop`, { exec: { command: shim } })];
+  // The app's command stays in the hook's argv: in env or args, the kubelet would expand its $(VAR).
+  if (own.exec) return [...shim, '--'].map((word, i) => add(`${path}/preStop/exec/command/${i}`, word));
+  const command = [...shim, ownHookFlag(container, own)];
+  return [{ op: 'replace', path: `${path}/preStop`, value: { exec: { command } } }];
+}
+
+function ownHookFlag(container: Container, { httpGet, sleep }: LifecycleHandler): string {
+  if (!httpGet) return `--sleep=${sleep?.seconds ?? 0}`;
+  // With the API server's defaults and order, so that a manifest gets the same hook as its pod would.
+  const request = {
+    path: httpGet.path || '/',
+    port: portNumber(container, httpGet.port),
+    scheme: httpGet.scheme || 'HTTP',
+    httpHeaders: httpGet.httpHeaders?.map(({ name, value }) => ({ name, value })),
+  };
+  return `${HTTP_GET_FLAG}${JSON.stringify(request)}`;
+}
+
+/** The grace period may have been edited, or set by another webhook, since the hook was written. */
+function refreshGrace(container: Container, path: string, grace: number): PatchOperation[] {
+  const written = container.lifecycle?.preStop?.exec?.command?.[2];
+  const value = `${GRACE_FLAG}${grace}`;
+  if (written === value || !written?.startsWith(GRACE_FLAG)) return [];
+  return [{ op: 'replace', path: `${path}/preStop/exec/command/2`, value }];
+}
+
+function callsHttp(container: Container): boolean {
+  const own = container.lifecycle?.preStop;
+  return hasShimHook(container)
+    ? Boolean(own?.exec?.command?.[3]?.startsWith(HTTP_GET_FLAG))
+    : Boolean(own?.httpGet);
+}
+
+function portNumber(container: Container, port: number | string): number | undefined {
+  return typeof port === 'number' ? port : container.ports?.find(({ name }) => name === port)?.containerPort;
+}

@@ -1,0 +1,53 @@
+/** What rules the hook out, because it would be useless or would harm the pod. */
+import { SHIM_FOLDER, SHIM_NAME } from '../names.ts';
+import type { Container, PodSpec } from '../objects.ts';
+import type { Finding } from '../reasons/index.ts';
+import { graceSeconds, SHIM_ENV, whyNotWrappable } from './hook.ts';
+import { hasRoomForShim } from './resources.ts';
+
+/** The shim takes a quarter of the grace period that is left, and no fence rises with under 0.5 s to go. */
+const MIN_GRACE_SECONDS = 3;
+
+export function obstacles(spec: PodSpec, hooked: Container[]): Finding[] {
+  const found: Finding[] = [];
+  if (isWindows(spec)) found.push({ reason: 'windows' });
+
+  const sleep = Math.max(0, ...hooked.map((c) => c.lifecycle?.preStop?.sleep?.seconds ?? 0));
+  const grace = graceSeconds(spec);
+  if (grace - sleep < MIN_GRACE_SECONDS) {
+    const detail = sleep ? `it is ${grace}, and preStop sleeps for ${sleep}` : `it is ${grace}`;
+    found.push({ reason: 'grace-too-short', detail });
+  }
+  for (const container of hooked) {
+    const remedy = whyNotWrappable(container);
+    if (remedy) found.push({ reason: 'hook-not-wrappable', detail: `${container.name}: ${remedy}` });
+  }
+  const tooSmall = hooked.length > 0 && !hooked.some((c) => hasRoomForShim(c.resources));
+  if (tooSmall || !hasRoomForShim(spec.resources)) found.push({ reason: 'memory-too-low' });
+
+  const clash = nameClash(spec, hooked);
+  if (clash) found.push({ reason: 'name-clash', detail: clash });
+  return found;
+}
+
+/** A Linux init image would leave such a pod pulling for ever. */
+function isWindows({ os, nodeSelector }: PodSpec): boolean {
+  const declared = [os?.name, nodeSelector?.['kubernetes.io/os'], nodeSelector?.['beta.kubernetes.io/os']];
+  return declared.includes('windows');
+}
+
+/** The API server refuses a pod with a name or a mount path twice, whatever the webhook's failurePolicy. */
+function nameClash(spec: PodSpec, hooked: Container[]): string | undefined {
+  const isOurs = ({ name }: { name: string }): boolean => name === SHIM_NAME;
+  if (spec.containers.some(isOurs) || spec.initContainers?.some(isOurs)) return `container ${SHIM_NAME}`;
+  if (spec.volumes?.some(isOurs)) return `volume ${SHIM_NAME}`;
+
+  const paths = hooked.flatMap(({ volumeMounts, volumeDevices }) => [
+    ...(volumeMounts ?? []).map((mount) => mount.mountPath),
+    ...(volumeDevices ?? []).map((device) => device.devicePath),
+  ]);
+  if (paths.some((path) => `${path}/`.startsWith(`${SHIM_FOLDER}/`))) return `mount path ${SHIM_FOLDER}`;
+
+  const variable = hooked.flatMap(({ env }) => env ?? []).find(({ name }) => Object.hasOwn(SHIM_ENV, name));
+  return variable && `variable ${variable.name}`;
+}

@@ -1,0 +1,18 @@
+import type { Container, PodSpec } from '../objects.ts';
+
+const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+const TOKEN_PATHS = [TOKEN_FOLDER, `${TOKEN_FOLDER}/`, `${TOKEN_FOLDER}/token`];
+
+/**
+ * Whether the container gets a token that is bound to its pod, which is what the fence matches. A token
+ * from a Secret names no pod, and an emptyDir at that path is a common way to hide the token.
+ *
+ * At admission the mount tells, since the service account too can switch the token off. Offline, the
+ * automatic mount is still to come.
+ */
+export function hasToken(container: Container, spec: PodSpec, offline: boolean): boolean {
+  const mount = container.volumeMounts?.find(({ mountPath }) => TOKEN_PATHS.includes(mountPath));
+  if (!mount) return offline && spec.automountServiceAccountToken !== false;
+  const volume = spec.volumes?.find(({ name }) => name === mount.name);
+  return volume?.projected?.sources?.some((source) => source.serviceAccountToken) ?? false;
+}
