@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { PRODUCT } from '../core/names.ts';
 import { VERSION } from '../version.ts';
+import { certsCommand } from './certs.ts';
 
 const program = new Command(PRODUCT)
   .description(
@@ -9,6 +10,8 @@ const program = new Command(PRODUCT)
   )
   .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
+
+for (const command of [certsCommand()]) program.addCommand(command.copyInheritedSettings(program));
 
 try {
   await program.parseAsync();
