@@ -1,0 +1,65 @@
+/** AdmissionReview v1 on the wire. Handlers see only a request and give only a verdict. */
+import { z } from 'zod';
+import type { PatchOperation } from '../core/inject/patch.ts';
+import { PRODUCT } from '../core/names.ts';
+
+const API_VERSION = 'admission.k8s.io/v1';
+const KIND = 'AdmissionReview';
+
+/** The API server may cut a warning at this length, so cut it here, where the reason code can be kept. */
+const MAX_WARNING_LENGTH = 256;
+
+const review = z.object({
+  apiVersion: z.literal(API_VERSION),
+  kind: z.literal(KIND),
+  request: z.object({
+    uid: z.string().min(1),
+    kind: z.object({ kind: z.string() }).optional(),
+    operation: z.string(),
+    namespace: z.string().optional(),
+    userInfo: z.object({ username: z.string().optional() }).optional(),
+    dryRun: z.boolean().nullish(),
+    object: z.unknown().optional(),
+    oldObject: z.unknown().optional(),
+  }),
+});
+
+export type AdmissionRequest = z.output<typeof review>['request'];
+
+/** It has no way to refuse: nothing here may ever keep a pod from being created or deleted. */
+export interface Verdict {
+  result: 'injected' | 'unchanged' | 'observed' | 'error';
+  patch?: PatchOperation[];
+  warnings?: string[];
+}
+
+export type Handler = (request: AdmissionRequest) => Verdict;
+
+export function readReview(body: unknown): AdmissionRequest | undefined {
+  return review.safeParse(body).data?.request;
+}
+
+export function isAboutPod(request: AdmissionRequest, operation: 'CREATE' | 'DELETE'): boolean {
+  return request.operation === operation && (request.kind?.kind ?? 'Pod') === 'Pod';
+}
+
+export function writeReview(uid: string, { patch = [], warnings = [] }: Verdict): string {
+  const response = {
+    uid,
+    allowed: true,
+    ...(patch.length > 0 && {
+      patchType: 'JSONPatch',
+      patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
+    }),
+    ...(warnings.length > 0 && { warnings: warnings.map(fitWarning) }),
+  };
+  return JSON.stringify({ apiVersion: API_VERSION, kind: KIND, response });
+}
+
+/** A warning quotes names that are not yet validated, and one with a control character is dropped. */
+function fitWarning(warning: string): string {
+  const text = `${PRODUCT}: ${warning}`.replace(/\p{Cc}/gu, ' ');
+  if (text.length <= MAX_WARNING_LENGTH) return text;
+  const ending = `...)${text.slice(text.lastIndexOf(' ['))}`;
+  return text.slice(0, MAX_WARNING_LENGTH - ending.length) + ending;
+}
