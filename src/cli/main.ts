@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { PRODUCT } from '../core/names.ts';
 import { VERSION } from '../version.ts';
 import { certsCommand } from './certs.ts';
+import { checkCommand } from './check.ts';
 
 const program = new Command(PRODUCT)
   .description(
@@ -11,7 +12,7 @@ const program = new Command(PRODUCT)
   .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
 
-for (const command of [certsCommand()]) program.addCommand(command.copyInheritedSettings(program));
+for (const command of [checkCommand(), certsCommand()]) program.addCommand(command.copyInheritedSettings(program));
 
 try {
   await program.parseAsync();

@@ -1,5 +1,6 @@
-import { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { Api } from './api.ts';
+import { loadKubeconfig } from './kubeconfig.ts';
 
 export interface ConnectOptions {
   kubeconfig?: string;
@@ -8,12 +9,21 @@ export interface ConnectOptions {
 
 /** Finds the cluster as kubectl does, or the pod's own. */
 export function connect({ kubeconfig, context }: ConnectOptions = {}): Api {
-  const config = new KubeConfig();
-  if (kubeconfig === undefined) config.loadFromDefault();
-  else config.loadFromFile(kubeconfig);
-  if (context !== undefined) {
-    if (!config.getContextObject(context)) throw new Error(`the kubeconfig has no context "${context}"`);
-    config.setCurrentContext(context);
-  }
+  const config = loadKubeconfig(kubeconfig);
+  if (context) config.setCurrentContext(context);
+  validateContext(config);
   return new Api(config);
+}
+
+/** The namespace that kubectl would use without -n. */
+export function defaultNamespace({ config }: Api): string {
+  return config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
+}
+
+function validateContext(config: KubeConfig): void {
+  const name = config.getCurrentContext();
+  if (!name) throw new Error('the kubeconfig has no current context: choose one with --context');
+  const context = config.getContextObject(name);
+  if (!context) throw new Error(`the kubeconfig has no context "${name}"`);
+  if (!config.getCurrentCluster()) throw new Error(`the kubeconfig has no cluster "${context.cluster}"`);
 }

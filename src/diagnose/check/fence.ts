@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
+import type { FenceEntry } from '../../core/records.ts';
+import { ApiError, hasStatus } from '../../kube/errors.ts';
+import { FENCES, pathOf } from '../../kube/paths.ts';
+import { missingFenceParts } from '../install.ts';
+import { type Context, installOf } from './context.ts';
+import { failed, ok, type Verdict } from './verdict.ts';
+
+const FENCE_PATH = pathOf(FENCES, { name: FENCE_NAME });
+const POD_UID_HEADER = `Impersonate-Extra-${encodeURIComponent('authentication.kubernetes.io/pod-uid')}`;
+// A shim waits no longer than this for its proof.
+const PROOF_MS = 1500;
+const POLL_MS = 50;
+
+/** The API server's refusal, or undefined if the write would have gone through. */
+type Answer = ApiError | undefined;
+
+export function judgeControl(answer: Answer): Verdict | undefined {
+  if (!answer) return undefined;
+  if (isProof(answer)) return failed(`the policy refuses a pod that is not fenced: ${answer.message}`);
+  return failed(`not tested, since a write by an unfenced pod is refused too: ${answer.message}`, {
+    remedy: `Run check as a user who may impersonate the service account ${PRODUCT} and userextras/authentication.kubernetes.io/pod-uid.`,
+    settled: true,
+  });
+}
+
+export function judgeFenced(answer: Answer): Verdict {
+  if (!answer) return failed("a fenced pod's write was accepted");
+  return isProof(answer)
+    ? ok("a fenced pod's write is refused, and another pod's is accepted")
+    : failed(`a fenced pod's write was refused, but not by the fence: ${answer.message}`);
+}
+
+function isProof(answer: Answer): boolean {
+  return hasStatus(answer, 403) && answer.message.includes(`ValidatingAdmissionPolicy '${FENCE_POLICY}'`);
+}
+
+export async function checkFence(context: Context): Promise<Verdict> {
+  const missing = await missingFenceParts(context.api);
+  if (missing.length > 0) return failed(`there is no ${missing.join(', and no ')}`);
+
+  const uid = randomUUID();
+  return whileFenced(context, uid, async () => {
+    const deadline = Date.now() + PROOF_MS;
+    const control = judgeControl(await tryWrite(context, randomUUID()));
+    if (control) return control;
+    for (;;) {
+      const answer = await tryWrite(context, uid);
+      if (answer !== undefined || Date.now() > deadline) return judgeFenced(answer);
+      await sleep(POLL_MS, undefined, { signal: context.signal });
+    }
+  });
+}
+
+async function whileFenced(context: Context, uid: string, test: () => Promise<Verdict>): Promise<Verdict> {
+  const { namespace, config } = installOf(context);
+  // A pod that the controller can see to be gone, so that it lifts the entry if this process is killed.
+  const entry: FenceEntry = { namespace: config.namespaces[0] ?? namespace, name: `${PRODUCT}-check` };
+  try {
+    await context.api.patch(FENCE_PATH, { pods: { [uid]: entry } });
+    return await test();
+  } finally {
+    // Also after a failed add, whose answer alone may have been lost.
+    await context.api.patch(FENCE_PATH, { pods: { [uid]: null } });
+  }
+}
+
+/**
+ * A dry run, as a pod of the controller's account. Authorization comes before admission, and that is the one
+ * account that is known to be allowed a write. An impersonated caller would lose a cloud's own grants.
+ */
+async function tryWrite(context: Context, podUid: string): Promise<Answer> {
+  const user = `system:serviceaccount:${installOf(context).namespace}:${PRODUCT}`;
+  const headers = { 'Impersonate-User': user, [POD_UID_HEADER]: podUid };
+  try {
+    await context.api.patch(FENCE_PATH, {}, { headers, query: { dryRun: 'All' } });
+    return undefined;
+  } catch (error) {
+    if (error instanceof ApiError && error.status < 429) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,110 @@
+import type { Config } from '../../config/schema.ts';
+import { FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
+import { accountMay, type Action } from '../../kube/access.ts';
+import {
+  ACCESS_REVIEWS,
+  CONFIG_MAPS,
+  EVENTS,
+  FENCES,
+  groupOf,
+  LEADERS,
+  LEASES,
+  pathOf,
+  PODS,
+  POLICIES,
+  POLICY_BINDINGS,
+  type Resource,
+} from '../../kube/paths.ts';
+import { DEPLOYMENTS } from '../cluster.ts';
+import { count, some } from '../text.ts';
+import { type Context, installOf } from './context.ts';
+import { failed, ok, type Verdict } from './verdict.ts';
+import { MUTATING_WEBHOOKS, SECRETS } from './webhooks.ts';
+
+const OWN_REVIEWS: Resource = { ...ACCESS_REVIEWS, resource: 'selfsubjectaccessreviews' };
+const RBAC = 'rbac.authorization.k8s.io/v1';
+const READ = ['get', 'list', 'watch'];
+
+function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace' | 'name'> = {}): Action[] {
+  return verbs.map((verb) => ({ verb, group: groupOf(kind), resource: kind.resource, ...scope }));
+}
+
+/** Every call that the controller makes under these settings. */
+export function controllerActions(config: Config): Action[] {
+  const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
+  const fence = [
+    ...actions(FENCES, ['create']),
+    ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
+    ...[POLICIES, POLICY_BINDINGS].flatMap((kind) => actions(kind, ['list', 'watch'], { name: FENCE_POLICY })),
+  ];
+  return [
+    ...scopes.flatMap((namespace) => [
+      ...actions(PODS, READ, { namespace }),
+      ...actions(LEASES, [...READ, 'patch'], { namespace }),
+      ...actions(EVENTS, ['create'], { namespace }),
+    ]),
+    ...config.configMapLocks.flatMap((namespace) => actions(CONFIG_MAPS, [...READ, 'patch'], { namespace })),
+    ...actions(LEADERS, [...READ, 'create', 'patch', 'delete']),
+    ...actions(ACCESS_REVIEWS, ['create']),
+    ...(config.preStop.enabled ? fence : []),
+    ...config.wake.flatMap((rule) => actions(rule, ['list', 'patch'], { namespace: rule.namespace })),
+  ];
+}
+
+/** What installing the chart with its defaults takes. Helm keeps its record in a Secret. */
+export function installerActions(namespace: string): Action[] {
+  const clusterWide = [
+    { apiVersion: 'apiextensions.k8s.io/v1', resource: 'customresourcedefinitions' },
+    { apiVersion: RBAC, resource: 'clusterroles' },
+    { apiVersion: RBAC, resource: 'clusterrolebindings' },
+    MUTATING_WEBHOOKS,
+    POLICIES,
+    POLICY_BINDINGS,
+  ];
+  const namespaced = [
+    DEPLOYMENTS,
+    CONFIG_MAPS,
+    SECRETS,
+    { apiVersion: 'v1', resource: 'services' },
+    { apiVersion: 'v1', resource: 'serviceaccounts' },
+    { apiVersion: 'policy/v1', resource: 'poddisruptionbudgets' },
+  ];
+  return [
+    ...clusterWide.flatMap((kind) => actions(kind, ['create'])),
+    ...namespaced.flatMap((kind) => actions(kind, ['create'], { namespace })),
+  ];
+}
+
+export async function checkInstallerRights({ api, namespace = PRODUCT }: Context): Promise<Verdict> {
+  const denied = await deniedOf(installerActions(namespace), async (resourceAttributes) => {
+    const review = { spec: { resourceAttributes } };
+    return (await api.create<{ status: { allowed: boolean } }>(pathOf(OWN_REVIEWS), review)).status.allowed;
+  });
+  return denied ? failed(`you may not ${denied}`) : ok(`you may create the chart's objects in ${namespace}`);
+}
+
+export async function checkControllerRights(context: Context): Promise<Verdict> {
+  const { namespace, config } = installOf(context);
+  const needed = controllerActions(config);
+  const denied = await deniedOf(needed, (a) => accountMay(context.api, { namespace, name: PRODUCT }, a));
+  return denied
+    ? failed(`the controller may not ${denied}`)
+    : ok(`the controller has the ${count(needed.length, 'right')} that it needs`);
+}
+
+/** Without this a shim finds no Leader, and silently does nothing. */
+export async function checkShimRights(context: Context): Promise<Verdict> {
+  const anyAccount = { namespace: installOf(context).namespace, name: `${PRODUCT}-check` };
+  const denied = await deniedOf(actions(LEADERS, ['get']), (a) => accountMay(context.api, anyAccount, a));
+  return denied ? failed(`service accounts may not ${denied}`) : ok('service accounts may get Leaders');
+}
+
+/** The refused actions in words. Empty if there are none. */
+async function deniedOf(needed: Action[], may: (action: Action) => Promise<boolean>): Promise<string> {
+  const allowed = await Promise.all(needed.map(may));
+  const denied = needed.filter((_, i) => !allowed[i]);
+  return some(
+    denied.map(({ verb, resource, namespace }) => `${verb} ${resource}${namespace ? ` in ${namespace}` : ''}`),
+    6,
+  );
+}

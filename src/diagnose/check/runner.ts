@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hasStatus } from '../../kube/errors.ts';
+import { failed, type Verdict } from './verdict.ts';
+
+export interface Check<Context> {
+  /** Public: scripts read it. */
+  id: string;
+  remedy: string;
+  /** Earlier checks whose failure leaves this one nothing to tell. */
+  needs?: string[];
+  /** Whether it may come right by itself just after an install. */
+  settles?: boolean;
+  /** Why it does not apply to this install, if so. */
+  skip?: (context: Context) => string | undefined;
+  run: (context: Context) => Promise<Verdict>;
+}
+
+export interface CheckResult {
+  id: string;
+  result: Verdict['result'] | 'skipped';
+  message: string;
+  remedy: string | null;
+}
+
+export interface RunOptions {
+  /** For all checks together. */
+  waitMs: number;
+  signal: AbortSignal;
+  onWait?: (id: string, verdict: Verdict) => void;
+}
+
+const RETRY_MS = 1000;
+
+/** Walks the table in order, and yields each result as soon as it is known. */
+export async function* runChecks<Context>(
+  checks: Check<Context>[],
+  context: Context,
+  options: RunOptions,
+): AsyncGenerator<CheckResult> {
+  const deadline = Date.now() + options.waitMs;
+  /** For each check that failed or was stopped, the failure at the root. */
+  const blame = new Map<string, string>();
+  for (const check of checks) {
+    const { id, needs = [] } = check;
+    const [cause] = needs.flatMap((need) => blame.get(need) ?? []);
+    if (cause) blame.set(id, cause);
+    const skipped = cause ? `${cause} failed` : check.skip?.(context);
+    if (skipped) {
+      yield { id, result: 'skipped', message: skipped, remedy: null };
+      continue;
+    }
+    const { result, message, remedy = check.remedy } = await settle(check, context, deadline, options);
+    if (result === 'failed') blame.set(id, id);
+    yield { id, result, message, remedy: result === 'ok' ? null : remedy };
+  }
+}
+
+async function settle<Context>(
+  check: Check<Context>,
+  context: Context,
+  deadline: number,
+  { signal, onWait }: RunOptions,
+): Promise<Verdict> {
+  for (let tries = 0; ; tries++) {
+    signal.throwIfAborted();
+    const verdict = await check.run(context).catch((error: unknown) => {
+      signal.throwIfAborted();
+      return verdictOnError(error);
+    });
+    if (verdict.result === 'ok' || verdict.settled || !check.settles) return verdict;
+    if (Date.now() >= deadline) return verdict;
+    if (tries === 0) onWait?.(check.id, verdict);
+    await sleep(RETRY_MS, undefined, { signal });
+  }
+}
+
+// What could not be tested has not passed, but the check's own remedy would point the wrong way.
+function verdictOnError(error: unknown): Verdict {
+  const message = `not tested: ${(error as Error).message}`;
+  return hasStatus(error, 401, 403)
+    ? failed(message, { remedy: 'Run check as a user who may do this.', settled: true })
+    : failed(message, { remedy: 'Run check again. If this stays, look at the health of the API server.' });
+}

@@ -1,0 +1,148 @@
+/** Every check, in the order in which they run. */
+import { servesAdmission } from '../../config/schema.ts';
+import { judgeChain, judgeExpiry } from './certificate-verdicts.ts';
+import { checkTrust } from './certificates.ts';
+import { type Context, installOf } from './context.ts';
+import { checkFence } from './fence.ts';
+import { checkInjection } from './injection.ts';
+import {
+  checkCertManager,
+  checkCliVersion,
+  checkCrds,
+  checkInstalled,
+  checkNotInstalled,
+  checkReachable,
+  checkReplicas,
+  judgeVersion,
+} from './installation.ts';
+import { checkControllerRights, checkInstallerRights, checkShimRights } from './rights.ts';
+import type { Check } from './runner.ts';
+import { checkWebhooks } from './webhooks.ts';
+
+const REAPPLY = 'Apply the chart or install.yaml again';
+
+const withoutPreStop = (context: Context): string | undefined =>
+  installOf(context).config.preStop.enabled ? undefined : 'preStop.enabled is false';
+const withoutWebhook = (context: Context): string | undefined =>
+  servesAdmission(installOf(context).config) ? undefined : 'this install needs no webhook';
+
+const CLUSTER: Check<Context>[] = [
+  {
+    id: 'api-server',
+    run: checkReachable,
+    remedy: 'Choose the cluster with --context or --kubeconfig, and see that kubectl can reach it.',
+  },
+  {
+    id: 'kubernetes-version',
+    needs: ['api-server'],
+    run: ({ version = '' }) => Promise.resolve(judgeVersion(version)),
+    remedy: 'Upgrade the cluster: the fence is a ValidatingAdmissionPolicy, which needs 1.30.',
+  },
+];
+
+export const BEFORE_INSTALL: Check<Context>[] = [
+  ...CLUSTER,
+  {
+    id: 'installer-rights',
+    needs: ['api-server'],
+    run: checkInstallerRights,
+    remedy: 'Install as a cluster administrator.',
+  },
+  {
+    id: 'cert-manager',
+    needs: ['api-server'],
+    run: checkCertManager,
+    remedy: 'Install cert-manager, or make a certificate with `lease-handoff certs` and set tls.certManager to false.',
+  },
+  {
+    id: 'no-other-install',
+    needs: ['api-server'],
+    run: checkNotInstalled,
+    remedy: 'A cluster takes one install. Upgrade that one, and test it with check, without --pre.',
+  },
+];
+
+export const AFTER_INSTALL: Check<Context>[] = [
+  ...CLUSTER,
+  {
+    id: 'install',
+    needs: ['api-server'],
+    run: checkInstalled,
+    remedy: 'Install the chart. Before that, check --pre tells whether the cluster is ready for it.',
+  },
+  {
+    id: 'cli-version',
+    needs: ['install'],
+    run: checkCliVersion,
+    remedy: "Use the CLI of the install's version: another may judge it by the wrong rules.",
+  },
+  {
+    id: 'crds',
+    needs: ['install'],
+    settles: true,
+    run: checkCrds,
+    remedy: `${REAPPLY}, with its CRDs.`,
+  },
+  {
+    id: 'controller-rights',
+    needs: ['install'],
+    run: checkControllerRights,
+    remedy: `${REAPPLY}, to restore its roles and bindings.`,
+  },
+  {
+    id: 'shim-rights',
+    needs: ['install'],
+    skip: withoutPreStop,
+    run: checkShimRights,
+    remedy: `${REAPPLY}, to restore the binding for the group system:serviceaccounts.`,
+  },
+  {
+    id: 'replicas',
+    needs: ['install'],
+    settles: true,
+    run: checkReplicas,
+    remedy: `${REAPPLY}.`,
+  },
+  {
+    id: 'certificate',
+    needs: ['install'],
+    settles: true,
+    skip: withoutWebhook,
+    run: (context) => checkTrust(context, judgeChain),
+    remedy:
+      "With cert-manager, describe the install's Certificates, and see that cainjector runs. Without it, run `lease-handoff certs`, replace the Secret, and set tls.caBundle to its ca.crt.",
+  },
+  {
+    id: 'certificate-expiry',
+    needs: ['certificate'],
+    skip: withoutWebhook,
+    run: (context) => checkTrust(context, judgeExpiry),
+    remedy:
+      "With cert-manager, describe the install's Certificates to see why they were not renewed. Without it, renew with `lease-handoff certs` and replace the Secret.",
+  },
+  {
+    id: 'webhook',
+    needs: ['replicas'],
+    settles: true,
+    skip: withoutWebhook,
+    run: checkWebhooks,
+    remedy: `${REAPPLY}, to restore its Service and webhook configurations.`,
+  },
+  {
+    id: 'injection',
+    needs: ['webhook'],
+    settles: true,
+    skip: withoutPreStop,
+    run: checkInjection,
+    remedy:
+      "The API server skipped the webhook or could not call it; its log says why. See that the webhook's selectors cover the namespace, that the caBundle is right, and that no firewall or NetworkPolicy keeps the control plane from the pods' port. Where it cannot reach pod addresses, set hostNetwork.",
+  },
+  {
+    id: 'fence',
+    needs: ['kubernetes-version', 'crds', 'controller-rights'],
+    settles: true,
+    skip: withoutPreStop,
+    run: checkFence,
+    remedy: `${REAPPLY}, to restore the policy and its binding; a running controller creates the Fence. Until then, pre-stop pods are released only after exit.`,
+  },
+];

@@ -1,0 +1,47 @@
+import { PRODUCT } from '../../core/names.ts';
+import type { LabelSelector } from '../../core/objects.ts';
+import { pathOf, POLICIES, type Resource } from '../../kube/paths.ts';
+import { type Context, installOf } from './context.ts';
+import { failed, ok, type Verdict } from './verdict.ts';
+
+export const MUTATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'mutatingwebhookconfigurations' };
+const VALIDATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'validatingwebhookconfigurations' };
+export const SECRETS: Resource = { apiVersion: 'v1', resource: 'secrets' };
+const ENDPOINT_SLICES: Resource = { apiVersion: 'discovery.k8s.io/v1', resource: 'endpointslices' };
+
+export interface Webhook {
+  name: string;
+  clientConfig: { caBundle?: string; service?: { namespace: string; name: string } };
+  namespaceSelector?: LabelSelector;
+}
+
+/** The webhooks of each configuration that the install's settings call for; none if it is missing. */
+export function readWebhooks(context: Context): Promise<{ kind: string; webhooks: Webhook[] }[]> {
+  const { config } = installOf(context);
+  const kinds = [
+    { kind: 'MutatingWebhookConfiguration', of: MUTATING_WEBHOOKS, needed: config.preStop.enabled },
+    { kind: 'ValidatingWebhookConfiguration', of: VALIDATING_WEBHOOKS, needed: config.targets.some((t) => t.static) },
+  ];
+  return Promise.all(
+    kinds
+      .filter(({ needed }) => needed)
+      .map(async ({ kind, of }) => {
+        const object = await context.api.get<{ webhooks?: Webhook[] }>(pathOf(of, { name: PRODUCT }));
+        return { kind, webhooks: object?.webhooks ?? [] };
+      }),
+  );
+}
+
+export async function checkWebhooks(context: Context): Promise<Verdict> {
+  const { namespace } = installOf(context);
+  const missing = (await readWebhooks(context)).find(({ webhooks }) => webhooks.length === 0);
+  if (missing) return failed(`there is no ${missing.kind} ${PRODUCT}`);
+
+  const slices = await context.api.list<{ endpoints?: { conditions?: { ready?: boolean } }[] | null }>(
+    pathOf(ENDPOINT_SLICES, { namespace }),
+    { query: { labelSelector: `kubernetes.io/service-name=${PRODUCT}` } },
+  );
+  return slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready))
+    ? ok(`registered, and the Service ${namespace}/${PRODUCT} has a ready endpoint`)
+    : failed(`the Service ${namespace}/${PRODUCT} is missing or has no ready endpoint`);
+}

@@ -1,0 +1,83 @@
+import { parseConfig } from '../config/parse.ts';
+import type { Config } from '../config/schema.ts';
+import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../core/names.ts';
+import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../core/objects.ts';
+import type { Api } from '../kube/api.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { CONFIG_MAPS, FENCES, pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
+import { DEPLOYMENTS, servedResources } from './cluster.ts';
+
+export interface Deployment extends Namespaced {
+  spec: { replicas?: number; selector: LabelSelector; template: { spec: PodSpec } };
+  status?: { replicas?: number; readyReplicas?: number; updatedReplicas?: number };
+}
+
+export interface Install {
+  namespace: string;
+  config: Config;
+}
+
+export type InstallSearch =
+  | ({ state: 'installed' } & Install)
+  | { state: 'absent' }
+  /** It may well be there, but its settings are not known. */
+  | { state: 'unknown'; cause: string };
+
+type ConfigMap = Namespaced & { data?: StringMap };
+
+/** Looks in the given namespace; or else in the usual one, and then in all. */
+export async function findInstall(api: Api, namespace: string | undefined): Promise<InstallSearch> {
+  let found: ConfigMap[];
+  try {
+    found = await findConfigMaps(api, namespace);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    // No install works without its kinds.
+    if ((await servedResources(api, API_VERSION)).length === 0) return { state: 'absent' };
+    return { state: 'unknown', cause: `you may not read the ConfigMap ${PRODUCT}` };
+  }
+  return installOf(found);
+}
+
+async function findConfigMaps(api: Api, namespace: string | undefined): Promise<ConfigMap[]> {
+  const path = pathOf(CONFIG_MAPS, { namespace: namespace ?? PRODUCT, name: PRODUCT });
+  const configMap = await api.get<ConfigMap>(path);
+  if (configMap) return [configMap];
+  if (namespace !== undefined) return [];
+  return api.list<ConfigMap>(pathOf(CONFIG_MAPS), {
+    query: { labelSelector: `app.kubernetes.io/name=${PRODUCT}`, fieldSelector: `metadata.name=${PRODUCT}` },
+  });
+}
+
+function installOf(found: ConfigMap[]): InstallSearch {
+  const [configMap] = found;
+  if (!configMap) return { state: 'absent' };
+  if (found.length > 1) {
+    const namespaces = found.map(({ metadata }) => metadata.namespace).join(', ');
+    return { state: 'unknown', cause: `several namespaces have a ConfigMap ${PRODUCT} (${namespaces})` };
+  }
+  const { namespace } = configMap.metadata;
+  try {
+    const yaml = configMap.data?.['config.yaml'];
+    if (yaml === undefined) throw new Error('it has no config.yaml');
+    return { state: 'installed', namespace, config: parseConfig(yaml) };
+  } catch (error) {
+    const [problem = ''] = (error as Error).message.split('\n');
+    return { state: 'unknown', cause: `the ConfigMap ${namespace}/${PRODUCT} is not valid (${problem})` };
+  }
+}
+
+export function readDeployment(api: Api, namespace: string): Promise<Deployment | undefined> {
+  return api.get(pathOf(DEPLOYMENTS, { namespace, name: PRODUCT }));
+}
+
+/** Those of the fence's three objects that do not exist. */
+export async function missingFenceParts(api: Api): Promise<string[]> {
+  const parts = [
+    [`ValidatingAdmissionPolicy ${FENCE_POLICY}`, pathOf(POLICIES, { name: FENCE_POLICY })],
+    [`ValidatingAdmissionPolicyBinding ${FENCE_POLICY}`, pathOf(POLICY_BINDINGS, { name: FENCE_POLICY })],
+    [`Fence ${FENCE_NAME}`, pathOf(FENCES, { name: FENCE_NAME })],
+  ] as const;
+  const found = await Promise.all(parts.map(([, path]) => api.get(path)));
+  return parts.filter((_, i) => !found[i]).map(([name]) => name);
+}
