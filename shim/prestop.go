@@ -11,8 +11,12 @@ import (
 	"lease-handoff.io/shim/internal/kube"
 )
 
-// A variable only so that the tests can link in another folder.
-var accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+// Strings in variables, so that the tests can link in their own. The app's environment cannot change them.
+var (
+	accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+	// With the time to start the shim, this keeps the promise that no shutdown is held up for more than 2 s.
+	longestHandoff = "1.5s"
+)
 
 // preStop runs the app's own hook, then the handoff. Nothing in the handoff changes the exit status.
 func preStop(args []string) int {
@@ -38,7 +42,11 @@ func preStop(args []string) int {
 }
 
 func handOff(graceLeft time.Duration) (int, error) {
-	budget, err := handoff.NewBudget(time.Now(), graceLeft)
+	longest, err := time.ParseDuration(longestHandoff)
+	if err != nil {
+		return 0, err
+	}
+	budget, err := handoff.NewBudget(time.Now(), graceLeft, longest)
 	if err != nil {
 		return 0, err
 	}

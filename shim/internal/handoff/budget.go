@@ -7,8 +7,6 @@ import (
 )
 
 const (
-	// With the time to start the shim, this keeps the promise that no shutdown is held up for more than 2 s.
-	longestBudget = 1500 * time.Millisecond
 	// The controller fences only while 0.5 s are left of a mark, and the mark takes a moment to reach it.
 	shortestMark = 520 * time.Millisecond
 
@@ -26,8 +24,8 @@ type Budget struct {
 }
 
 // NewBudget takes at most a quarter of the grace period that is left, and keeps a fifth of that for the last writes.
-func NewBudget(now time.Time, graceLeft time.Duration) (Budget, error) {
-	total := min(longestBudget, graceLeft/4)
+func NewBudget(now time.Time, graceLeft, longest time.Duration) (Budget, error) {
+	total := min(longest, graceLeft/4)
 	proof := now.Add(total - total/5)
 	budget := Budget{lastMark: proof.Add(-shortestMark), proof: proof, end: now.Add(total)}
 	if !budget.lastMark.After(now) {

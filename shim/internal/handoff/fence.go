@@ -26,7 +26,7 @@ func (r *fenceRequest) await(ctx context.Context) (bool, error) {
 	for _, l := range r.locks {
 		err := repeat(ctx, func() (bool, error) {
 			err := l.editHeld(ctx, func(current *lease) error { return r.probe(ctx, l, current) })
-			return err == nil || kube.IsTransient(err), err
+			return r.worthAnotherProbe(err), err
 		})
 		switch {
 		case kube.IsFenced(err):
@@ -40,6 +40,15 @@ func (r *fenceRequest) await(ctx context.Context) (bool, error) {
 	return false, errors.New("the pod holds no lock any more")
 }
 
+// worthAnotherProbe holds on through any refusal once the fence is asked for. It may rise whatever the shim does,
+// and a shim that had left would leave the pod fenced with its locks held.
+func (r *fenceRequest) worthAnotherProbe(err error) bool {
+	if kube.IsFenced(err) || errors.Is(err, errLost) {
+		return false
+	}
+	return r.asked || kube.IsTransient(err)
+}
+
 // probe makes one write that keeps the holder, which the fence would refuse: the mark if it is needed, else a dry run.
 //
 // Of several shims, the one that waits longest keeps its mark, so none takes away a mark that another still needs.
@@ -48,8 +57,11 @@ func (r *fenceRequest) probe(ctx context.Context, l *lock, current *lease) error
 	found, now := parseMark(current.mark), time.Now()
 	r.asked = r.asked || found.lastsUntil(r.mark.podUID, now)
 	if !found.lastsUntil(r.mark.podUID, r.mark.deadline) && now.Before(r.budget.lastMark) {
-		r.asked, l.maybeMarked = true, true
-		return l.write(ctx, current.marked(r.mark))
+		err := l.write(ctx, current.marked(r.mark))
+		if kube.MayHaveLanded(err) {
+			r.asked, l.maybeMarked = true, true
+		}
+		return err
 	}
 	if !r.asked {
 		return errTooLate

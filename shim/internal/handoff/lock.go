@@ -23,7 +23,7 @@ type lock struct {
 	last *lease
 	// patchFirst remembers that the pod's Role allows patch but not update.
 	patchFirst bool
-	// maybeMarked is set before a mark is sent: a write that got no answer may have landed.
+	// maybeMarked also covers a mark that got no answer.
 	maybeMarked bool
 }
 

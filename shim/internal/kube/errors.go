@@ -71,3 +71,9 @@ func IsTransient(err error) bool {
 	return errors.Is(err, errNoAnswer) || IsConflict(err) ||
 		code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
 }
+
+// MayHaveLanded reports whether a write with this result may be stored. Only a 4xx rules that out.
+func MayHaveLanded(err error) bool {
+	code := refusalIn(err).code
+	return code < http.StatusBadRequest || code >= http.StatusInternalServerError
+}

@@ -1,0 +1,104 @@
+package apitest
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+)
+
+// FenceMessage is the fence's refusal, as the API server words it.
+const FenceMessage = `leases.coordination.k8s.io "web" is forbidden: ValidatingAdmissionPolicy 'lease-handoff-fence' ` +
+	`with binding 'lease-handoff-fence' denied request: this pod is being deleted and has handed over its leadership`
+
+var contentTypes = map[string]string{
+	http.MethodPut:   "application/json",
+	http.MethodPatch: "application/merge-patch+json",
+}
+
+func newLease(name string) Object {
+	return Object{
+		"apiVersion": "coordination.k8s.io/v1",
+		"kind":       "Lease",
+		"metadata":   Object{"namespace": Namespace, "name": name, "uid": "uid-of-" + name},
+		"spec": Object{
+			"holderIdentity":       Holder,
+			"leaseDurationSeconds": json.Number("137"),
+			"leaseTransitions":     json.Number("3"),
+			"acquireTime":          "2020-05-06T07:00:00.000001Z",
+			"renewTime":            "2020-05-06T07:08:09.120000Z",
+		},
+	}
+}
+
+func (s *Server) write(call Call) *Answer {
+	old, next := s.leases[call.Lease], call.Body
+	if call.Method == http.MethodPatch {
+		next = patched(old, call.Body)
+	}
+	if refusal := s.refuse(call, old, next); refusal != nil {
+		return refusal
+	}
+	if call.Step == Release && (!s.proven || Text(old, "spec", "holderIdentity") != Holder) {
+		s.t.Errorf("released without proof, or for another holder: %v", old)
+	}
+	if call.Step != DryRun {
+		s.store(call.Lease, next)
+	} else {
+		s.FenceDelay--
+	}
+	s.fenced = s.fenced || s.FenceDelay == 0 && MarkOf(s.leases[call.Lease]) != ""
+	return found(next)
+}
+
+func (s *Server) refuse(call Call, old, next Object) *Answer {
+	version := Text(call.Body, "metadata", "resourceVersion")
+	if version == "" {
+		s.t.Errorf("a %s without a resourceVersion", call.Step)
+	}
+	frees := Text(old, "spec", "holderIdentity") == Holder && Text(next, "spec", "holderIdentity") == ""
+	switch {
+	case !slices.Contains(s.Methods, call.Method):
+		return Refusal(http.StatusForbidden, `leases.coordination.k8s.io "`+call.Lease+`" is forbidden: User cannot write it`)
+	case call.Header.Get("Content-Type") != contentTypes[call.Method]:
+		return Refusal(http.StatusUnsupportedMediaType, "unknown format")
+	case version != Text(old, "metadata", "resourceVersion"):
+		return Refusal(http.StatusConflict, "the object has been modified")
+	case s.fenced && !frees:
+		s.proven = true
+		return Refusal(http.StatusForbidden, FenceMessage)
+	default:
+		return nil
+	}
+}
+
+func (s *Server) store(name string, lease Object) {
+	s.version++
+	lease["metadata"].(Object)["resourceVersion"] = strconv.Itoa(s.version)
+	s.leases[name] = lease
+}
+
+// Lease returns a copy of a Lease.
+func (s *Server) Lease(name string) Object {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return patched(s.leases[name], nil)
+}
+
+// Patch changes a Lease as another client would. A nil patch deletes it.
+func (s *Server) Patch(name string, patch Object) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if patch == nil {
+		delete(s.leases, name)
+	} else {
+		s.store(name, patched(s.leases[name], patch))
+	}
+}
+
+// RaiseFence fences the pod now.
+func (s *Server) RaiseFence() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.fenced = true
+}
