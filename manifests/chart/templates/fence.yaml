@@ -39,15 +39,35 @@ spec:
     - name: locks
       expression: >-
         params.pods[request.userInfo.extra['authentication.kubernetes.io/pod-uid'][0]].?locks.orValue([])
-  validations:
-    # All that a fenced pod may do is to free a Lease of its entry that still names it.
-    - expression: >-
+    - name: freesOwnLock
+      expression: >-
         request.operation == 'UPDATE'
         && request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases'
         && object.?spec.?holderIdentity.orValue('') == ''
         && (request.namespace + '/' + request.name + '=' + oldObject.?spec.?holderIdentity.orValue('')) in variables.locks
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+  validations:
+    # All that a fenced pod may do is to free a Lease of its entry that still names it.
+    - expression: variables.freesOwnLock
       reason: Forbidden
       message: this pod is being deleted and has handed over its leadership
+    # A rule of its own, so that an error in it cannot open the one above. The times are left free, because
+    # each library's release sets them in its own way.
+    - expression: >-
+        !variables.freesOwnLock || (
+        object.metadata.?labels == oldObject.metadata.?labels
+        && object.metadata.?finalizers == oldObject.metadata.?finalizers
+        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        && object.?spec.?strategy == oldObject.spec.?strategy
+        && object.?spec.?preferredHolder == oldObject.spec.?preferredHolder
+        && object.?spec.?leaseDurationSeconds.orValue(1) <= oldObject.spec.?leaseDurationSeconds.orValue(1)
+        && variables.annotations.all(key, variables.oldAnnotations[?key] == variables.annotations[?key])
+        && variables.oldAnnotations.all(key, key in variables.annotations || key == 'lease-handoff.io/leaving'))
+      reason: Forbidden
+      message: this pod has handed over its leadership, and its release may change nothing else on the Lease
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -78,4 +78,6 @@ automountServiceAccountToken: false
 {{- include "lease-handoff.grant" (dict "root" $ "name" (printf "lease-handoff-wake-%d" $i) "namespace" .namespace "rules" (include "lease-handoff.rules.wake" .)) }}
 {{- end }}
 
+{{- if .Values.preStop.enabled }}
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-shim" "group" "system:serviceaccounts" "rules" (include "lease-handoff.rules.shim" $)) }}
+{{- end }}
