@@ -5,7 +5,8 @@ import { requireClusterSupport } from './node-version.ts';
 
 export function checkCommand(): Command {
   const command = new Command('check')
-    .description('Test the install, and say how to mend what fails')
+    .summary('test the install, and say how to mend what fails')
+    .description('Tests the install, or with --pre the cluster. The exit status is 1 if a check fails.')
     .option('--pre', 'test whether the cluster is ready for an install')
     .option('-n, --namespace <name>', "the install's namespace (default: search for it)", parseNamespace)
     .option('--probe-namespace <name>', 'where to dry-run a pod (default: a covered one)', parseNamespace)

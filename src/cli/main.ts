@@ -3,7 +3,9 @@ import { Command } from 'commander';
 import { PRODUCT } from '../core/names.ts';
 import { VERSION } from '../version.ts';
 import { certsCommand } from './certs.ts';
+import { injectCommand } from './inject.ts';
 import { checkCommand } from './check.ts';
+import { statusCommand } from './status.ts';
 
 const program = new Command(PRODUCT)
   .description(
@@ -12,7 +14,8 @@ const program = new Command(PRODUCT)
   .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
 
-for (const command of [checkCommand(), certsCommand()]) program.addCommand(command.copyInheritedSettings(program));
+for (const command of [statusCommand(), checkCommand(), injectCommand(), certsCommand()])
+  program.addCommand(command.copyInheritedSettings(program));
 
 try {
   await program.parseAsync();

@@ -17,7 +17,7 @@ export function connect({ kubeconfig, context }: ConnectOptions = {}): Api {
 
 /** The namespace that kubectl would use without -n. */
 export function defaultNamespace({ config }: Api): string {
-  return config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
+  return config.getContextObject(config.getCurrentContext())?.namespace || 'default';
 }
 
 function validateContext(config: KubeConfig): void {

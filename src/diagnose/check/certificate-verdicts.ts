@@ -24,7 +24,8 @@ export function judgeChain(trust: Trust, now: number): Verdict {
   }
   for (const [i, { validFromDate, validToDate }] of chain.entries()) {
     if (+validToDate < now) return failed(`${roleOf(i)} expired on ${day(validToDate)}`);
-    if (+validFromDate > now) return failed(`${roleOf(i)} is not valid before ${validFromDate.toISOString()}`);
+    if (+validFromDate > now)
+      return failed(`${roleOf(i)} is not valid before ${validFromDate.toISOString()}`);
   }
   return ok(`valid for ${trust.host}, and signed by the caBundle`);
 }
@@ -40,7 +41,9 @@ export function judgeExpiry(trust: Trust, now: number): Verdict {
   }));
   const soon = ends.filter(({ days }) => days < WARN_DAYS);
   return soon.length > 0
-    ? warning(soon.map((end) => `${end.role} expires in ${count(end.days, 'day')}, on ${end.date}`).join('; '))
+    ? warning(
+        soon.map((end) => `${end.role} expires in ${count(end.days, 'day')}, on ${end.date}`).join('; '),
+      )
     : ok(ends.map(({ role, date }) => `${role} lasts until ${date}`).join(', '));
 }
 

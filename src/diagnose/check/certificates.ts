@@ -25,7 +25,10 @@ export async function checkTrust(
   const verdicts = (await readWebhooks(context))
     .flatMap(({ webhooks }) => webhooks)
     .map(({ clientConfig: { caBundle, service = { namespace, name: PRODUCT } } }) =>
-      judge({ served, caBundle: decode(caBundle), host: `${service.name}.${service.namespace}.svc` }, Date.now()),
+      judge(
+        { served, caBundle: decode(caBundle), host: `${service.name}.${service.namespace}.svc` },
+        Date.now(),
+      ),
     );
   return verdicts.find(({ result }) => result !== 'ok') ?? verdicts[0] ?? failed('there is no webhook');
 }

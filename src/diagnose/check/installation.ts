@@ -47,15 +47,19 @@ export async function checkNotInstalled({ api }: Context): Promise<Verdict> {
 
 export async function checkInstalled(context: Context): Promise<Verdict> {
   const search = await findInstall(context.api, context.namespace);
-  if (search.state === 'absent') return failed(`there is no install in ${context.namespace ?? 'any namespace'}`);
+  if (search.state === 'absent')
+    return failed(`there is no install in ${context.namespace ?? 'any namespace'}`);
   if (search.state === 'unknown') {
     return failed(search.cause, {
-      remedy: "Pass -n with the install's namespace, as a user who may read it, and use the CLI of the install's version.",
+      remedy:
+        "Pass -n with the install's namespace, as a user who may read it, and use the CLI of the install's version.",
     });
   }
   context.install = search;
   const { namespaces } = search.config;
-  return ok(`in ${search.namespace}, for ${namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces'}`);
+  return ok(
+    `in ${search.namespace}, for ${namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces'}`,
+  );
 }
 
 export async function checkCrds(context: Context): Promise<Verdict> {
@@ -63,7 +67,9 @@ export async function checkCrds(context: Context): Promise<Verdict> {
   const served = await servedResources(context.api, API_VERSION);
   const missing = needed.filter(({ resource }) => !served.includes(resource));
   const names = (kinds: typeof needed): string => kinds.map((k) => `${k.resource}.${GROUP}`).join(' and ');
-  return missing.length > 0 ? failed(`the cluster lacks ${names(missing)}`) : ok(`the cluster serves ${names(needed)}`);
+  return missing.length > 0
+    ? failed(`the cluster lacks ${names(missing)}`)
+    : ok(`the cluster serves ${names(needed)}`);
 }
 
 export async function checkReplicas(context: Context): Promise<Verdict> {

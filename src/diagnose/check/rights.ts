@@ -35,7 +35,9 @@ export function controllerActions(config: Config): Action[] {
   const fence = [
     ...actions(FENCES, ['create']),
     ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
-    ...[POLICIES, POLICY_BINDINGS].flatMap((kind) => actions(kind, ['list', 'watch'], { name: FENCE_POLICY })),
+    ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
+      actions(kind, ['list', 'watch'], { name: FENCE_POLICY }),
+    ),
   ];
   return [
     ...scopes.flatMap((namespace) => [
@@ -104,7 +106,9 @@ async function deniedOf(needed: Action[], may: (action: Action) => Promise<boole
   const allowed = await Promise.all(needed.map(may));
   const denied = needed.filter((_, i) => !allowed[i]);
   return some(
-    denied.map(({ verb, resource, namespace }) => `${verb} ${resource}${namespace ? ` in ${namespace}` : ''}`),
+    denied.map(
+      ({ verb, resource, namespace }) => `${verb} ${resource}${namespace ? ` in ${namespace}` : ''}`,
+    ),
     6,
   );
 }

@@ -52,7 +52,8 @@ export const BEFORE_INSTALL: Check<Context>[] = [
     id: 'cert-manager',
     needs: ['api-server'],
     run: checkCertManager,
-    remedy: 'Install cert-manager, or make a certificate with `lease-handoff certs` and set tls.certManager to false.',
+    remedy:
+      'Install cert-manager, or make a certificate with `lease-handoff certs` and set tls.certManager to false.',
   },
   {
     id: 'no-other-install',

@@ -11,5 +11,13 @@ export interface Verdict {
 type Extras = Pick<Verdict, 'remedy' | 'settled'>;
 
 export const ok = (message: string): Verdict => ({ result: 'ok', message });
-export const warning = (message: string, extras?: Extras): Verdict => ({ result: 'warning', message, ...extras });
-export const failed = (message: string, extras?: Extras): Verdict => ({ result: 'failed', message, ...extras });
+export const warning = (message: string, extras?: Extras): Verdict => ({
+  result: 'warning',
+  message,
+  ...extras,
+});
+export const failed = (message: string, extras?: Extras): Verdict => ({
+  result: 'failed',
+  message,
+  ...extras,
+});

@@ -20,7 +20,11 @@ export function readWebhooks(context: Context): Promise<{ kind: string; webhooks
   const { config } = installOf(context);
   const kinds = [
     { kind: 'MutatingWebhookConfiguration', of: MUTATING_WEBHOOKS, needed: config.preStop.enabled },
-    { kind: 'ValidatingWebhookConfiguration', of: VALIDATING_WEBHOOKS, needed: config.targets.some((t) => t.static) },
+    {
+      kind: 'ValidatingWebhookConfiguration',
+      of: VALIDATING_WEBHOOKS,
+      needed: config.targets.some((t) => t.static),
+    },
   ];
   return Promise.all(
     kinds

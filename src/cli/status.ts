@@ -1,0 +1,19 @@
+import { Command } from 'commander';
+import type { StatusOptions } from '../diagnose/status/command.ts';
+import { parseNamespace, withClusterOptions } from './cluster-options.ts';
+import { requireClusterSupport } from './node-version.ts';
+
+export function statusCommand(): Command {
+  const command = new Command('status')
+    .summary('show who holds each lock, and what would speed up its handover')
+    .description(
+      "Shows a namespace's locks, and those that its pods hold elsewhere. It changes nothing, and works before the install.",
+    )
+    .option('-n, --namespace <name>', "the namespace to show (default: the context's)", parseNamespace)
+    .option('-A, --all-namespaces', 'show all namespaces');
+  return withClusterOptions(command).action(async (options: StatusOptions) => {
+    requireClusterSupport('status');
+    const { status } = await import('../diagnose/status/command.ts');
+    await status(options);
+  });
+}

@@ -1,0 +1,16 @@
+/** What only `status` can see: the controller never hears of these locks, or is not there to say so. */
+export const STATUS_REASONS = {
+  'lock-free': 'Nobody holds the lock',
+  'lock-expired': 'The lock has expired, and no pod matches its last holder',
+  'no-pod': 'The holder string is not one that a pod in view would choose',
+  'several-pods': 'The holder string does not tell which pod it is',
+  'observe-only': 'The pod is in observe mode, so no lock is written',
+  'not-installed': 'lease-handoff is not installed',
+  'controller-down': 'No replica of lease-handoff is ready: run lease-handoff check',
+  'namespace-not-watched': "Add the namespace to the install's namespaces",
+  'configmaps-not-watched': "The lock is a ConfigMap: add its namespace to the install's configMapLocks",
+  'own-namespace': "Pods in the install's own namespace get no hook",
+  'outside-credentials': 'The pod likely acts outside the Kubernetes API, where the fence does not stop it',
+  'long-drain': 'The pod asks for time to drain, and a fenced pod could not use the API during it',
+  'not-recreated': 'The hook is added only to new pods, and nothing recreates this one',
+} as const;

@@ -1,0 +1,27 @@
+import type { Target } from '../enrolment/enrol.ts';
+
+/** What an install covers. Where there is none, or it cannot be read, the chart's defaults stand in. */
+export interface Setup {
+  state: 'installed' | 'absent' | 'unknown';
+  namespace?: string;
+  /** Empty means all. */
+  namespaces: string[];
+  configMapLocks: string[];
+  targets: Target[];
+  preStop: boolean;
+  controllerDown: boolean;
+  fenceMissing: boolean;
+}
+
+export const DEFAULTS: Omit<Setup, 'state'> = {
+  namespaces: [],
+  configMapLocks: [],
+  targets: [],
+  preStop: true,
+  controllerDown: false,
+  fenceMissing: false,
+};
+
+export function isWatched({ namespaces }: Setup, namespace: string): boolean {
+  return namespaces.length === 0 || namespaces.includes(namespace);
+}

@@ -1,0 +1,27 @@
+import type { Api, CallOptions } from '../../kube/api.ts';
+import { hasStatus } from '../../kube/errors.ts';
+
+/** Lists page by page, and keeps only what `pick` returns: all pods of a large cluster would not fit in memory. */
+export async function collect<Kept>(
+  api: Api,
+  path: string,
+  options: CallOptions,
+  pick: (item: never) => Kept | undefined,
+): Promise<Kept[]> {
+  const kept: Kept[] = [];
+  for await (const { items } of api.pages<never>(path, options)) {
+    kept.push(...(items ?? []).map(pick).filter((item) => item !== undefined));
+  }
+  return kept;
+}
+
+/** A list without which there is nothing to say. */
+export function required<T>(what: string, namespace: string | undefined, list: Promise<T>): Promise<T> {
+  return list.catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+    const where = namespace === undefined ? 'all namespaces' : `the namespace ${namespace}`;
+    throw new Error(`you may not list ${what} in ${where}: pass -n with a namespace where you may`, {
+      cause: error,
+    });
+  });
+}

@@ -1,0 +1,68 @@
+import type { Lock } from '../../../../src/core/locks/lock.ts';
+import type { Metadata, Pod, PodSpec } from '../../../../src/core/objects.ts';
+import { findHoldings } from '../../../../src/core/status/holdings.ts';
+import { buildReport, type Report } from '../../../../src/core/status/report.ts';
+import { DEFAULTS, type Setup } from '../../../../src/core/status/setup.ts';
+
+export const NOW = Date.parse('2026-01-01T12:00:00Z');
+export const UUID = '0b9f2c1e-7a41-4c55-9d0e-3f6a8b2d4e71';
+export const LABEL = 'lease-handoff.io/election';
+export const LOCKS = 'lease-handoff.io/locks';
+export const WEB = 'web-7d4b9c6f5-x2x9z';
+
+export const TOKEN_MOUNT = { name: 'token', mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };
+export const TOKEN_VOLUME = { name: 'token', projected: { sources: [{ serviceAccountToken: {} }] } };
+export const HOOKED = {
+  containers: [
+    {
+      name: 'app',
+      volumeMounts: [TOKEN_MOUNT],
+      lifecycle: { preStop: { exec: { command: ['/.lease-handoff/shim', 'pre-stop', '--grace=30'] } } },
+    },
+  ],
+};
+
+export const ownedBy = (kind: string, name: string): Metadata => ({
+  ownerReferences: [{ kind, name, controller: true }],
+});
+
+/** By default, a running pod of the Deployment apps/web. */
+export function pod(metadata: Metadata = {}, spec: Partial<PodSpec> = {}): Pod {
+  const { name = WEB, namespace = 'apps' } = metadata;
+  return {
+    metadata: {
+      ...ownedBy('ReplicaSet', 'web-7d4b9c6f5'),
+      ...metadata,
+      name,
+      namespace,
+      uid: `uid-${namespace}-${name}`,
+      resourceVersion: '1',
+      labels: { 'pod-template-hash': '7d4b9c6f5', ...metadata.labels },
+    },
+    spec: {
+      nodeName: 'node-1',
+      containers: [{ name: 'app', volumeMounts: [TOKEN_MOUNT] }],
+      volumes: [TOKEN_VOLUME],
+      ...spec,
+    },
+    status: { phase: 'Running', startTime: '2026-01-01T10:00:00Z' },
+  };
+}
+
+export function lock(fields: Partial<Lock> = {}): Lock {
+  const times = { acquiredAt: NOW - 600_000, renewedAt: NOW - 1000, durationSeconds: 15 };
+  const id = { kind: 'Lease', namespace: 'apps', name: 'web', uid: 'lock', resourceVersion: '1' } as const;
+  return { ...id, holder: `${WEB}_${UUID}`, ...times, ...fields };
+}
+
+export const setupOf = (fields: Partial<Setup> = {}): Setup => ({
+  ...DEFAULTS,
+  state: 'installed',
+  namespace: 'lease-handoff',
+  ...fields,
+});
+
+export function report(locks: Lock[], pods: Pod[], fields: Partial<Setup> = {}): Report {
+  const setup = setupOf(fields);
+  return buildReport({ setup, holdings: findHoldings(locks, pods, setup.targets), pods, now: NOW });
+}
