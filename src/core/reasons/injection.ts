@@ -17,6 +17,7 @@ export const INJECTION_REASONS = {
   'grace-too-short': `${NO_HOOK}: a handoff needs 3 s of the grace period. Raise terminationGracePeriodSeconds`,
   'hook-not-wrappable': `${NO_HOOK}: the container's own preStop cannot be run from inside the pod`,
   'memory-too-low': `${NO_HOOK}: installing the hook needs a memory limit of 16Mi or more`,
+  'too-many-containers': `${NO_HOOK}: the pod has too many containers`,
   'name-clash': `${NO_HOOK}: the pod uses a name that the hook needs. Rename it`,
   'injection-failed': `${NO_HOOK}: the webhook failed on it. The log of lease-handoff has the cause`,
 
@@ -26,4 +27,9 @@ export const INJECTION_REASONS = {
     'The fence stops only writes to the Kubernetes API, and this pod likely acts outside it. If so, use after-exit',
   'pull-secrets-displaced':
     "A pod that lists imagePullSecrets gets none from its service account. If it needs the account's, list them too",
+
+  'label-misplaced': `${ELECTION_LABEL} has no effect on the workload itself. Put it on the pod template`,
+  'label-kept': `The pod has its own ${ELECTION_LABEL} label, which is kept`,
+  'custom-kind':
+    'Only built-in kinds are injected offline. The webhook injects these pods when they are created',
 } as const;

@@ -1,0 +1,78 @@
+import { createReadStream } from 'node:fs';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { MODES } from '../core/enrolment/settings.ts';
+import { ELECTION_LABEL } from '../core/names.ts';
+import { MAX_INPUT_MIB, readInput } from '../manifest/input.ts';
+import { ManifestError } from '../manifest/problem.ts';
+import { DEFAULT_IMAGE } from '../version.ts';
+
+interface InjectFlags {
+  election?: string;
+  image: string;
+  imagePullPolicy: string;
+  imagePullSecret?: string[];
+}
+
+export function injectCommand(): Command {
+  return new Command('inject')
+    .summary('add the hook to a manifest, as the webhook would')
+    .description(
+      `Prints the manifest with the hook in every pod template that is labelled ${ELECTION_LABEL}: pre-stop. It needs no cluster.`,
+    )
+    .argument('<file>', `YAML or JSON of up to ${MAX_INPUT_MIB} MiB, or - for standard input`)
+    .addOption(
+      new Option('--election <mode>', 'first label every pod template that has no mode').choices(MODES),
+    )
+    .option('--image <reference>', 'the image that holds the shim', word, DEFAULT_IMAGE)
+    .addOption(
+      new Option('--image-pull-policy <policy>', 'when to pull that image')
+        .choices(['Always', 'IfNotPresent', 'Never'])
+        .default('IfNotPresent'),
+    )
+    .option(
+      '--image-pull-secret <name>',
+      "a pull secret for that image, in the pod's namespace (repeatable)",
+      (name, earlier: string[] | undefined) => [...(earlier ?? []), word(name)],
+    )
+    .action(inject);
+}
+
+async function inject(file: string, flags: InjectFlags): Promise<void> {
+  const { injectManifest } = await import('../manifest/inject.ts');
+  const shim = { image: flags.image, pullPolicy: flags.imagePullPolicy, pullSecrets: flags.imagePullSecret };
+  // Messages quote the file, whose control characters must not reach a terminal.
+  const about = (message: string, line?: number): string =>
+    `${file === '-' ? '<stdin>' : file}${line ? `:${line}` : ''}: ${message}`.replace(/\p{Cc}/gu, ' ');
+  try {
+    const input = await readInput(file === '-' ? process.stdin : createReadStream(file));
+    const { text, warnings, labelled } = injectManifest(input, { shim, election: flags.election });
+    for (const { line, message } of warnings) console.error(about(`warning: ${message}`, line));
+    if (labelled === 0) {
+      const cause = flags.election
+        ? 'it has no pod template'
+        : `no pod template has the label ${ELECTION_LABEL}`;
+      console.error(
+        about(`warning: nothing changed: ${cause}${flags.election ? '' : '. --election sets it'}`),
+      );
+    }
+    await print(text);
+  } catch (cause) {
+    const line = cause instanceof ManifestError ? cause.line : undefined;
+    throw new Error(about((cause as Error).message, line), { cause });
+  }
+}
+
+/** A reader that has seen enough, as `head` does, is no error. A full disk is one. */
+function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+      error.code === 'EPIPE' ? resolve() : reject(error),
+    );
+    process.stdout.write(text, (error) => error ?? resolve());
+  });
+}
+
+function word(text: string): string {
+  if (/^\S+$/.test(text)) return text;
+  throw new InvalidArgumentError('It must not be empty or hold a space.');
+}

@@ -1,0 +1,85 @@
+/** `lease-handoff inject`: text in, text out. The decision is the webhook's own. */
+import type { ShimImage } from '../core/inject/delivery.ts';
+import { add, type PatchOperation } from '../core/inject/patch.ts';
+import { planInjection } from '../core/inject/plan.ts';
+import { ELECTION_LABEL } from '../core/names.ts';
+import type { PodTemplate } from '../core/objects.ts';
+import { explain, type Finding } from '../core/reasons/index.ts';
+import { readPod } from './pod-shape.ts';
+import { ManifestError, type Problem } from './problem.ts';
+import { dig, findWorkloads, type Workload } from './workloads.ts';
+import { ManifestDocument } from './yaml/document.ts';
+import { Draft } from './yaml/draft.ts';
+import { rewrite } from './yaml/rewrite.ts';
+import { type Source, splitDocuments } from './yaml/split.ts';
+
+const LABEL_PATH = ['metadata', 'labels', ELECTION_LABEL];
+
+export interface ManifestOptions {
+  shim: ShimImage;
+  /** The label for pods that have none. */
+  election?: string;
+}
+
+export interface Injected {
+  text: string;
+  warnings: Problem[];
+  /** How many pods and pod templates have the label now. */
+  labelled: number;
+}
+
+/** Throws a ManifestError if any document is broken. */
+export function injectManifest(file: string, options: ManifestOptions): Injected {
+  const results = splitDocuments(file).map((source) => injectDocument(source, options));
+  return {
+    text: results.map(({ text }) => text).join(''),
+    warnings: results.flatMap(({ warnings }) => warnings),
+    labelled: results.reduce((sum, { labelled }) => sum + labelled, 0),
+  };
+}
+
+function injectDocument(source: Source, options: ManifestOptions): Injected {
+  const document = new ManifestDocument(source);
+  const draft = new Draft();
+  const workloads = findWorkloads(document);
+  const warnings = workloads.flatMap((workload) =>
+    injectWorkload(workload, document, draft, options).map((finding) => ({
+      line: document.lineOf(workload.path),
+      message: `${workload.title}: ${explain(finding)}`,
+    })),
+  );
+  const labelled = workloads.filter(({ pod }) => dig(pod, LABEL_PATH) !== undefined).length;
+
+  const conflicts = [...document.conflicts.values()];
+  if (!draft.changed) return { text: source.text, warnings: [...conflicts, ...warnings], labelled };
+  if (conflicts[0]) throw new ManifestError(conflicts[0]);
+  const text = rewrite(document, draft);
+  return { text: source.text.endsWith('\n') ? text : text.replace(/\r?\n$/, ''), warnings, labelled };
+}
+
+function injectWorkload(
+  workload: Workload,
+  document: ManifestDocument,
+  draft: Draft,
+  { shim, election }: ManifestOptions,
+): Finding[] {
+  const own = dig(workload.pod, LABEL_PATH);
+  if (!workload.builtIn) return own === 'pre-stop' ? [{ reason: 'custom-kind' }] : [];
+  if (own === undefined) {
+    if (!election)
+      return dig(workload.object, LABEL_PATH) === undefined ? [] : [{ reason: 'label-misplaced' }];
+    draft.apply(workload.pod, [addLabel(readPod(document, workload), election)]);
+  }
+  const { patch, findings } = planInjection(readPod(document, workload), { shim, offline: true });
+  draft.apply(workload.pod, patch);
+  // A mode is a choice about safety, which a flag for the whole file must not undo.
+  const kept = election && own !== undefined && own !== election;
+  return kept ? [{ reason: 'label-kept', detail: `it is ${JSON.stringify(own)}` }, ...findings] : findings;
+}
+
+function addLabel({ metadata }: PodTemplate, mode: string): PatchOperation {
+  const labels = { [ELECTION_LABEL]: mode };
+  if (!metadata) return add('/metadata', { labels });
+  if (!metadata.labels) return add('/metadata/labels', labels);
+  return add(`/metadata/labels/${ELECTION_LABEL.replace('/', '~1')}`, mode);
+}

@@ -1,0 +1,72 @@
+import { Composer, CST, Lexer, LineCounter, type ParsedNode, Parser } from 'yaml';
+import { ManifestError } from '../problem.ts';
+import type { Source } from './split.ts';
+
+/** A pod is about 15 deep, and the schema of a large CRD about 50. */
+export const MAX_DEPTH = 200;
+
+/** Size alone does not bound memory. The 3 MiB that the API server takes in one object are about 600,000. */
+const MAX_TOKENS = 2_000_000;
+
+/** The tree of one document, with the place of everything in its text. */
+export interface Syntax {
+  /** Always ends with a line break, as it does when kubectl parses it. */
+  text: string;
+  lineBreak: string;
+  root: ParsedNode | null;
+  comments: { offset: number; text: string }[];
+  lineAt(offset: number): number;
+}
+
+export function parseSyntax(source: Source): Syntax {
+  const lineBreak = /\r?\n/.exec(source.text)?.[0] ?? '\n';
+  const text = source.text.endsWith('\n') ? source.text : source.text + lineBreak;
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  const lineAt = (offset: number): number =>
+    source.firstLine - 1 + lines.linePos(Math.min(offset, text.length - 1)).line;
+  const syntax: Syntax = { text, lineBreak, root: null, comments: [], lineAt };
+
+  // Scalars, merge keys and repeated keys are left to the reader, which follows kubectl.
+  const composer = new Composer({
+    schema: 'failsafe',
+    merge: false,
+    resolveKnownTags: false,
+    uniqueKeys: false,
+    keepSourceTokens: true,
+  });
+  const [document, second] = composer.compose(
+    tokens(syntax, new Parser(lines.addNewLine)),
+    true,
+    text.length,
+  );
+  const [error] = document?.errors ?? [];
+  if (error) throw new ManifestError({ line: lineAt(error.pos[0]), message: withHint(error.message, text) });
+  if (second) {
+    throw new ManifestError({ line: lineAt(second.range[0]), message: 'a document must start with ---' });
+  }
+  return { ...syntax, root: document?.contents ?? null };
+}
+
+/** Feeds the parser one token at a time, to stop at a limit and to note where the comments are. */
+function* tokens(syntax: Syntax, parser: Parser): Generator<CST.Token> {
+  const refuse = (message: string): Error =>
+    new ManifestError({ line: syntax.lineAt(parser.offset), message });
+  let [count, previous] = [0, ''];
+  for (const text of new Lexer().lex(syntax.text)) {
+    if (++count > MAX_TOKENS) throw refuse(`the document has over ${MAX_TOKENS} tokens. Split it`);
+    if (parser.stack.length > MAX_DEPTH) throw refuse(`the document is nested over ${MAX_DEPTH} deep`);
+    if (text.startsWith('#') && previous !== CST.SCALAR)
+      syntax.comments.push({ offset: parser.offset, text });
+    previous = text;
+    yield* parser.next(text);
+  }
+  yield* parser.end();
+}
+
+/** A chart's template is the likeliest input that is not YAML. */
+export function withHint(message: string, text: string): string {
+  return /(?:^|: |- )[ \t]{0,80}\{\{/m.test(text)
+    ? `${message}. If this is a template, render it first`
+    : message;
+}
