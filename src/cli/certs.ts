@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import type { CertsOptions } from '../certs/folder.ts';
 import { PRODUCT } from '../core/names.ts';
+import { parseNamespace } from './cluster-options.ts';
 
 const MAX_DAYS = 36_500;
 
@@ -10,7 +11,12 @@ export function certsCommand(): Command {
     .description(
       'Writes ca.crt, ca.key, tls.crt and tls.key. A CA that is in the folder already is kept and signs the new certificate.',
     )
-    .option('-n, --namespace <name>', `the namespace that ${PRODUCT} is installed in`, namespace, PRODUCT)
+    .option(
+      '-n, --namespace <name>',
+      `the namespace that ${PRODUCT} is installed in`,
+      parseNamespace,
+      PRODUCT,
+    )
     .requiredOption('--out <folder>', 'where to write the files')
     .option('--days <number>', 'how long the certificate lasts, at most as long as its CA', days, 365)
     .option('--ca-days <number>', 'how long a new CA lasts', days, 3650)
@@ -23,11 +29,6 @@ export function certsCommand(): Command {
       console.log(`Wrote tls.crt and tls.key for ${serviceName(options.namespace)}, ${until(leafExpires)}.`);
       console.log('Keep ca.key out of the cluster. It is needed only to renew.');
     });
-}
-
-function namespace(text: string): string {
-  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) return text;
-  throw new InvalidArgumentError('It must be a namespace name.');
 }
 
 function days(text: string): number {

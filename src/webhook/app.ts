@@ -5,7 +5,7 @@ import type { ShimImage } from '../core/inject/delivery.ts';
 import { explain } from '../core/reasons/index.ts';
 import { jsonBody } from './body.ts';
 import { mutate, observeDelete, type PodDeleteListener } from './handlers.ts';
-import { type AdmissionRequest, type Handler, readReview, type Verdict, writeReview } from './review.ts';
+import { type AdmissionRequest, type Handler, readReview, writeReview } from './review.ts';
 
 export interface AppOptions {
   shim: ShimImage;
@@ -46,9 +46,9 @@ function serve(route: Route, log: Logger, duration: Histogram): RequestHandler {
       const review = error ? undefined : readReview(request.body);
       let result = 'bad-request';
       if (review) {
-        const verdict = decide(route, review, log);
-        response.setHeader('Content-Type', 'application/json').end(writeReview(review.uid, verdict));
-        result = verdict.result;
+        const reply = answer(route, review, log);
+        response.setHeader('Content-Type', 'application/json').end(reply.body);
+        result = reply.result;
       } else {
         next(error ?? new Error('the body is not an admission.k8s.io/v1 AdmissionReview in JSON'));
       }
@@ -57,13 +57,17 @@ function serve(route: Route, log: Logger, duration: Histogram): RequestHandler {
   };
 }
 
-/** `failurePolicy: Ignore` would admit the pod after a failed call too, but would tell its creator nothing. */
-function decide(route: Route, request: AdmissionRequest, log: Logger): Verdict {
+/**
+ * `failurePolicy: Ignore` would admit the pod after a failed call too, but would tell its creator nothing.
+ * Encoding can throw as well, since a patch copies values from the pod, and express would not catch that.
+ */
+function answer(route: Route, request: AdmissionRequest, log: Logger): { result: string; body: string } {
   try {
-    return route.handler(request);
+    const verdict = route.handler(request);
+    return { result: verdict.result, body: writeReview(request.uid, verdict) };
   } catch (err) {
     log.error({ err, route: route.name, namespace: request.namespace }, 'allowed a request unchanged');
-    return { result: 'error', warnings: route.failureWarnings };
+    return { result: 'error', body: writeReview(request.uid, { warnings: route.failureWarnings }) };
   }
 }
 

@@ -19,15 +19,26 @@ const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = Bu
 
 /** Parses a JSON body, or fails with an error whose `status` is 4xx. */
 export function jsonBody(): RequestHandler {
-  return express.json({
-    limit: MAX_REVIEW_BYTES,
-    inflate: false,
-    verify: (_request, _response, body) => {
-      if (body.length <= HARMLESS_BYTES || isModest(body)) return;
-      const message = `the body has over ${MAX_VALUES} values, or is nested over ${MAX_DEPTH} deep`;
-      throw Object.assign(new Error(message), { status: 413 });
-    },
-  });
+  const parse = express.json({ limit: MAX_REVIEW_BYTES, inflate: false, verify });
+  return (request, response, next) => {
+    // The parser would wait for the whole body before it refused it.
+    if (Number(request.headers['content-length']) > MAX_REVIEW_BYTES) {
+      next(refusal(413, `the body is over ${MAX_REVIEW_BYTES} bytes`));
+    } else {
+      parse(request, response, next);
+    }
+  };
+}
+
+function verify(_request: unknown, _response: unknown, body: Buffer, encoding: string): void {
+  if (encoding !== 'utf-8') throw refusal(415, 'the body is not UTF-8');
+  if (body.length > HARMLESS_BYTES && !isModest(body)) {
+    throw refusal(413, `the body has over ${MAX_VALUES} values, or is nested over ${MAX_DEPTH} deep`);
+  }
+}
+
+function refusal(status: number, message: string): Error {
+  return Object.assign(new Error(message), { status });
 }
 
 function isModest(json: Buffer): boolean {

@@ -1,5 +1,4 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
@@ -22,8 +21,11 @@ export async function readCertificate(folder: string): Promise<ServingCertificat
     if (!leaf) throw new Error('tls.crt holds no PEM certificate');
     // tls.createSecureContext would accept an RSA certificate with an EC key, and fail every handshake.
     if (!leaf.checkPrivateKey(createPrivateKey(key))) throw new Error('tls.key is not the key of tls.crt');
+    // Serving needs no CA, so a missing or damaged bundle must not hold up a renewal.
+    const bundle = await read('ca.crt')
+      .then(parseCertificates)
+      .catch(() => []);
     // While a CA is rotated the bundle has two, and only the expiry of the one in use matters.
-    const bundle = existsSync(join(folder, 'ca.crt')) ? parseCertificates(await read('ca.crt')) : [];
     const ca = bundle.find((candidate) => chain.some((link) => link.verify(candidate.publicKey)));
     return { pair: { cert, key }, leaf, ca };
   } catch (cause) {

@@ -28,7 +28,7 @@ export type AdmissionRequest = z.output<typeof review>['request'];
 
 /** It has no way to refuse: nothing here may ever keep a pod from being created or deleted. */
 export interface Verdict {
-  result: 'injected' | 'unchanged' | 'observed' | 'error';
+  result: 'injected' | 'unchanged' | 'observed';
   patch?: PatchOperation[];
   warnings?: string[];
 }
@@ -43,7 +43,7 @@ export function isAboutPod(request: AdmissionRequest, operation: 'CREATE' | 'DEL
   return request.operation === operation && (request.kind?.kind ?? 'Pod') === 'Pod';
 }
 
-export function writeReview(uid: string, { patch = [], warnings = [] }: Verdict): string {
+export function writeReview(uid: string, { patch = [], warnings = [] }: Omit<Verdict, 'result'>): string {
   const response = {
     uid,
     allowed: true,

@@ -4,6 +4,8 @@ import type { Container, LifecycleHandler, PodSpec } from '../objects.ts';
 import { hasShimHook } from '../pods.ts';
 import { add, append, type PatchOperation } from './patch.ts';
 
+type HttpGet = NonNullable<LifecycleHandler['httpGet']>;
+
 const GRACE_FLAG = '--grace=';
 const HTTP_GET_FLAG = '--http-get=';
 
@@ -27,10 +29,16 @@ export function whyNotWrappable(container: Container): string | undefined {
   if (actions.length !== 1 || (own.exec && !own.exec.command?.length)) {
     return 'give it one of exec, httpGet and sleep';
   }
-  if (!own.httpGet) return undefined;
+  if (own.sleep && own.sleep.seconds < 0) return 'sleep.seconds is negative';
+  return own.httpGet ? whyNotCallable(container, own.httpGet) : undefined;
+}
+
+function whyNotCallable(container: Container, { host, port, scheme }: HttpGet): string | undefined {
   // The kubelet calls from the node and the shim from the pod, so a host would change its meaning.
-  if (own.httpGet.host) return 'remove httpGet.host';
-  return portNumber(container, own.httpGet.port) ? undefined : 'httpGet.port is no port of the container';
+  if (host) return 'remove httpGet.host';
+  if (scheme && scheme !== 'HTTP' && scheme !== 'HTTPS') return 'httpGet.scheme must be HTTP or HTTPS';
+  const number = portNumber(container, port) ?? 0;
+  return number >= 1 && number <= 65535 ? undefined : 'httpGet.port is no port of the container';
 }
 
 /** Adds only what is missing, so that a container that has the hook already is not wrapped twice. */
@@ -62,11 +70,12 @@ function wrapPreStop(container: Container, path: string, grace: number): PatchOp
 function ownHookFlag(container: Container, { httpGet, sleep }: LifecycleHandler): string {
   if (!httpGet) return `--sleep=${sleep?.seconds ?? 0}`;
   // With the API server's defaults and order, so that a manifest gets the same hook as its pod would.
+  const headers = (httpGet.httpHeaders ?? []).map(({ name, value }) => ({ name, value: value || '' }));
   const request = {
     path: httpGet.path || '/',
     port: portNumber(container, httpGet.port),
     scheme: httpGet.scheme || 'HTTP',
-    httpHeaders: httpGet.httpHeaders?.map(({ name, value }) => ({ name, value })),
+    httpHeaders: headers.length > 0 ? headers : undefined,
   };
   return `${HTTP_GET_FLAG}${JSON.stringify(request)}`;
 }

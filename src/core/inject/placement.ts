@@ -1,6 +1,7 @@
 import type { Container, PodSpec } from '../objects.ts';
 import { hasShimHook, longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
+import { hasRoomForShim } from './resources.ts';
 import { hasToken } from './token.ts';
 
 /**
@@ -24,8 +25,12 @@ export function placeHook(spec: PodSpec, named: string | undefined, offline: boo
   if (candidates.length === 0) return { reason: 'no-token' };
   if (candidates.length === 1) return candidates;
   const regular = spec.containers.filter((c) => hasToken(c, spec, offline));
-  if (regular.length > 0 && !candidates.some(hasOwnHook)) return regular;
-  return { reason: 'container-needed', detail: `one of ${names(candidates)}` };
+  if (regular.length === 0 || candidates.some(hasOwnHook)) {
+    return { reason: 'container-needed', detail: `one of ${names(candidates)}` };
+  }
+  // Any one shim hands over for the whole pod, so a tiny container need not risk an OOM kill for it.
+  const roomy = regular.filter((c) => hasRoomForShim(c.resources));
+  return roomy.length > 0 ? roomy : regular;
 }
 
 export function findContainer(spec: PodSpec, name: string): Container | Finding {

@@ -10,6 +10,9 @@ import { actsOutsideApi } from './outside-api.ts';
 import type { PatchOperation } from './patch.ts';
 import { findContainer, otherHooks, placeHook } from './placement.ts';
 
+/** Far above any real pod. It bounds the patch, and the time that one pod can take from the controller. */
+const MAX_CONTAINERS = 100;
+
 export interface InjectionOptions {
   shim: ShimImage;
   /** The pod comes from a manifest, so the API server has not yet mounted its token. */
@@ -49,6 +52,9 @@ export function missedInjection(pod: PodTemplate): boolean {
 
 /** What `pre-stop` does or would do for a pod, whatever its label. `container` is the annotation's value. */
 export function assessPreStop(spec: PodSpec, container: string | undefined, offline = false): Assessment {
+  if (longRunningContainers(spec).length > MAX_CONTAINERS) {
+    return { hooked: [], findings: [{ reason: 'too-many-containers', detail: `over ${MAX_CONTAINERS}` }] };
+  }
   const outside = actsOutsideApi(spec);
   const warnings = outside ? [outside] : [];
 
