@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// serve lets a test steer the process.
+//
+//	/healthz          200, or 500 once /fail has been called
+//	/exit?code=N      exits at once, releasing nothing
+//	/hook?sleep=1s    logs the request, waits, and logs again
+func serve(port int) {
+	var failing atomic.Bool
+	http.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if failing.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	})
+	http.HandleFunc("/fail", func(http.ResponseWriter, *http.Request) { failing.Store(true) })
+	http.HandleFunc("/exit", func(_ http.ResponseWriter, r *http.Request) {
+		code, _ := strconv.Atoi(r.FormValue("code"))
+		time.AfterFunc(20*time.Millisecond, func() { exit(code) }) // After the answer.
+	})
+	http.HandleFunc("/hook", func(_ http.ResponseWriter, r *http.Request) {
+		log.Info("hook", "url", r.RequestURI, "host", r.Host, "headers", r.Header)
+		sleep, _ := time.ParseDuration(r.FormValue("sleep"))
+		time.Sleep(sleep)
+		log.Info("hook-done")
+	})
+	must(0, http.ListenAndServe(fmt.Sprintf(":%d", port), nil))
+}
+
+func call(path string) {
+	if must(http.Get("http://127.0.0.1:8080"+path)).StatusCode != http.StatusOK {
+		exit(1)
+	}
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+type options struct {
+	namespace, pod, identity                                   string
+	locks                                                      []metav1.ObjectMeta
+	leaseDuration, renewDeadline, retryPeriod, drain, writeGap time.Duration
+	releaseOnCancel, exitOnLoss, standbyDrains                 bool
+	port                                                       int
+}
+
+func parseOptions(args []string) options {
+	o := options{namespace: os.Getenv("POD_NAMESPACE"), pod: os.Getenv("POD_NAME")}
+	flags := flag.NewFlagSet("elector", flag.ExitOnError)
+	locks := flags.String("locks", "lock", "the Leases, each [namespace/]name, comma-separated")
+	identity := flags.String("identity", "{hostname}_{uuid}", "the holder string, with {hostname}, {pod} and {uuid}")
+	flags.DurationVar(&o.leaseDuration, "lease-duration", 15*time.Second, "client-go's LeaseDuration")
+	flags.DurationVar(&o.renewDeadline, "renew-deadline", 10*time.Second, "client-go's RenewDeadline")
+	flags.DurationVar(&o.retryPeriod, "retry-period", 2*time.Second, "client-go's RetryPeriod")
+	flags.BoolVar(&o.releaseOnCancel, "release-on-cancel", false, "client-go's ReleaseOnCancel")
+	flags.DurationVar(&o.drain, "drain", 10*time.Second, "how long a leader works on after SIGTERM")
+	flags.BoolVar(&o.standbyDrains, "standby-drains", false, "a standby also stays, and competes, for that long")
+	flags.BoolVar(&o.exitOnLoss, "exit-on-loss", true, "exit when leadership is lost, rather than compete again")
+	flags.DurationVar(&o.writeGap, "write-every", 200*time.Millisecond, "the time between a leader's writes")
+	flags.IntVar(&o.port, "port", 8080, "the HTTP port; 0 takes any that is free")
+	_ = flags.Parse(args) // It exits on an error.
+
+	o.identity = strings.NewReplacer("{hostname}", must(os.Hostname()), "{pod}", o.pod, "{uuid}", uuid.NewString()).Replace(*identity)
+	for lock := range strings.SplitSeq(*locks, ",") {
+		namespace, name, qualified := strings.Cut(lock, "/")
+		if !qualified {
+			namespace, name = o.namespace, lock
+		}
+		o.locks = append(o.locks, metav1.ObjectMeta{Namespace: namespace, Name: name})
+	}
+	return o
+}

@@ -1,0 +1,20 @@
+import { test, type TestContext, type TestOptions } from 'node:test';
+import { openScene, type NamespaceOptions, type Scene } from './scene.ts';
+
+type Body = (scene: Scene, t: TestContext) => Promise<unknown>;
+type Options = TestOptions & NamespaceOptions;
+
+/** A test with a scene of its own. If it fails, it prints what happened there. */
+export function labTest(title: string, ...rest: [Body] | [Options, Body]): void {
+  const [{ namespace, labels, ...options }, body]: [Options, Body] = rest.length === 1 ? [{}, rest[0]] : rest;
+  void test(title, { timeout: 420_000, ...options }, async (t) => {
+    const scene = await openScene(title, { namespace, labels });
+    t.after(scene.close);
+    try {
+      await body(scene, t);
+    } catch (error) {
+      t.diagnostic(await scene.evidence());
+      throw error;
+    }
+  });
+}

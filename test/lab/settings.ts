@@ -1,0 +1,15 @@
+/** Where things are. */
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+export const ROOT = resolve(import.meta.dirname, '../..');
+export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'lease-handoff');
+
+/** Read at each use, so that a program can choose its own lab by setting LAB. */
+export const labFolder = (): string => resolve(process.env.LAB || '/tmp/handoff-lab');
+/** A path in the running cluster's state. */
+export const labPath = (...parts: string[]): string => join(labFolder(), 'run', ...parts);
+
+/** Any Kubernetes object. Tests reach deep into these, and a wrong path fails the test anyway. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+export type Json = any;

@@ -1,0 +1,133 @@
+/**
+ * `npm test`: runs every suite but `electors`, or those that are named.
+ *
+ *   test/run.ts [SUITE | FILE]... [--name PATTERN] [--no-install]
+ */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, globSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { cluster, whyNoLab } from './lab/cluster.ts';
+import { electorLayer } from './lab/images.ts';
+import { ROOT } from './lab/settings.ts';
+import { startLab, useTemporaryLab } from './lab/start.ts';
+import { suiteValues } from './lab/values.ts';
+
+interface Suite {
+  name: string;
+  /** A program to run. Without one, the suite is the node:test files in test/<name>. */
+  command?: [string, ...string[]];
+  /** How many of those files run at once. */
+  concurrency?: number;
+  /** It needs the lab, installed with the values files of this suite. */
+  values?: string;
+  onlyIfNamed?: boolean;
+}
+
+const SUITES: Suite[] = [
+  { name: 'unit', concurrency: 2 },
+  { name: 'shim', command: ['go', '-C', 'shim', 'test', '-trimpath', './...'] },
+  { name: 'model', command: ['test/model/check'] },
+  // More would starve two cores, and the shim would miss its deadline.
+  { name: 'cluster', concurrency: 3, values: 'cluster' },
+  { name: 'disruptive', concurrency: 1, values: 'cluster' },
+  { name: 'electors', concurrency: 1, values: 'electors', onlyIfNamed: true },
+  { name: 'chaos', command: [process.execPath, 'test/chaos/main.ts', '--short'], values: 'chaos' },
+];
+
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { name: { type: 'string' }, 'no-install': { type: 'boolean' } },
+});
+
+const filesOf = ({ name }: Suite): string[] => globSync(`test/${name}/**/*.test.ts`, { cwd: ROOT }).sort();
+const named = positionals.map((word) =>
+  word.includes('/') ? relative(ROOT, resolve(word)) : `test/${word}`,
+);
+const within = (path: string, parent: string): boolean => `${path}/`.startsWith(`${parent}/`);
+
+function isChosen(suite: Suite, path = `test/${suite.name}`): boolean {
+  return named.length === 0 ? !suite.onlyIfNamed : named.some((parent) => within(path, parent));
+}
+
+/** Nothing if no part of the suite was chosen. */
+function commandOf(suite: Suite): string[] | undefined {
+  if (suite.command) {
+    const exists = suite.command.every((word) => !word.startsWith('test/') || existsSync(join(ROOT, word)));
+    return exists && isChosen(suite) ? suite.command : undefined;
+  }
+  const files = filesOf(suite).filter((file) => isChosen(suite, file));
+  if (files.length === 0) return undefined;
+  const options = ['--test', '--test-reporter=spec', `--test-concurrency=${suite.concurrency}`];
+  return [
+    process.execPath,
+    ...options,
+    ...(flags.name ? [`--test-name-pattern=${flags.name}`] : []),
+    ...files,
+  ];
+}
+
+async function passes([program = '', ...args]: string[]): Promise<boolean> {
+  const child = spawn(program, args, { cwd: ROOT, stdio: 'inherit' });
+  const stop = (): boolean => child.kill();
+  process.prependListener('exit', stop);
+  const [code] = await once(child, 'exit');
+  process.off('exit', stop);
+  return code === 0;
+}
+
+let installed: string | undefined;
+
+async function prepareLab(suite: string): Promise<void> {
+  if (installed === suite) return;
+  await startLab({ values: flags['no-install'] ? false : suiteValues(suite), progress: console.log });
+  installed = suite;
+}
+
+async function run(suite: Suite, command: string[]): Promise<boolean> {
+  console.log(`\n=== ${suite.name}`);
+  try {
+    if (suite.values) await prepareLab(suite.values);
+    return await passes(command);
+  } catch (error) {
+    console.error(error);
+    return false;
+  }
+}
+
+const known = SUITES.flatMap((suite) => [`test/${suite.name}`, ...filesOf(suite)]);
+const unknown = positionals.find((_, index) => !known.some((path) => within(path, named[index] ?? '')));
+if (unknown) {
+  console.error(
+    `${unknown} is neither a test file nor a suite (${SUITES.map(({ name }) => name).join(', ')}).`,
+  );
+  process.exit(2);
+}
+
+const plan = SUITES.flatMap((suite) => {
+  const command = commandOf(suite);
+  return command ? [{ suite, command }] : [];
+});
+const obstacle = whyNoLab();
+if (!obstacle && plan.some(({ suite }) => suite.values)) {
+  await useTemporaryLab();
+  // Downloads and the slowest build go on beside the first suites. A failure shows when the lab is started.
+  void Promise.allSettled([cluster.install(), electorLayer()]);
+}
+
+const summary: string[] = [];
+for (const { suite, command } of plan) {
+  if (suite.values && obstacle) {
+    summary.push(`SKIPPED ${suite.name}: ${obstacle}`);
+    if (process.env.CI) process.exitCode = 1;
+    continue;
+  }
+  const start = performance.now();
+  const passed = await run(suite, command);
+  summary.push(
+    `${passed ? 'passed ' : 'FAILED '} ${suite.name} (${Math.round((performance.now() - start) / 1000)} s)`,
+  );
+  if (!passed) process.exitCode = 1;
+}
+console.log(`\n${summary.join('\n')}`);
