@@ -1,0 +1,113 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { createCa } from '../../../src/certs/issue.ts';
+import { ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, LEAVING_ANNOTATION } from '../../../src/core/names.ts';
+import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
+
+const defaults = render();
+const NAME = 'kubernetes.io/metadata.name';
+
+test('the webhook fails open, soon, and sees only the creation of labelled pods elsewhere', () => {
+  const [webhook, ...others] = defaults.one('MutatingWebhookConfiguration').webhooks;
+  assert.deepEqual(others, []);
+  assert.partialDeepStrictEqual(webhook, {
+    failurePolicy: 'Ignore',
+    timeoutSeconds: 3,
+    sideEffects: 'None',
+    reinvocationPolicy: 'IfNeeded',
+    clientConfig: { service: { namespace: NAMESPACE, name: 'lease-handoff', path: '/mutate' } },
+  });
+  assert.deepEqual(
+    webhook.rules.map((rule: any) => [rule.operations, rule.resources]),
+    [[['CREATE'], ['pods']]],
+  );
+  assert.deepEqual(webhook.objectSelector.matchExpressions, [
+    { key: ELECTION_LABEL, operator: 'Exists' },
+    { key: ELECTION_LABEL, operator: 'NotIn', values: ['after-exit', 'observe', 'disabled'] },
+  ]);
+  // kube-system is not excluded: many electors live there.
+  assert.deepEqual(webhook.namespaceSelector, {
+    matchExpressions: [{ key: NAME, operator: 'NotIn', values: [NAMESPACE] }],
+  });
+});
+
+test('namespaces limits the webhook, also to names that YAML would read as something else', () => {
+  const namespaces = ['123', 'true', '1e3'];
+  const [webhook] = render({ namespaces }).one('MutatingWebhookConfiguration').webhooks;
+  assert.deepEqual(webhook.namespaceSelector.matchExpressions[1], {
+    key: NAME,
+    operator: 'In',
+    values: namespaces,
+  });
+});
+
+test('the fence fails open, and uses the names that the code does', () => {
+  const policy = defaults.one('ValidatingAdmissionPolicy', FENCE_POLICY).spec;
+  assert.equal(policy.failurePolicy, 'Ignore');
+  assert.ok(policy.validations.at(-1).expression.includes(`'${LEAVING_ANNOTATION}'`));
+  assert.deepEqual(defaults.one('ValidatingAdmissionPolicyBinding', FENCE_POLICY).spec, {
+    policyName: FENCE_POLICY,
+    validationActions: ['Deny'],
+    paramRef: { name: FENCE_NAME, parameterNotFoundAction: 'Allow' },
+  });
+});
+
+test('preStop.enabled: false leaves no admission object and no certificate', () => {
+  const { objects, pod, container } = render({ preStop: { enabled: false } });
+  assert.deepEqual(
+    objects.filter(({ apiVersion }) => /^(admissionregistration|cert-manager)/.test(apiVersion)),
+    [],
+  );
+  assert.deepEqual(
+    pod.spec.volumes.map((volume: any) => volume.name),
+    ['config'],
+  );
+  assert.doesNotMatch(container.args.join(' '), /--tls-dir/);
+});
+
+test('a static target gets a webhook that only watches its deletes, and so a certificate', () => {
+  const plain = { namespace: 'a', selector: {}, election: 'observe' };
+  const { one, all } = render({ preStop: { enabled: false }, targets: [plain, STATIC_TARGET] });
+  const [webhook, ...others] = one('ValidatingWebhookConfiguration').webhooks;
+  assert.deepEqual(others, []);
+  assert.partialDeepStrictEqual(webhook, {
+    failurePolicy: 'Ignore',
+    timeoutSeconds: 2,
+    clientConfig: { service: { path: '/observe-delete' } },
+    rules: [{ operations: ['DELETE'] }],
+    namespaceSelector: { matchLabels: { [NAME]: 'kube-system' } },
+    objectSelector: STATIC_TARGET.selector,
+  });
+  assert.equal(all('Certificate').length, 2);
+  assert.deepEqual(all('MutatingWebhookConfiguration'), []);
+  assert.deepEqual(defaults.all('ValidatingWebhookConfiguration'), []);
+});
+
+const [first, second] = [createCa(1), createCa(1)];
+const bundle = first.cert + second.cert;
+
+for (const [how, caBundle] of Object.entries({
+  'as it is written': bundle,
+  'with a byte order mark and CRLF': `\uFEFF${bundle.replaceAll('\n', '\r\n')}`,
+  'with comments, and no line end between the two': `# old\n${first.cert.trim()}${second.cert}`,
+})) {
+  test(`without cert-manager, both webhooks get the CA bundle ${how}`, () => {
+    const tls = { certManager: false, secretName: 'mine', caBundle };
+    const { text, one, pod } = render({ tls, targets: [STATIC_TARGET] });
+    for (const kind of ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']) {
+      assert.equal(atob(one(kind).webhooks[0].clientConfig.caBundle), bundle);
+    }
+    assert.equal(pod.spec.volumes[1].secret.secretName, 'mine');
+    assert.doesNotMatch(text, /cert-manager\.io/);
+  });
+}
+
+for (const [what, tls, message] of [
+  ['no CA', { certManager: false }, /--set-file tls\.caBundle/],
+  ['a CA in base64', { certManager: false, caBundle: btoa(bundle) }, /not base64 or a path/],
+  ['a private key', { certManager: false, caBundle: first.cert + first.key }, /private key/],
+  ['a CA beside cert-manager', { caBundle: bundle }, /tls\.certManager=false/],
+  ["the CA's Secret for the leaf", { secretName: 'lease-handoff-ca' }, /tls\.secretName/],
+] as const) {
+  test(`${what} is refused`, () => assert.match(refusal({ tls }), message));
+}

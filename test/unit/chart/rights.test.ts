@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { NAMESPACE, render, ROOT } from './helm.ts';
+
+const CONTROLLER = `${NAMESPACE}/lease-handoff`;
+
+/** What the bindings give a subject, each as `namespace resource[/name] verbs`, with * for the whole cluster. */
+function rights(values: object, subject = CONTROLLER): string[] {
+  const { all } = render(values);
+  return [...all('ClusterRoleBinding'), ...all('RoleBinding')]
+    .filter(({ subjects }) =>
+      subjects.some((s: any) => [s.namespace ?? [], s.name].flat().join('/') === subject),
+    )
+    .flatMap(({ metadata: { namespace }, roleRef }) =>
+      all(roleRef.kind)
+        .find(({ metadata }) => metadata.name === roleRef.name && metadata.namespace === namespace)
+        .rules.flatMap(({ apiGroups, resources, resourceNames = [], verbs }: any) =>
+          resources.map((resource: string) => {
+            const what = [[resource, ...apiGroups].filter(Boolean).join('.'), ...resourceNames].join('/');
+            return `${namespace ?? '*'} ${what} ${verbs}`;
+          }),
+        ),
+    )
+    .sort();
+}
+
+const RECORDS = [
+  '* leaders.lease-handoff.io get,list,watch,create,patch,delete',
+  '* subjectaccessreviews.authorization.k8s.io create',
+];
+const FENCE = [
+  '* fences.lease-handoff.io create',
+  '* fences.lease-handoff.io/default get,list,watch,patch',
+  '* validatingadmissionpolicies.admissionregistration.k8s.io/lease-handoff-fence list,watch',
+  '* validatingadmissionpolicybindings.admissionregistration.k8s.io/lease-handoff-fence list,watch',
+];
+const elections = (namespace: string) => [
+  `${namespace} events create`,
+  `${namespace} leases.coordination.k8s.io get,list,watch,patch`,
+  `${namespace} pods get,list,watch`,
+];
+const defaults = rights({});
+
+test('by default, the controller has these rights and no other', () => {
+  assert.deepEqual(defaults, [...RECORDS, ...FENCE, ...elections('*')].sort());
+});
+
+test('with namespaces, it has no right on pods, Leases or ConfigMaps elsewhere, not even at home', () => {
+  assert.deepEqual(
+    rights({ namespaces: ['a', '123', 'a'], configMapLocks: ['a'] }),
+    [
+      ...RECORDS,
+      ...FENCE,
+      ...elections('a'),
+      ...elections('123'),
+      'a configmaps get,list,watch,patch',
+    ].sort(),
+  );
+});
+
+test('each wake rule adds list and patch on its resource alone', () => {
+  const wake = [
+    { leases: 'a/*', apiVersion: 'example.com/v1', resource: 'widgets' },
+    { leases: 'a/*', apiVersion: 'v1', resource: 'services', namespace: 'b' },
+  ];
+  assert.deepEqual(
+    rights({ wake }),
+    [...defaults, '* widgets.example.com list,patch', 'b services list,patch'].sort(),
+  );
+});
+
+test('service accounts may get a Leader and nothing more', () => {
+  assert.deepEqual(rights({}, 'system:serviceaccounts'), ['* leaders.lease-handoff.io get']);
+});
+
+test('preStop.enabled: false drops the rights of the fence and of the hook', () => {
+  const values = { preStop: { enabled: false } };
+  assert.deepEqual(rights(values), [...RECORDS, ...elections('*')].sort());
+  assert.deepEqual(rights(values, 'system:serviceaccounts'), []);
+});
+
+test('docs/security.md has a row for each right', () => {
+  const rows = readFileSync(join(ROOT, 'docs/security.md'), 'utf8')
+    .split('\n')
+    .map((line) => line.split('|').map((cell) => cell.trim()));
+  for (const right of rights({ configMapLocks: ['a'] })) {
+    const [, resource, verbs] = /^\S+ (\w+)\S* (\S+)$/.exec(right)!;
+    const listed = ([, what = '', how]: string[]) =>
+      what.includes(`\`${resource}\``) && how === verbs.replaceAll(',', ', ');
+    assert.ok(rows.some(listed), right);
+  }
+});

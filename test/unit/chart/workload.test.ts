@@ -1,0 +1,112 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { DEFAULT_IMAGE } from '../../../src/version.ts';
+import { MONITORING, NAMESPACE, render, STATIC_TARGET } from './helm.ts';
+
+const defaults = render();
+
+test('two replicas are spread, and drained and upgraded one at a time', () => {
+  const { spec } = defaults.one('Deployment');
+  assert.equal(spec.replicas, 2);
+  assert.deepEqual(spec.strategy.rollingUpdate, { maxSurge: 1, maxUnavailable: 0 });
+  const spread = defaults.pod.spec.topologySpreadConstraints;
+  assert.deepEqual(
+    spread.map((c: any) => [c.topologyKey, c.labelSelector]),
+    [
+      ['kubernetes.io/hostname', spec.selector],
+      ['topology.kubernetes.io/zone', spec.selector],
+    ],
+  );
+  const budget = defaults.one('PodDisruptionBudget').spec;
+  assert.deepEqual([budget.maxUnavailable, budget.selector], [1, spec.selector]);
+});
+
+test('the pod meets restricted Pod Security with no fixed UID', () => {
+  assert.deepEqual(defaults.pod.spec.securityContext, {
+    runAsNonRoot: true,
+    seccompProfile: { type: 'RuntimeDefault' },
+  });
+  assert.deepEqual(defaults.container.securityContext, {
+    allowPrivilegeEscalation: false,
+    readOnlyRootFilesystem: true,
+    capabilities: { drop: ['ALL'] },
+  });
+  assert.deepEqual(defaults.pod.spec.nodeSelector, { 'kubernetes.io/os': 'linux' });
+});
+
+test('cpu and memory have requests and limits', () => {
+  const { requests, limits } = defaults.container.resources;
+  for (const amounts of [requests, limits]) assert.deepEqual(Object.keys(amounts), ['cpu', 'memory']);
+});
+
+for (const [memory, heap] of [
+  ['256Mi', 144],
+  ['1Gi', 720],
+  ['0.5Gi', 336],
+  ['500M', 309],
+  [268435456, 144],
+  [null, undefined],
+] as const) {
+  test(`a memory limit of ${memory} gives a heap of ${heap ?? 'any number of'} MiB`, () => {
+    const [{ value }] = render({ resources: { limits: { memory } } }).container.env;
+    assert.equal(/--max-old-space-size=(\d+)/.exec(value)?.[1], heap?.toString());
+  });
+}
+
+test('it listens on 10250, which a private GKE control plane reaches', () => {
+  assert.ok(defaults.container.args.includes('--port=10250'));
+  assert.deepEqual(defaults.container.ports[0], { name: 'https', containerPort: 10250 });
+  assert.deepEqual(defaults.one('Service').spec.ports[0], { name: 'https', port: 443, targetPort: 'https' });
+});
+
+test("by default, the controller and the shim come from this version's image", () => {
+  assert.equal(defaults.container.image, DEFAULT_IMAGE);
+  assert.equal(JSON.parse(defaults.config).shim.image, DEFAULT_IMAGE);
+});
+
+test('the registry, tag and digest apply to the shim as well', () => {
+  const digest = `sha256:${'0'.repeat(64)}`;
+  const { container, config } = render({ image: { registry: 'example.com:5000/team/', tag: 'v2', digest } });
+  assert.equal(container.image, `example.com:5000/team/lease-handoff:v2@${digest}`);
+  assert.equal(JSON.parse(config).shim.image, container.image);
+});
+
+test('pull secrets, tolerations, priority and affinity reach the pod', () => {
+  const values = {
+    imagePullSecrets: [{ name: 'pull' }],
+    tolerations: [{ key: 'CriticalAddonsOnly', operator: 'Exists' }],
+    priorityClassName: 'system-cluster-critical',
+    affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [] } },
+  };
+  assert.partialDeepStrictEqual(render(values).pod.spec, values);
+});
+
+test('hostNetwork takes its ports from the values, and upgrades without a spare node', () => {
+  const { one, pod, container } = render({ hostNetwork: true, port: 10260, healthPort: 10261 });
+  assert.partialDeepStrictEqual(pod.spec, { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
+  assert.partialDeepStrictEqual(container.args, ['--port=10260', '--health-port=10261']);
+  assert.partialDeepStrictEqual(container.ports, [{ containerPort: 10260 }, { containerPort: 10261 }]);
+  assert.equal(one('Deployment').spec.strategy.rollingUpdate.maxSurge, 0);
+});
+
+test('replicas: 0 is rendered, since the uninstall needs it', () => {
+  assert.equal(render({ replicas: 0 }).one('Deployment').spec.replicas, 0);
+});
+
+test('a changed config rolls the pods', () => {
+  const changed = render({ namespaces: ['a'] }).pod.metadata.annotations;
+  assert.notEqual(changed['checksum/config'], defaults.pod.metadata.annotations['checksum/config']);
+});
+
+test('pod labels are added, but cannot take the pods out of their selector', () => {
+  const { labels } = render({ podLabels: { team: '1', 'app.kubernetes.io/name': 'other' } }).pod.metadata;
+  assert.partialDeepStrictEqual(labels, { team: '1', 'app.kubernetes.io/name': 'lease-handoff' });
+});
+
+test("every object is labelled, and every namespaced one is in the release's namespace", () => {
+  const clusterScoped = /^(Cluster|CustomResource|Validating|Mutating)/;
+  for (const { kind, metadata } of render({ ...MONITORING, targets: [STATIC_TARGET] }).objects) {
+    assert.equal(metadata.labels['app.kubernetes.io/name'], 'lease-handoff', kind);
+    assert.equal(metadata.namespace, clusterScoped.test(kind) ? undefined : NAMESPACE, kind);
+  }
+});
