@@ -104,7 +104,7 @@ async function injects(): Promise<boolean> {
   return pod.spec.initContainers !== undefined;
 }
 
-/** Whether the API server refuses a fenced pod's write now. It fences a made-up pod for a moment. */
+/** Whether the API server refuses a fenced pod's write now. It fences a made-up pod, and sends an empty patch as it. */
 async function fenceHolds(): Promise<boolean> {
   const uid = crypto.randomUUID();
   const fence = path('fences', '', 'default');
@@ -115,12 +115,12 @@ async function fenceHolds(): Promise<boolean> {
     'impersonate-extra-authentication.kubernetes.io%2fpod-uid': uid,
   };
   const refused = (): Promise<boolean> =>
-    open('PATCH', `${path('serviceaccounts', 'default', 'default')}?dryRun=All`, { headers, body: {} }).then(
+    open('PATCH', path('serviceaccounts', 'default', 'default'), { headers, body: {} }).then(
       (response) => !response.resume(),
       (error) => error.message.includes(`ValidatingAdmissionPolicy '${FENCE_POLICY}'`),
     );
   await api.patch(fence, { pods: { [uid]: { namespace: 'default', name: 'made-up' } } });
-  const holds = await until('a refusal', refused, { timeout: 1000 }).catch(() => false);
+  const holds = await until('a refusal', refused, { timeout: 2000 }).catch(() => false);
   await api.patch(fence, { pods: { [uid]: null } });
   return holds;
 }
