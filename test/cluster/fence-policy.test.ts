@@ -1,0 +1,252 @@
+/** The admission policy by itself. The test writes the Fence entry, and calls as a cluster administrator. */
+import assert from 'node:assert/strict';
+import { after, before, describe, test } from 'node:test';
+import {
+  api,
+  type ApiError,
+  busyboxImage,
+  FENCE_POLICY,
+  isReady,
+  type Json,
+  kubectl,
+  labPath,
+  open,
+  openScene,
+  path,
+  podPath,
+  until,
+} from '../lab/index.ts';
+
+const scene = await openScene('fence policy');
+const { namespace } = scene;
+const elsewhere = await scene.addNamespace();
+after(scene.close);
+
+const FENCE = path('fences', '', 'default');
+const MARK = 'lease-handoff.io/leaving';
+const REFUSAL = new RegExp(`ValidatingAdmissionPolicy '${FENCE_POLICY}'`);
+const POD = path('pods', namespace, 'app');
+const CONFIG_MAP = path('configmaps', namespace, 'data');
+const lease = (name: string, where = namespace) => path('leases', where, name);
+let pod: Json;
+
+const createLease = (name: string, holderIdentity: string, more: Json = {}) =>
+  api.create({
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { name, namespace, ...more },
+    spec: { holderIdentity, leaseDurationSeconds: 15 },
+  });
+
+type Call = [method: string, url: string, body?: Json];
+
+/** Writes are dry runs, so that no case changes what another finds. Gives the error, if there is one. */
+async function attempt(uid: string | undefined, [method, url, body]: Call): Promise<ApiError | undefined> {
+  const headers = {
+    'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    'impersonate-user': 'administrator',
+    'impersonate-group': 'system:masters',
+    ...(uid && { 'impersonate-extra-authentication.kubernetes.io%2fpod-uid': uid }),
+  };
+  return open(method, method === 'GET' ? url : `${url}?dryRun=All`, { headers, body }).then(
+    (response) => void response.resume(),
+    (error) => error,
+  );
+}
+
+async function assertRefused(call: Call, uid = pod.metadata.uid): Promise<void> {
+  const error = await attempt(uid, call);
+  assert.match(error?.message ?? 'It was let through', REFUSAL);
+  assert.equal(error?.status, 403);
+}
+
+async function fence(uid: string, entry: Json): Promise<void> {
+  await api.patch(FENCE, { pods: { [uid]: entry } });
+  scene.defer(() => api.patch(FENCE, { pods: { [uid]: null } }));
+  await until('the entry to take hold', () => attempt(uid, ['PATCH', CONFIG_MAP, {}]));
+}
+
+before(async () => {
+  const container = { name: 'app', image: await busyboxImage() };
+  const manifest = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'app', namespace } };
+  pod = await until('the pod to be admitted', () =>
+    api.create({ ...manifest, spec: { containers: [container] } }),
+  );
+  await Promise.all([
+    api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'data', namespace } }),
+    createLease('own', 'app_1', { labels: { team: 'a' }, annotations: { note: 'a', [MARK]: 'x' } }),
+    createLease('bare', 'app_1'),
+    createLease('freed', ''),
+    createLease('taken', 'app_10'),
+    createLease('unlisted', 'app_1'),
+    createLease('own', 'app_1', { namespace: elsewhere }),
+  ]);
+  const locks = ['own', 'bare', 'freed', 'taken'].map((name) => `${namespace}/${name}=app_1`);
+  await fence(pod.metadata.uid, { namespace, name: 'app', locks });
+});
+
+const free = { spec: { holderIdentity: '' } };
+const release = (metadata: Json, spec: Json = {}): Call => [
+  'PATCH',
+  lease('own'),
+  { metadata, spec: { ...free.spec, ...spec } },
+];
+const owner = { apiVersion: 'v1', kind: 'ConfigMap', name: 'data', uid: crypto.randomUUID() };
+
+describe('a fenced pod may not', () => {
+  const calls: Record<string, Call> = {
+    'create an object': ['POST', path('configmaps', namespace), { metadata: { name: 'new' } }],
+    'update one': ['PUT', CONFIG_MAP, { metadata: { name: 'data' }, data: { a: 'b' } }],
+    'patch one': ['PATCH', CONFIG_MAP, { data: { a: 'b' } }],
+    'delete one': ['DELETE', CONFIG_MAP],
+    'delete a collection': ['DELETE', path('configmaps', namespace)],
+    'write a cluster-scoped object': ['PATCH', path('namespaces', '', namespace), {}],
+    'lift its own fence': ['PATCH', FENCE, { pods: null }],
+    'write a status': ['PATCH', `${POD}/status`, { status: { message: 'a' } }],
+    'evict a pod': [
+      'POST',
+      `${POD}/eviction`,
+      { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: 'app' } },
+    ],
+    'get a token that is bound to no pod': [
+      'POST',
+      `${path('serviceaccounts', namespace, 'default')}/token`,
+      {},
+    ],
+
+    'renew its lock': ['PATCH', lease('own'), { spec: { renewTime: '2030-01-01T00:00:00.000000Z' } }],
+    'hand its lock to another': ['PATCH', lease('own'), { spec: { holderIdentity: 'other' } }],
+    'delete its lock': ['DELETE', lease('own')],
+    'retake its freed lock': ['PATCH', lease('freed'), { spec: { holderIdentity: 'app_1' } }],
+    'free its lock a second time': ['PATCH', lease('freed'), free],
+    'blank its successor': ['PATCH', lease('taken'), free],
+    'free a lock that is not in its entry': ['PATCH', lease('unlisted'), free],
+    "free its lock's namesake in another namespace": ['PATCH', lease('own', elsewhere), free],
+
+    'release and add an annotation': release({ annotations: { more: 'a' } }),
+    'release and change an annotation': release({ annotations: { note: 'b' } }),
+    'release and drop an annotation': release({ annotations: { note: null } }),
+    'release and add the first annotation': [
+      'PATCH',
+      lease('bare'),
+      { ...free, metadata: { annotations: { a: '' } } },
+    ],
+    'release and change a label': release({ labels: { team: 'b' } }),
+    'release and drop the labels': release({ labels: null }),
+    'release and add a finalizer': release({ finalizers: ['example.com/keep'] }),
+    'release and add an owner': release({ ownerReferences: [owner] }),
+    'release and lengthen the Lease': release({}, { leaseDurationSeconds: 16 }),
+  };
+  for (const [what, call] of Object.entries(calls)) {
+    test(what, async () => {
+      await assertRefused(call);
+      assert.ifError(await attempt(crypto.randomUUID(), call));
+      assert.ifError(await attempt(undefined, call));
+    });
+  }
+
+  for (const connect of [
+    'exec?command=true&stdout=true',
+    'attach?stdout=true',
+    'portforward?ports=80',
+    'proxy/',
+  ]) {
+    test(`connect to a pod's ${connect.split(/\W/)[0]}, even by GET`, () =>
+      assertRefused(['GET', `${POD}/${connect}`]));
+  }
+});
+
+describe('a fenced pod may still', () => {
+  const regarding = { kind: 'Pod', namespace, name: 'app' };
+  const metadata = { name: 'note' };
+  const event = {
+    type: 'Normal',
+    reason: 'A',
+    action: 'A',
+    reportingController: 'a.b/c',
+    reportingInstance: 'a',
+  };
+  const resourceAttributes = { verb: 'get', resource: 'pods', namespace };
+  const AUTHORIZATION = '/apis/authorization.k8s.io/v1';
+  const calls: Record<string, Call> = {
+    get: ['GET', CONFIG_MAP],
+    list: ['GET', path('leases', namespace)],
+    watch: ['GET', `${path('leases', namespace)}?watch=true&timeoutSeconds=1`],
+    'create a core Event': ['POST', path('events', namespace), { metadata, involvedObject: regarding }],
+    'create an events.k8s.io Event': [
+      'POST',
+      `/apis/events.k8s.io/v1/namespaces/${namespace}/events`,
+      { metadata, regarding, eventTime: '2030-01-01T00:00:00.000000Z', ...event },
+    ],
+    'review a token': ['POST', '/apis/authentication.k8s.io/v1/tokenreviews', { spec: { token: 'none' } }],
+    "review another's access": [
+      'POST',
+      `${AUTHORIZATION}/subjectaccessreviews`,
+      { spec: { user: 'a', resourceAttributes } },
+    ],
+    'review its own access': [
+      'POST',
+      `${AUTHORIZATION}/selfsubjectaccessreviews`,
+      { spec: { resourceAttributes } },
+    ],
+    'release as the hook does': release(
+      { annotations: { [MARK]: null } },
+      { leaseDurationSeconds: 1, renewTime: '2020-01-01T00:00:00.000000Z' },
+    ),
+    'release and keep the mark': release({}),
+    'release by removing the holder': release({}, { holderIdentity: null }),
+    'release a Lease that has no labels or annotations': ['PATCH', lease('bare'), free],
+    'release by an update that leaves no spec': ['PUT', lease('bare'), {}],
+    // The API server exempts these from every policy. docs/security.md says so.
+    'write admission policies, if its rights allow': [
+      'PATCH',
+      path('validatingadmissionpolicies', '', FENCE_POLICY),
+      {},
+    ],
+  };
+  for (const [what, [method, url, body]] of Object.entries(calls)) {
+    test(what, async () => {
+      const whole = method === 'PUT' ? { metadata: (await api.get(url)).metadata } : body;
+      assert.ifError(await attempt(pod.metadata.uid, [method, url, whole]));
+    });
+  }
+});
+
+test('an entry without locks lets nothing through', async () => {
+  const uid = crypto.randomUUID();
+  await fence(uid, { namespace, name: 'made-up' });
+  await assertRefused(['PATCH', lease('bare'), free], uid);
+});
+
+test("the pod's real token is refused, and another token of its account is not", async () => {
+  const inNamespace = (...args: string[]) => kubectl([`--namespace=${namespace}`, ...args]);
+  await inNamespace(
+    'create',
+    'rolebinding',
+    'all',
+    '--clusterrole=admin',
+    `--serviceaccount=${namespace}:default`,
+  );
+  const [server, bound, unbound] = await Promise.all([
+    kubectl(['config', 'view', '--output=jsonpath={.clusters[0].cluster.server}']),
+    inNamespace('create', 'token', 'default', '--bound-object-kind=Pod', '--bound-object-name=app'),
+    inNamespace('create', 'token', 'default'),
+    until('the pod to run', async () => isReady(await api.get(podPath(pod)))),
+  ]);
+  const connection = [
+    '--kubeconfig=/dev/null',
+    `--server=${server}`,
+    `--certificate-authority=${labPath('pki/ca.crt')}`,
+  ];
+  const withToken = (token: string, ...args: string[]) =>
+    inNamespace(...connection, `--token=${token}`, ...args);
+
+  for (const command of [
+    ['label', 'configmap', 'data', 'a=b'],
+    ['exec', 'app', '--', 'true'],
+  ]) {
+    await assert.rejects(withToken(bound, ...command), REFUSAL);
+    await withToken(unbound, ...command);
+  }
+  await withToken(bound, 'logs', 'app');
+});
