@@ -26,16 +26,18 @@ export const HANDOFF_REASONS = {
   'mark-late': 'Less than 0.5 s were left of the hook, so the pod was not fenced',
   'clock-skew': "The hook's deadline is too far ahead: the node's clock and the controller's disagree",
   'fence-missing': 'The admission policy, its binding or the Fence object is missing',
+  'fence-failed': 'The controller could not write the Fence in time',
   'no-proof': 'The pod is fenced but its hook did not release the lock, which is left until it exits',
 
   'no-termination': 'The pod is gone, but the kubelet never reported that it ended',
   'status-unknown': 'The kubelet does not know how a container ended',
   'container-running': `A container that may hold the lock still runs; ${CONTAINER_ANNOTATION} with ${LOCKS_ANNOTATION} names the one that elects`,
   'next-run': "The container's next run may be the holder",
-  'renewed-after-exit': 'The lock was renewed after the pod ended',
+  'renewed-after-exit': 'A container ended, but the lock has been renewed since, so its holder is alive',
   'no-times': 'The lock does not say when it was acquired and renewed',
   'on-crash-keep': 'The container crashed, and the pod asks to keep its lock then',
-  'mirror-deleted': "The mirror pod was not removed by its node, so the static pod's process may be alive",
+  'mirror-deleted':
+    "The mirror pod's node was not seen to remove it, so the static pod's process may be alive",
 
   'may-impersonate':
     "The pod's service account may impersonate, and the fence does not stop writes made as someone else",

@@ -1,0 +1,28 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { requireClusterSupport } from './node-version.ts';
+import type { ServeOptions } from './serve/settings.ts';
+
+export function serveCommand(): Command {
+  return new Command('serve')
+    .description('run the controller and the webhook, as the chart does')
+    .option('--config <file>', "the install's settings, as YAML or JSON")
+    .option('--tls-dir <folder>', 'where tls.crt and tls.key are, for the webhook')
+    .option('--port <number>', "the webhook's HTTPS port", wholeNumber(1, 65_535), 10_250)
+    .option('--health-port <number>', 'the HTTP port of the probes and metrics', wholeNumber(1, 65_535), 8080)
+    .addOption(new Option('--log-level <level>').choices(['debug', 'info', 'warn', 'error']).default('info'))
+    .option('--shutdown-delay <seconds>', 'how long to serve on after SIGTERM', wholeNumber(0, 300), 5)
+    .option('--kubeconfig <file>', "the kubeconfig to use (default: as kubectl, or the pod's own account)")
+    .option('--context <name>', 'the kubeconfig context to use')
+    .action(async (options: ServeOptions) => {
+      requireClusterSupport('serve');
+      const { serve } = await import('./serve/run.ts');
+      await serve(options);
+    });
+}
+
+function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}

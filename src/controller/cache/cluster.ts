@@ -1,0 +1,129 @@
+import { EventEmitter } from 'node:events';
+import type { Logger } from 'pino';
+import type { Config } from '../../config/schema.ts';
+import { formatSelector } from '../../core/enrolment/selector.ts';
+import type { Lock } from '../../core/locks/lock.ts';
+import { NODE_LEASE_NAMESPACE, readConfigMap, readLease } from '../../core/locks/read.ts';
+import { ELECTION_LABEL, FENCE_NAME, FENCE_POLICY } from '../../core/names.ts';
+import type { Namespaced, Pod, Stored } from '../../core/objects.ts';
+import type { Fence, Leader } from '../../core/records.ts';
+import { type Api, METADATA_ONLY } from '../../kube/api.ts';
+import { CONFIG_MAPS, FENCES, LEADERS, LEASES, PODS, POLICIES, POLICY_BINDINGS } from '../../kube/paths.ts';
+import { Reflector, type Source } from '../../kube/reflector.ts';
+import { LockCache } from './locks.ts';
+import { PodCache } from './pods.ts';
+import { slimPod } from './slim-pod.ts';
+
+interface Changes {
+  pod: [Pod];
+  lock: [before: Lock | undefined, after: Lock | undefined];
+  leader: [uid: string];
+  fence: [];
+}
+
+/** All that the controller watches. It may lag, so whatever frees a lock is read again first. */
+export class ClusterCache extends EventEmitter<Changes> {
+  readonly pods: PodCache;
+  readonly locks = new LockCache();
+  /** By name, which is the pod's UID. */
+  readonly leaders = new Map<string, Leader>();
+  readonly reflectors: Pick<Reflector<Stored, unknown>, 'run' | 'synced' | 'heardAt' | 'resource'>[] = [];
+  fence: Fence | undefined;
+
+  readonly #policyParts = new Set<string>();
+  readonly #api: Api;
+  readonly #log: Logger;
+
+  constructor(api: Api, config: Config, log: Logger) {
+    super();
+    this.#api = api;
+    this.#log = log;
+    this.pods = new PodCache(config.targets, (pod) => this.emit('pod', pod));
+    const namespaces = config.namespaces.length > 0 ? [...new Set(config.namespaces)] : [undefined];
+    for (const namespace of namespaces) {
+      this.#watchPods(namespace, ELECTION_LABEL);
+      this.#watchLeases(namespace);
+    }
+    for (const target of config.targets) this.#watchPods(target.namespace, formatSelector(target.selector));
+    for (const namespace of new Set(config.configMapLocks)) this.#watchConfigMaps(namespace);
+    this.#watchLeaders();
+    if (config.preStop.enabled) this.#watchFence();
+  }
+
+  /** That all three exist. Only a refused write proves that the fence works. */
+  get fenceInPlace(): boolean {
+    return this.fence !== undefined && this.#policyParts.size === 2;
+  }
+
+  #watchPods(namespace: string | undefined, labelSelector: string): void {
+    this.#watch({
+      resource: PODS,
+      namespace,
+      selectors: { labelSelector },
+      project: slimPod,
+      onChange: (before, after, last) => this.pods.apply(before, after, last),
+    });
+  }
+
+  #watchLeases(namespace: string | undefined): void {
+    const selectors = { fieldSelector: `metadata.namespace!=${NODE_LEASE_NAMESPACE}` };
+    this.#watch({ resource: LEASES, namespace, selectors, project: readLease, onChange: this.#onLock });
+  }
+
+  #watchConfigMaps(namespace: string): void {
+    const project = (raw: Namespaced): Lock | undefined => readConfigMap(raw, Date.now());
+    this.#watch({
+      resource: CONFIG_MAPS,
+      namespace,
+      listHeaders: METADATA_ONLY,
+      project,
+      onChange: this.#onLock,
+    });
+  }
+
+  readonly #onLock = (before: Lock | undefined, after: Lock | undefined): void => {
+    this.locks.apply(before, after);
+    this.emit('lock', before, after);
+  };
+
+  #watchLeaders(): void {
+    this.#watch({
+      resource: LEADERS,
+      project: withoutManagedFields<Leader>,
+      onChange: (before, after) => {
+        const name = (after ?? before)?.metadata.name ?? '';
+        if (after) this.leaders.set(name, after);
+        else this.leaders.delete(name);
+        this.emit('leader', name);
+      },
+    });
+  }
+
+  #watchFence(): void {
+    this.#watch({
+      resource: FENCES,
+      selectors: { fieldSelector: `metadata.name=${FENCE_NAME}` },
+      project: withoutManagedFields<Fence>,
+      onChange: (_before, after) => {
+        this.fence = after;
+        this.emit('fence');
+      },
+    });
+    for (const resource of [POLICIES, POLICY_BINDINGS]) {
+      this.#watch({
+        resource,
+        selectors: { fieldSelector: `metadata.name=${FENCE_POLICY}` },
+        project: () => true,
+        onChange: (_before, after) => this.#policyParts[after ? 'add' : 'delete'](resource.resource),
+      });
+    }
+  }
+
+  #watch<Raw extends Stored, T>(source: Source<Raw, T>): void {
+    this.reflectors.push(new Reflector(this.#api, source, this.#log));
+  }
+}
+
+function withoutManagedFields<T extends Stored>(object: T): T {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}

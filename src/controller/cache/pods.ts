@@ -1,0 +1,94 @@
+import { isDeepStrictEqual } from 'node:util';
+import { enrol, type Target } from '../../core/enrolment/enrol.ts';
+import { historiesOf } from '../../core/handoff/runs.ts';
+import type { Sighting } from '../../core/handoff/sighting.ts';
+import { namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
+import type { Pod } from '../../core/objects.ts';
+import { NameIndex } from './name-index.ts';
+import type { SlimPod } from './slim-pod.ts';
+
+/** A pod's last status is often the only evidence of its end, and no read can bring it back. */
+const REMEMBER_MS = 60_000;
+
+export interface KnownPod extends Sighting {
+  pod: SlimPod;
+}
+
+/** The enrolled pods, and those that were a moment ago. Several watches may show the same pod. */
+export class PodCache {
+  readonly #pods = new Map<string, KnownPod>();
+  readonly #watchers = new Map<string, number>();
+  readonly #byName = new NameIndex();
+  readonly #targets: Target[];
+  readonly #onChange: (pod: Pod) => void;
+
+  constructor(targets: Target[], onChange: (pod: Pod) => void) {
+    this.#targets = targets;
+    this.#onChange = onChange;
+  }
+
+  get(uid: string): KnownPod | undefined {
+    return this.#pods.get(uid);
+  }
+
+  all(): KnownPod[] {
+    return [...this.#pods.values()];
+  }
+
+  /** The pods that this holder string could have been built from. */
+  namesakes(holder: string): KnownPod[] {
+    return this.#byName.find(namesInHolder(holder)).flatMap((uid) => this.#pods.get(uid) ?? []);
+  }
+
+  /** Takes one watch's change. */
+  apply(before: SlimPod | undefined, after: SlimPod | undefined, last?: SlimPod): void {
+    const pod = after ?? last ?? before;
+    if (!pod) return;
+    const { uid } = pod.metadata;
+    const watchers = (this.#watchers.get(uid) ?? 0) + Number(!!after) - Number(!!before);
+    if (watchers > 0) this.#watchers.set(uid, watchers);
+    else this.#watchers.delete(uid);
+
+    const known = this.#pods.get(uid);
+    const next = this.updated(known, known && isNewer(known.pod, pod) ? known.pod : pod);
+    this.#store(uid, next && { ...next, goneAt: watchers > 0 ? undefined : Date.now() });
+    if (watchers === 0) setTimeout(() => this.#forget(uid), REMEMBER_MS).unref();
+    this.#onChange(pod);
+  }
+
+  /** What would be known with this state of the pod. Undefined if it is not enrolled. */
+  updated(known: KnownPod | undefined, pod: SlimPod): KnownPod | undefined {
+    const settings = enrol(pod, this.#targets);
+    if ('reason' in settings) return undefined;
+    const sameRuns = known && isDeepStrictEqual(historiesOf(known.pod), historiesOf(pod));
+    return {
+      pod,
+      settings,
+      removal: known?.removal,
+      runsChangedAt: sameRuns ? known.runsChangedAt : Date.now(),
+    };
+  }
+
+  noteRemoval(uid: string, removal: Sighting['removal']): void {
+    const known = this.#pods.get(uid);
+    if (known) this.#pods.set(uid, { ...known, removal });
+  }
+
+  #forget(uid: string): void {
+    const known = this.#pods.get(uid);
+    if (known?.goneAt === undefined) return;
+    this.#store(uid, undefined);
+    this.#onChange(known.pod);
+  }
+
+  #store(uid: string, known: KnownPod | undefined): void {
+    if (known) this.#pods.set(uid, known);
+    else this.#pods.delete(uid);
+    this.#byName.set(uid, known ? [...namesOfPod(known.pod).keys()] : []);
+  }
+}
+
+/** Versions of one resource are ordered as integers. */
+function isNewer(a: Pod, b: Pod): boolean {
+  return BigInt(a.metadata.resourceVersion) > BigInt(b.metadata.resourceVersion);
+}

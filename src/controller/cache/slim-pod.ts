@@ -1,0 +1,56 @@
+import { missedInjection } from '../../core/inject/plan.ts';
+import { GROUP, SHIM_PATH } from '../../core/names.ts';
+import type { Container, ContainerStatus, Pod } from '../../core/objects.ts';
+import { hasShimHook } from '../../core/pods.ts';
+
+export interface SlimPod extends Pod {
+  missedInjection: boolean;
+}
+
+const KEPT_ANNOTATIONS = [`${GROUP}/`, 'kubernetes.io/config.mirror', 'batch.kubernetes.io/'];
+
+/** Keeps what the controller's decisions read, which is a small part of a pod. */
+export function slimPod(pod: Pod): SlimPod {
+  const { metadata, spec, status = {} } = pod;
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
+    KEPT_ANNOTATIONS.some((prefix) => key.startsWith(prefix)),
+  );
+  return {
+    missedInjection: missedInjection(pod),
+    metadata: { ...metadata, annotations: Object.fromEntries(annotations), managedFields: undefined },
+    spec: {
+      containers: spec.containers.map(slimContainer),
+      initContainers: spec.initContainers?.map(slimContainer),
+      ephemeralContainers: spec.ephemeralContainers?.map(slimContainer),
+      serviceAccountName: spec.serviceAccountName,
+      restartPolicy: spec.restartPolicy,
+      nodeName: spec.nodeName,
+      hostNetwork: spec.hostNetwork,
+      hostname: spec.hostname,
+      hostnameOverride: spec.hostnameOverride,
+    },
+    status: {
+      phase: status.phase,
+      startTime: status.startTime,
+      conditions: status.conditions?.filter(({ type }) => type === 'DisruptionTarget'),
+      containerStatuses: status.containerStatuses?.map(slimStatus),
+      initContainerStatuses: status.initContainerStatuses?.map(slimStatus),
+      ephemeralContainerStatuses: status.ephemeralContainerStatuses?.map(slimStatus),
+    },
+  };
+}
+
+function slimContainer(container: Container): Container {
+  const { name, restartPolicy, restartPolicyRules, env } = container;
+  return {
+    name,
+    restartPolicy,
+    restartPolicyRules,
+    env: env?.filter((variable) => variable.valueFrom?.fieldRef?.fieldPath === 'spec.nodeName'),
+    lifecycle: hasShimHook(container) ? { preStop: { exec: { command: [SHIM_PATH] } } } : undefined,
+  };
+}
+
+function slimStatus({ name, restartCount, state, lastState }: ContainerStatus): ContainerStatus {
+  return { name, restartCount, state, lastState };
+}

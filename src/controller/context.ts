@@ -1,0 +1,18 @@
+import type { Logger } from 'pino';
+import type { Config } from '../config/schema.ts';
+import type { Api } from '../kube/api.ts';
+import type { Metrics } from '../telemetry/metrics.ts';
+import type { Reporter } from '../telemetry/reporter.ts';
+import type { ClusterCache } from './cache/cluster.ts';
+import type { Holdings } from './holdings.ts';
+
+/** What the controller's parts share. */
+export interface Context {
+  api: Api;
+  config: Config;
+  log: Logger;
+  cache: ClusterCache;
+  holdings: Holdings;
+  reporter: Reporter;
+  metrics: Metrics;
+}

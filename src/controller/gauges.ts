@@ -1,0 +1,40 @@
+import { Gauge, type Registry } from 'prom-client';
+import type { Config } from '../config/schema.ts';
+import { isFinished } from '../core/handoff/runs.ts';
+import type { ClusterCache } from './cache/cluster.ts';
+
+/** The metrics that are read off the cache at each scrape. Every replica gives the same. */
+export function registerGauges(registry: Registry, cache: ClusterCache, config: Config): void {
+  const gauge = (name: string, help: string, read: () => number): Gauge =>
+    new Gauge({
+      name: `lease_handoff_${name}`,
+      help,
+      registers: [registry],
+      collect() {
+        this.set(read());
+      },
+    });
+
+  new Gauge({
+    name: 'lease_handoff_watch_staleness_seconds',
+    help: 'Seconds since the API server last showed that a watch is current. Up to 25 is normal.',
+    labelNames: ['resource'],
+    registers: [registry],
+    collect() {
+      // Of several watches on one resource the stalest is set last.
+      for (const { resource, heardAt } of cache.reflectors.toSorted((a, b) => b.heardAt - a.heardAt)) {
+        this.set({ resource }, (Date.now() - heardAt) / 1000);
+      }
+    },
+  });
+  // Without a fence and a webhook these would only raise false alarms.
+  if (!config.preStop.enabled) return;
+  gauge('fence_in_place', '1 if the admission policy, its binding and the Fence all exist.', () =>
+    Number(cache.fenceInPlace),
+  );
+  gauge('fenced_pods', 'Entries in the Fence.', () => Object.keys(cache.fence?.pods ?? {}).length);
+  gauge('pods_missed_injection', 'Live pre-stop pods that were admitted without the hook.', () => {
+    const live = cache.pods.all().filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod));
+    return live.filter(({ pod }) => pod.missedInjection).length;
+  });
+}

@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { decideFence, type Mark, parseMark } from '../../core/handoff/fence.ts';
+import { planLeader } from '../../core/handoff/leader.ts';
+import { unmarkPatch } from '../../core/handoff/release.ts';
+import type { Claim } from '../../core/holder/claim.ts';
+import { type Lock, lockKey } from '../../core/locks/lock.ts';
+import { FENCE_NAME } from '../../core/names.ts';
+import type { Finding } from '../../core/reasons/index.ts';
+import { unless } from '../../kube/errors.ts';
+import { FENCES, LEASES, pathOf } from '../../kube/paths.ts';
+import type { Context } from '../context.ts';
+
+/** By then every shim is done with a mark, whatever its clock says. */
+const MARK_LIFE_MS = 3000;
+const UNMARK_TRIES = 5;
+
+/** Answers each shim's mark once: raises the fence or declines, and later clears up what the shim left. */
+export class Marks {
+  readonly #context: Context;
+  readonly #open = new Set<string>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Takes no turn in a queue, since the shim is waiting. */
+  notice(lock: Lock): void {
+    if (lock.mark === undefined || lock.protection) return;
+    const key = `${lock.uid}/${lock.mark}`;
+    if (this.#open.has(key)) return;
+    this.#open.add(key);
+    void this.#answer(lock, parseMark(lock.mark))
+      .catch((error: unknown) => this.#warn(lock, error, 'could not remove a mark'))
+      .finally(() => this.#open.delete(key));
+  }
+
+  async #answer(lock: Lock, mark: Mark | undefined): Promise<void> {
+    const expiry = sleep(MARK_LIFE_MS, undefined, { ref: false });
+    const claim = mark && this.#claimTo(lock, mark);
+    const refusal =
+      claim &&
+      (await this.#raise(lock, mark).catch((error: unknown): Finding => {
+        this.#warn(lock, error, 'could not raise the fence');
+        return { reason: 'fence-failed' };
+      }));
+    // Only then is it known how the handoff went: the other replica may have done what this one could not.
+    await expiry;
+    if (claim) await this.#reportFailure(claim, mark, refusal);
+    await this.#unmark(lock);
+  }
+
+  #claimTo(lock: Lock, { podUid }: Mark): Claim | undefined {
+    const { cache, holdings } = this.#context;
+    const known = cache.pods.get(podUid);
+    return known && holdings.claims(known, [cache.locks.election(lockKey(lock))])[0];
+  }
+
+  async #raise(lock: Lock, mark: Mark): Promise<Finding | undefined> {
+    const { api, cache, holdings, config } = this.#context;
+    const cached = cache.pods.get(mark.podUid);
+    if (!cached || cache.fence?.pods?.[mark.podUid]) return undefined;
+    // The hook can be quicker than the watch that shows the deletion.
+    const known = await holdings.readPod(mark.podUid, cached.pod.metadata);
+    if (!known || known.goneAt !== undefined) return { reason: 'no-termination' };
+
+    const leader = planLeader(
+      await holdings.upheld(holdings.claims(known), 'server'),
+      config.preStop.enabled,
+    );
+    const now = Date.now();
+    const entry = decideFence({ mark, lock, pod: known.pod, leader, inPlace: cache.fenceInPlace, now });
+    if ('reason' in entry) return entry;
+    // The other replica may have come first. Its entry stands, since a shim may be releasing by it.
+    if (cache.fence?.pods?.[mark.podUid]) return undefined;
+    const patch = { pods: { [mark.podUid]: entry } };
+    await api.patch(pathOf(FENCES, { name: FENCE_NAME }), patch, { timeoutMs: mark.deadline - now });
+    return undefined;
+  }
+
+  async #reportFailure(claim: Claim, mark: Mark, refusal: Finding | undefined): Promise<void> {
+    const { cache, reporter } = this.#context;
+    if (!cache.fence?.pods?.[mark.podUid]) {
+      if (refusal) await reporter.report(claim, 'not-released', refusal);
+    } else if (this.#claimTo(claim.locks[0], mark)) {
+      await reporter.report(claim, 'not-released', { reason: 'no-proof' });
+    }
+  }
+
+  async #unmark(marked: Lock): Promise<void> {
+    const { api, cache, holdings } = this.#context;
+    let election = cache.locks.election(lockKey(marked));
+    for (let i = 0; i < UNMARK_TRIES; i++) {
+      const lock = election.find(({ mark }) => mark === marked.mark);
+      if (!lock || (await unless([404, 409], api.patch(pathOf(LEASES, lock), unmarkPatch(lock))))) return;
+      election = await holdings.readElection(marked);
+    }
+  }
+
+  #warn(lock: Lock, error: unknown, message: string): void {
+    this.#context.log.warn({ lock: lockKey(lock), cause: (error as Error).message }, message);
+  }
+}

@@ -1,0 +1,75 @@
+import { isRetaken, stallsAfterMs, successorsOf } from '../../core/handoff/vacancy.ts';
+import type { Claim } from '../../core/holder/claim.ts';
+import { type Lock, lockKey } from '../../core/locks/lock.ts';
+import { SHIM_MANAGER } from '../../core/names.ts';
+import type { Finding } from '../../core/reasons/index.ts';
+import type { Context } from '../context.ts';
+
+interface Vacancy {
+  claim: Claim;
+  since: number;
+  /** Whether it was this replica that reported the release, and so is to measure it. */
+  ours: Promise<boolean>;
+  timer: NodeJS.Timeout;
+}
+
+/** Reports each release, and follows the lock until somebody takes it. */
+export class Vacancies {
+  readonly #context: Context;
+  readonly #open = new Map<string, Vacancy>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  open(claim: Claim, outcome: 'released' | 'would-release', finding: Finding): void {
+    const key = lockKey(claim.locks[0]);
+    this.#close(key);
+    const ours = this.#context.reporter.report(claim, outcome, finding);
+    const timer = setInterval(() => this.#checkStall(key), stallsAfterMs(claim)).unref();
+    this.#open.set(key, { claim, since: Date.now(), ours, timer });
+    this.#follow(key);
+  }
+
+  onLock(before: Lock | undefined, after: Lock | undefined): void {
+    if (before?.holder && after?.holder === '' && after.writer === SHIM_MANAGER) this.#openForShim(before);
+    const lock = after ?? before;
+    if (lock && this.#open.size > 0) this.#follow(lockKey(lock));
+  }
+
+  /** A shim has nowhere to report to: its output is lost, and it may not be allowed to create Events. */
+  #openForShim(held: Lock): void {
+    const { cache, holdings } = this.#context;
+    const claims = cache.pods.namesakes(held.holder).flatMap((known) => holdings.claims(known, [[held]]));
+    const claim = claims.find(({ pod }) => cache.fence?.pods?.[pod.metadata.uid]) ?? claims[0];
+    if (claim) this.open(claim, 'released', { reason: 'fenced' });
+  }
+
+  #follow(key: string): void {
+    const vacancy = this.#open.get(key);
+    const election = this.#context.cache.locks.election(key);
+    if (!vacancy || (election.length > 0 && !isRetaken(vacancy.claim, election))) return;
+    this.#close(key);
+    if (election.length === 0) return;
+    const seconds = (Date.now() - vacancy.since) / 1000;
+    const { mode } = vacancy.claim.settings;
+    void vacancy.ours.then((ours) => ours && this.#context.metrics.leaderless.observe({ mode }, seconds));
+  }
+
+  #checkStall(key: string): void {
+    const { cache, reporter } = this.#context;
+    const claim = this.#open.get(key)?.claim;
+    if (!claim) return;
+    const successors = successorsOf(claim, cache.pods.all());
+    // A workload that was scaled to zero is not waiting for a leader.
+    if (successors.length === 0) return this.#close(key);
+    const running = successors.find((pod) => pod.status?.phase === 'Running');
+    if (!running || claim.settings.mode === 'observe') return;
+    void reporter.report(claim, 'stalled', { reason: 'stalled', detail: running.metadata.name }, running);
+  }
+
+  #close(key: string): void {
+    clearInterval(this.#open.get(key)?.timer);
+    this.#open.delete(key);
+  }
+}

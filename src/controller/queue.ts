@@ -1,0 +1,75 @@
+import type { Logger } from 'pino';
+
+const FIRST_RETRY_MS = 50;
+const LONGEST_RETRY_MS = 10_000;
+
+/** Resolves to the time after which it wants to run again, if any. */
+export type Worker<Key> = (key: Key) => Promise<number | undefined>;
+
+/** Runs a worker for each added key: never twice at once for one key, and again after a failure. */
+export class Queue<Key = string> {
+  readonly #worker: Worker<Key>;
+  readonly #log: Logger;
+  readonly #waiting = new Set<Key>();
+  readonly #running = new Set<Key>();
+  readonly #timers = new Map<Key, NodeJS.Timeout>();
+  readonly #failures = new Map<Key, number>();
+  #slots = 0;
+
+  constructor(worker: Worker<Key>, log: Logger) {
+    this.#worker = worker;
+    this.#log = log;
+  }
+
+  /** Until this is called, keys only gather. With 0 the queue stops. */
+  setConcurrency(slots: number): void {
+    this.#slots = slots;
+    this.#dispatch();
+  }
+
+  add(key: Key): void {
+    // Otherwise a lock's renewals would cut a failing key's back-off short.
+    if (this.#failures.has(key) && this.#timers.has(key)) return;
+    this.#waiting.add(key);
+    queueMicrotask(() => this.#dispatch());
+  }
+
+  #dispatch(): void {
+    for (const key of this.#waiting) {
+      if (this.#running.size >= this.#slots) return;
+      if (!this.#running.has(key)) void this.#run(key);
+    }
+  }
+
+  async #run(key: Key): Promise<void> {
+    this.#waiting.delete(key);
+    this.#running.add(key);
+    clearTimeout(this.#timers.get(key));
+    this.#timers.delete(key);
+
+    const delay = await this.#attempt(key);
+    if (delay !== undefined) {
+      const again = (): void => {
+        this.#timers.delete(key);
+        this.add(key);
+      };
+      this.#timers.set(key, setTimeout(again, delay).unref());
+    }
+    this.#running.delete(key);
+    this.#dispatch();
+  }
+
+  async #attempt(key: Key): Promise<number | undefined> {
+    try {
+      const delay = await this.#worker(key);
+      this.#failures.delete(key);
+      return delay;
+    } catch (error) {
+      const failures = this.#failures.get(key) ?? 0;
+      this.#failures.set(key, failures + 1);
+      this.#waiting.delete(key);
+      this.#log.warn({ key, cause: (error as Error).message }, 'failed, and will be retried');
+      return Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+    }
+  }
+}

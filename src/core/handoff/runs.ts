@@ -1,0 +1,69 @@
+/** What the kubelet has reported of a pod's containers. Its times are cut to whole seconds. */
+import { parseTime } from '../locks/read.ts';
+import type { Container, ContainerState, ContainerStatus, Pod } from '../objects.ts';
+
+export interface EndedRun {
+  startedAt: number;
+  finishedAt: number;
+}
+
+export interface History {
+  name: string;
+  /** The status is missing, or made up for a container that the kubelet lost sight of. */
+  unknown: boolean;
+  runningSince?: number;
+  /** The last two at most. */
+  ended: EndedRun[];
+  /** Whether a run may have started since this status was taken, or may yet start. */
+  mayStart: boolean;
+}
+
+export function historiesOf(pod: Pod): History[] {
+  const { spec, status } = pod;
+  const policy = spec.restartPolicy ?? 'Always';
+  const read = (containers: Container[] = [], statuses: ContainerStatus[] = [], restart: string): History[] =>
+    containers.map((container) => {
+      const own = statuses.find(({ name }) => name === container.name);
+      const mayStart = !isFinished(pod) && mayRunAgain(container, own?.state, restart);
+      return { name: container.name, mayStart, ...runsOf(own) };
+    });
+  return [
+    ...read(spec.initContainers, status?.initContainerStatuses, policy === 'Never' ? 'Never' : 'OnFailure'),
+    ...read(spec.containers, status?.containerStatuses, policy),
+    ...read(spec.ephemeralContainers, status?.ephemeralContainerStatuses, 'Never'),
+  ];
+}
+
+/** A deletionTimestamp is not enough: the kubelet may have restarted a container just before it saw that. */
+export function isFinished(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
+/** The phase alone is not enough: the garbage collector also fails the pods of a lost node. */
+export function mayBeAlive(pod: Pod): boolean {
+  // A pod that the kubelet refused is failed without any container status.
+  const statuses = pod.status?.containerStatuses ?? [];
+  return !isFinished(pod) || statuses.some(({ state }) => state?.running !== undefined);
+}
+
+function runsOf(status: ContainerStatus | undefined): Omit<History, 'name' | 'mayStart'> {
+  const { state = {}, lastState = {} } = status ?? {};
+  const runs = [lastState.terminated, state.terminated].filter((run) => run !== undefined).map(readRun);
+  const runningSince = state.running && (parseTime(state.running.startedAt) ?? -Infinity);
+  // What became of an earlier run no longer matters once the kubelet has started another.
+  const lost = runningSince === undefined && runs.length > 0 && runs.at(-1) === undefined;
+  return { unknown: !status || lost, runningSince, ended: runs.filter((run) => run !== undefined) };
+}
+
+function readRun(run: NonNullable<ContainerState['terminated']>): EndedRun | undefined {
+  const [startedAt, finishedAt] = [parseTime(run.startedAt), parseTime(run.finishedAt)];
+  if (run.reason === 'ContainerStatusUnknown' || startedAt === undefined || !finishedAt) return undefined;
+  // A container that failed to start is dated 1970, and must not seem to have run ever since.
+  return { startedAt: startedAt > 0 ? startedAt : Infinity, finishedAt };
+}
+
+function mayRunAgain(container: Container, state: ContainerState | undefined, podPolicy: string): boolean {
+  if (!state?.terminated || container.restartPolicyRules?.length) return true;
+  const policy = container.restartPolicy ?? podPolicy;
+  return policy !== 'Never' && (policy !== 'OnFailure' || state.terminated.exitCode !== 0);
+}

@@ -1,0 +1,15 @@
+import type { Settings } from '../enrolment/settings.ts';
+import type { Pod } from '../objects.ts';
+
+/** An enrolled pod, with what no later read could tell of it. Times are on the controller's clock. */
+export interface Sighting {
+  /** Its last known state, that of the delete event included. */
+  pod: Pod;
+  settings: Settings;
+  /** When its containers were last seen to start or end. */
+  runsChangedAt: number;
+  /** When it left the watches, by being deleted or by losing its label. */
+  goneAt?: number;
+  /** For a mirror pod that its own node deleted: when, and the last renewal of each of its locks by then. */
+  removal?: { at: number; renewals: Map<string, number | undefined> };
+}

@@ -1,0 +1,31 @@
+/** What becomes of a lock after its release. */
+import type { Claim, Election } from '../holder/claim.ts';
+import type { Pod } from '../objects.ts';
+import { isDeleting, isMirror, workloadOf } from '../pods.ts';
+import type { Sighting } from './sighting.ts';
+
+const LEAST_STALL_MS = 60_000;
+
+export function stallsAfterMs({ locks }: Claim): number {
+  return Math.max(LEAST_STALL_MS, ...locks.map((lock) => (lock.durationSeconds ?? 0) * 1000));
+}
+
+/** By another holder, or by a new process under the same string. */
+export function isRetaken({ holder, renewedAt = Infinity }: Claim, election: Election): boolean {
+  return election.some((l) => l.holder !== '' && (l.holder !== holder || (l.renewedAt ?? 0) > renewedAt));
+}
+
+/** The pods that should take over. Static and bare pods have no workload, but they can share a target. */
+export function successorsOf(claim: Claim, sightings: Iterable<Sighting>): Pod[] {
+  const { namespace, uid } = claim.pod.metadata;
+  const { kind, name } = workloadOf(claim.pod);
+  const isPeer = ({ pod, settings }: Sighting): boolean => {
+    const workload = workloadOf(pod);
+    const byTarget = (isMirror(pod) || kind === 'Pod') && settings === claim.settings;
+    return byTarget || (workload.kind === kind && workload.name === name);
+  };
+  return [...sightings]
+    .filter(({ pod, goneAt }) => pod.metadata.namespace === namespace && goneAt === undefined)
+    .filter((other) => other.pod.metadata.uid !== uid && !isDeleting(other.pod) && isPeer(other))
+    .map(({ pod }) => pod);
+}

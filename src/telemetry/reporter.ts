@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Logger } from 'pino';
+import type { Claim } from '../core/holder/claim.ts';
+import { formatLock, lockKey } from '../core/locks/lock.ts';
+import { PRODUCT } from '../core/names.ts';
+import type { Pod } from '../core/objects.ts';
+import { explain, type Finding } from '../core/reasons/index.ts';
+import type { Api } from '../kube/api.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { EVENTS, LOCKS, pathOf } from '../kube/paths.ts';
+import type { Metrics } from './metrics.ts';
+
+const OUTCOMES = {
+  released: { reason: 'LockReleased', type: 'Normal' },
+  'would-release': { reason: 'LockWouldBeReleased', type: 'Normal' },
+  'not-released': { reason: 'LockNotReleased', type: 'Warning' },
+  stalled: { reason: 'HandoffStalled', type: 'Warning' },
+  'fence-incomplete': { reason: 'FenceIncomplete', type: 'Warning' },
+} as const;
+
+export type Outcome = keyof typeof OUTCOMES;
+
+/** Enough for the decisions that still stand in a large cluster. Forgetting one costs a refused call. */
+const REMEMBERED = 5000;
+
+interface Subject {
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+/**
+ * Tells of a decision once: an Event on the lock and one on the pod, a log line and a count. The Event's name
+ * follows from the decision, so the replica that gets to create it is the one that reports.
+ */
+export class Reporter {
+  readonly #api: Api;
+  readonly #log: Logger;
+  readonly #metrics: Metrics;
+  readonly #reported = new Set<string>();
+
+  constructor(api: Api, log: Logger, metrics: Metrics) {
+    this.#api = api;
+    this.#log = log;
+    this.#metrics = metrics;
+  }
+
+  hasReported(claim: Claim, outcome: Outcome, finding: Finding): boolean {
+    return this.#reported.has(idOf(claim, outcome, finding));
+  }
+
+  /** Resolves to whether this call was the one that reported, and never rejects. */
+  async report(claim: Claim, outcome: Outcome, finding: Finding, shownOn: Pod = claim.pod): Promise<boolean> {
+    const id = idOf(claim, outcome, finding);
+    if (!this.#remember(id)) return false;
+
+    const [lock] = claim.locks;
+    const pod = lockKey(claim.pod.metadata);
+    const message = `${formatLock(lock)}, held by pod ${pod}: ${explain(finding)}`;
+    const event = { ...OUTCOMES[outcome], message };
+    if (!(await this.#create({ ...lock, apiVersion: LOCKS[lock.kind].apiVersion }, id, event))) return false;
+
+    const labels = { mode: claim.settings.mode, outcome, reason: finding.reason };
+    if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(labels);
+    const line = { ...labels, lock: formatLock(lock), pod, holder: claim.holder };
+    this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, explain(finding));
+    await this.#create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' }, id, event);
+    return true;
+  }
+
+  #remember(id: string): boolean {
+    if (this.#reported.has(id)) return false;
+    const [oldest] = this.#reported.add(id);
+    if (oldest && this.#reported.size > REMEMBERED) this.#reported.delete(oldest);
+    return true;
+  }
+
+  /** False if it exists. After any other failure it is better that both replicas log than that neither does. */
+  async #create(
+    { apiVersion, kind, namespace, name, uid }: Subject,
+    id: string,
+    event: object,
+  ): Promise<boolean> {
+    const now = new Date().toISOString();
+    const suffix = createHash('sha256').update(`${kind}/${id}`).digest('hex').slice(0, 20);
+    try {
+      await this.#api.create(pathOf(EVENTS, { namespace }), {
+        ...event,
+        metadata: { name: `${PRODUCT}.${suffix}` },
+        involvedObject: { apiVersion, kind, namespace, name, uid },
+        source: { component: PRODUCT },
+        reportingComponent: PRODUCT,
+        reportingInstance: hostname(),
+        firstTimestamp: now,
+        lastTimestamp: now,
+        count: 1,
+      });
+    } catch (error) {
+      if (hasStatus(error, 409)) return false;
+      this.#log.warn({ namespace, name, cause: (error as Error).message }, 'could not create an Event');
+    }
+    return true;
+  }
+}
+
+/** Made of what both replicas see alike: the pod, the lock, the holder's term and the decision. */
+function idOf({ pod, locks, holder, acquiredAt }: Claim, outcome: Outcome, { reason }: Finding): string {
+  return [pod.metadata.uid, lockKey(locks[0]), holder, acquiredAt, outcome, reason].join(' ');
+}
