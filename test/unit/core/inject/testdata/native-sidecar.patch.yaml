@@ -1,0 +1,53 @@
+warnings:
+  - The pod's API writes may be fenced while other preStop hooks still run. If those write to the API, use after-exit (in app) [other-hooks]
+patch:
+  - op: add
+    path: /spec/initContainers/1/env
+    value:
+      - name: LEASE_HANDOFF_POD_UID
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.uid
+  - op: add
+    path: /spec/initContainers/1/volumeMounts
+    value:
+      - name: lease-handoff-shim
+        mountPath: /.lease-handoff
+        readOnly: true
+  - op: add
+    path: /spec/initContainers/1/lifecycle
+    value:
+      preStop:
+        exec:
+          command:
+            - /.lease-handoff/shim
+            - pre-stop
+            - --grace=30
+  - op: add
+    path: /spec/initContainers/1
+    value:
+      name: lease-handoff-shim
+      image: example.com/lease-handoff:1
+      imagePullPolicy: IfNotPresent
+      command:
+        - /usr/local/bin/lease-handoff-shim
+        - install
+        - /.lease-handoff/shim
+      securityContext:
+        allowPrivilegeEscalation: false
+        capabilities:
+          drop:
+            - ALL
+        readOnlyRootFilesystem: true
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      volumeMounts:
+        - name: lease-handoff-shim
+          mountPath: /.lease-handoff
+  - op: add
+    path: /spec/volumes
+    value:
+      - name: lease-handoff-shim
+        emptyDir:
+          medium: Memory

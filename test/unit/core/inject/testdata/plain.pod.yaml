@@ -1,0 +1,5 @@
+metadata:
+  labels: { lease-handoff.io/election: pre-stop }
+spec:
+  containers:
+    - name: app

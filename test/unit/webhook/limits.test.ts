@@ -1,0 +1,63 @@
+import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { request as httpRequest } from 'node:http';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import request from 'supertest';
+import { container, pod } from '../core/inject/pods.ts';
+import { review } from './reviews.ts';
+
+const LIMIT = 7 * 2 ** 20;
+const HEAP_MIB = 96;
+
+const server = fork(join(import.meta.dirname, 'capped-server.ts'), {
+  execArgv: [`--max-old-space-size=${HEAP_MIB}`],
+});
+after(() => server.kill());
+const url = `http://127.0.0.1:${(await once(server, 'message'))[0]}`;
+
+const post = (body: string) => request(url).post('/mutate').type('json').send(body);
+const holding = (json: string) => JSON.stringify(review({ oldObject: 'HERE' })).replace('"HERE"', json);
+const list = (length: number, item: (i: number) => string) =>
+  `[${Array.from({ length }, (_, i) => item(i))}]`;
+
+test(`a review of 7 MiB is served in a heap of ${HEAP_MIB} MiB, and one byte more is refused`, async () => {
+  const env = Array.from({ length: 100_000 }, (_, i) => ({ name: `V${i}`, value: '[{",' }));
+  const object = pod({ containers: [container('app', { env })] });
+  const body = JSON.stringify(review({ object, oldObject: object })).padEnd(LIMIT);
+  assert.equal(body.length, LIMIT);
+  assert.equal((await post(body).expect(200)).body.response.patchType, 'JSONPatch');
+  await post(`${body} `).expect(413);
+});
+
+test('so is the costliest shape that is let in', async () => {
+  await post(holding(list(370_000, (i) => `{"k${i}":0}`))).expect(200);
+});
+
+test('a body that is too deep, or has too many values, is refused', async () => {
+  await post(holding('['.repeat(3e6) + ']'.repeat(3e6))).expect(413);
+  await post(holding(list(2e6, () => '{}'))).expect(413);
+});
+
+test('a body that announces too much is refused before it is sent', async (t) => {
+  const headers = { 'content-type': 'application/json', 'content-length': 2 ** 30 };
+  const call = httpRequest(`${url}/mutate`, { method: 'POST', headers });
+  t.after(() => call.destroy());
+  call.flushHeaders();
+  assert.equal((await once(call, 'response'))[0].statusCode, 413);
+});
+
+test('a chunked body is held to the limit too', async () => {
+  const call = httpRequest(`${url}/mutate`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+  });
+  call.write(' '.repeat(LIMIT));
+  call.end('{}');
+  assert.equal((await once(call, 'response'))[0].resume().statusCode, 413);
+});
+
+test('after all that it still serves', async () => {
+  await post(holding('null')).expect(200);
+});
