@@ -5,6 +5,7 @@ import { VERSION } from '../version.ts';
 import { certsCommand } from './certs.ts';
 import { injectCommand } from './inject.ts';
 import { checkCommand } from './check.ts';
+import { serveCommand } from './serve.ts';
 import { statusCommand } from './status.ts';
 
 const program = new Command(PRODUCT)
@@ -14,7 +15,7 @@ const program = new Command(PRODUCT)
   .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
 
-for (const command of [statusCommand(), checkCommand(), injectCommand(), certsCommand()])
+for (const command of [statusCommand(), checkCommand(), injectCommand(), certsCommand(), serveCommand()])
   program.addCommand(command.copyInheritedSettings(program));
 
 try {

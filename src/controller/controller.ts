@@ -99,7 +99,7 @@ export class Controller {
     for (const queue of Object.values(this.#queues)) queue.setConcurrency(0);
   }
 
-  /** Takes what admission saw, just before the deletion is carried out. */
+  /** Takes what admission saw. Its caller is not authenticated, so this counts only once the pod is really gone. */
   onPodDelete(pod: Pod, username: string): void {
     const { cache, holdings } = this.#context;
     const known = cache.pods.get(pod.metadata.uid);
@@ -107,7 +107,7 @@ export class Controller {
     const renewals = new Map(
       holdings.claims(known).map((claim) => [lockKey(claim.locks[0]), claim.renewedAt]),
     );
-    cache.pods.noteRemoval(pod.metadata.uid, { at: Date.now(), renewals });
+    cache.pods.noteRemoval(pod.metadata.uid, renewals);
   }
 
   #onPod(pod: Pod): void {

@@ -64,14 +64,14 @@ export class PodCache {
     return {
       pod,
       settings,
-      removal: known?.removal,
+      renewalsAtRemoval: known?.renewalsAtRemoval,
       runsChangedAt: sameRuns ? known.runsChangedAt : Date.now(),
     };
   }
 
-  noteRemoval(uid: string, removal: Sighting['removal']): void {
+  noteRemoval(uid: string, renewalsAtRemoval: Sighting['renewalsAtRemoval']): void {
     const known = this.#pods.get(uid);
-    if (known) this.#pods.set(uid, { ...known, removal });
+    if (known) this.#pods.set(uid, { ...known, renewalsAtRemoval });
   }
 
   #forget(uid: string): void {

@@ -10,6 +10,6 @@ export interface Sighting {
   runsChangedAt: number;
   /** When it left the watches, by being deleted or by losing its label. */
   goneAt?: number;
-  /** For a mirror pod that its own node deleted: when, and the last renewal of each of its locks by then. */
-  removal?: { at: number; renewals: Map<string, number | undefined> };
+  /** For a mirror pod that its own node deleted: the last renewal of each of its locks by then. */
+  renewalsAtRemoval?: Map<string, number | undefined>;
 }

@@ -21,13 +21,17 @@ export function isRemovalByNode(pod: Pod, username: string): boolean {
 }
 
 /** For a mirror pod that is gone. */
-export function decideRemoval(claim: Claim, { goneAt = Infinity, removal }: Sighting, now: number): Verdict {
+export function decideRemoval(
+  claim: Claim,
+  { goneAt = Infinity, renewalsAtRemoval: removal }: Sighting,
+  now: number,
+): Verdict {
   // Admission calls one replica only. The other holds its tongue until that one has had time to release.
-  const ms = (removal ? removal.at + QUIET_MS : goneAt + 2 * QUIET_MS) - now;
+  const ms = goneAt + (removal ? QUIET_MS : 2 * QUIET_MS) - now;
   if (ms > 0) return { action: 'wait', ms };
   if (!removal) return { action: 'keep', reason: 'mirror-deleted' };
   if (claim.renewedAt === undefined) return { action: 'keep', reason: 'no-times' };
-  return removal.renewals.get(lockKey(claim.locks[0])) === claim.renewedAt
+  return removal.get(lockKey(claim.locks[0])) === claim.renewedAt
     ? { action: 'release', reason: 'static-pod-removed' }
     : { action: 'keep', reason: 'renewed-after-exit' };
 }
