@@ -1,0 +1,36 @@
+/*
+ * Two stock electors. Each takes a free lock at once, and a held one only after its holder has stopped leading:
+ * that is what a lease duration above the renew deadline is for. Neither stops because its lock was freed.
+ */
+
+proctype OldLeader() {
+  do
+  :: d_step {
+       pod_can_write && (lock.holder != STANDBY || !standby_leads) ->
+       if
+       :: lock.holder != identity -> set_holder(identity); lock.acquired = clock
+       :: else
+       fi;
+       lock.renewed = clock;
+       renewed_by_run = runs_started;
+       old_leads = true;
+       new_version()
+     }
+  :: d_step { old_leads -> old_leads = false }
+  :: d_step { /* the work that it leads for */
+       old_leads && pod_can_write ->
+       bool two_writers = standby_leads;
+       assert(!two_writers)
+     }
+  od
+}
+
+proctype Standby() {
+  do
+  :: d_step {
+       !standby_leads && (lock.holder == NOBODY || !old_leads) -> set_holder(STANDBY);
+       standby_leads = true
+     }
+  :: d_step { standby_leads -> standby_leads = false }
+  od
+}
