@@ -9,8 +9,7 @@ import { CONTAINER_ANNOTATION, ELECTION_LABEL, LOCKS_ANNOTATION } from '../names
 import type { Pod, StringMap } from '../objects.ts';
 import { isMirror, ownerOf } from '../pods.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
-import { lockDelays } from './coverage.ts';
-import { type Held, needsNaming } from './holdings.ts';
+import { type Held, needsNaming, uniquenessOf } from './holdings.ts';
 import type { Setup } from './setup.ts';
 import { outsideCredentials } from './signs.ts';
 
@@ -114,6 +113,17 @@ function againstPreStop(held: [Held, ...Held[]], setup: Setup): Finding[] {
     ...outsideCredentials(pod),
     ...longDrain(pod, lock.durationSeconds),
   ];
+}
+
+/** Locks that no hook can free. */
+function lockDelays(held: Held[]): Finding[] {
+  const delays: Finding[] = [];
+  if (held.some(({ pod, lock }) => uniquenessOf(pod, lock) === 'shared'))
+    delays.push({ reason: 'shared-name' });
+  if (held.some(({ election }) => election.some(({ kind }) => kind === 'ConfigMap'))) {
+    delays.push({ reason: 'configmap-lock' });
+  }
+  return delays;
 }
 
 // Most pods leave the grace period at its default, which says nothing about their drain.

@@ -1,12 +1,13 @@
 /** When each lock would be freed if its holder stopped now, and why no sooner. */
 import { enrol } from '../enrolment/enrol.ts';
-import type { Mode, Settings } from '../enrolment/settings.ts';
-import { claimOf } from '../holder/claim.ts';
+import type { Mode } from '../enrolment/settings.ts';
+import { planLeader } from '../handoff/leader.ts';
+import { findRival } from '../handoff/rivals.ts';
+import { type Claim, claimOf } from '../holder/claim.ts';
 import { assessPreStop } from '../inject/plan.ts';
-import type { Pod } from '../objects.ts';
-import { isInjected, serviceAccountOf } from '../pods.ts';
-import type { Finding } from '../reasons/index.ts';
-import { hasExpired, type Held, type Holding, uniquenessOf } from './holdings.ts';
+import { serviceAccountOf } from '../pods.ts';
+import type { Finding, Reason } from '../reasons/index.ts';
+import { hasExpired, type Held, type Holding } from './holdings.ts';
 import { isWatched, type Setup } from './setup.ts';
 
 export type Release = 'before-stop' | 'after-exit' | 'on-expiry';
@@ -31,15 +32,24 @@ export function coverPod(held: [Reviewed, ...Reviewed[]], setup: Setup): Map<Hol
     );
   }
   const { mode } = settings;
-  const gaps = new Map(held.map((h) => [h, [...podGaps(h, settings, setup), ...installGaps(h, setup)]]));
-  const covered = held.filter((h) => gaps.get(h)?.length === 0);
-  const delays = mode === 'pre-stop' ? [...lockDelays(covered), ...hookDelays(pod, settings, setup)] : [];
+  const judged = held.map((holding) => {
+    const visible = setup.configMapLocks.includes(holding.lock.namespace);
+    return { holding, claim: claimOf({ pod, settings }, holding.election, visible) };
+  });
+  const upheld = judged.flatMap(({ holding, claim }) =>
+    claim && 'holder' in claim && !holding.denied ? claim : [],
+  );
+  const delays = mode === 'pre-stop' ? whyAfterExit(upheld, setup) : [];
   const release = mode === 'pre-stop' && delays.length === 0 ? 'before-stop' : 'after-exit';
   return new Map(
-    [...gaps].map(([holding, findings]): [Holding, Coverage] => [
-      holding,
-      findings.length > 0 ? { mode, release: 'on-expiry', findings } : { mode, release, findings: delays },
-    ]),
+    judged.map(({ holding, claim }): [Holding, Coverage] => {
+      const findings = [...claimGaps(claim, holding, setup), ...installGaps(holding, setup)];
+      if (mode === 'observe') findings.unshift({ reason: 'observe-only' });
+      return [
+        holding,
+        findings.length > 0 ? { mode, release: 'on-expiry', findings } : { mode, release, findings: delays },
+      ];
+    }),
   );
 }
 
@@ -52,24 +62,15 @@ export function whyNoPod({ lock, candidates }: Holding, now: number): Finding {
   return { reason: 'several-pods', detail: `perhaps ${names.slice(0, 5).join(', ')}` };
 }
 
-function podGaps(held: Reviewed, settings: Settings, setup: Setup): Finding[] {
-  const { pod, lock, election } = held;
-  const claim = claimOf({ pod, settings }, election, setup.configMapLocks.includes(lock.namespace));
-  const obstacle = claim && ('reason' in claim ? claim : claim.obstacle);
-  const gaps: Finding[] = obstacle ? [obstacle] : [];
-  if (settings.mode === 'observe') gaps.push({ reason: 'observe-only' });
-  if (held.denied) gaps.push({ reason: 'access-denied', detail: serviceAccountOf(pod) });
-  const rival = held.candidates.find((other) => isRival(other, pod, setup));
-  if (rival) gaps.push({ reason: 'rival-pod', detail: rival.metadata.name });
-  return gaps;
-}
-
-function isRival(other: Pod, pod: Pod, { targets }: Setup): boolean {
-  const account = serviceAccountOf(pod);
-  if (other === pod || other.metadata.namespace !== pod.metadata.namespace) return false;
-  if (serviceAccountOf(other) !== account) return false;
-  // Static pods have no account, and are told apart by their target.
-  return account !== undefined || enrol(other, targets) === enrol(pod, targets);
+function claimGaps(claim: Claim | Finding | undefined, held: Reviewed, { targets }: Setup): Finding[] {
+  const { pod, denied, candidates } = held;
+  const access: Finding[] = denied ? [{ reason: 'access-denied', detail: serviceAccountOf(pod) }] : [];
+  if (!claim) return access;
+  if ('reason' in claim) return [claim, ...access];
+  const neighbours = candidates.filter(({ metadata }) => metadata.namespace === pod.metadata.namespace);
+  const rival = findRival(claim, neighbours, targets);
+  const contest: Finding[] = rival ? [{ reason: 'rival-pod', detail: rival.metadata.name }] : [];
+  return [...(claim.obstacle ? [claim.obstacle] : []), ...access, ...contest];
 }
 
 function installGaps({ pod, lock, election }: Held, setup: Setup): Finding[] {
@@ -85,21 +86,13 @@ function installGaps({ pod, lock, election }: Held, setup: Setup): Finding[] {
   return gaps;
 }
 
-/** Why these locks cannot be freed by a hook, whatever the pod. */
-export function lockDelays(held: Held[]): Finding[] {
-  const delays: Finding[] = [];
-  if (held.some(({ pod, lock }) => uniquenessOf(pod, lock) === 'shared'))
-    delays.push({ reason: 'shared-name' });
-  if (held.some(({ election }) => election.some(({ kind }) => kind === 'ConfigMap'))) {
-    delays.push({ reason: 'configmap-lock' });
-  }
-  return delays;
-}
-
-function hookDelays(pod: Pod, { container }: Settings, setup: Setup): Finding[] {
-  if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
-  if (isInjected(pod.spec)) return setup.fenceMissing ? [{ reason: 'fence-missing' }] : [];
-  if (pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
-  const { hooked, findings } = assessPreStop(pod.spec, container);
-  return hooked.length > 0 ? [{ reason: 'not-injected' }] : findings;
+/** The controller's own decision for a pre-stop pod, with the cause of a missing hook spelled out. */
+function whyAfterExit(claims: Claim[], setup: Setup): Finding[] {
+  const [claim] = claims;
+  const reason = planLeader(claims, setup.preStop)?.reason as Reason | undefined;
+  if (!claim || !reason) return setup.fenceMissing ? [{ reason: 'fence-missing' }] : [];
+  if (reason !== 'not-injected') return [{ reason }];
+  if (claim.pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
+  const { hooked, findings } = assessPreStop(claim.pod.spec, claim.settings.container);
+  return hooked.length > 0 ? [{ reason }] : findings;
 }
