@@ -33,6 +33,7 @@ linters:
       locale: UK
       ignore-rules:
         - authorization
+        - signaled
         - unauthorized
     nolintlint:
       require-explanation: true

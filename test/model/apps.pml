@@ -1,6 +1,7 @@
 /*
  * Two stock electors. Each takes a free lock at once, and a held one only after its holder has stopped leading:
- * that is what a lease duration above the renew deadline is for. Neither stops because its lock was freed.
+ * that is what a lease duration above the renew deadline is for. Each writes the lock before it leads, and neither
+ * stops because its lock was freed.
  */
 
 proctype OldLeader() {
@@ -16,6 +17,12 @@ proctype OldLeader() {
        old_leads = true;
        new_version()
      }
+#ifdef RESUME_WITHOUT_WRITING
+  :: d_step { /* kubert leads on finding its own name in a lock that is not yet due for renewal */
+       running && lock.holder == identity -> renewed_by_run = runs_started;
+       old_leads = true
+     }
+#endif
   :: d_step { old_leads -> old_leads = false }
   :: d_step { /* the work that it leads for */
        old_leads && pod_can_write ->

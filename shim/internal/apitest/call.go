@@ -93,5 +93,5 @@ func (a *Answer) send(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Location", a.Location)
 	}
 	w.WriteHeader(a.Code)
-	_, _ = io.WriteString(w, a.Body)
+	_, _ = io.WriteString(w, a.Body) //nolint:gosec // No browser reads this.
 }

@@ -19,7 +19,7 @@ import (
 // The pod, and where its Leases are.
 const (
 	PodUID    = "0b5c7d3e-6f0a-4d0c-9a51-7c1e2f3a4b5c"
-	Token     = "the-pods-token" //nolint:gosec // Only this mock accepts it.
+	Token     = "the-pods-token"
 	Holder    = "web-1_5f1d"
 	Namespace = "locks"
 	Mark      = "lease-handoff.io/leaving"
@@ -30,7 +30,7 @@ const (
 	leasesPath = "/apis/coordination.k8s.io/v1/namespaces/" + Namespace + "/leases/"
 )
 
-// A Server's exported fields are set before Start.
+// A Server is set up through its exported fields, before Start.
 type Server struct {
 	// Leader is the spec of the pod's Leader, or nil if it has none.
 	Leader Object
