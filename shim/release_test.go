@@ -102,6 +102,12 @@ func TestSuccessorAtAnyStepKeepsTheLock(t *testing.T) {
 		meddle(api, step, heldBy(apitest.Holder+"0"))
 		contains(t, connected(t, api).preStop(longGrace).stderr, "locks released: 0")
 		equal(t, apitest.Text(api.Lease("web"), "spec", "holderIdentity"), apitest.Holder+"0")
+		// The fence would refuse it too, but the shim must not even try.
+		for _, call := range api.Calls() {
+			if call.Step == apitest.Release && call.Code != http.StatusConflict {
+				t.Errorf("tried to release: %s", api.Trace())
+			}
+		}
 	})
 }
 
