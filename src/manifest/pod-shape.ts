@@ -9,7 +9,7 @@ import type { Workload } from './workloads.ts';
 import type { ManifestDocument } from './yaml/document.ts';
 
 // To Kubernetes a key with no value is the same as no key.
-const map = <T extends z.ZodRawShape>(shape: T): z.ZodType => z.looseObject(shape, 'must be a map').nullish();
+const map = (shape: z.ZodRawShape): z.ZodType => z.looseObject(shape, 'must be a map').nullish();
 const list = (item: z.ZodType): z.ZodType => z.array(item, 'must be a list').nullish();
 const maps = (shape: z.ZodRawShape): z.ZodType => list(z.looseObject(shape, 'must be a map'));
 

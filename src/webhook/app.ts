@@ -73,7 +73,10 @@ function answer(route: Route, request: AdmissionRequest, log: Logger): { result:
 
 function refuse(log: Logger): ErrorRequestHandler {
   return (error: Error & { status?: number; type?: string }, request, response, next) => {
-    if (response.headersSent) return next(error);
+    if (response.headersSent) {
+      next(error);
+      return;
+    }
     // The parser's own message quotes the body, and a pod's environment can hold secrets.
     const cause = error.type === 'entity.parse.failed' ? 'the body is not JSON' : error.message;
     const status = error.status ?? 400;

@@ -19,7 +19,7 @@ const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = Bu
 
 /** Parses a JSON body, or fails with an error whose `status` is 4xx. */
 export function jsonBody(): RequestHandler {
-  const parse = express.json({ limit: MAX_REVIEW_BYTES, inflate: false, verify });
+  const parse: RequestHandler = express.json({ limit: MAX_REVIEW_BYTES, inflate: false, verify });
   return (request, response, next) => {
     // The parser would wait for the whole body before it refused it.
     if (Number(request.headers['content-length']) > MAX_REVIEW_BYTES) {

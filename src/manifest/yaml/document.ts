@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair, type ParsedNode, visit } from 'yaml';
 import { ManifestError, type Problem } from '../problem.ts';
+import { withHint } from './hints.ts';
 import { readScalar } from './scalars.ts';
 import type { Source } from './split.ts';
-import { MAX_DEPTH, parseSyntax, type Syntax, withHint } from './syntax.ts';
+import { MAX_DEPTH, parseSyntax, type Syntax } from './syntax.ts';
 
 export type Fields = Record<string, unknown>;
 export type Path = readonly PropertyKey[];
@@ -38,7 +39,9 @@ export class ManifestDocument {
     const anchors = new Map<string, ParsedNode>();
     visit(this.syntax.root, {
       Alias: (_, alias) => void this.#targets.set(alias, anchors.get(alias.source)),
-      Value: (_, node) => void (node.anchor && anchors.set(node.anchor, node as ParsedNode)),
+      Value(_, node) {
+        if (node.anchor) anchors.set(node.anchor, node as ParsedNode);
+      },
     });
     this.value = this.read(this.syntax.root);
   }
@@ -56,7 +59,7 @@ export class ManifestDocument {
   keyOf({ key }: ParsedPair): string {
     const node = isAlias(key) ? this.targetOf(key) : key;
     if (isScalar(node)) return String(readScalar(node));
-    return this.#refuse(key, withHint('a key must not be a list or a map', this.syntax.text));
+    return this.#refuse(key, withHint('a key must not be a list or a map', this.syntax.text, key.range[0]));
   }
 
   /** The fields that the value of a merge key stands for. In a list of maps, the first wins. */

@@ -1,3 +1,5 @@
+import { ManifestError } from '../problem.ts';
+
 /** The text of one document, with its `---`. */
 export interface Source {
   text: string;
@@ -5,7 +7,11 @@ export interface Source {
 }
 
 const BEFORE_MARKER = /(?<=\n)(?=\uFEFF?---(?:\s|$))(?<!(?:^|\n)\uFEFF?%YAML [\d.]+\r?\n)/;
-const STRING_OR_BRACE = /"[^"\\]*(?:\\.[^"\\]*)*"?|\}\s*|\{/g;
+// Not a pattern for whole strings, whose backtracking would overflow on a long one.
+const JSON_MARK = /\\.|["{]|\}\s*/g;
+
+/** Each costs far more than the four bytes that it can take. */
+const MAX_DOCUMENTS = 50_000;
 
 /** Cuts a file where kubectl does: at `---`, and between JSON objects. The pieces add up to the file. */
 export function splitDocuments(file: string): Source[] {
@@ -13,7 +19,10 @@ export function splitDocuments(file: string): Source[] {
   return file
     .split(BEFORE_MARKER)
     .flatMap(splitJsonStream)
-    .map((text) => {
+    .map((text, index) => {
+      if (index >= MAX_DOCUMENTS) {
+        throw new ManifestError({ line, message: `the file has over ${MAX_DOCUMENTS} documents. Split it` });
+      }
       const firstLine = line;
       for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) line++;
       return { text, firstLine };
@@ -24,10 +33,12 @@ export function splitDocuments(file: string): Source[] {
 function splitJsonStream(text: string): string[] {
   if (!/^\s*\{\s*"/.test(text)) return [text];
   const pieces: string[] = [];
-  let [start, depth] = [0, 0];
-  for (const { 0: token, index } of text.matchAll(STRING_OR_BRACE)) {
+  let [start, depth, inString] = [0, 0, false];
+  for (const { 0: token, index } of text.matchAll(JSON_MARK)) {
     const end = index + token.length;
-    if (token === '{') depth++;
+    if (token === '"') inString = !inString;
+    else if (inString) continue;
+    else if (token === '{') depth++;
     else if (token.startsWith('}') && --depth === 0) {
       if (text[end] !== '{') break;
       pieces.push(text.slice(start, end));

@@ -1,5 +1,6 @@
 import { Composer, CST, Lexer, LineCounter, type ParsedNode, Parser } from 'yaml';
 import { ManifestError } from '../problem.ts';
+import { withHint } from './hints.ts';
 import type { Source } from './split.ts';
 
 /** A pod is about 15 deep, and the schema of a large CRD about 50. */
@@ -19,6 +20,7 @@ export interface Syntax {
 }
 
 export function parseSyntax(source: Source): Syntax {
+  refuseLoneCr(source);
   const lineBreak = /\r?\n/.exec(source.text)?.[0] ?? '\n';
   const text = source.text.endsWith('\n') ? source.text : source.text + lineBreak;
   const lines = new LineCounter();
@@ -41,7 +43,11 @@ export function parseSyntax(source: Source): Syntax {
     text.length,
   );
   const [error] = document?.errors ?? [];
-  if (error) throw new ManifestError({ line: lineAt(error.pos[0]), message: withHint(error.message, text) });
+  if (error)
+    throw new ManifestError({
+      line: lineAt(error.pos[0]),
+      message: withHint(error.message, text, error.pos[0]),
+    });
   if (second) {
     throw new ManifestError({ line: lineAt(second.range[0]), message: 'a document must start with ---' });
   }
@@ -64,9 +70,10 @@ function* tokens(syntax: Syntax, parser: Parser): Generator<CST.Token> {
   yield* parser.end();
 }
 
-/** A chart's template is the likeliest input that is not YAML. */
-export function withHint(message: string, text: string): string {
-  return /(?:^|: |- )[ \t]{0,80}\{\{/m.test(text)
-    ? `${message}. If this is a template, render it first`
-    : message;
+/** A line break to Kubernetes and none to this parser, which would take a file with a heading for one comment. */
+function refuseLoneCr({ text, firstLine }: Source): void {
+  const at = text.search(/\r(?!\n)/);
+  if (at < 0) return;
+  const line = firstLine + text.slice(0, at).split('\n').length - 1;
+  throw new ManifestError({ line, message: 'a line ends in CR alone. Save the file with LF or CRLF' });
 }

@@ -132,6 +132,11 @@ describe('YAML as Kubernetes reads it', () => {
     assert.match(warnings(file), /^6: "labels" gets a second value/);
   });
 
+  test('braces and quotes inside a JSON string do not end its object', () => {
+    const file = JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', data: { a: '"}} {"\\', b: '}}{' } });
+    assert.equal(inject(file + file).text, file + file);
+  });
+
   test('__proto__ is a key like any other', () => {
     const file = POD.replace('  labels:\n', '  __proto__:\n   labels:\n');
     assert.equal(inject(file).labelled, 0);
@@ -145,6 +150,11 @@ describe('broken input', () => {
     'an open quote in a later document': [`${POD}---\n${SERVICE}spec: "a\n`, 12, /quote/],
     'truncated JSON': ['{"apiVersion": "v1",\n"kind": "Pod"', 2, /end with a \}/],
     'a template': [`${POD}    image: {{ .Values.image }}\n`, 9, /render it first/],
+    'CR line ends': [`# A pod.\n${POD}`.replaceAll('\n', '\r'), 1, /CR alone/],
+    'a no-break space': [POD.replace('kind: ', 'kind:\u00A0'), 2, /no-break space/],
+    'a Markdown fence': [`\`\`\`yaml\n${POD}\`\`\`\n`, 1, /Markdown/],
+    'a comment in JSON': ['// A pod.\n{"kind": "Pod"}', 1, /has \/\/ comments/],
+    'too many documents': ['---\n'.repeat(50_001), 50_001, /over 50000 documents/],
     prose: ['404: Not Found', 1, /not a Kubernetes object/],
     'a JSON array': ['[]', 1, /not a Kubernetes object/],
     'a List item with no kind': ['apiVersion: v1\nkind: List\nitems:\n- {}\n', 4, /not a Kubernetes object/],
