@@ -16,12 +16,15 @@ import {
 
 const APPS = join(ROOT, 'test/apps');
 
+/** Tests that run meanwhile have deadlines to meet. */
+const build: typeof exec = (program, args, options) => exec('nice', ['-n', '19', program, ...args], options);
+
 /** Installs the programs of test/apps/<app>/environment.yml, and gives their prefix. */
 async function programsOf(app: string): Promise<string> {
   const file = `test/apps/${app}/environment.yml`;
   const prefix = join(CACHE, `${app}-${hashOf([file])}`);
   await mkdir(CACHE, { recursive: true });
-  await exec('flock', [`${prefix}.lock`, join(ROOT, 'test/conda-env'), file, prefix]);
+  await build('flock', [`${prefix}.lock`, join(ROOT, 'test/conda-env'), file, prefix]);
   return prefix;
 }
 
@@ -52,7 +55,7 @@ const SYSTEM_TRUST = '/etc/ssl/certs/java/cacerts';
 const javaRuntime = (): Promise<string> =>
   cached('java', hashOf(['test/apps/java/environment.yml'], ...JAVA_MODULES), async (folder) => {
     const prefix = await programsOf('java');
-    await exec(join(prefix, 'lib/jvm/bin/jlink'), [
+    await build(join(prefix, 'lib/jvm/bin/jlink'), [
       ...CHEAP_JVM.map((flag) => `-J${flag}`),
       ...['--add-modules', JAVA_MODULES.join(','), '--output', join(folder, 'java')],
       ...['--generate-cds-archive', '--no-header-files', '--no-man-pages'],
@@ -66,11 +69,11 @@ const javaApp = (app: string): Promise<string> =>
     const [jars, source] = [join(folder, 'app/lib'), join(APPS, 'java', app)];
     const trust = existsSync(SYSTEM_TRUST) ? [`-Djavax.net.ssl.trustStore=${SYSTEM_TRUST}`] : [];
     const goal = 'org.apache.maven.plugins:maven-dependency-plugin:copy-dependencies';
-    await exec(join(prefix, 'bin/mvn'), ['--batch-mode', '--quiet', goal, `-DoutputDirectory=${jars}`], {
+    await build(join(prefix, 'bin/mvn'), ['--batch-mode', '--quiet', goal, `-DoutputDirectory=${jars}`], {
       cwd: source,
       env: { JAVA_HOME: join(prefix, 'lib/jvm'), MAVEN_OPTS: [...CHEAP_JVM, ...trust].join(' ') },
     });
-    await exec(join(prefix, 'lib/jvm/bin/javac'), [
+    await build(join(prefix, 'lib/jvm/bin/javac'), [
       ...CHEAP_JVM.map((flag) => `-J${flag}`),
       ...[
         '-cp',
@@ -99,7 +102,7 @@ const pythonLayer = (): Promise<string> =>
     await exec('cp', ['--archive', '--parents', library, join(folder, 'usr/local')], { cwd: prefix });
     await rm(packages, { recursive: true });
     const requirements = join(APPS, 'python/requirements.txt');
-    await exec(interpreter, ['-m', 'pip', 'install', '--quiet', '--target', packages, '-r', requirements]);
+    await build(interpreter, ['-m', 'pip', 'install', '--quiet', '--target', packages, '-r', requirements]);
     await copyLibraries(folder, prefix);
     await cp(join(APPS, 'python/elector.py'), join(folder, 'elector.py'));
   });
