@@ -1,0 +1,126 @@
+import assert from 'node:assert/strict';
+import { describe } from 'node:test';
+import { readStatus } from '../../src/diagnose/status/command.ts';
+import { api, cluster, labTest, path, product, until } from '../lab/index.ts';
+import { loopbackKubeconfig } from '../lab/loopback.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+// Not as a flag, which suggested commands would carry onto the lab's network.
+process.env.KUBECONFIG = await loopbackKubeconfig();
+const codes = (row) => row.reasons.map(({ code }) => code);
+const paste = (command) => cluster.run(['sh', '-c', command]);
+
+/** Waits for a row whose pod and release are these. */
+const shown = (namespace, pod, release) =>
+  until(
+    `status to show ${pod.metadata.name} as ${release}`,
+    async () => {
+      const document = await readStatus({ namespace });
+      assert.deepEqual(
+        [document.locks[0].pod?.name, document.locks[0].release],
+        [pod.metadata.name, release],
+      );
+      return document;
+    },
+    { every: 500 },
+  );
+
+describe('status', { concurrency: true }, () => {
+  labTest('its pasted command covers an unlabelled leader', async ({ deploy, namespace }) => {
+    const web = await deploy({ replicas: 1, drain: 0, flags: { 'release-on-cancel': true } });
+    const { leader } = await web.settled();
+
+    const text = await product.cli(['status', '-n', namespace]);
+    assert.match(
+      text,
+      RegExp(`^lock +${leader.metadata.name} +deployment/web +- +137-167s +× not-labelled$`, 'm'),
+    );
+    await paste(/^ +(kubectl .*)$/m.exec(text)?.[1]);
+
+    const successor = await web.successor(leader);
+    const { locks, suggestions, missedInjection } = await shown(namespace, successor, 'before-stop');
+    assert.deepEqual([codes(locks[0]), suggestions, missedInjection], [[], [], []]);
+    assert.equal((await web.recorded(successor)).spec.release, 'before-stop');
+  });
+
+  labTest(
+    "it names a StatefulSet's lock in another namespace",
+    async ({ deploy, namespace, addNamespace }) => {
+      const other = await addNamespace();
+      const options = { kind: 'StatefulSet', replicas: 1, mode: 'after-exit', drain: 0 } as const;
+      const flags = { 'release-on-cancel': true };
+      const db = await deploy({ ...options, name: 'status-db', locks: [`${other}/lock`], flags });
+      const leader = await db.leader();
+
+      const { locks, suggestions } = await shown(namespace, leader, 'on-expiry');
+      assert.deepEqual(codes(locks[0]), ['other-namespace']);
+      await paste(suggestions[0].command);
+
+      const successor = await db.successor(leader);
+      await shown(other, successor, 'after-exit');
+      assert.equal((await db.recorded(successor)).spec.locks[0].namespace, other);
+    },
+  );
+
+  labTest('it flags a missed injection, and an account without rights', async ({ namespace }) => {
+    // The webhook never sees a label that comes after the pod. No node has the pod's selector, so it costs nothing.
+    const spec = { nodeSelector: { none: 'none' }, containers: [{ name: 'app', image: 'none' }] };
+    const pod = await until('the pod', () =>
+      api.create({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'late', namespace }, spec }),
+    );
+    await api.patch(path('pods', namespace, 'late'), {
+      metadata: { labels: { 'lease-handoff.io/election': 'pre-stop' } },
+    });
+    await api.create({
+      apiVersion: 'coordination.k8s.io/v1',
+      kind: 'Lease',
+      metadata: { name: 'lock', namespace },
+      spec: { holderIdentity: 'late' },
+    });
+
+    const { locks, missedInjection } = await shown(namespace, pod, 'on-expiry');
+    assert.ok(codes(locks[0]).includes('access-denied'));
+    assert.deepEqual(
+      missedInjection.map(({ name }) => name),
+      ['late'],
+    );
+
+    const all = await readStatus({ allNamespaces: true });
+    assert.ok(all.locks.some((row) => row.namespace === namespace));
+    assert.deepEqual(
+      all.locks.filter((row) => row.name === 'node-1' || row.name.startsWith('apiserver-')),
+      [],
+    );
+  });
+
+  labTest('it serves a user who may see one namespace', async ({ deploy, namespace }) => {
+    const metadata = { name: 'viewer', namespace };
+    const rules = [
+      { apiGroups: ['', 'coordination.k8s.io'], resources: ['pods', 'leases'], verbs: ['list'] },
+    ];
+    await api.create({ apiVersion: `${RBAC}/v1`, kind: 'Role', metadata, rules });
+    await api.create({
+      apiVersion: `${RBAC}/v1`,
+      kind: 'RoleBinding',
+      metadata,
+      roleRef: { apiGroup: RBAC, kind: 'Role', name: 'viewer' },
+      subjects: [{ kind: 'User', name: namespace }],
+    });
+    const leader = await (await deploy({ replicas: 1, mode: 'after-exit', drain: 0 })).leader();
+    const viewer = { kubeconfig: await loopbackKubeconfig(namespace) };
+
+    const { install, locks, notes } = await readStatus({ ...viewer, namespace });
+    assert.deepEqual(
+      [install.state, locks[0].pod?.name, locks[0].release],
+      ['unknown', leader.metadata.name, 'after-exit'],
+    );
+    assert.match(notes.join('\n'), /defaults.*\n.*all Leases.*\n.*ConfigMaps.*\n.*SubjectAccessReviews/);
+    await assert.rejects(readStatus({ ...viewer, allNamespaces: true }), {
+      message: 'you may not list Leases in all namespaces: pass -n with a namespace where you may',
+    });
+    await assert.rejects(
+      readStatus({ ...viewer, namespace: 'default' }),
+      /may not list Leases in the namespace default/,
+    );
+  });
+});

@@ -1,0 +1,209 @@
+/** Breaks the subject of each check, and puts it back. */
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { after, describe, it } from 'node:test';
+import { createCa, issueLeaf } from '../../src/certs/issue.ts';
+import { runChecks } from '../../src/diagnose/check/runner.ts';
+import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/diagnose/check/table.ts';
+import { readStatus } from '../../src/diagnose/status/command.ts';
+import { connect } from '../../src/kube/connect.ts';
+import { api, FENCE_POLICY, labPath, labTest, path, PRODUCT, product, until } from '../lab/index.ts';
+import { loopbackKubeconfig } from '../lab/loopback.ts';
+
+const admin = await loopbackKubeconfig();
+const nobody = await loopbackKubeconfig('nobody');
+const WEBHOOK = path('mutatingwebhookconfigurations', '', PRODUCT);
+const BINDING = path('validatingadmissionpolicybindings', '', FENCE_POLICY);
+
+/** The result of one check, which runs after those that it needs. */
+async function run(id, { kubeconfig = admin, server = '', table = AFTER_INSTALL } = {}) {
+  const needed = (name) => [name, ...(table.find((check) => check.id === name)?.needs ?? []).flatMap(needed)];
+  const checks = table.filter((check) => needed(id).includes(check.id));
+  const context = { api: connect({ kubeconfig }), signal: new AbortController().signal };
+  if (server) Object.assign(context.api.config.clusters[0], { server });
+  return (await Array.fromAsync(runChecks(checks, context, { waitMs: 0, signal: context.signal }))).at(-1);
+}
+
+/** `expected` is matched against "result: message → remedy". The API server learns of a change a moment late. */
+const gives = (id, expected, options = {}) =>
+  until(
+    `${id} to give ${expected}`,
+    async () => {
+      const { result, message, remedy } = await run(id, options);
+      assert.match(`${result}: ${message} → ${remedy}`, expected);
+      return true;
+    },
+    { every: 300 },
+  );
+
+/** Deletes the object or, given a patch, changes it, until the test ends. */
+async function damage(t, url, patch?) {
+  const old = await api.get(url);
+  const fields = { uid: undefined, resourceVersion: undefined };
+  await (patch ? api.patch(url, patch) : api.delete(url));
+  t.after(() =>
+    until(`${url} to be restored`, async () => {
+      if (!patch) return api.create({ ...old, metadata: { ...old.metadata, ...fields } });
+      const { resourceVersion } = (await api.get(url)).metadata;
+      return api.call('PUT', url, { body: { ...old, metadata: { ...old.metadata, resourceVersion } } });
+    }),
+  );
+}
+
+const replace = (pointer, value) => [{ op: 'replace', path: pointer, value }];
+const tls = (name) => readFileSync(labPath('tls', name), 'utf8');
+
+describe('check', () => {
+  after(() => product.ready());
+
+  it('passes a sound install, and leaves nothing in the Fence', async () => {
+    const { ok, checks } = JSON.parse(await product.cli(['check', '-o', 'json']));
+    assert.equal(ok, true);
+    assert.deepEqual(
+      checks.map(({ id, result }) => [id, result]),
+      AFTER_INSTALL.map(({ id }) => [id, 'ok']),
+    );
+    const { pods = {} } = await api.get(path('fences', '', 'default'));
+    assert.deepEqual(
+      Object.values<any>(pods).filter(({ name }) => name === 'lease-handoff-check'),
+      [],
+    );
+  });
+
+  it('fence: a binding that only audits, which also makes the exit status 1', async (t) => {
+    await damage(t, BINDING, { spec: { validationActions: ['Audit'] } });
+    await gives('fence', /^failed: a fenced pod's write was accepted → Apply the chart/);
+    await assert.rejects(product.cli(['check', '--wait', '0']), {
+      code: 1,
+      stdout: /^× fence +a fenced pod's write was accepted\n +→ Apply the chart.*\n\n1 check failed\.$/m,
+    });
+  });
+
+  const faults: [string, string, string, any, RegExp][] = [
+    [
+      'fence',
+      'no binding',
+      BINDING,
+      undefined,
+      /^failed: there is no ValidatingAdmissionPolicyBinding .* → Apply the chart/,
+    ],
+    [
+      'install',
+      'settings that are not valid',
+      path('configmaps', PRODUCT, PRODUCT),
+      { data: { 'config.yaml': 'namespaces: 1' } },
+      /^failed: the ConfigMap .* is not valid \(namespaces: .* → .*CLI of the install's version/,
+    ],
+    [
+      'cli-version',
+      'another version',
+      path('deployments', PRODUCT, PRODUCT),
+      { metadata: { labels: { 'app.kubernetes.io/version': '0.0.1' } } },
+      /^warning: .* the install is 0.0.1 → Use the CLI/,
+    ],
+    [
+      'controller-rights',
+      'a lost binding',
+      path('clusterrolebindings', '', `${PRODUCT}-elections`),
+      undefined,
+      /^failed: the controller may not get pods.* → .*restore its roles/,
+    ],
+    [
+      'shim-rights',
+      'a lost binding',
+      path('clusterrolebindings', '', `${PRODUCT}-shim`),
+      undefined,
+      /^failed: service accounts may not get leaders → .*system:serviceaccounts/,
+    ],
+    [
+      'certificate',
+      'another CA',
+      WEBHOOK,
+      replace('/webhooks/0/clientConfig/caBundle', btoa(createCa(1).cert)),
+      /^failed: the certificate is not signed by .* → .*cainjector/,
+    ],
+    [
+      'webhook',
+      'no configuration',
+      WEBHOOK,
+      undefined,
+      /^failed: there is no MutatingWebhookConfiguration .* → Apply the chart/,
+    ],
+    [
+      'injection',
+      'a webhook that fails open',
+      WEBHOOK,
+      replace('/webhooks/0/clientConfig/service/name', 'absent'),
+      /^failed: .* came back without the hook → .*firewall/,
+    ],
+  ];
+  for (const [id, fault, url, patch, expected] of faults) {
+    it(`${id}: ${fault}`, async (t) => {
+      await gives(id, /^ok/);
+      await damage(t, url, patch);
+      await gives(id, expected);
+    });
+  }
+
+  it('certificate-expiry: ten days left', async (t) => {
+    const { cert, key } = issueLeaf({ cert: tls('ca.crt'), key: tls('ca.key') }, PRODUCT, 10.5);
+    await damage(t, path('secrets', PRODUCT, `${PRODUCT}-tls`), {
+      data: { 'tls.crt': btoa(cert), 'tls.key': btoa(key) },
+    });
+    await gives('certificate-expiry', /^warning: the certificate expires in 10 days.* → .*renew/);
+  });
+
+  // The lab cannot be older than the product needs, so a stand-in gives the version.
+  it('kubernetes-version and api-server: an old cluster, and none', async (t) => {
+    const old = createServer((_, response) => response.end('{"gitVersion":"v1.29.9"}')).listen(
+      0,
+      '127.0.0.1',
+    );
+    t.after(() => old.close());
+    await once(old, 'listening');
+    const server = `http://127.0.0.1:${(old.address() as any).port}`;
+    await gives('kubernetes-version', /^failed: Kubernetes v1.29.9 is older than 1.30 → Upgrade/, { server });
+    old.close();
+    await gives('api-server', /^failed: cannot reach .* → .*--context/, { server });
+  });
+
+  it('--pre: a user without rights, no cert-manager, and an earlier install', async () => {
+    const table = BEFORE_INSTALL;
+    await gives('installer-rights', /^failed: you may not create .* → .*administrator/, {
+      table,
+      kubeconfig: nobody,
+    });
+    await gives('cert-manager', /^warning: cert-manager is not installed.* → .*lease-handoff certs/, {
+      table,
+    });
+    await gives('no-other-install', /^warning: there is an install in the namespace lease-handoff → /, {
+      table,
+    });
+  });
+
+  labTest('replicas, crds and install: down to no install at all', async ({ deploy, namespace, defer }) => {
+    const before = product.values();
+    defer(() => product.install(before));
+    const web = await deploy({ replicas: 1, drain: 0 });
+    const status = (kubeconfig) => readStatus({ kubeconfig, namespace });
+    const reasons = async () => (await status(admin)).locks[0].reasons.map(({ code }) => code);
+
+    await Promise.all([product.scale(0), web.leader()]);
+    await gives('replicas', /^failed: the controller is scaled to zero → .*kubectl .* scale/);
+    await until('status to miss the controller', async () => (await reasons()).includes('controller-down'));
+
+    await api.delete(path('customresourcedefinitions', '', 'leaders.lease-handoff.io'));
+    await gives('crds', /^failed: the cluster lacks leaders.lease-handoff.io → .*CRDs/);
+
+    await product.uninstall();
+    await gives('install', /^failed: there is no install in any namespace → Install the chart/);
+    assert.match(
+      await product.cli(['check', '--pre']),
+      /^√ no-other-install[^]*^All checks passed, with 1 warning\.$/m,
+    );
+    assert.deepEqual(await reasons(), ['not-labelled', 'not-installed']);
+    assert.equal((await status(admin)).suggestions[0].mode, 'pre-stop');
+  });
+});
