@@ -237,6 +237,21 @@ rules:
 ---
 # Source: lease-handoff/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lease-handoff-fence-reader
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # An aggregated API server runs the policy too, and watches its parameter with its own account. If it could
+  # not, every write to it would wait a second for that watch, and then pass.
+  - apiGroups: [lease-handoff.io]
+    resources: [fences]
+    verbs: [list, watch]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: lease-handoff
@@ -281,6 +296,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: lease-handoff-shim
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:serviceaccounts
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lease-handoff-fence-reader
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: lease-handoff-fence-reader
 subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: Group

@@ -37,9 +37,9 @@ groups:
       - alert: LeaseHandoffHookFailing
         expr: |
           sum by (reason) (
-            lease_handoff_handoffs_total{job="lease-handoff",reason=~"mark-late|clock-skew|no-proof"}
+            lease_handoff_handoffs_total{job="lease-handoff",reason=~"mark-late|clock-skew|fence-failed|no-proof"}
               unless lease_handoff_handoffs_total offset 1h
-            or increase(lease_handoff_handoffs_total{job="lease-handoff",reason=~"mark-late|clock-skew|no-proof"}[1h])
+            or increase(lease_handoff_handoffs_total{job="lease-handoff",reason=~"mark-late|clock-skew|fence-failed|no-proof"}[1h])
           ) > 2.5
         labels: { severity: warning }
         annotations:

@@ -52,6 +52,14 @@
 - apiGroups: [lease-handoff.io]
   resources: [leaders]
   verbs: [get]
+{{- end }}
+
+{{- define "lease-handoff.rules.fenceReader" }}
+# An aggregated API server runs the policy too, and watches its parameter with its own account. If it could
+# not, every write to it would wait a second for that watch, and then pass.
+- apiGroups: [lease-handoff.io]
+  resources: [fences]
+  verbs: [list, watch]
 {{- end -}}
 
 apiVersion: v1
@@ -80,4 +88,5 @@ automountServiceAccountToken: false
 
 {{- if .Values.preStop.enabled }}
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-shim" "group" "system:serviceaccounts" "rules" (include "lease-handoff.rules.shim" $)) }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-fence-reader" "group" "system:serviceaccounts" "rules" (include "lease-handoff.rules.fenceReader" $)) }}
 {{- end }}

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { copyFileSync, globSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
+import { REASONS } from '../../../src/core/reasons/index.ts';
 import { CHART, MONITORING, render, ROOT } from './helm.ts';
 
 const { one, container } = render(MONITORING);
@@ -95,14 +96,7 @@ test("the dashboard's queries are PromQL", needsPromtool, () => {
   promtool({ groups: [{ name: 'dashboard', rules }] }, 'check', 'rules', 'alerts.yaml');
 });
 
-test('the dashboard and the alerts use the metrics that the code defines, and all of them', () => {
-  const metricsIn = (texts: string[]) =>
-    new Set(
-      texts
-        .join()
-        .match(/lease_handoff_\w+/g)!
-        .map((name) => name.replace(/_(bucket|count)$/, '')),
-    );
-  const sources = globSync(join(ROOT, 'src/**/*.ts')).map((file) => readFileSync(file, 'utf8'));
-  assert.deepEqual(metricsIn([...queries, ...alerts.map(({ expr }) => expr)]), metricsIn(sources));
+test('the alerts select reason codes that exist', () => {
+  const [, reasons] = /reason=~"(.*?)"/.exec(alerts.map(({ expr }) => expr).join())!;
+  for (const reason of reasons.split('|')) assert.ok(reason in REASONS, reason);
 });

@@ -71,8 +71,11 @@ test('each wake rule adds list and patch on its resource alone', () => {
   );
 });
 
-test('service accounts may get a Leader and nothing more', () => {
-  assert.deepEqual(rights({}, 'system:serviceaccounts'), ['* leaders.lease-handoff.io get']);
+test('service accounts may get a Leader, and watch the Fence as an aggregated API server must', () => {
+  assert.deepEqual(rights({}, 'system:serviceaccounts'), [
+    '* fences.lease-handoff.io list,watch',
+    '* leaders.lease-handoff.io get',
+  ]);
 });
 
 test('preStop.enabled: false drops the rights of the fence and of the hook', () => {
