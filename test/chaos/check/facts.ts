@@ -1,0 +1,88 @@
+/**
+ * What a run leaves for the checker. A revision is etcd's, and orders changes of all kinds. Times are in
+ * milliseconds since the epoch, on the one clock that the whole lab shares.
+ */
+
+/** A leader's write that the API server accepted. */
+export interface Write {
+  lock: string;
+  pod: string;
+  /** Differs for each spell of leadership, also within one process. */
+  term: string;
+  revision: number;
+}
+
+/** One state of a Lease. Those just before a restart of the API server may be missing. */
+export interface LockState {
+  lock: string;
+  /** Empty, or a pod's name, which `_` and more may follow. */
+  holder: string;
+  /** The field manager that last set renewTime. */
+  manager: string | undefined;
+  acquiredAt: number;
+  renewedAt: number;
+  durationMs: number;
+  revision: number;
+  at: number;
+}
+
+/** A pod's first appearance in the Fence. */
+export interface Fencing {
+  pod: string;
+  uid: string;
+  revision: number;
+  at: number;
+}
+
+export interface Fault {
+  kind: string;
+  /** The part that it takes away, if that is not the product's own. */
+  removes?: 'policy' | 'fence' | 'apiserver';
+  /** From before it began until it had been undone. */
+  from: { revision: number; at: number };
+  to: { revision: number; at: number };
+}
+
+export interface Ending {
+  kind: string;
+  pods: string[];
+  at: number;
+}
+
+export interface ShimRun {
+  pod: string;
+  /** From the first time that its process was seen to the last. */
+  livedMs: number;
+  /** How much of that its threads spent waiting for a CPU. */
+  starvedMs: number;
+}
+
+export interface Facts {
+  writes: Write[];
+  /** Whether the watch on the writes missed any. */
+  writesMissed: boolean;
+  locks: LockState[];
+  fencings: Fencing[];
+  /** By pod UID, a time at or before its deletion. */
+  deletedAt: Record<string, number>;
+  /** Attempts to create a labelled pod that failed. */
+  refusals: { message: string; at: number }[];
+  shims: ShimRun[];
+  endings: Ending[];
+  faults: Fault[];
+  /** Locks that had no leader at the end. */
+  leaderless: string[];
+  /** Leaders, fence entries and marks that outlasted their pods and the wait at the end. */
+  leaks: string[];
+}
+
+export interface Finding {
+  /**
+   * `violation`: a promise was broken. `by-design`: an administrator removed the fence under a released leader.
+   * `expiry`: the lock expired under a live leader, as it would have without the product.
+   */
+  verdict: 'violation' | 'by-design' | 'expiry';
+  kind:
+    'late-write' | 'healthy-fenced' | 'pod-refused' | 'late-shutdown' | 'leak' | 'leaderless' | 'no-evidence';
+  detail: string;
+}

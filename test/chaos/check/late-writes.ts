@@ -1,0 +1,55 @@
+/** The first promise: no leader writes once its lock has been freed, or once a successor has written. */
+import type { Facts, Fault, Finding, Write } from './facts.ts';
+import { handoversOf, type Handover } from './handovers.ts';
+
+/** Whether the fault is why the fence let this write through. */
+function defeats({ removes, from, to }: Fault, write: Write, fencedAt: number): boolean {
+  if (write.revision <= from.revision) return false;
+  // A policy that is put back fences again, whereas a new Fence has lost the old one's entries for good.
+  if (removes === 'policy') return write.revision <= to.revision;
+  return removes === 'fence' && fencedAt <= to.revision;
+}
+
+function verdictOn(facts: Facts, late: Write[], handover: Handover | undefined): Finding['verdict'] {
+  if (handover?.way === 'expiry') return 'expiry';
+  // The controller frees only the locks of the dead, so no fault excuses a write after that.
+  if (!handover || handover.way === 'controller') return 'violation';
+  const fencing = facts.fencings.findLast(
+    ({ pod, revision }) => pod === handover.pod && revision < handover.revision,
+  );
+  const excused = (write: Write): boolean =>
+    fencing !== undefined && facts.faults.some((fault) => defeats(fault, write, fencing.revision));
+  return late.every(excused) ? 'by-design' : 'violation';
+}
+
+function judgeTerm(
+  facts: Facts,
+  term: Write[],
+  successor: Write | undefined,
+  handovers: Handover[],
+): Finding[] {
+  const { lock, pod, revision: began } = term[0]!;
+  const handover = handovers.find((each) => each.lock === lock && each.pod === pod && each.revision > began);
+  const freed = handover?.way === 'shim' || handover?.way === 'controller' ? handover.revision : Infinity;
+  const late = term.filter(({ revision }) => revision > Math.min(freed, successor?.revision ?? Infinity));
+  if (late.length === 0) return [];
+
+  const detail = [
+    `${pod} wrote under ${lock} at revisions ${late.map(({ revision }) => revision).join(', ')}`,
+    handover
+      ? `it lost the lock at ${handover.revision} (${handover.way})`
+      : 'it was never seen to lose the lock',
+    ...(successor ? [`${successor.pod} first wrote at ${successor.revision}`] : []),
+  ].join('; ');
+  return [{ verdict: verdictOn(facts, late, handover), kind: 'late-write', detail }];
+}
+
+/** One finding for each term with late writes. */
+export function lateWrites(facts: Facts): Finding[] {
+  const handovers = handoversOf(facts.locks);
+  const writes = facts.writes.toSorted((a, b) => a.revision - b.revision);
+  return [...Map.groupBy(writes, ({ lock }) => lock).values()].flatMap((ofLock) => {
+    const terms = [...Map.groupBy(ofLock, ({ term }) => term).values()];
+    return terms.flatMap((term, index) => judgeTerm(facts, term, terms[index + 1]?.[0], handovers));
+  });
+}

@@ -1,0 +1,135 @@
+/** What goes wrong around the elections. Each fault lasts for about the time it is given, and then undoes itself. */
+import {
+  api,
+  cluster,
+  deletePod,
+  FENCE_POLICY,
+  isReady,
+  path,
+  product,
+  signalContainer,
+  sleep,
+  until,
+  type Json,
+} from '../lab/index.ts';
+import type { Fault } from './check/facts.ts';
+
+export interface FaultKind {
+  removes?: Fault['removes'];
+  run: (ms: number) => Promise<unknown>;
+}
+
+const FENCE = path('fences', '', 'default');
+const SLOW = { timeout: 180_000, every: 500 };
+
+const replicas = async (count: number): Promise<Json[]> =>
+  (await product.pods()).filter(isReady).slice(0, count);
+
+async function during(
+  ms: number,
+  start: () => Promise<unknown>,
+  undo: () => Promise<unknown>,
+): Promise<void> {
+  try {
+    await start();
+    await sleep(ms);
+  } finally {
+    await undo();
+  }
+}
+
+const kill = (count: number) => async (): Promise<void> => {
+  for (const pod of await replicas(count)) {
+    await signalContainer(pod, 'KILL');
+    // Else the kubelet's back-off would keep it down for minutes, from the fifth kill on.
+    await deletePod(pod, { gracePeriodSeconds: 0 });
+  }
+};
+
+const pause = (count: number) => async (ms: number) => {
+  const pods = await replicas(count);
+  const signalAll = (signal: 'STOP' | 'CONT') => () =>
+    Promise.all(pods.map((pod) => signalContainer(pod, signal)));
+  await during(ms, signalAll('STOP'), signalAll('CONT'));
+};
+
+/** Applies a firewall rule, on the lab's own network, to what passes between the replicas and the API server. */
+const filter = (count: number, target: string[]) => async (ms: number) => {
+  const pods = await replicas(count);
+  const rule = (verb: string) => async () => {
+    for (const { status } of pods) {
+      const match = ['--destination', status.podIP, '--protocol', 'tcp', '--source-port', '6443'];
+      await cluster.run(['iptables', '--wait', verb, 'OUTPUT', ...match, '--jump', ...target]);
+    }
+  };
+  await during(ms, rule('--insert'), rule('--delete'));
+};
+
+const remove = (resource: string) => async (ms: number) => {
+  const url = path(resource, '', FENCE_POLICY);
+  const { apiVersion, kind, metadata, spec } = await api.get(url);
+  const { name, labels, annotations } = metadata;
+  const restore = () => api.create({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
+  await during(ms, () => api.delete(url), restore);
+  await until('the fence to hold again', product.fenceHolds, SLOW);
+};
+
+async function removeFence(): Promise<void> {
+  await api.delete(FENCE);
+  await until('a new Fence', () => api.find(FENCE), SLOW);
+}
+
+async function restartApiServer(): Promise<void> {
+  await cluster.restart('apiserver');
+  await until('pods to be admitted again', product.injects, SLOW);
+}
+
+export const FAULTS = {
+  'one replica killed': { run: kill(1) },
+  'both replicas killed': { run: kill(2) },
+  'one replica paused': { run: pause(1) },
+  'both replicas paused': { run: pause(2) },
+  'watches cut': { run: (ms) => filter(2, ['REJECT', '--reject-with', 'tcp-reset'])(ms / 2) },
+  'watches of one replica stalled': { run: filter(1, ['DROP']) },
+  'API server restarted': { removes: 'apiserver', run: restartApiServer },
+  'API server paused': {
+    removes: 'apiserver',
+    run: (ms) =>
+      during(
+        ms,
+        () => cluster.signal('apiserver', 'STOP'),
+        () => cluster.signal('apiserver', 'CONT'),
+      ),
+  },
+  'kubelet restarted': {
+    run: (ms) =>
+      during(
+        ms,
+        () => cluster.stop('kubelet'),
+        () => cluster.start('kubelet'),
+      ),
+  },
+  'policy removed': { removes: 'policy', run: remove('validatingadmissionpolicies') },
+  'binding removed': { removes: 'policy', run: remove('validatingadmissionpolicybindings') },
+  'Fence removed': { removes: 'fence', run: removeFence },
+} satisfies Record<string, FaultKind>;
+
+export type FaultName = keyof typeof FAULTS;
+
+async function now(): Promise<Fault['from']> {
+  const { metadata } = await until(
+    'a revision',
+    () => api.get(`${path('configmaps', 'default')}?limit=1`),
+    SLOW,
+  );
+  return { revision: Number(metadata.resourceVersion), at: Date.now() };
+}
+
+/** Returns once both replicas are back, so that the next fault finds something to break. */
+export async function inflict(kind: FaultName, ms: number): Promise<Fault> {
+  const { removes, run }: FaultKind = FAULTS[kind];
+  const from = await now();
+  await run(ms);
+  await until('both replicas', async () => (await replicas(2)).length === 2, SLOW);
+  return { kind, removes, from, to: await now() };
+}

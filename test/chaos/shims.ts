@@ -1,0 +1,94 @@
+/**
+ * Times the shims of the run's pods from outside, by their processes. The time from a deletion to SIGTERM would
+ * include the kubelet's own delays, which are long when it is stopped or the machine is busy.
+ */
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { labFolder } from '../lab/index.ts';
+import type { ShimRun } from './check/facts.ts';
+import type { Recorder } from './recorder.ts';
+
+const POLL_MS = 50;
+
+interface Shim {
+  podUid: string;
+  run: ShimRun;
+  firstSeen: number;
+  starvedBefore: number;
+}
+
+/** Any process may end between two reads. */
+function unlessGone<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ESRCH', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+    throw error;
+  }
+}
+
+const read = (pid: string, file: string): string =>
+  unlessGone(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
+const userNamespace = (pid: string): string | undefined =>
+  unlessGone(() => readlinkSync(`/proc/${pid}/ns/user`));
+
+/** The second field of schedstat is the time on a run queue, in nanoseconds. */
+function starvedMs(pid: string): number {
+  const threads = unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+  const waits = threads.map((thread) => Number(read(pid, `task/${thread}/schedstat`).split(' ')[1] ?? 0));
+  return waits.reduce((sum, wait) => sum + wait, 0) / 1e6;
+}
+
+export class Shims implements Disposable {
+  readonly #recorder: Recorder;
+  readonly #lab = userNamespace(readFileSync(join(labFolder(), 'pid'), 'utf8').trim());
+  readonly #running = new Map<string, Shim>();
+  /** The processes that are no shim of this run, and will not become one. */
+  #others = new Set<string>();
+  readonly #timer = setInterval(() => this.#scan(), POLL_MS);
+
+  constructor(recorder: Recorder) {
+    this.#recorder = recorder;
+  }
+
+  /** Whether the pod had a shim to kill. A step of the handoff takes milliseconds, so this starts no program. */
+  kill(podUid: string): boolean {
+    this.#scan();
+    const [pid] = [...this.#running].find(([, shim]) => shim.podUid === podUid) ?? [];
+    return pid !== undefined && unlessGone(() => process.kill(Number(pid), 'SIGKILL')) === true;
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+  }
+
+  #scan(): void {
+    const pids = new Set(readdirSync('/proc').filter((name) => /^\d+$/.test(name)));
+    this.#others = this.#others.intersection(pids);
+    for (const pid of pids.difference(this.#others)) if (!this.#running.has(pid)) this.#identify(pid);
+    for (const [pid, shim] of this.#running) this.#time(pid, shim);
+  }
+
+  #identify(pid: string): void {
+    const program = userNamespace(pid) === this.#lab ? read(pid, 'comm').trim() : undefined;
+    // A hook's process is runc until the moment that it starts.
+    if (program?.startsWith('runc:')) return;
+    if (program !== 'shim') return void this.#others.add(pid);
+
+    const podUid = /LEASE_HANDOFF_POD_UID=([^\0]+)/.exec(read(pid, 'environ'))?.[1] ?? '';
+    const pod = this.#recorder.pods.get(podUid);
+    if (!pod) return;
+    const run = { pod: pod.metadata.name, livedMs: 0, starvedMs: 0 };
+    this.#recorder.facts.shims.push(run);
+    this.#running.set(pid, { podUid, run, starvedBefore: starvedMs(pid), firstSeen: performance.now() });
+  }
+
+  #time(pid: string, { run, firstSeen, starvedBefore }: Shim): void {
+    const now = performance.now();
+    const starved = starvedMs(pid) - starvedBefore;
+    // The command line is empty from the start of an exit, however late the parent collects it.
+    if (!read(pid, 'cmdline')) return void this.#running.delete(pid);
+    run.livedMs = Math.round(now - firstSeen);
+    run.starvedMs = Math.max(run.starvedMs, Math.round(starved));
+  }
+}

@@ -1,0 +1,165 @@
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { handoversOf } from '../../chaos/check/handovers.ts';
+import { check } from '../../chaos/check/index.ts';
+import { summary } from '../../chaos/summary.ts';
+
+const SHIM = 'lease-handoff-shim';
+const CONTROLLER = 'lease-handoff';
+
+/** In these histories a revision takes a second. */
+const when = (revision) => ({ revision, at: revision * 1000 });
+const write = (revision, pod, term = pod) => ({ lock: 'lock', pod, term, revision });
+const fault = (removes, from, to) => ({ kind: removes ?? 'pause', removes, from: when(from), to: when(to) });
+const state = (revision, holder, manager = 'elector') => ({
+  lock: 'lock',
+  holder,
+  manager,
+  acquiredAt: revision * 1000,
+  renewedAt: revision * 1000,
+  durationMs: 15_000,
+  ...when(revision),
+});
+
+/** The shim frees a's lock at 20, and the controller frees b's at 50. Lists in `more` are added to it. */
+function run(more = {}) {
+  const facts = {
+    writes: [write(11, 'a'), write(17, 'a'), write(31, 'b'), write(61, 'c')],
+    writesMissed: false,
+    locks: [
+      state(10, 'a_1'),
+      state(20, '', SHIM),
+      state(30, 'b_1'),
+      state(50, '', CONTROLLER),
+      state(60, 'c_1'),
+    ],
+    fencings: [{ pod: 'a', uid: 'uid-a', ...when(18) }],
+    deletedAt: { 'uid-a': 16_000 },
+    refusals: [],
+    shims: [{ pod: 'a', livedMs: 1500, starvedMs: 0 }],
+    endings: [],
+    faults: [],
+    leaderless: [],
+    leaks: [],
+  };
+  for (const [key, value] of Object.entries(more))
+    facts[key] = Array.isArray(value) ? [...facts[key], ...value] : value;
+  return facts;
+}
+
+const found = (facts) => check(facts).map(({ verdict, kind }) => `${verdict} ${kind}`);
+const LATE = ['violation late-write'];
+const BY_DESIGN = ['by-design late-write'];
+
+const CASES = {
+  'a clean run': [{}, []],
+  "a write after the successor's first": [{ writes: [write(32, 'a')] }, LATE],
+  "a write after the shim's release, before any successor": [{ writes: [write(21, 'a')] }, LATE],
+  "a write after the controller's release": [{ writes: [write(51, 'b')] }, LATE],
+  'a write between the fence and the release': [{ writes: [write(19, 'a')] }, []],
+  'a second writer of a lock that never moved': [{ writes: [write(62, 'd'), write(63, 'c')] }, LATE],
+  'a writer of another lock': [{ writes: [{ ...write(32, 'a'), lock: 'other' }] }, []],
+  'a pod that leads again in a new term': [
+    { locks: [state(70, '', CONTROLLER), state(71, 'b_2')], writes: [write(72, 'b', 'again')] },
+    [],
+  ],
+  'an overlap after an expiry': [
+    { locks: [state(75, 'd_1')], writes: [write(76, 'd'), write(77, 'c')] },
+    ['expiry late-write'],
+  ],
+  'an overlap after a change of hands too early for an expiry': [
+    { locks: [state(70, 'd_1')], writes: [write(76, 'd'), write(77, 'c')] },
+    LATE,
+  ],
+
+  'a late write while the policy is removed': [
+    { writes: [write(32, 'a')], faults: [fault('policy', 25, 35)] },
+    BY_DESIGN,
+  ],
+  'a late write before the policy is removed': [
+    { writes: [write(22, 'a')], faults: [fault('policy', 25, 35)] },
+    LATE,
+  ],
+  'late writes that go on once the policy is back': [
+    { writes: [write(32, 'a'), write(36, 'a')], faults: [fault('policy', 25, 35)] },
+    LATE,
+  ],
+  'a late write after its entry went with the Fence': [
+    { writes: [write(32, 'a')], faults: [fault('fence', 22, 24)] },
+    BY_DESIGN,
+  ],
+  'a late write under a newer Fence': [{ writes: [write(32, 'a')], faults: [fault('fence', 12, 14)] }, LATE],
+  'a late write by a pod that was never fenced, with no policy': [
+    { locks: [state(70, '', SHIM)], writes: [write(71, 'c')], faults: [fault('policy', 65, 75)] },
+    LATE,
+  ],
+  'a write by a pod that was taken for dead, with no policy': [
+    { writes: [write(51, 'b')], faults: [fault('policy', 45, 55)] },
+    LATE,
+  ],
+  'a late write while the API server restarts': [
+    { writes: [write(32, 'a')], faults: [fault('apiserver', 25, 35)] },
+    LATE,
+  ],
+  'a late write while a replica is paused': [
+    { writes: [write(32, 'a')], faults: [fault(undefined, 25, 35)] },
+    LATE,
+  ],
+
+  'a fenced pod that is never deleted': [{ deletedAt: {} }, ['violation healthy-fenced']],
+  'a pod that is fenced before its deletion': [
+    { deletedAt: { 'uid-a': 19_000 } },
+    ['violation healthy-fenced'],
+  ],
+
+  'a refused pod': [{ refusals: [{ message: '422 Invalid', at: 5000 }] }, ['violation pod-refused']],
+  'a pod refused by an API server that is down': [
+    { refusals: [{ message: 'connection refused', at: 5000 }], faults: [fault('apiserver', 4, 6)] },
+    [],
+  ],
+  'a pod refused for the webhook while the API server starts': [
+    { refusals: [{ message: 'failed calling webhook', at: 5000 }], faults: [fault('apiserver', 4, 6)] },
+    ['violation pod-refused'],
+  ],
+
+  'a shim that runs for over 2 s': [
+    { shims: [{ pod: 'a', livedMs: 2300, starvedMs: 200 }] },
+    ['violation late-shutdown'],
+  ],
+  'a shim that is late for want of a CPU': [{ shims: [{ pod: 'a', livedMs: 2300, starvedMs: 800 }] }, []],
+  'a leak': [{ leaks: ['the mark on lock'] }, ['violation leak']],
+  'a lock with no leader at the end': [{ leaderless: ['lock'] }, ['violation leaderless']],
+  'a gap in the writes': [{ writesMissed: true }, ['violation no-evidence']],
+};
+
+describe('the chaos checker', () => {
+  for (const [title, [more, expected]] of Object.entries(CASES)) {
+    it(`judges ${title}`, () => assert.deepEqual(found(run(more)), expected));
+  }
+
+  it('fails a run in which nothing was seen', () => {
+    assert.deepEqual(
+      check({ ...run(), writes: [], locks: [], shims: [] }).map(({ detail }) => detail),
+      ['no write was recorded', 'no shim was timed', 'no shim freed a lock', 'the controller freed no lock'],
+    );
+  });
+
+  it('tells how each lock left its holder', () => {
+    const { locks } = run({ locks: [state(61, 'c_1'), state(76, 'c_2'), state(78, 'd')] });
+    assert.deepEqual(
+      handoversOf(locks).map(({ pod, way }) => `${pod} ${way}`),
+      ['a shim', 'b controller', 'c expiry', 'c unseen'],
+    );
+  });
+
+  it('counts handovers by their ending and by the fault at the time', () => {
+    const facts = run({
+      endings: [{ kind: 'evict', pods: ['a'], at: 15_000 }],
+      faults: [fault('policy', 45, 55)],
+    });
+    const text = summary(facts, check(facts)).replaceAll(/[│ ]+/g, ' ');
+    assert.match(text, /evict 1 1 0 0 0/);
+    assert.match(text, /All 1 1 1 0 0/);
+    assert.match(text, /policy 1 0 1 0 0/);
+  });
+});
