@@ -10,6 +10,9 @@ import type { SlimPod } from './slim-pod.ts';
 /** A pod's last status is often the only evidence of its end, and no read can bring it back. */
 const REMEMBER_MS = 60_000;
 
+/** A deletion that admission announced, and that has not happened by then, says nothing about a later one. */
+const REMOVAL_MS = 5000;
+
 export interface KnownPod extends Sighting {
   pod: SlimPod;
 }
@@ -70,8 +73,12 @@ export class PodCache {
   }
 
   noteRemoval(uid: string, renewalsAtRemoval: Sighting['renewalsAtRemoval']): void {
-    const known = this.#pods.get(uid);
-    if (known) this.#pods.set(uid, { ...known, renewalsAtRemoval });
+    const note = (renewals: typeof renewalsAtRemoval): void => {
+      const known = this.#pods.get(uid);
+      if (known && known.goneAt === undefined) this.#pods.set(uid, { ...known, renewalsAtRemoval: renewals });
+    };
+    note(renewalsAtRemoval);
+    setTimeout(note, REMOVAL_MS, undefined).unref();
   }
 
   #forget(uid: string): void {

@@ -68,7 +68,16 @@ export class Marks {
       config.preStop.enabled,
     );
     const now = Date.now();
-    const entry = decideFence({ mark, lock, pod: known.pod, leader, inPlace: cache.fenceInPlace, now });
+    const others = cache.locks.namingPod(known.pod).flat();
+    const entry = decideFence({
+      mark,
+      lock,
+      pod: known.pod,
+      leader,
+      others,
+      inPlace: cache.fenceInPlace,
+      now,
+    });
     if ('reason' in entry) return entry;
     // The other replica may have come first. Its entry stands, since a shim may be releasing by it.
     if (cache.fence?.pods?.[mark.podUid]) return undefined;

@@ -22,34 +22,42 @@ interface Times {
 export function evidenceOfDeath(claim: Claim): Death | Finding | undefined {
   const histories = suspects(claim);
   const { acquiredAt, renewedAt, recurs } = claim;
-  if (acquiredAt === undefined || renewedAt === undefined) {
-    return histories.every((h) => h.runningSince === undefined) ? { reason: 'no-times' } : undefined;
-  }
-  const times = { acquiredAt, renewedAt, recurs };
-  const unknown = histories.find((history) => history.unknown);
+  if (acquiredAt !== undefined && renewedAt !== undefined)
+    return weigh(histories, { acquiredAt, renewedAt, recurs });
+  const over =
+    histories.some((h) => h.ended.length > 0) && histories.every((h) => h.runningSince === undefined);
+  return over ? { reason: 'no-times' } : undefined;
+}
+
+/** When a container last ended, if a later run has taken up its holder string since. */
+export function resumedAfter(claim: Claim): number | undefined {
+  const { acquiredAt = Infinity, renewedAt = -Infinity, recurs } = claim;
+  const ends = suspects(claim)
+    .flatMap(({ ended }) => ended.map((run) => run.finishedAt))
+    .filter((end) => acquiredAt < end && end + CUT_MS <= renewedAt);
+  return recurs && ends.length > 0 ? Math.max(...ends) : undefined;
+}
+
+function weigh(histories: History[], times: Times): Death | Finding | undefined {
+  const { acquiredAt, renewedAt, recurs } = times;
   const covering = histories.flatMap(({ ended }) => ended.filter((run) => covers(run, renewedAt)));
   if (covering.length === 0) return undefined;
-  if (unknown) return { reason: 'status-unknown', detail: unknown.name };
+  const finishedAt = Math.max(...covering.map((run) => run.finishedAt));
 
   const survivor = histories.find((history) => mayHold(history, times));
+  // This is a new leader, which merely began just after something else had ended.
+  if (survivor && acquiredAt >= finishedAt) return undefined;
   if (survivor) {
     const restarted = survivor.ended.some((run) => covers(run, renewedAt));
     return { reason: restarted ? 'next-run' : 'container-running', detail: survivor.name };
   }
-  // A run that the status does not show yet began after this. It may have written within that same second.
-  const finishedAt = Math.max(...covering.map((run) => run.finishedAt));
+  const unknown = histories.find((history) => history.unknown);
+  if (unknown) return { reason: 'status-unknown', detail: unknown.name };
+
+  // A run that the status does not show yet began after finishedAt, and may have written within that second.
   const mayRestart = histories.some((history) => history.mayStart);
   const tooLate = acquiredAt >= finishedAt || (recurs && renewedAt >= finishedAt);
   return mayRestart && tooLate ? { reason: 'next-run' } : { finishedAt, mayRestart };
-}
-
-/** When a container last ended during this holder's term, although the lock has been renewed since. */
-export function outlivedAt(claim: Claim): number | undefined {
-  const { acquiredAt = Infinity, renewedAt = -Infinity } = claim;
-  const ends = suspects(claim)
-    .flatMap(({ ended }) => ended.map((run) => run.finishedAt))
-    .filter((end) => acquiredAt < end && end + CUT_MS <= renewedAt);
-  return ends.length > 0 ? Math.max(...ends) : undefined;
 }
 
 /** One pod can hold several locks from several containers, so `container` speaks only for those in `locks`. */

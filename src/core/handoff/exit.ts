@@ -2,7 +2,7 @@
 import type { Claim } from '../holder/claim.ts';
 import type { Pod } from '../objects.ts';
 import { isDeleting, isMirror } from '../pods.ts';
-import { type Death, evidenceOfDeath, outlivedAt } from './evidence.ts';
+import { type Death, evidenceOfDeath, resumedAfter } from './evidence.ts';
 import { isFinished } from './runs.ts';
 import type { Sighting } from './sighting.ts';
 import { decideRemoval } from './static-pod.ts';
@@ -10,6 +10,9 @@ import type { Verdict } from './verdict.ts';
 
 /** The kubelet restarts a container at once the first time, and then backs off for 10 s or more. */
 const RESTART_WAIT_MS = 2000;
+
+/** The field manager of a library that resumes leading without a write, so that no guard would notice it. */
+const RESUMES_SILENTLY = 'kubert';
 
 /** An older ending is not reported again by a controller that has just started. */
 const NEWS_MS = 60_000;
@@ -27,21 +30,25 @@ function judge(claim: Claim, sighting: Sighting, now: number): Verdict | undefin
   const evidence = evidenceOfDeath(claim);
   if (evidence && !('reason' in evidence)) return afterDeath(claim, evidence, now - sighting.runsChangedAt);
   if (sighting.goneAt !== undefined && isMirror(claim.pod)) return decideRemoval(claim, sighting, now);
+  // The next status may show that there was nothing to decide.
+  const unsettledMs = sighting.runsChangedAt + RESTART_WAIT_MS - now;
+  if (evidence?.reason === 'next-run' && unsettledMs > 0) return { action: 'wait', ms: unsettledMs };
   if (evidence) return { action: 'keep', ...evidence };
 
-  if (now - (outlivedAt(claim) ?? -Infinity) < NEWS_MS)
+  if (now - (resumedAfter(claim) ?? -Infinity) < NEWS_MS)
     return { action: 'keep', reason: 'renewed-after-exit' };
   return sighting.goneAt === undefined ? undefined : { action: 'keep', reason: 'no-termination' };
 }
 
-function afterDeath({ pod, settings, recurs }: Claim, death: Death, deadForMs: number): Verdict {
-  if (wasStopped(pod)) return { action: 'release', reason: 'exited' };
-  if (settings.onCrash === 'keep') return { action: 'keep', reason: 'on-crash-keep' };
+function afterDeath({ pod, settings, recurs, locks }: Claim, death: Death, deadForMs: number): Verdict {
+  const stopped = wasStopped(pod);
+  if (!stopped && settings.onCrash === 'keep') return { action: 'keep', reason: 'on-crash-keep' };
   // Under the same holder string the next run resumes by itself, sooner than a standby would poll.
-  if (recurs && death.mayRestart && deadForMs < RESTART_WAIT_MS) {
-    return { action: 'wait', ms: RESTART_WAIT_MS - deadForMs };
+  if (recurs && death.mayRestart) {
+    if (locks[0].writer === RESUMES_SILENTLY) return { action: 'keep', reason: 'next-run' };
+    if (deadForMs < RESTART_WAIT_MS) return { action: 'wait', ms: RESTART_WAIT_MS - deadForMs };
   }
-  return { action: 'release', reason: 'crashed' };
+  return { action: 'release', reason: stopped ? 'exited' : 'crashed' };
 }
 
 /** Deleted, evicted by the kubelet, or done with its work. */

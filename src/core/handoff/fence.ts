@@ -1,5 +1,6 @@
 /** Whether a shim's mark raises the fence. */
-import { type LockId, lockKey } from '../locks/lock.ts';
+import { identify } from '../holder/identity.ts';
+import { type Lock, type LockId, lockKey } from '../locks/lock.ts';
 import { parseTime } from '../locks/read.ts';
 import type { Pod } from '../objects.ts';
 import { isDeleting } from '../pods.ts';
@@ -30,17 +31,25 @@ export interface FenceRequest {
   /** The pod that the mark names, and its Leader as it is now. */
   pod: Pod;
   leader: LeaderSpec | undefined;
+  /** Any other locks that might name the pod. */
+  others: Lock[];
   /** Whether the policy, its binding and the Fence all exist. */
   inPlace: boolean;
   now: number;
 }
 
-export function decideFence({ mark, lock, pod, leader, inPlace, now }: FenceRequest): FenceEntry | Finding {
+export function decideFence(request: FenceRequest): FenceEntry | Finding {
+  const { mark, lock, pod, leader, others, inPlace, now } = request;
   if (!leader?.locks.some((held) => lockKey(held) === lockKey(lock))) return { reason: 'not-holder' };
   if (leader.release !== 'before-stop') return { reason: (leader.reason ?? 'not-pre-stop') as Reason };
   if (!isDeleting(pod)) return { reason: 'not-deleting' };
   if (!inPlace) return { reason: 'fence-missing' };
   if (mark.deadline - now < LEAST_LEFT_MS) return { reason: 'mark-late' };
   if (mark.deadline - now > MOST_LEFT_MS) return { reason: 'clock-skew' };
-  return { ...leader.pod, locks: leader.locks.map((held) => `${lockKey(held)}=${held.holder}`) };
+  // The app may still free by itself what we do not cover. Not in other namespaces, where strangers could add locks.
+  const own = others.filter(
+    (l) => l.kind === 'Lease' && l.namespace === leader.pod.namespace && identify(l.holder, pod),
+  );
+  const locks = new Set([...leader.locks, ...own].map((held) => `${lockKey(held)}=${held.holder}`));
+  return { ...leader.pod, locks: [...locks] };
 }

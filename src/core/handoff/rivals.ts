@@ -14,7 +14,7 @@ export function findRival(claim: Claim, pods: Pod[], targets: Target[]): Pod | u
     isMirror(claim.pod)
       ? enrol(pod, targets) === claim.settings && pod.spec.nodeName === claim.pod.spec.nodeName
       : serviceAccountOf(pod) === serviceAccountOf(claim.pod) && identify(claim.holder, pod) !== undefined;
-  return pods.find((pod) => isAlike(pod) && mayContend(claim, pod));
+  return pods.find((pod) => isAlike(pod) && mayContend(claim, pod) && !cameLater(pod, claim));
 }
 
 /**
@@ -29,7 +29,7 @@ export function competingClaims(claim: Claim, namesakes: Sighting[]): Claim[] {
 }
 
 function mayContend(claim: Claim, pod: Pod): boolean {
-  return pod.metadata.uid !== claim.pod.metadata.uid && mayBeAlive(pod) && !cameLater(pod, claim);
+  return pod.metadata.uid !== claim.pod.metadata.uid && mayBeAlive(pod);
 }
 
 /**

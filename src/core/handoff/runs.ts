@@ -1,6 +1,7 @@
 /** What the kubelet has reported of a pod's containers. Its times are cut to whole seconds. */
 import { parseTime } from '../locks/read.ts';
 import type { Container, ContainerState, ContainerStatus, Pod } from '../objects.ts';
+import { longRunningContainers } from '../pods.ts';
 
 export interface EndedRun {
   startedAt: number;
@@ -21,16 +22,31 @@ export interface History {
 export function historiesOf(pod: Pod): History[] {
   const { spec, status } = pod;
   const policy = spec.restartPolicy ?? 'Always';
+  // One container's rules can restart the others too.
+  const hasRules = [...(spec.initContainers ?? []), ...spec.containers].some(
+    (c) => c.restartPolicyRules?.length,
+  );
   const read = (containers: Container[] = [], statuses: ContainerStatus[] = [], restart: string): History[] =>
     containers.map((container) => {
       const own = statuses.find(({ name }) => name === container.name);
-      const mayStart = !isFinished(pod) && mayRunAgain(container, own?.state, restart);
+      const mayStart = !isFinished(pod) && (hasRules || mayRunAgain(container, own?.state, restart));
       return { name: container.name, mayStart, ...runsOf(own) };
     });
+  const init = read(
+    spec.initContainers,
+    status?.initContainerStatuses,
+    policy === 'Never' ? 'Never' : 'OnFailure',
+  );
+  const ephemeral = read(spec.ephemeralContainers, status?.ephemeralContainerStatuses, 'Never');
+  const sidecars = new Set(longRunningContainers(spec).map(({ name }) => name));
+  // A plain init container or a debugging shell counts while it runs, but its end is no sign of the leader's.
+  // And no app has ever run beside such an init container, whatever the kubelet remembers of it.
   return [
-    ...read(spec.initContainers, status?.initContainerStatuses, policy === 'Never' ? 'Never' : 'OnFailure'),
+    ...init.map((history) =>
+      sidecars.has(history.name) ? history : { ...history, ended: [], unknown: false },
+    ),
     ...read(spec.containers, status?.containerStatuses, policy),
-    ...read(spec.ephemeralContainers, status?.ephemeralContainerStatuses, 'Never'),
+    ...ephemeral.map((history) => ({ ...history, ended: [] })),
   ];
 }
 
@@ -63,7 +79,7 @@ function readRun(run: NonNullable<ContainerState['terminated']>): EndedRun | und
 }
 
 function mayRunAgain(container: Container, state: ContainerState | undefined, podPolicy: string): boolean {
-  if (!state?.terminated || container.restartPolicyRules?.length) return true;
+  if (!state?.terminated) return true;
   const policy = container.restartPolicy ?? podPolicy;
   return policy !== 'Never' && (policy !== 'OnFailure' || state.terminated.exitCode !== 0);
 }

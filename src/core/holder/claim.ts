@@ -1,4 +1,4 @@
-import { namesLock } from '../enrolment/lock-patterns.ts';
+import { type LockPattern, namesLock } from '../enrolment/lock-patterns.ts';
 import type { Settings } from '../enrolment/settings.ts';
 import type { Lock } from '../locks/lock.ts';
 import { parseTime } from '../locks/read.ts';
@@ -59,13 +59,17 @@ function outOfScope(claim: Claim, election: Election): Finding | undefined {
 
   const { namespace } = pod.metadata;
   const patterns = settings.locks;
+  // The halves of a multilock are one lock, so naming either names both.
+  const isNamedIn = (list: LockPattern[] = []): boolean =>
+    election.some((l) => namesLock(list, namespace, l));
   if (patterns) {
-    // The halves of a multilock are one lock, so naming either names both.
-    if (!election.some((lock) => namesLock(patterns, namespace, lock))) return { reason: 'not-in-locks' };
-  } else if (uniqueness === 'shared') {
-    return { reason: 'shared-name' };
+    if (!isNamedIn(patterns)) return { reason: 'not-in-locks' };
   } else if (uniqueness === 'stable' && locks[0].namespace !== namespace) {
     return { reason: 'other-namespace' };
+  }
+  // A bare star names nothing: under the node's name it would take in the locks of every program on that node.
+  if (uniqueness === 'shared' && !isNamedIn(patterns?.filter(({ name }) => /[^*]/.test(name)))) {
+    return { reason: 'shared-name' };
   }
   return predatesPod(claim) ? { reason: 'earlier-pod' } : undefined;
 }

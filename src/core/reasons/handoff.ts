@@ -23,7 +23,8 @@ export const HANDOFF_REASONS = {
   'not-holder': 'The pod that marked the lock does not hold it',
   'not-deleting':
     'The hook ran in a pod that is not being deleted, as on a liveness kill, so it is not fenced',
-  'mark-late': 'Less than 0.5 s were left of the hook, so the pod was not fenced',
+  'mark-late':
+    "Less than 0.5 s were left of the hook, or its node's clock is behind, so the pod was not fenced",
   'clock-skew': "The hook's deadline is too far ahead: the node's clock and the controller's disagree",
   'fence-missing': 'The admission policy, its binding or the Fence object is missing',
   'fence-failed': 'The controller could not write the Fence in time',

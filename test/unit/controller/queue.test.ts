@@ -1,0 +1,48 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setImmediate as settle } from 'node:timers/promises';
+import { pino } from 'pino';
+import { Queue } from '../../../src/controller/queue.ts';
+
+function manual(slots) {
+  const runs = [];
+  const worker = (key) => {
+    runs.push({ key, ...Promise.withResolvers() });
+    return runs.at(-1).promise;
+  };
+  const queue = new Queue(worker, pino({ level: 'silent' }));
+  queue.setConcurrency(slots);
+  const keys = async () => (await settle(), runs.map(({ key }) => key).join(''));
+  return { queue, runs, keys };
+}
+
+test('keys wait for a slot, and one that changes while it runs is run once more', async () => {
+  const { queue, runs, keys } = manual(0);
+  for (const key of 'aabc') queue.add(key);
+  assert.equal(await keys(), '');
+  queue.setConcurrency(2);
+  for (const key of 'aa') queue.add(key);
+  assert.equal(await keys(), 'ab');
+  runs[1].resolve();
+  assert.equal(await keys(), 'abc');
+  runs[2].resolve();
+  assert.equal(await keys(), 'abc');
+  runs[0].resolve();
+  assert.equal(await keys(), 'abca');
+});
+
+test('a failure is retried later and later, however often the key is added', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const { queue, runs, keys } = manual(1);
+  queue.add('a');
+  for (const pause of [50, 100, 200]) {
+    const before = await keys();
+    runs.at(-1).reject(new Error('down'));
+    await settle();
+    queue.add('a');
+    t.mock.timers.tick(pause - 1);
+    assert.equal(await keys(), before);
+    t.mock.timers.tick(1);
+    assert.equal(await keys(), `${before}a`);
+  }
+});

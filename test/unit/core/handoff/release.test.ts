@@ -1,0 +1,55 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { releasePatch } from '../../../../src/core/handoff/release.ts';
+import { isRetaken, stallsAfterMs, successorsOf } from '../../../../src/core/handoff/vacancy.ts';
+import { at, claim, DELETING, lock, pod, settings } from '../fixtures.ts';
+
+test('a Lease is blanked and backdated, with six fractional digits, if it is unchanged', () => {
+  assert.deepEqual(releasePatch(lock({ renewed: 3700.5 }), undefined, at(4000)), {
+    metadata: { resourceVersion: '7', annotations: { 'lease-handoff.io/leaving': null } },
+    spec: { holderIdentity: '', leaseDurationSeconds: 1, renewTime: '2030-01-01T00:01:25.500000Z' },
+  });
+});
+
+test("the holder is removed for the official Java client, unless the pod's annotation says otherwise", () => {
+  const holder = (writer, override) => releasePatch(lock({ writer }), override, at(100)).spec.holderIdentity;
+  assert.equal(holder('Kubernetes Java Client'), null);
+  assert.equal(holder('OpenAPI-Generator'), null);
+  assert.equal(holder('Kubernetes Java Client', 'blank'), '');
+  assert.equal(holder('my-operator', 'remove'), null);
+});
+
+test("a ConfigMap's record keeps all but its holder", () => {
+  const record = { holderIdentity: 'a', leaseDurationSeconds: '17', renewTime: '2030-01-01 00:00:00.1' };
+  const written = (override) =>
+    Object.values(releasePatch(lock({ kind: 'ConfigMap', record }), override, 0).metadata.annotations);
+  const rest = '"leaseDurationSeconds":"17","renewTime":"2030-01-01 00:00:00.1"}';
+  assert.deepEqual(written(), [`{"holderIdentity":"",${rest}`]);
+  assert.deepEqual(written('remove'), [`{${rest}`]);
+});
+
+test('a free lock stalls after 60 s, or its old duration if that is longer', () => {
+  assert.equal(stallsAfterMs(claim()), 60_000);
+  assert.equal(stallsAfterMs(claim(pod(), [lock({ durationSeconds: 137 })])), 137_000);
+});
+
+test('a lock is retaken by a new holder or a new renewal, not by a cache that lags', () => {
+  assert.equal(isRetaken(claim(), [lock()]), false);
+  assert.equal(isRetaken(claim(), [lock({ holder: '' })]), false);
+  assert.equal(isRetaken(claim(), [lock({ holder: 'next' })]), true);
+  assert.equal(isRetaken(claim(), [lock({ renewed: 120 })]), true);
+});
+
+test("successors are the workload's other pods, across its ReplicaSets", () => {
+  const of = (name, deployment, hash, metadata = {}) => {
+    const ownerReferences = [{ kind: 'ReplicaSet', name: `${deployment}-${hash}`, controller: true }];
+    return pod({ name, metadata: { ownerReferences, labels: { 'pod-template-hash': hash }, ...metadata } });
+  };
+  const old = of('web-abc12', 'web', '1');
+  const others = [of('next', 'web', '2'), of('leaving', 'web', '1', DELETING), of('stranger', 'db', '1')];
+  const sightings = [old, ...others, of('far', 'web', '1', { namespace: 'b' })].map((pod) => ({
+    pod,
+    settings: settings(),
+  }));
+  assert.deepEqual(successorsOf(claim(old), sightings), [others[0]]);
+});
