@@ -33,7 +33,7 @@ const SUITES: Suite[] = [
   { name: 'cluster', concurrency: 3, values: 'cluster' },
   { name: 'disruptive', concurrency: 1, values: 'cluster' },
   { name: 'electors', concurrency: 1, values: 'electors', onlyIfNamed: true },
-  { name: 'chaos', command: [process.execPath, 'test/chaos/main.ts', '--short'], values: 'chaos' },
+  { name: 'chaos', command: [process.execPath, 'test/chaos/main.ts', '--short'], values: 'cluster' },
 ];
 
 const { values: flags, positionals } = parseArgs({
