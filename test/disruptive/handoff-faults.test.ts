@@ -1,0 +1,128 @@
+import assert from 'node:assert/strict';
+import {
+  api,
+  assertReleasedBeforeSigterm,
+  cluster,
+  deletePod,
+  deployUnawareLeader,
+  FENCE_POLICY,
+  labTest,
+  LEAVING,
+  marksOn,
+  path,
+  product,
+  until,
+} from '../lab/index.ts';
+
+const POLICY = path('validatingadmissionpolicies', '', FENCE_POLICY);
+const BINDING = path('validatingadmissionpolicybindings', '', FENCE_POLICY);
+const FENCE = path('fences', '', 'default');
+
+/** A leader with a hook of its own, whose end tells when the shim's time began. */
+async function deployLeader({ deploy }, hookLasts = '0s') {
+  const preStop = { httpGet: { path: `/hook?sleep=${hookLasts}`, port: 8080 } };
+  const patch = ({ spec }) => (spec.containers[0].lifecycle = { preStop });
+  const web = await deploy({ kind: 'Pod', mode: 'pre-stop', drain: 25, patch });
+  return (await web.settled()).leader;
+}
+
+const sigtermOf = (history, pod) => until('SIGTERM', () => history.logged(pod, 'sigterm')[0]);
+
+async function assertGaveUp(history, leader) {
+  const sigterm = await sigtermOf(history, leader);
+  await until('the leader to work on', () =>
+    history.logged(leader, 'write-accepted').some(({ at }) => at > sigterm.at),
+  );
+  await until('the mark to go', () => !history.lease().metadata.annotations?.[LEAVING]);
+  await history.catchUp('leases');
+  assert.deepEqual(history.releases(), []);
+  const delay = sigterm.at - history.logged(leader, 'hook-done')[0].at;
+  assert.ok(delay <= 2000, `SIGTERM was ${delay} ms late`);
+}
+
+/** Changes a part of the fence so that it refuses no write, until the test ends. */
+async function breakFence({ defer }, url, change) {
+  const { apiVersion, kind, metadata, spec } = await api.get(url);
+  const { name, labels, annotations } = metadata;
+  defer(async () => {
+    if (await api.find(url)) await api.patch(url, { spec });
+    else await api.create({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
+    await until('the fence to hold again', product.fenceHolds);
+  });
+  await change(url);
+  await until('the fence to let writes through', async () => !(await product.fenceHolds()));
+}
+
+labTest('with no replica running', async (scene, t) => {
+  const { defer, deploy, history } = scene;
+  const leader = await deployLeader(scene);
+  defer(() => product.scale(2));
+  await product.scale(0);
+
+  await deletePod(leader);
+  await assertGaveUp(history, leader);
+  await t.test('the shim asks for a fence, releases nothing, and is at most 2 s late', () => {
+    assert.notDeepEqual(marksOn(history), []);
+  });
+
+  const late = await deploy({ name: 'late', kind: 'Pod', mode: 'pre-stop', locks: ['other'] });
+  const pod = await late.leader();
+  await t.test('a labelled pod is admitted unchanged, and runs', () => {
+    assert.equal(pod.spec.initContainers, undefined);
+    assert.equal(pod.spec.containers[0].lifecycle, undefined);
+  });
+});
+
+labTest('with the policy missing, the shim releases nothing', async (scene) => {
+  const [leader] = await Promise.all([deployLeader(scene), breakFence(scene, POLICY, api.delete)]);
+  await deletePod(leader);
+  await assertGaveUp(scene.history, leader);
+});
+
+labTest('with a policy that only warns, the shim releases nothing', async (scene) => {
+  const warn = (url) => api.patch(url, { spec: { validationActions: ['Warn', 'Audit'] } });
+  const [leader] = await Promise.all([deployLeader(scene), breakFence(scene, BINDING, warn)]);
+  await deletePod(leader);
+  await assertGaveUp(scene.history, leader);
+});
+
+labTest('with an API server that does not answer, the shim releases nothing', async (scene) => {
+  const { defer, history } = scene;
+  const leader = await deployLeader(scene, '3s');
+  await deletePod(leader);
+  await until("the app's own hook", () => history.logged(leader, 'hook')[0]);
+
+  defer(() => cluster.signal('apiserver', 'CONT'));
+  await cluster.signal('apiserver', 'STOP');
+  assert.deepEqual(history.logged(leader, 'hook-done'), [], 'The API server was paused too late');
+  await sigtermOf(history, leader);
+  await cluster.signal('apiserver', 'CONT');
+  await assertGaveUp(history, leader);
+});
+
+labTest('a deleted Fence object is created again, and fences', async ({ deploy, history }) => {
+  const web = await deploy({ kind: 'Pod', mode: 'pre-stop' });
+  const { leader } = await web.settled();
+  const { uid } = (await api.get(FENCE)).metadata;
+  await api.delete(FENCE);
+
+  await until('a new Fence', async () => (await api.get(FENCE)).metadata.uid !== uid);
+  await deletePod(leader);
+  await assertReleasedBeforeSigterm(history, leader);
+});
+
+// The control. A policy that refuses only dry runs fakes the proof and stops no write.
+labTest('with the fence and its proof taken out, the check finds two writers', async (scene) => {
+  const fake = (url) =>
+    api.patch(url, { spec: { validations: [{ expression: '!request.dryRun', reason: 'Forbidden' }] } });
+  const [{ leader, next }] = await Promise.all([deployUnawareLeader(scene), breakFence(scene, POLICY, fake)]);
+  await deletePod(leader);
+
+  await assertReleasedBeforeSigterm(scene.history, leader);
+  await next.leader();
+  const since = Date.now();
+  await until('the old leader to write on', () =>
+    scene.history.logged(leader, 'write-accepted').some(({ at }) => at > since + 500),
+  );
+  await assert.rejects(scene.history.assertOneWriter(), /Two writers of lock: old wrote .* after next began/);
+});
