@@ -7,7 +7,7 @@ import type { ClusterCache } from './cache/cluster.ts';
 export function registerGauges(registry: Registry, cache: ClusterCache, config: Config): void {
   const gauge = (name: string, help: string, read: () => number): Gauge =>
     new Gauge({
-      name: `lease_handoff_${name}`,
+      name,
       help,
       registers: [registry],
       collect() {
@@ -29,12 +29,22 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
   });
   // Without a fence and a webhook these would only raise false alarms.
   if (!config.preStop.enabled) return;
-  gauge('fence_in_place', '1 if the admission policy, its binding and the Fence all exist.', () =>
-    Number(cache.fenceInPlace),
+  gauge(
+    'lease_handoff_fence_in_place',
+    '1 if the admission policy, its binding and the Fence all exist.',
+    () => Number(cache.fenceInPlace),
   );
-  gauge('fenced_pods', 'Entries in the Fence.', () => Object.keys(cache.fence?.pods ?? {}).length);
-  gauge('pods_missed_injection', 'Live pre-stop pods that were admitted without the hook.', () => {
-    const live = cache.pods.all().filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod));
-    return live.filter(({ pod }) => pod.missedInjection).length;
-  });
+  gauge(
+    'lease_handoff_fenced_pods',
+    'Entries in the Fence.',
+    () => Object.keys(cache.fence?.pods ?? {}).length,
+  );
+  gauge(
+    'lease_handoff_pods_missed_injection',
+    'Live pre-stop pods that were admitted without the hook.',
+    () => {
+      const live = cache.pods.all().filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod));
+      return live.filter(({ pod }) => pod.missedInjection).length;
+    },
+  );
 }
