@@ -1,0 +1,127 @@
+/** What the fence costs every other writer in the cluster. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  api,
+  cluster,
+  FENCE_POLICY,
+  labPath,
+  NODE_IP,
+  path,
+  pathOf,
+  product,
+  sleep,
+  supportingObjects,
+  until,
+  workloadObject,
+  WRITES_PREFIX,
+  type Json,
+} from '../../lab/index.ts';
+import { openBenchScene, type Part } from '../part.ts';
+import type { Job } from '../programs/timed-writes.ts';
+import { atMost, count, milliseconds, times } from '../report/report.ts';
+import { interleave, median, most, quantile } from '../statistics.ts';
+
+const WRITER = join(import.meta.dirname, '../programs/timed-writes.ts');
+const FENCE = path('fences', '', 'default');
+const FENCED_PODS = 100;
+/** The controller looks once for the pod of each new entry. */
+const SETTLE_MS = 700;
+
+/** The fence looks at a token's pod, so the writer has one. That pod is never scheduled. */
+async function podToken(namespace: string): Promise<string> {
+  await Promise.all(supportingObjects(namespace, {}).map(api.apply));
+  const draft = workloadObject(namespace, { kind: 'Pod', image: 'none' });
+  draft.spec.schedulingGates = [{ name: 'bench' }];
+  const { name, uid } = (await until('the pod to be admitted', () => api.create(draft))).metadata;
+  const body = { spec: { boundObjectRef: { apiVersion: 'v1', kind: 'Pod', name, uid } } };
+  return (await api.call('POST', `${path('serviceaccounts', namespace, name)}/token`, { body })).status.token;
+}
+
+/** Gives a function that installs or removes the policy, and returns once the API server acts on that. */
+async function policySwitch(): Promise<(on: boolean) => Promise<void>> {
+  const kinds = ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'];
+  const objects = await Promise.all(kinds.map((kind) => api.get(path(kind, '', FENCE_POLICY))));
+  let installed = true;
+  return async (on) => {
+    if (on === installed) return;
+    installed = on;
+    for (const object of objects) {
+      const metadata = { ...object.metadata, resourceVersion: undefined };
+      await (on ? api.create({ ...object, metadata }) : api.delete(pathOf(object)));
+    }
+    await until(`the fence to be ${on ? 'on' : 'off'}`, async () => (await product.fenceHolds()) === on);
+  };
+}
+
+/** Replaces the entries, of which earlier parts may have left some. */
+async function fence(namespace: string, pods: number): Promise<void> {
+  const entries = Array.from({ length: pods }, (_, i): [string, Json] => [
+    crypto.randomUUID(),
+    { namespace, name: `gone-${i}`, locks: [`${namespace}/lock-${i}=gone-${i}_${crypto.randomUUID()}`] },
+  ]);
+  await api.patch(FENCE, [{ op: 'add', path: '/pods', value: Object.fromEntries(entries) }]);
+  if (pods > 0) await sleep(SETTLE_MS);
+}
+
+export const unrelatedWrite: Part = {
+  name: 'unrelated-write',
+  async run({ quick }) {
+    const fenced = async (): Promise<Json[]> => Object.values((await api.get(FENCE)).pods ?? {});
+    // Emptying the Fence under a pod that still runs would be the very fault that it prevents.
+    await until('the fenced pods to be gone', async () => {
+      const pods = await Promise.all(
+        (await fenced()).map((pod) => api.find(path('pods', pod.namespace, pod.name))),
+      );
+      return !pods.some(Boolean);
+    });
+    await using scene = await openBenchScene('write');
+    const { namespace } = scene;
+    // Its watch would be sent every write.
+    scene.history.stop();
+    const setPolicy = await policySwitch();
+    scene.defer(() => fence(namespace, 0));
+    scene.defer(() => setPolicy(true));
+    const job: Job = {
+      url: `https://${NODE_IP}:6443${path('configmaps', namespace, `${WRITES_PREFIX}lock`)}`,
+      ca: readFileSync(labPath('pki/ca.crt'), 'utf8'),
+      token: await podToken(namespace),
+      writes: quick ? 20 : 200,
+    };
+
+    const state = (name: string, policy: boolean, pods: number) => ({
+      name,
+      policy,
+      pods,
+      latencies: [] as number[],
+    });
+    const none = state('No policy', false, 0);
+    const ours = [0, FENCED_PODS].map((pods) => state(`${pods} pods fenced`, true, pods));
+    for (const { policy, pods, latencies } of interleave([...ours, none], quick ? 1 : 6)) {
+      await setPolicy(policy);
+      await fence(namespace, pods);
+      latencies.push(
+        ...JSON.parse(await cluster.run([process.execPath, WRITER], { input: JSON.stringify(job) })),
+      );
+      if ((await fenced()).length !== pods) throw new Error('The Fence changed during a measurement');
+    }
+    return {
+      table: [
+        ['Fence', 'Writes', 'Median', 'p99', 'Worst'],
+        ...[none, ...ours].map(({ name, latencies }) => [
+          name,
+          count(latencies.length),
+          ...[median(latencies), quantile(latencies, 0.99), most(latencies)].map(milliseconds),
+        ]),
+      ],
+      verdicts: ours.map(({ name, latencies }) =>
+        atMost(
+          `Latency with ${name}, against no policy`,
+          median(latencies) / median(none.latencies),
+          1.25,
+          times,
+        ),
+      ),
+    };
+  },
+};

@@ -1,0 +1,67 @@
+/** What the demo shows of a handover. All times are seconds from the delete call. */
+import { FENCE_POLICY, type History } from '../lab/index.ts';
+import type { Handover } from '../lab/handover.ts';
+
+export interface Moment {
+  what: string;
+  at: number;
+}
+
+export interface Story {
+  title: string;
+  /** Oldest first. What did not happen is not here. */
+  moments: Moment[];
+  oldWrites: number[];
+  /** The old leader's writes that the fence refused. */
+  refusedWrites: number[];
+  newWrites: number[];
+  newLeader: number;
+  overlaps: number;
+}
+
+/** The axis starts a little before the delete, to show the old leader at work. */
+export const AXIS_START = -2;
+const TICK = 5;
+
+export function axis(stories: Story[]): { end: number; ticks: number[] } {
+  const end = Math.max(...stories.flatMap(({ moments }) => moments.map(({ at }) => at))) + 2;
+  const step = TICK * Math.ceil(end / (8 * TICK));
+  return { end, ticks: Array.from({ length: Math.floor(end / step) + 1 }, (_, i) => i * step) };
+}
+
+export const headline = (story: Story): string => `new leader after ${story.newLeader.toFixed(1)} s`;
+
+export function safety({ overlaps, refusedWrites }: Story): string {
+  if (overlaps > 0) return `TWO WRITERS: ${overlaps} old writes were accepted after the new leader's first.`;
+  const refused = refusedWrites.length > 0 ? `: the fence refused ${refusedWrites.length} late writes` : '';
+  return `Never two writers${refused}.`;
+}
+
+export function tell(title: string, history: History, handover: Handover): Story {
+  const { leader } = handover;
+  const seconds = ({ at }: { at: number }): number => (at - handover.startedAt) / 1000;
+  const { old, next } = handover.writes();
+  const [release, succession] = [handover.release(), handover.succession()];
+  if (!succession) throw new Error(`${leader.metadata.name} has no successor`);
+
+  const seen = {
+    delete: { at: handover.startedAt },
+    fence: history.fenced(leader),
+    [release?.by === 'lease-handoff' ? 'release after exit' : 'release']: release,
+    SIGTERM: history.logged(leader, 'sigterm')[0],
+    'last accepted write': old.at(-1),
+    'new leader': succession,
+  };
+  const refused = history.logged(leader, 'write-refused').filter(({ text }) => text.includes(FENCE_POLICY));
+  return {
+    title,
+    moments: Object.entries(seen)
+      .flatMap(([what, event]) => (event ? [{ what, at: seconds(event) }] : []))
+      .sort((a, b) => a.at - b.at),
+    oldWrites: old.map(seconds),
+    refusedWrites: refused.map(seconds),
+    newWrites: next.map(seconds),
+    newLeader: seconds(succession),
+    overlaps: handover.overlaps(),
+  };
+}
