@@ -53,17 +53,26 @@ const pause = (count: number) => async (ms: number) => {
   await during(ms, signalAll('STOP'), signalAll('CONT'));
 };
 
-/** Applies a firewall rule, on the lab's own network, to what passes between the replicas and the API server. */
-const filter = (count: number, target: string[]) => async (ms: number) => {
-  const pods = await replicas(count);
-  const rule = (verb: string) => async () => {
+/** Resets each replica's connections to the API server, once a second. `ss` lists those that it ended. */
+async function cutWatches(ms: number): Promise<void> {
+  const pods = await replicas(2);
+  let cut = '';
+  for (const end = Date.now() + ms; Date.now() < end; await sleep(1000)) {
     for (const { status } of pods) {
-      const match = ['--destination', status.podIP, '--protocol', 'tcp', '--source-port', '6443'];
-      await cluster.run(['iptables', '--wait', verb, 'OUTPUT', ...match, '--jump', ...target]);
+      cut += await cluster.run(['ss', '--kill', '--no-header', '--tcp', `dst ${status.podIP} sport = :6443`]);
     }
-  };
+  }
+  if (!cut) throw new Error('No connection was cut. The kernel may lack CONFIG_INET_DIAG_DESTROY.');
+}
+
+/** Drops what the API server sends to one replica, whose caches go stale with no error to tell it so. */
+async function stallWatches(ms: number): Promise<void> {
+  const [{ status }] = await replicas(1);
+  const match = ['--destination', status.podIP, '--protocol', 'tcp', '--source-port', '6443'];
+  const rule = (verb: string) => () =>
+    cluster.run(['iptables', '--wait', verb, 'OUTPUT', ...match, '--jump', 'DROP']);
   await during(ms, rule('--insert'), rule('--delete'));
-};
+}
 
 const remove = (resource: string) => async (ms: number) => {
   const url = path(resource, '', FENCE_POLICY);
@@ -89,8 +98,8 @@ export const FAULTS = {
   'both replicas killed': { run: kill(2) },
   'one replica paused': { run: pause(1) },
   'both replicas paused': { run: pause(2) },
-  'watches cut': { run: (ms) => filter(2, ['REJECT', '--reject-with', 'tcp-reset'])(ms / 2) },
-  'watches of one replica stalled': { run: filter(1, ['DROP']) },
+  'watches cut': { run: cutWatches },
+  'watches of one replica stalled': { run: stallWatches },
   'API server restarted': { removes: 'apiserver', run: restartApiServer },
   'API server paused': {
     removes: 'apiserver',
@@ -126,10 +135,17 @@ async function now(): Promise<Fault['from']> {
 }
 
 /** Returns once both replicas are back, so that the next fault finds something to break. */
-export async function inflict(kind: FaultName, ms: number): Promise<Fault> {
-  const { removes, run }: FaultKind = FAULTS[kind];
+export async function inflict(name: FaultName, ms: number): Promise<Fault> {
+  const { removes, run }: FaultKind = FAULTS[name];
   const from = await now();
-  await run(ms);
+  // The rest of the run is still worth judging. The summary shows such a fault apart.
+  const kind = await run(ms).then(
+    () => name,
+    (error: Error) => {
+      console.warn(`${name}: ${error.message}`);
+      return `${name} (incomplete)`;
+    },
+  );
   await until('both replicas', async () => (await replicas(2)).length === 2, SLOW);
   return { kind, removes, from, to: await now() };
 }

@@ -12,6 +12,7 @@ import { wholeNumber } from './options.ts';
 import { measureRestartWindow } from './restart-window.ts';
 import { play, type Round } from './round.ts';
 import { summary } from './summary.ts';
+import { machine } from './table.ts';
 
 const flags = new Command('npm run chaos --')
   .option('--seed <text>', 'picks the endings and faults (default: random, or fixed with --short)')
@@ -66,7 +67,8 @@ async function keepsPromises(round: Round): Promise<boolean> {
   mkdirSync(folder, { recursive: true });
   writeFileSync(file, JSON.stringify(facts));
   console.log(summary(facts, findings));
-  console.log(`Seed ${round.seed}, ${Math.round((Date.now() - started) / 1000)} s. The record is in ${file}`);
+  console.log(`Seed ${round.seed}, ${Math.round((Date.now() - started) / 1000)} s, ${machine()}.`);
+  console.log(`The record is in ${file}`);
   return findings.every(({ verdict }) => verdict !== 'violation');
 }
 

@@ -7,7 +7,7 @@ import { check } from '../chaos/check/index.ts';
 import { pause } from '../chaos/churn.ts';
 import { wholeNumber } from '../chaos/options.ts';
 import { Random } from '../chaos/random.ts';
-import { table } from '../chaos/table.ts';
+import { machine, table } from '../chaos/table.ts';
 import { workloads } from '../chaos/workloads.ts';
 import { marksOf, type Sample } from './marks.ts';
 import { takeSample } from './sample.ts';
@@ -65,7 +65,7 @@ const rows = marks.map(({ what, value, limit }) => [
   value <= limit ? 'ok' : 'FAILED',
 ]);
 console.log(
-  `\n${minutes} minutes, ${facts.endings.length} endings, ${handoversOf(facts.locks).length} handovers`,
+  `\n${minutes} minutes, ${facts.endings.length} endings, ${handoversOf(facts.locks).length} handovers, ${machine()}.`,
 );
 console.log(table(['', 'Measured', 'At most', ''], rows));
 for (const { kind, detail } of violations) console.log(`${kind}: ${detail}`);

@@ -157,7 +157,7 @@ describe('the chaos checker', () => {
       endings: [{ kind: 'evict', pods: ['a'], at: 15_000 }],
       faults: [fault('policy', 45, 55)],
     });
-    const text = summary(facts, check(facts)).replaceAll(/[│ ]+/g, ' ');
+    const text = summary(facts, check(facts)).replaceAll(/[| ]+/g, ' ');
     assert.match(text, /evict 1 1 0 0 0/);
     assert.match(text, /All 1 1 1 0 0/);
     assert.match(text, /policy 1 0 1 0 0/);
