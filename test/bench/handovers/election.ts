@@ -37,7 +37,7 @@ function optionsOf({ ending, timings, drain }: Scenario, way: Way): ElectorOptio
     drain,
     replicas: rollsOut ? 1 : 2,
     // Long leases need many elections at once, whose writes would otherwise take most of a core.
-    flags: { ...options.flags, 'write-every': timings[0] > 60 ? '500ms' : '200ms' },
+    flags: { ...options.flags, 'write-every': timings[0] > 60 ? '1s' : '200ms' },
     patch: (pod, workload) => {
       options.patch?.(pod, workload);
       if (rollsOut) workload.spec.strategy = { rollingUpdate: ending };
@@ -86,7 +86,8 @@ async function handOver(
 export async function* runElection(scenario: Scenario, way: Way, handovers: number): AsyncGenerator<Sample> {
   // The election with the most still to do goes first, so that all end at about the same time.
   const urgency = (left: number): number => left * roughSeconds(scenario, way);
-  await turns.take(QUIET_MS.deploy, urgency(handovers));
+  // Just behind its equals that are ready to hand over, so that fewer elections exist at once.
+  await turns.take(QUIET_MS.deploy, urgency(handovers) - 1);
   await using scene = await openBenchScene(`${scenario.name}-${way}`);
   const elector = await scene.deploy(optionsOf(scenario, way));
   for (let left = handovers; left > 0; left--) {

@@ -24,11 +24,13 @@ export function summarise(scenario: Scenario, samples: Sample[]): Report {
 
   const rows = scenario.ways.map((way) => {
     const hooks = way === 'pre-stop' ? `, ${of(way).filter(({ byHook }) => byHook).length} by the hook` : '';
+    const releases = release(way).length;
+    const partly = releases > 0 && releases < of(way).length ? `, in ${releases} of them` : '';
     return [
       WAYS[way].name,
       `${of(way).length}${hooks}`,
       spread(newLeader(way)),
-      spread(release(way)),
+      spread(release(way)) + partly,
       `${overlapped(way)}`,
     ];
   });
@@ -38,7 +40,8 @@ export function summarise(scenario: Scenario, samples: Sample[]): Report {
   });
   const targets = scenario.targets?.({
     newLeader: (way) => median(newLeader(way)),
-    release: (way) => median(release(way)),
+    // A lock that was never released must count against its way.
+    release: (way) => median(of(way).map((sample) => sample.release ?? sample.newLeader)),
   });
   const planned = scenario.handovers * scenario.ways.length;
   const finished = atLeast('Handovers that finished', samples.length, planned, count);

@@ -26,7 +26,7 @@ const WRITER = join(import.meta.dirname, '../programs/timed-writes.ts');
 const FENCE = path('fences', '', 'default');
 const FENCED_PODS = 100;
 /** The controller looks once for the pod of each new entry. */
-const SETTLE_MS = 700;
+const SETTLE_MS = 1200;
 
 /** The fence looks at a token's pod, so the writer has one. That pod is never scheduled. */
 async function podToken(namespace: string): Promise<string> {

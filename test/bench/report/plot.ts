@@ -4,7 +4,7 @@ import { median } from '../statistics.ts';
 import { seconds, type Results, type Series } from './report.ts';
 
 const WIDTH = 840;
-const [LEFT, PLOT_LEFT, PLOT_RIGHT] = [20, 250, WIDTH - 24];
+const [LEFT, PLOT_LEFT, PLOT_RIGHT] = [20, 250, WIDTH - 36];
 const ROW = 20;
 const TICKS = [0.1, 0.3, 1, 3, 10, 30, 100, 300];
 const [SHORTEST, LONGEST] = [0.1, 300];
