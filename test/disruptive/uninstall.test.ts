@@ -1,0 +1,103 @@
+/** Runs the commands of "Uninstall" in docs/install.md. */
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after } from 'node:test';
+import {
+  cluster,
+  deletePod,
+  type Json,
+  kubectl,
+  labTest,
+  PRODUCT,
+  product,
+  ROOT,
+  sleep,
+  until,
+} from '../lab/index.ts';
+
+const section = readFileSync(join(ROOT, 'docs/install.md'), 'utf8')
+  .split(/^## /m)
+  .find((text) => text.startsWith('Uninstall'))!;
+const [stopController, awaitFencedPods, remove] = [...section.matchAll(/```sh\n(.*?)```/gs)].map(
+  ([, commands]) => commands,
+);
+
+/** The pauses are cut short: they let cached tokens expire, and here a pod that is gone has no process left. */
+const run = (commands: string) => cluster.run(['bash', '-ec', `sleep() { command sleep 0.5; }\n${commands}`]);
+
+/** Every object, of any kind, that is in our namespace or has our name. */
+async function remains(): Promise<string[]> {
+  const kinds = (await kubectl(['api-resources', '--verbs=list', '--output=name'])).trim().split('\n');
+  const wanted = kinds.filter((kind) => !/^(events|componentstatuses)\b/.test(kind));
+  const { items } = JSON.parse(await kubectl(['get', wanted.join(), '--all-namespaces', '--output=json']));
+  return items
+    .filter(
+      ({ metadata }: Json) =>
+        metadata.namespace === PRODUCT || (!metadata.namespace && metadata.name.includes(PRODUCT)),
+    )
+    .map(({ kind, metadata }: Json) => `${kind}/${metadata.name}`)
+    .sort();
+}
+
+const values = product.values();
+after(() => product.install(values));
+
+labTest(
+  'an uninstall waits for the fenced, and leaves pods that stop properly',
+  async ({ deploy, history }) => {
+    const OWN_HOOK_SECONDS = 2;
+    const web = await deploy({
+      mode: 'pre-stop',
+      drain: 100,
+      patch: ({ spec }) => {
+        spec.terminationGracePeriodSeconds = 120;
+        spec.containers[0].lifecycle = { preStop: { sleep: { seconds: OWN_HOOK_SECONDS } } };
+      },
+    });
+    const { leader: draining } = await web.settled();
+    await deletePod(draining);
+    const leader = await web.successor(draining);
+    await web.ready();
+    assert.ok(history.fenceEntry(draining));
+
+    await run(stopController);
+    assert.deepEqual(await product.pods(), []);
+    const waiting = run(awaitFencedPods);
+    assert.equal(await Promise.race([waiting, sleep(3000, 'still waiting')]), 'still waiting');
+    assert.ok(history.pod(draining));
+    await deletePod(draining, { gracePeriodSeconds: 1 });
+    await waiting;
+    await run(remove);
+
+    const documented = ['Namespace/lease-handoff', 'Secret/lease-handoff-tls'];
+    const inEveryNamespace = ['ConfigMap/kube-root-ca.crt', 'ServiceAccount/default'];
+    const left = [...documented, ...inEveryNamespace].sort();
+    await until(
+      'only what the docs list to remain',
+      async () => assert.deepEqual(await remains(), left) ?? true,
+      {
+        every: 1000,
+      },
+    );
+    assert.equal((await web.leader()).metadata.uid, leader.metadata.uid);
+
+    // Its hook now finds nothing of ours. It must run the app's own, release nothing, and leave the pod unfenced.
+    assert.equal(leader.spec.containers[0].lifecycle.preStop.exec.command[0], '/.lease-handoff/shim');
+    const deletedAt = Date.now();
+    await deletePod(leader);
+    const sigterm = await until('SIGTERM', () => history.logged(leader, 'sigterm')[0], { timeout: 30_000 });
+    assert.ok(sigterm.at - deletedAt >= OWN_HOOK_SECONDS * 1000);
+    const written = history.writes().length;
+    await until('the leader to write as it drains', () => history.writes().length > written + 1);
+    assert.equal(history.writes().at(-1)?.pod, leader.metadata.name);
+    assert.equal(history.releases().length, 1);
+    assert.deepEqual(history.events('FailedPreStopHook'), []);
+    await history.assertOneWriter();
+
+    const replacement = await until('a new pod', () =>
+      history.changes('pods').findLast(({ type, at }) => type === 'ADDED' && at >= deletedAt),
+    );
+    assert.equal(replacement.object.spec.initContainers, undefined);
+  },
+);
