@@ -1,4 +1,5 @@
 /** The harness, for tests to import in one line. */
+export * from './after-exit.ts';
 export * from './api.ts';
 export * from './cache.ts';
 export * from './cluster.ts';

@@ -1,5 +1,5 @@
 /**
- * A static pod's mirror never shows its last termination: the kubelet just deletes it. This is the weakest
+ * A static pod's mirror need not show its last termination: the kubelet may just delete it. This is the weakest
  * evidence that frees a lock.
  */
 import type { Claim } from '../holder/claim.ts';

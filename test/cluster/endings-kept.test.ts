@@ -1,0 +1,101 @@
+/** Endings after which the lock must stay as it is. Each test waits for the Event that tells of the decision. */
+import assert from 'node:assert/strict';
+import { describe } from 'node:test';
+import {
+  assertNotReleased,
+  assertReleasedAfterExit,
+  busyboxImage,
+  callPod,
+  deletePod,
+  labTest,
+  reported,
+  reportOfExit,
+  until,
+} from '../lab/index.ts';
+
+const mode = 'after-exit';
+const flags = { 'write-every': '500ms' };
+const crash = (pod) => callPod(pod, '/exit?code=1');
+
+describe('not released', { concurrency: true }, () => {
+  labTest('after a forced delete, since the process may live', async ({ deploy, history }) => {
+    const { leader } = await (await deploy({ mode, drain: 600, flags })).settled();
+    await deletePod(leader, { gracePeriodSeconds: 0 });
+    await reported(history, 'no-termination');
+    await assertNotReleased(history);
+  });
+
+  labTest('with on-crash: keep', async ({ deploy, history }) => {
+    const web = await deploy({ kind: 'Pod', mode, annotations: { 'on-crash': 'keep' }, flags });
+    const { leader } = await web.settled();
+    await crash(leader);
+    await reported(history, 'on-crash-keep');
+    await assertNotReleased(history);
+  });
+
+  labTest('while a restarted container resumes under the same holder string', async ({ deploy, history }) => {
+    const web = await deploy({
+      kind: 'StatefulSet',
+      replicas: 1,
+      mode,
+      flags: { ...flags, identity: '{pod}' },
+    });
+    const { leader } = await web.settled();
+    const terms = () => new Set(history.writes().map(({ term }) => term)).size;
+    await crash(leader);
+    await until('the next run to lead', () => terms() === 2);
+    // The kubelet restarts at once the first time. Only a starved one takes long enough for a release.
+    const report = await until('the status that shows the crash', () => reportOfExit(history, leader));
+    for (const early of history.releases())
+      assert.ok(early.at - report.at > 1000, 'It was given no time to resume');
+
+    // The second time it backs off for 10 s, and a standby should not wait for that.
+    const before = history.releases().length;
+    await web.leader();
+    await until('some renewals', () => history.logged(leader, 'write-accepted').length > 8);
+    await crash(leader);
+    await until('a release during the back-off', () => history.releases().length > before);
+    await history.assertOneWriter();
+  });
+
+  labTest('while a pod with the same hostname could be the holder', async ({ deploy, history }) => {
+    const patch = (pod) => void (pod.spec.hostname = 'shared');
+    const web = await deploy({ mode, annotations: { locks: 'lock' }, drain: 2, flags, patch });
+    await web.ready();
+    await deletePod(await web.leader());
+    assert.match((await reported(history, 'rival-pod')).message, /\/web-/);
+    await assertNotReleased(history);
+  });
+
+  labTest('but released once no other pod has that hostname', async ({ deploy, history }) => {
+    const patch = (pod) => void (pod.spec.hostname = 'shared');
+    const web = await deploy({ kind: 'Pod', mode, annotations: { locks: 'lock' }, drain: 0, flags, patch });
+    const { leader } = await web.settled();
+    await deletePod(leader);
+    await assertReleasedAfterExit(history, leader);
+  });
+
+  async function crashBesideSidecar({ deploy }, annotations) {
+    const sidecar = { name: 'sidecar', image: await busyboxImage(), imagePullPolicy: 'Never' };
+    const patch = (pod) => void pod.spec.containers.push({ ...sidecar, command: ['sleep', '600'] });
+    const { leader } = await (await deploy({ kind: 'Pod', mode, annotations, flags, patch })).settled();
+    await crash(leader);
+    return leader;
+  }
+
+  labTest('while another container runs, even if one is named', async (scene) => {
+    await crashBesideSidecar(scene, { container: 'app' });
+    await until('a refusal that names the sidecar', () =>
+      scene.history
+        .events('LockNotReleased')
+        .some(({ message }) => message.endsWith('(sidecar) [container-running]')),
+    );
+    await assertNotReleased(scene.history);
+  });
+
+  labTest('but released if the container and its locks are named', async (scene) => {
+    const leader = await crashBesideSidecar(scene, { container: 'app', locks: 'lock' });
+    await assertReleasedAfterExit(scene.history, leader);
+    await scene.history.assertOneWriter();
+  });
+});

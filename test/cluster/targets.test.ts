@@ -1,0 +1,107 @@
+/** What the install's values enrol: see targets.values.yaml. */
+import assert from 'node:assert/strict';
+import { describe } from 'node:test';
+import {
+  api,
+  assertNotReleased,
+  assertReleasedAfterExit,
+  deletePod,
+  labTest,
+  path,
+  pathOf,
+  reported,
+  reportOfExit,
+  until,
+} from '../lab/index.ts';
+
+const RECORD = 'control-plane.alpha.kubernetes.io/leader';
+const WOKEN = 'lease-handoff.io/woken';
+
+describe('the install values', { concurrency: true }, () => {
+  labTest('a target enrols a pod with no label', { namespace: 'unlabelled' }, async ({ deploy, history }) => {
+    const web = await deploy({ replicas: 1, drain: 1 });
+    const leader = await web.leader();
+    assert.equal((await web.recorded(leader)).spec.mode, 'after-exit');
+    await deletePod(leader);
+    await assertReleasedAfterExit(history, leader);
+    await web.successor(leader);
+    await history.assertOneWriter();
+  });
+
+  async function deployStatic({ deploy }) {
+    const web = await deploy({ kind: 'static', drain: 0 });
+    const [mirror] = await web.ready();
+    await web.recorded(mirror);
+    const next = await deploy({ name: 'next', kind: 'Pod', drain: 0 });
+    await next.ready();
+    return { web, mirror, next };
+  }
+
+  labTest('a static pod ends with its manifest', { namespace: 'static-pod' }, async (scene, t) => {
+    const { history } = scene;
+    const { web, mirror, next } = await deployStatic(scene);
+    await web.remove();
+    await next.leader();
+    await history.assertOneWriter();
+
+    // Whether the mirror shows the exit before it goes is a race within the kubelet.
+    const { message } = await until('the Event', () => history.events('LockReleased')[0]);
+    t.diagnostic(message);
+    assert.match(message, reportOfExit(history, mirror) ? /\[(crashed|exited)]$/ : /\[static-pod-removed]$/);
+  });
+
+  labTest('deleting a mirror pod by hand releases nothing', { namespace: 'mirror-pod' }, async (scene) => {
+    const { mirror } = await deployStatic(scene);
+    await deletePod(mirror);
+    await reported(scene.history, 'mirror-deleted');
+    await assertNotReleased(scene.history);
+  });
+
+  labTest('both halves of a multilock wait for the exit', { namespace: 'two-halves' }, async (scene) => {
+    const { deploy, history, namespace } = scene;
+    const apiGroups = ['', 'coordination.k8s.io'];
+    const rules = [{ apiGroups, resources: ['configmaps', 'leases'], verbs: ['get', 'create', 'update'] }];
+    const web = await deploy({ kind: 'Pod', mode: 'pre-stop', drain: 1, rules });
+    const { leader } = await web.settled();
+    // The client-go of today has no such lock, so the test writes the other half. test/electors runs real ones.
+    const { holderIdentity, acquireTime, renewTime } = history.lease().spec;
+    const record = { holderIdentity, acquireTime, renewTime, leaseDurationSeconds: '137', extra: [1] };
+    const metadata = { name: 'lock', namespace, annotations: { [RECORD]: JSON.stringify(record) } };
+    const half = await api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { kept: 'yes' } });
+    const { spec } = await web.recorded(leader, 2);
+    assert.deepEqual([spec.release, spec.reason], ['after-exit', 'configmap-lock']);
+
+    await deletePod(leader);
+    await assertReleasedAfterExit(history, leader);
+    await reported(history, 'exited');
+    const freed = await api.get(pathOf(half));
+    assert.deepEqual(JSON.parse(freed.metadata.annotations[RECORD]), { ...record, holderIdentity: '' });
+    assert.deepEqual(freed.data, { kept: 'yes' });
+    assert.equal(history.fenced(leader), undefined);
+  });
+
+  labTest('a wake rule acts when its Lease is freed or deleted', { namespace: 'waiting' }, async (scene) => {
+    const { history, namespace } = scene;
+    const configMap = (name, labels) =>
+      api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace, labels } });
+    await Promise.all([configMap('waiter', { waits: 'true' }), configMap('bystander', {})]);
+    const lease = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', spec: { holderIdentity: 'a' } };
+    const wakes = () =>
+      history.changes('configmaps', 'waiter').filter((c) => c.object.metadata.annotations?.[WOKEN]);
+    for (const name of ['node-1', 'other']) await api.create({ ...lease, metadata: { name, namespace } });
+
+    await api.delete(path('leases', namespace, 'other'));
+    await api.patch(path('leases', namespace, 'node-1'), { spec: { holderIdentity: 'b' } });
+    const freed = await api.patch(path('leases', namespace, 'node-1'), { spec: { holderIdentity: '' } });
+    const [first] = await until('a wake', () => wakes().length > 0 && wakes());
+    assert.equal(
+      first.object.metadata.annotations[WOKEN],
+      `${freed.metadata.uid}/${freed.metadata.resourceVersion}`,
+    );
+
+    await api.delete(path('leases', namespace, 'node-1'));
+    await until('a second wake', () => wakes().length > 1);
+    await history.catchUp('configmaps');
+    assert.equal(history.changes('configmaps', 'bystander').length, 1);
+  });
+});

@@ -1,0 +1,23 @@
+configMapLocks: [two-halves]
+
+targets:
+  - namespace: unlabelled
+    selector: { matchExpressions: [{ key: app, operator: In, values: [web] }] }
+    election: after-exit
+  - namespace: static-pod
+    selector: { matchLabels: { app: web } }
+    election: after-exit
+    static: true
+    locks: lock
+  - namespace: mirror-pod
+    selector: { matchLabels: { app: web } }
+    election: after-exit
+    static: true
+    locks: lock
+
+wake:
+  - leases: waiting/node-*
+    apiVersion: v1
+    resource: configmaps
+    namespace: waiting
+    selector: { matchLabels: { waits: 'true' } }

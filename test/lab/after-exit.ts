@@ -1,0 +1,41 @@
+/** Checks that the tests of endings share. */
+import assert from 'node:assert/strict';
+import type { History, Release } from './history.ts';
+import type { Json } from './settings.ts';
+import { until } from './wait.ts';
+
+/** Waits for our Event with this reason code, on the lock or on a pod. */
+export const reported = (history: History, code: string, kind = 'Lease'): Promise<Json> =>
+  until(`an Event [${code}] on a ${kind}`, () =>
+    history
+      .events()
+      .find((event) => event.involvedObject.kind === kind && event.message.endsWith(`[${code}]`)),
+  );
+
+/** The first status in which the kubelet says that the pod's app has ended. */
+export const reportOfExit = (history: History, pod: Json) =>
+  history.changes('pods', pod.metadata.name).find(({ object }) => {
+    const app = object.status.containerStatuses?.find(({ name }: Json) => name === 'app');
+    return app?.state.terminated ?? app?.lastState.terminated;
+  });
+
+/** Asserts that the controller freed the pod's lock, after the kubelet's report. `lag` is from that report, in ms. */
+export async function assertReleasedAfterExit(
+  history: History,
+  pod: Json,
+): Promise<Release & { lag: number }> {
+  const identity = history.logged(pod, 'started')[0]?.fields.identity;
+  const release = await until(`the release of ${identity}`, () =>
+    history.releases().find(({ from }) => from === identity),
+  );
+  const report = await until('the status that shows the exit', () => reportOfExit(history, pod));
+  assert.equal(release.by, 'lease-handoff');
+  assert.ok(report.revision < release.revision, "The release came before the kubelet's report");
+  return { ...release, lag: release.at - report.at };
+}
+
+export async function assertNotReleased(history: History): Promise<void> {
+  await history.catchUp('leases');
+  assert.deepEqual(history.releases(), []);
+  await history.assertOneWriter();
+}
