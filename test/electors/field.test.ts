@@ -1,3 +1,4 @@
+import './field/all-at-once.ts';
 import { before, describe } from 'node:test';
 import { appImage } from '../apps/images.ts';
 import { controllerManager } from './field/kube-controller-manager.ts';
@@ -6,7 +7,7 @@ import { multilock } from './field/multilock.ts';
 import { nodeMaintenance } from './field/node-maintenance.ts';
 import { ovnkubeMaster } from './field/ovnkube-master.ts';
 
-// The cases of docs/recipes.md. They mostly wait for locks to expire, so they all run at once.
+// The cases of docs/recipes.md.
 describe('from the field', { concurrency: true }, () => {
   before(() =>
     Promise.all(

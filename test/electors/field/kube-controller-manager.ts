@@ -60,6 +60,8 @@ async function removeManifest(scene: Scene, t: TestContext, enrolled: boolean) {
   if (enrolled) {
     measure(t, 'removal to release', [removed, await lock.released()]);
     await assertDead(mirror);
+    // The mirror may or may not show the termination before it goes, and the reason says which.
+    t.diagnostic((await until('the Event', () => scene.history.events('LockReleased')[0])).message);
   }
   const takeover = await lock.takenOver();
   assert.match(takeover.holder, /^node-2_/);
