@@ -1,7 +1,7 @@
 /** `npm run bench`: measures lease-handoff against the alternatives, and writes docs/performance.md. */
 import { resolve } from 'node:path';
 import { Command, Option } from 'commander';
-import { api, path, PRODUCT, startLab, until, useTemporaryLab, whyNoLab } from '../lab/index.ts';
+import { api, cluster, path, PRODUCT, startLab, until, useTemporaryLab, whyNoLab } from '../lab/index.ts';
 import { noteConditions } from './conditions.ts';
 import type { Part } from './part.ts';
 import { admission } from './parts/admission.ts';
@@ -44,7 +44,11 @@ async function run({ name, run }: Part): Promise<void> {
   try {
     log(`${name}: started`);
     const conditions = await noteConditions();
-    const report = await run({ quick: options.quick ?? false, log: (message) => log(`${name}: ${message}`) });
+    const report = await run({
+      quick: options.quick ?? false,
+      labStays,
+      log: (message) => log(`${name}: ${message}`),
+    });
     console.log(showReport(name, report));
     missed.push(
       ...report.verdicts
@@ -74,6 +78,7 @@ if (obstacle) {
   console.error(`Cannot run the benchmark: ${obstacle}.`);
   process.exit(1);
 }
+const labStays = Boolean(process.env.LAB) && (await cluster.isUp());
 await useTemporaryLab();
 await startLab({ progress: log });
 

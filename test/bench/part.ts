@@ -5,6 +5,8 @@ import type { Report } from './report/report.ts';
 export interface Settings {
   /** Tiny counts, to try the benchmark itself. */
   quick: boolean;
+  /** The lab was running before, and stays. */
+  labStays: boolean;
   log: (message: string) => void;
 }
 

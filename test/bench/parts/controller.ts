@@ -62,8 +62,11 @@ const restarts = async (): Promise<number> =>
 
 export const controller: Part = {
   name: 'controller',
-  async run({ quick, log }) {
-    await using scene = await openBenchScene('load');
+  async run({ quick, labStays, log }) {
+    await using cleanUp = new AsyncDisposableStack();
+    const scene = await openBenchScene('load');
+    // Deleting the objects takes half as long as making them, and no part follows this one.
+    if (labStays) cleanUp.use(scene);
     scene.history.stop();
     const [pods, seconds] = quick ? [50, 3] : [1000, 20];
     const restartsBefore = await restarts();
@@ -84,7 +87,6 @@ export const controller: Part = {
     const tenth = await at(pods / 10);
     const full = await at(pods);
     if ((await restarts()) > restartsBefore) throw new Error('A replica restarted under the load');
-    log('removing the load');
 
     const growth = (what: keyof Level): number => full[what] / tenth[what];
     return {
