@@ -67,6 +67,14 @@ describe('not released', { concurrency: true }, () => {
     await assertNotReleased(history);
   });
 
+  labTest('under a hostname that pods can share, unless the lock is named', async ({ deploy, history }) => {
+    const patch = (pod) => void (pod.spec.hostname = 'unnamed');
+    const web = await deploy({ kind: 'Pod', mode, drain: 0, flags, patch });
+    await deletePod(await web.leader());
+    await reported(history, 'shared-name');
+    await assertNotReleased(history);
+  });
+
   labTest('but released once no other pod has that hostname', async ({ deploy, history }) => {
     const patch = (pod) => void (pod.spec.hostname = 'shared');
     const web = await deploy({ kind: 'Pod', mode, annotations: { locks: 'lock' }, drain: 0, flags, patch });
@@ -75,16 +83,17 @@ describe('not released', { concurrency: true }, () => {
     await assertReleasedAfterExit(history, leader);
   });
 
-  async function crashBesideSidecar({ deploy }, annotations) {
+  async function crashBesideSidecar({ deploy }, options) {
     const sidecar = { name: 'sidecar', image: await busyboxImage(), imagePullPolicy: 'Never' };
     const patch = (pod) => void pod.spec.containers.push({ ...sidecar, command: ['sleep', '600'] });
-    const { leader } = await (await deploy({ kind: 'Pod', mode, annotations, flags, patch })).settled();
+    const { leader } = await (await deploy({ kind: 'Pod', mode, flags, patch, ...options })).settled();
     await crash(leader);
     return leader;
   }
 
   labTest('while another container runs, even if one is named', async (scene) => {
-    await crashBesideSidecar(scene, { container: 'app' });
+    // The refusal is reported after half a lease with no renewal.
+    await crashBesideSidecar(scene, { annotations: { container: 'app' }, timings: [30, 20, 1] });
     await until('a refusal that names the sidecar', () =>
       scene.history
         .events('LockNotReleased')
@@ -94,7 +103,7 @@ describe('not released', { concurrency: true }, () => {
   });
 
   labTest('but released if the container and its locks are named', async (scene) => {
-    const leader = await crashBesideSidecar(scene, { container: 'app', locks: 'lock' });
+    const leader = await crashBesideSidecar(scene, { annotations: { container: 'app', locks: 'lock' } });
     await assertReleasedAfterExit(scene.history, leader);
     await scene.history.assertOneWriter();
   });

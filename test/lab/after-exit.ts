@@ -31,6 +31,8 @@ export async function assertReleasedAfterExit(
   const report = await until('the status that shows the exit', () => reportOfExit(history, pod));
   assert.equal(release.by, 'lease-handoff');
   assert.ok(report.revision < release.revision, "The release came before the kubelet's report");
+  // Far above the 1 s that is aimed at, and far below the 30 s after which the controller looks again anyway.
+  assert.ok(release.at - report.at < 10_000, 'The report did not set off the release');
   return { ...release, lag: release.at - report.at };
 }
 

@@ -1,7 +1,8 @@
 /** Frees the locks of a pod whose process has ended. */
 import { decideExit } from '../../core/handoff/exit.ts';
 import { releasePatch } from '../../core/handoff/release.ts';
-import type { Claim } from '../../core/holder/claim.ts';
+import { isFinished } from '../../core/handoff/runs.ts';
+import { type Claim, unnamedClaimOf } from '../../core/holder/claim.ts';
 import type { Lock } from '../../core/locks/lock.ts';
 import type { Finding } from '../../core/reasons/index.ts';
 import { unless } from '../../kube/errors.ts';
@@ -26,8 +27,22 @@ export class Exits {
     if (!known) return undefined;
     const claims = this.#context.holdings.claims(known);
     const delays = await Promise.all(claims.map((claim) => this.#consider(claim, known)));
+    await this.#explainUnnamed(known);
     const wanted = delays.filter((delay) => delay !== undefined);
     return wanted.length > 0 ? Math.min(...wanted) : undefined;
+  }
+
+  /** Otherwise a labelled leader that lacks the `locks` annotation would end without a word. */
+  async #explainUnnamed(known: KnownPod): Promise<void> {
+    const { cache, holdings, reporter } = this.#context;
+    if (!isFinished(known.pod)) return;
+    for (const election of cache.locks.namingPod(known.pod)) {
+      const claim = unnamedClaimOf(known, election);
+      if (!claim?.obstacle || reporter.hasReported(claim, 'not-released', claim.obstacle)) continue;
+      const verdict = decideExit({ ...claim, obstacle: undefined }, known, Date.now());
+      if (verdict?.action !== 'release' || (await holdings.upheld([claim], 'cache')).length === 0) continue;
+      await reporter.report(claim, 'not-released', claim.obstacle);
+    }
   }
 
   /** The cache only says when to look. This runs at every renewal, and then makes no call. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decideFence, type Mark, parseMark } from '../../core/handoff/fence.ts';
+import { decideFence, type Mark, parseMark, whyNotNow } from '../../core/handoff/fence.ts';
 import { planLeader } from '../../core/handoff/leader.ts';
 import { unmarkPatch } from '../../core/handoff/release.ts';
 import type { Claim } from '../../core/holder/claim.ts';
@@ -62,6 +62,8 @@ export class Marks {
     // The hook can be quicker than the watch that shows the deletion.
     const known = await holdings.readPod(mark.podUid, cached.pod.metadata);
     if (!known || known.goneAt !== undefined) return { reason: 'no-termination' };
+    const early = whyNotNow({ mark, pod: known.pod, inPlace: cache.fenceInPlace, now: Date.now() });
+    if (early) return early;
 
     const leader = planLeader(
       await holdings.upheld(holdings.claims(known), 'server'),
@@ -88,10 +90,12 @@ export class Marks {
 
   async #reportFailure(claim: Claim, mark: Mark, refusal: Finding | undefined): Promise<void> {
     const { cache, reporter } = this.#context;
-    if (!cache.fence?.pods?.[mark.podUid]) {
-      if (refusal) await reporter.report(claim, 'not-released', refusal);
-    } else if (this.#claimTo(claim.locks[0], mark)) {
-      await reporter.report(claim, 'not-released', { reason: 'no-proof' });
+    const stillHeld = this.#claimTo(claim.locks[0], mark) !== undefined;
+    if (cache.fence?.pods?.[mark.podUid]) {
+      if (stillHeld) await reporter.report(claim, 'not-released', { reason: 'no-proof' });
+    } else if (refusal && (stillHeld || refusal.reason !== 'not-deleting')) {
+      // A fault of the hook is news even if the lock has been released since. A liveness kill is not.
+      await reporter.report(claim, 'not-released', refusal);
     }
   }
 

@@ -2,6 +2,7 @@
 import type { Claim } from '../holder/claim.ts';
 import type { Pod } from '../objects.ts';
 import { isDeleting, isMirror } from '../pods.ts';
+import type { Finding } from '../reasons/index.ts';
 import { type Death, evidenceOfDeath, resumedAfter } from './evidence.ts';
 import { isFinished } from './runs.ts';
 import type { Sighting } from './sighting.ts';
@@ -13,6 +14,9 @@ const RESTART_WAIT_MS = 2000;
 
 /** The field manager of a library that resumes leading without a write, so that no guard would notice it. */
 const RESUMES_SILENTLY = 'kubert';
+
+/** Of the common ones, OpenShift's 26 s is the longest. */
+const LONGEST_RETRY_PERIOD_MS = 30_000;
 
 /** An older ending is not reported again by a controller that has just started. */
 const NEWS_MS = 60_000;
@@ -30,14 +34,27 @@ function judge(claim: Claim, sighting: Sighting, now: number): Verdict | undefin
   const evidence = evidenceOfDeath(claim);
   if (evidence && !('reason' in evidence)) return afterDeath(claim, evidence, now - sighting.runsChangedAt);
   if (sighting.goneAt !== undefined && isMirror(claim.pod)) return decideRemoval(claim, sighting, now);
-  // The next status may show that there was nothing to decide.
-  const unsettledMs = sighting.runsChangedAt + RESTART_WAIT_MS - now;
-  if (evidence?.reason === 'next-run' && unsettledMs > 0) return { action: 'wait', ms: unsettledMs };
-  if (evidence) return { action: 'keep', ...evidence };
+  if (evidence) {
+    const ms = doubtEndsAt(claim, sighting, evidence) - now;
+    return ms > 0
+      ? { action: 'wait', ms: Math.min(ms, LONGEST_RETRY_PERIOD_MS) }
+      : { action: 'keep', ...evidence };
+  }
 
   if (now - (resumedAfter(claim) ?? -Infinity) < NEWS_MS)
     return { action: 'keep', reason: 'renewed-after-exit' };
   return sighting.goneAt === undefined ? undefined : { action: 'keep', reason: 'no-termination' };
+}
+
+/** The next status, or the next renewal, may show that the leader never ended and there is nothing to report. */
+function doubtEndsAt(
+  { locks, renewedAt = 0 }: Claim,
+  { runsChangedAt }: Sighting,
+  { reason }: Finding,
+): number {
+  if (reason === 'next-run') return runsChangedAt + RESTART_WAIT_MS;
+  const halfTheLease = (locks[0].durationSeconds ?? 0) * 500;
+  return reason === 'container-running' ? renewedAt + Math.min(halfTheLease, LONGEST_RETRY_PERIOD_MS) : 0;
 }
 
 function afterDeath({ pod, settings, recurs, locks }: Claim, death: Death, deadForMs: number): Verdict {

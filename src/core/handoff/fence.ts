@@ -6,6 +6,7 @@ import type { Pod } from '../objects.ts';
 import { isDeleting } from '../pods.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
 import type { FenceEntry, LeaderSpec } from '../records.ts';
+import { MAX_FENCED_LOCKS } from './leader.ts';
 
 /** With less, the fence might rise after the shim gave up, and stop a leader whose lock is still held. */
 const LEAST_LEFT_MS = 500;
@@ -39,17 +40,26 @@ export interface FenceRequest {
 }
 
 export function decideFence(request: FenceRequest): FenceEntry | Finding {
-  const { mark, lock, pod, leader, others, inPlace, now } = request;
+  const { lock, pod, leader, others } = request;
   if (!leader?.locks.some((held) => lockKey(held) === lockKey(lock))) return { reason: 'not-holder' };
   if (leader.release !== 'before-stop') return { reason: (leader.reason ?? 'not-pre-stop') as Reason };
-  if (!isDeleting(pod)) return { reason: 'not-deleting' };
-  if (!inPlace) return { reason: 'fence-missing' };
-  if (mark.deadline - now < LEAST_LEFT_MS) return { reason: 'mark-late' };
-  if (mark.deadline - now > MOST_LEFT_MS) return { reason: 'clock-skew' };
-  // The app may still free by itself what we do not cover. Not in other namespaces, where strangers could add locks.
-  const own = others.filter(
-    (l) => l.kind === 'Lease' && l.namespace === leader.pod.namespace && identify(l.holder, pod),
-  );
+  // The app may still free by itself what we do not cover. Its own namespace comes first, since strangers
+  // can make locks in others that name it.
+  const isFar = ({ namespace }: Lock): number => Number(namespace !== leader.pod.namespace);
+  const own = others
+    .filter((l) => l.kind === 'Lease' && identify(l.holder, pod))
+    .sort((a, b) => isFar(a) - isFar(b));
   const locks = new Set([...leader.locks, ...own].map((held) => `${lockKey(held)}=${held.holder}`));
-  return { ...leader.pod, locks: [...locks] };
+  return whyNotNow(request) ?? { ...leader.pod, locks: [...locks].slice(0, MAX_FENCED_LOCKS) };
+}
+
+/** The part of the decision that takes no access review. */
+export function whyNotNow(
+  request: Pick<FenceRequest, 'mark' | 'pod' | 'inPlace' | 'now'>,
+): Finding | undefined {
+  const left = request.mark.deadline - request.now;
+  if (!isDeleting(request.pod)) return { reason: 'not-deleting' };
+  if (!request.inPlace) return { reason: 'fence-missing' };
+  if (left < LEAST_LEFT_MS) return { reason: 'mark-late' };
+  return left > MOST_LEFT_MS ? { reason: 'clock-skew' } : undefined;
 }

@@ -5,6 +5,9 @@ import { isInjected } from '../pods.ts';
 import type { Reason } from '../reasons/index.ts';
 import type { LeaderLock, LeaderSpec } from '../records.ts';
 
+/** All fenced pods share one object, which etcd limits in size. */
+export const MAX_FENCED_LOCKS = 256;
+
 /** `claims` are one pod's, with rights and rivals checked. Undefined for a standby. */
 export function planLeader(claims: Claim[], fenceInstalled: boolean): LeaderSpec | undefined {
   const [first] = claims;
@@ -22,7 +25,8 @@ export function planLeader(claims: Claim[], fenceInstalled: boolean): LeaderSpec
   const spec = { pod: { namespace, name }, mode, locks };
   if (mode !== 'pre-stop') return { ...spec, release: mode === 'observe' ? 'never' : 'after-exit' };
   // One lock that the shim cannot free rules out all, since a fenced pod could not renew it either.
-  const reason = fenceInstalled ? claims.map(whyNotBeforeStop).find(Boolean) : 'not-pre-stop';
+  const tooMany = locks.length > MAX_FENCED_LOCKS ? 'too-many-locks' : undefined;
+  const reason = fenceInstalled ? (claims.map(whyNotBeforeStop).find(Boolean) ?? tooMany) : 'not-pre-stop';
   return reason ? { ...spec, release: 'after-exit', reason } : { ...spec, release: 'before-stop' };
 }
 

@@ -5,9 +5,12 @@ import { isDeleting, isMirror, workloadOf } from '../pods.ts';
 import type { Sighting } from './sighting.ts';
 
 const LEAST_STALL_MS = 60_000;
+/** A lock can claim any duration, and a timer of over 24 days would fire at once. */
+const MOST_STALL_MS = 3_600_000;
 
 export function stallsAfterMs({ locks }: Claim): number {
-  return Math.max(LEAST_STALL_MS, ...locks.map((lock) => (lock.durationSeconds ?? 0) * 1000));
+  const durations = locks.map((lock) => (lock.durationSeconds ?? 0) * 1000);
+  return Math.min(Math.max(LEAST_STALL_MS, ...durations), MOST_STALL_MS);
 }
 
 /** By another holder, or by a new process under the same string. */

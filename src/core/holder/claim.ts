@@ -9,10 +9,13 @@ import { identify, type Identity } from './identity.ts';
 /** One election: a Lease, a ConfigMap, or the two of one name that make a multilock. */
 export type Election = Lock[];
 
-/** An enrolled pod's case for being an election's holder. Rights and rivals are still to be checked. */
-export interface Claim extends Identity {
+interface Enrolled {
   pod: Pod;
   settings: Settings;
+}
+
+/** An enrolled pod's case for being an election's holder. Rights and rivals are still to be checked. */
+export interface Claim extends Identity, Enrolled {
   holder: string;
   /** The halves that name the holder. */
   locks: [Lock, ...Lock[]];
@@ -28,28 +31,35 @@ export interface Claim extends Identity {
  * this pod's. `configMapsVisible` says whether a ConfigMap half would be among `election`.
  */
 export function claimOf(
-  { pod, settings }: { pod: Pod; settings: Settings },
+  enrolled: Enrolled,
   election: Election,
   configMapsVisible: boolean,
 ): Claim | Finding | undefined {
+  const claim = byName(enrolled, election);
+  if (!claim) return undefined;
+  return (
+    outOfScope(claim, election) ?? { ...claim, obstacle: obstacleOf(claim, election, configMapsVisible) }
+  );
+}
+
+/** The claim that the pod would have if its `locks` named this lock. That it does not is the obstacle. */
+export function unnamedClaimOf(enrolled: Enrolled, election: Election): Claim | undefined {
+  const claim = enrolled.settings.locks ? undefined : byName(enrolled, election);
+  if (!claim || predatesPod(claim)) return undefined;
+  const obstacle = outOfScope(claim, election);
+  return obstacle && obstacle.reason !== 'protected-lock' ? { ...claim, obstacle } : undefined;
+}
+
+function byName({ pod, settings }: Enrolled, election: Election): Claim | undefined {
   const first = election.find((lock) => identify(lock.holder, pod));
   const identity = first && identify(first.holder, pod);
   if (!identity) return undefined;
 
   const { holder } = first;
   const locks: Claim['locks'] = [first, ...election.filter((l) => l !== first && l.holder === holder)];
-  const claim: Claim = {
-    ...identity,
-    pod,
-    settings,
-    holder,
-    locks,
-    acquiredAt: latest(locks.map((lock) => lock.acquiredAt)),
-    renewedAt: latest(locks.map((lock) => lock.renewedAt)),
-  };
-  return (
-    outOfScope(claim, election) ?? { ...claim, obstacle: obstacleOf(claim, election, configMapsVisible) }
-  );
+  const acquiredAt = latest(locks.map((lock) => lock.acquiredAt));
+  const renewedAt = latest(locks.map((lock) => lock.renewedAt));
+  return { ...identity, pod, settings, holder, locks, acquiredAt, renewedAt };
 }
 
 function outOfScope(claim: Claim, election: Election): Finding | undefined {

@@ -15,7 +15,7 @@ export interface Identity {
 }
 
 const WITH_UUID = /^(.+)_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/;
-const WRAPPED = [/^(.+)-external-cert-manager-controller$/, /^elector-(.+)-\d+$/];
+const WRAPPED = [/^(.+)-external-cert-manager-controller$/, /^elector-(.+)-\d{1,10}$/];
 const MAX_HOSTNAME = 63;
 
 /** The names that a holder string may have been built from. */

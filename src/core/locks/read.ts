@@ -5,6 +5,8 @@ import type { Lock } from './lock.ts';
 export const LEADER_ANNOTATION = 'control-plane.alpha.kubernetes.io/leader';
 export const NODE_LEASE_NAMESPACE = 'kube-node-lease';
 
+const MAX_TEXT = 512;
+
 export function readLease(lease: Lease): Lock {
   const { namespace, name, uid, resourceVersion, annotations } = lease.metadata;
   return {
@@ -13,12 +15,12 @@ export function readLease(lease: Lease): Lock {
     name,
     uid,
     resourceVersion,
-    holder: lease.spec?.holderIdentity ?? '',
+    holder: bounded(lease.spec?.holderIdentity) ?? '',
     acquiredAt: parseTime(lease.spec?.acquireTime),
     renewedAt: parseTime(lease.spec?.renewTime),
     durationSeconds: lease.spec?.leaseDurationSeconds,
     writer: managerOf(lease, ['f:spec', 'f:renewTime']),
-    mark: annotations?.[LEAVING_ANNOTATION],
+    mark: bounded(annotations?.[LEAVING_ANNOTATION]),
     protection: protectionOf(lease),
   };
 }
@@ -41,6 +43,11 @@ export function readConfigMap(configMap: Namespaced, now: number): Lock | undefi
     writer: managerOf(configMap, ['f:metadata', 'f:annotations', `f:${LEADER_ANNOTATION}`]),
     record,
   };
+}
+
+/** Every Lease is kept in memory, and the API limits neither text. No pod's name makes one this long. */
+function bounded(text: string | undefined): string | undefined {
+  return text !== undefined && text.length > MAX_TEXT ? `(${text.length} characters)` : text;
 }
 
 function protectionOf({ metadata, spec }: Lease): string | undefined {

@@ -20,6 +20,7 @@ export const HANDOFF_REASONS = {
   'not-pre-stop': 'The pod is not in pre-stop mode, or the install has preStop.enabled off',
   'not-injected': 'The pod has no hook, so its locks are released after exit',
   'configmap-lock': 'The pod holds a ConfigMap lock, so its locks are released after exit',
+  'too-many-locks': 'The pod holds more than 256 locks, so they are released after exit',
   'not-holder': 'The pod that marked the lock does not hold it',
   'not-deleting':
     'The hook ran in a pod that is not being deleted, as on a liveness kill, so it is not fenced',

@@ -153,6 +153,10 @@ describe('other containers', () => {
   };
   table({
     'one still runs': [{ of: beside }, 'keep container-running'],
+    'one still runs, and a renewal is not yet overdue': [
+      { of: beside, held: { durationSeconds: 25 } },
+      'wait 2000',
+    ],
     'one still runs, in a deleted pod': [{ of: { ...beside, metadata: DELETING } }, undefined],
     'the elector is named': [{ of: beside, asks: { container: 'app' } }, 'keep container-running'],
     'the elector and its lock are named': [

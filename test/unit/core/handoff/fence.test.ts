@@ -74,11 +74,26 @@ describe('a mark', () => {
 
   test('leaves the app free to release a lock of its own that we do not cover', () => {
     const others = [
-      lock({ name: 'mine' }),
-      lock({ name: 'theirs', holder: 'x' }),
       lock({ namespace: 'far' }),
+      lock({ name: 'theirs', holder: 'x' }),
+      lock({ name: 'mine' }),
     ];
-    assert.deepEqual(decideFence({ ...request, others }).locks.slice(2), [`ns/mine=${HOLDER}`]);
+    assert.deepEqual(decideFence({ ...request, others }).locks.slice(2), [
+      `ns/mine=${HOLDER}`,
+      `far/lock=${HOLDER}`,
+    ]);
+  });
+
+  test('gives an entry of bounded size', () => {
+    const many = Array.from({ length: 257 }, (_, i) => lock({ name: `lock-${i}` }));
+    assert.equal(decideFence({ ...request, others: many }).locks.length, 256);
+    assert.equal(
+      planLeader(
+        many.map((each) => preStop(deleting, [each])),
+        true,
+      ).reason,
+      'too-many-locks',
+    );
   });
 
   for (const [reason, change] of [

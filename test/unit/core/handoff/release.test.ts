@@ -31,6 +31,7 @@ test("a ConfigMap's record keeps all but its holder", () => {
 test('a free lock stalls after 60 s, or its old duration if that is longer', () => {
   assert.equal(stallsAfterMs(claim()), 60_000);
   assert.equal(stallsAfterMs(claim(pod(), [lock({ durationSeconds: 137 })])), 137_000);
+  assert.equal(stallsAfterMs(claim(pod(), [lock({ durationSeconds: 2 ** 31 - 1 })])), 3_600_000);
 });
 
 test('a lock is retaken by a new holder or a new renewal, not by a cache that lags', () => {

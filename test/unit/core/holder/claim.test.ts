@@ -23,6 +23,7 @@ describe('a holder string', () => {
     ['web-abc12', pod({ owner: 'Job', metadata: indexed }), 'stable, recurs'],
     ['web-abc12', pod({ owner: null, metadata: { generateName: 'web-' } }), 'stable, recurs'],
     ['web-1', stateful, 'stable, recurs'],
+    ['elector-web-1-12345678901', stateful, undefined],
     ['web-10', stateful, undefined],
     [`web-10_${UUID}`, stateful, undefined],
     ['web-1_x', stateful, undefined],

@@ -41,3 +41,12 @@ test("Python's times, which have no zone, count only if they agree with our cloc
   assert.deepEqual([acquiredAt, renewedAt, durationSeconds], [at(1.5), at(9), 17]);
   assert.equal(configMap(text, at(3610)).renewedAt, undefined);
 });
+
+test('a huge holder or mark is not kept', () => {
+  const huge = 'a'.repeat(100_000);
+  const { holder, mark } = lease(
+    { annotations: { 'lease-handoff.io/leaving': huge } },
+    { holderIdentity: huge },
+  );
+  assert.deepEqual([holder, mark], ['(100000 characters)', '(100000 characters)']);
+});
