@@ -29,9 +29,7 @@ export async function reconcileLeader(context: Context, uid: string): Promise<un
   if (isSameLeader(spec, stored?.spec)) return;
   // On a conflict the other replica came first, and the watch will show what it wrote.
   const written = await unless(stored ? [404, 409] : [409], write(context, uid, stored, spec));
-  if (written && !stored && spec?.release === 'before-stop' && claims[0]) {
-    await warnOfImpersonation(context, claims[0]);
-  }
+  if (written && !stored && spec?.release === 'before-stop') await warnOfImpersonation(context, claims);
 }
 
 async function readClaims({ holdings }: Context, uid: string, specs: LeaderSpec[]): Promise<Claim[]> {
@@ -52,7 +50,8 @@ function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpe
   return api.patch(path, { metadata: { resourceVersion }, spec: { ...spec, reason: spec.reason ?? null } });
 }
 
-async function warnOfImpersonation({ api, reporter }: Context, claim: Claim): Promise<void> {
+async function warnOfImpersonation({ api, reporter }: Context, [claim]: Claim[]): Promise<void> {
+  if (!claim) return;
   const { namespace } = claim.pod.metadata;
   const account = { namespace, name: serviceAccountOf(claim.pod) ?? '' };
   const answers = await Promise.all([

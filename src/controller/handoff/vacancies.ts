@@ -62,7 +62,7 @@ export class Vacancies {
     if (!claim) return;
     const successors = successorsOf(claim, cache.pods.all());
     // A workload that was scaled to zero is not waiting for a leader.
-    if (successors.length === 0) return this.#close(key);
+    if (successors.length === 0) this.#close(key);
     const running = successors.find((pod) => pod.status?.phase === 'Running');
     if (!running || claim.settings.mode === 'observe') return;
     void reporter.report(claim, 'stalled', { reason: 'stalled', detail: running.metadata.name }, running);
