@@ -1,10 +1,12 @@
 /** What goes wrong around the elections. Each fault lasts for about the time it is given, and then undoes itself. */
+import { readFileSync } from 'node:fs';
 import {
   api,
   cluster,
   deletePod,
   FENCE_POLICY,
   isReady,
+  labPath,
   path,
   product,
   signalContainer,
@@ -91,7 +93,14 @@ async function removeFence(): Promise<void> {
 async function restartApiServer(): Promise<void> {
   await cluster.restart('apiserver');
   await until('pods to be admitted again', product.injects, SLOW);
+  await until('the fence to hold again', product.fenceHolds, SLOW);
 }
+
+/** How often the API server has logged that it skips the policy. */
+const policySkips = (): number =>
+  readFileSync(labPath('log/apiserver.log'), 'utf8').match(
+    /failed to find resource referenced by paramKind.*Kind=Fence/g,
+  )?.length ?? 0;
 
 export const FAULTS = {
   'one replica killed': { run: kill(1) },
@@ -138,6 +147,7 @@ async function now(): Promise<Fault['from']> {
 export async function inflict(name: FaultName, ms: number): Promise<Fault> {
   const { removes, run }: FaultKind = FAULTS[name];
   const from = await now();
+  const skips = policySkips();
   // The rest of the run is still worth judging. The summary shows such a fault apart.
   const kind = await run(ms).then(
     () => name,
@@ -147,5 +157,5 @@ export async function inflict(name: FaultName, ms: number): Promise<Fault> {
     },
   );
   await until('both replicas', async () => (await replicas(2)).length === 2, SLOW);
-  return { kind, removes, from, to: await now() };
+  return { kind, removes, policySkipped: policySkips() > skips, from, to: await now() };
 }

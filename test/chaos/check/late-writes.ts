@@ -3,10 +3,11 @@ import type { Facts, Fault, Finding, Write } from './facts.ts';
 import { handoversOf, type Handover } from './handovers.ts';
 
 /** Whether the fault is why the fence let this write through. */
-function defeats({ removes, from, to }: Fault, write: Write, fencedAt: number): boolean {
+function defeats({ removes, policySkipped, from, to }: Fault, write: Write, fencedAt: number): boolean {
   if (write.revision <= from.revision) return false;
   // A policy that is put back fences again, whereas a new Fence has lost the old one's entries for good.
-  if (removes === 'policy') return write.revision <= to.revision;
+  if (removes === 'policy' || (removes === 'apiserver' && policySkipped))
+    return write.revision <= to.revision;
   return removes === 'fence' && fencedAt <= to.revision;
 }
 
@@ -17,9 +18,11 @@ function verdictOn(facts: Facts, late: Write[], handover: Handover | undefined):
   const fencing = facts.fencings.findLast(
     ({ pod, revision }) => pod === handover.pod && revision < handover.revision,
   );
-  const excused = (write: Write): boolean =>
-    fencing !== undefined && facts.faults.some((fault) => defeats(fault, write, fencing.revision));
-  return late.every(excused) ? 'by-design' : 'violation';
+  const causes = late.map(
+    (write) => fencing && facts.faults.find((fault) => defeats(fault, write, fencing.revision)),
+  );
+  if (causes.includes(undefined)) return 'violation';
+  return causes.some((fault) => fault?.removes === 'apiserver') ? 'known-limit' : 'by-design';
 }
 
 function judgeTerm(
