@@ -83,7 +83,7 @@ healthPort: 8080
 # trace, debug, info, warn, error or fatal.
 logLevel: info
 
-# Sized for 5,000 Leases and 1,000 enrolled pods. Node's heap follows the memory limit.
+# Memory grows with the number of Leases and enrolled pods. Node's heap follows the memory limit.
 resources:
   requests:
     cpu: 50m
