@@ -1,9 +1,9 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
 import type { CertsOptions } from '../certs/folder.ts';
 import { PRODUCT } from '../core/names.ts';
-import { parseNamespace } from './cluster-options.ts';
+import { parseNamespace, wholeNumber } from './parsers.ts';
 
-const MAX_DAYS = 36_500;
+const days = wholeNumber(1, 36_500);
 
 export function certsCommand(): Command {
   return new Command('certs')
@@ -29,9 +29,4 @@ export function certsCommand(): Command {
       console.log(`Wrote tls.crt and tls.key for ${serviceName(options.namespace)}, ${until(leafExpires)}.`);
       console.log('Keep ca.key out of the cluster. It is needed only to renew.');
     });
-}
-
-function days(text: string): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_DAYS) return Number(text);
-  throw new InvalidArgumentError(`It must be a whole number from 1 to ${MAX_DAYS}.`);
 }

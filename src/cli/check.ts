@@ -1,7 +1,8 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { CheckOptions } from '../diagnose/check/command.ts';
-import { parseNamespace, withClusterOptions } from './cluster-options.ts';
+import { withClusterOptions } from './cluster-options.ts';
 import { requireClusterSupport } from './node-version.ts';
+import { parseNamespace } from './parsers.ts';
 
 export function checkCommand(): Command {
   const command = new Command('check')

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../core/enrolment/settings.ts';
+import { PULL_POLICIES } from '../core/inject/delivery.ts';
 import { ELECTION_LABEL } from '../core/names.ts';
 import { MAX_INPUT_MIB, readInput } from '../manifest/input.ts';
 import { ManifestError } from '../manifest/problem.ts';
@@ -26,7 +27,7 @@ export function injectCommand(): Command {
     .option('--image <reference>', 'the image that holds the shim', word, DEFAULT_IMAGE)
     .addOption(
       new Option('--image-pull-policy <policy>', 'when to pull that image')
-        .choices(['Always', 'IfNotPresent', 'Never'])
+        .choices(PULL_POLICIES)
         .default('IfNotPresent'),
     )
     .option(

@@ -3,8 +3,8 @@ import { Command } from 'commander';
 import { PRODUCT } from '../core/names.ts';
 import { VERSION } from '../version.ts';
 import { certsCommand } from './certs.ts';
-import { injectCommand } from './inject.ts';
 import { checkCommand } from './check.ts';
+import { injectCommand } from './inject.ts';
 import { serveCommand } from './serve.ts';
 import { statusCommand } from './status.ts';
 

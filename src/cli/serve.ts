@@ -1,5 +1,6 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { requireClusterSupport } from './node-version.ts';
+import { wholeNumber } from './parsers.ts';
 import type { ServeOptions } from './serve/settings.ts';
 
 export function serveCommand(): Command {
@@ -22,11 +23,4 @@ export function serveCommand(): Command {
       const { serve } = await import('./serve/run.ts');
       await serve(options);
     });
-}
-
-function wholeNumber(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
-  };
 }

@@ -1,7 +1,8 @@
 import { Command } from 'commander';
 import type { StatusOptions } from '../diagnose/status/command.ts';
-import { parseNamespace, withClusterOptions } from './cluster-options.ts';
+import { withClusterOptions } from './cluster-options.ts';
 import { requireClusterSupport } from './node-version.ts';
+import { parseNamespace } from './parsers.ts';
 
 export function statusCommand(): Command {
   const command = new Command('status')

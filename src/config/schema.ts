@@ -1,11 +1,15 @@
 /** The file that `serve --config` reads. Its keys are the chart's values of the same names. */
 import { z } from 'zod';
 import type { Target } from '../core/enrolment/enrol.ts';
-import { parseLockPatterns } from '../core/enrolment/lock-patterns.ts';
+import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../core/enrolment/lock-patterns.ts';
+import { NAMESPACE_NAME, watches } from '../core/enrolment/namespaces.ts';
 import { CLEAR, ON_CRASH } from '../core/enrolment/settings.ts';
+import { PULL_POLICIES } from '../core/inject/delivery.ts';
+
+export { watches };
 
 // These end up in paths and selectors, which have no escaping.
-const namespace = z.string().regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'must be a namespace name');
+const namespace = z.string().regex(NAMESPACE_NAME, 'must be a namespace name');
 const labelKey = z
   .string()
   .regex(/^([a-z0-9.-]+\/)?[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/, 'must be a label key');
@@ -31,7 +35,7 @@ const selector = z.strictObject({
 const lockPatterns = z.string().transform((text, context) => {
   const patterns = parseLockPatterns(text);
   if (patterns) return patterns;
-  context.addIssue('must be [configmap:][namespace/]name, comma-separated');
+  context.addIssue(`must be ${LOCK_LIST_SYNTAX}`);
   return z.NEVER;
 });
 
@@ -72,7 +76,7 @@ const fields = z.strictObject({
   shim: z
     .strictObject({
       image: z.string().regex(/^\S+$/, 'must be an image reference').optional(),
-      pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).optional(),
+      pullPolicy: z.enum(PULL_POLICIES).optional(),
       pullSecrets: z.array(z.string().min(1)).default([]),
     })
     .prefault({}),
@@ -83,30 +87,34 @@ export type WakeRule = Config['wake'][number];
 
 export const configSchema = fields.superRefine(
   (config, context) => {
-    const require = (list: 'namespaces' | 'configMapLocks', name: string, path: PropertyKey[]): void => {
+    const requireListed = (
+      list: 'namespaces' | 'configMapLocks',
+      name: string,
+      path: PropertyKey[],
+    ): void => {
       if (list === 'namespaces' ? watches(config, name) : config.configMapLocks.includes(name)) return;
       context.addIssue({ code: 'custom', path, message: `the namespace ${name} is not in ${list}` });
     };
-    config.configMapLocks.forEach((name, i) => require('namespaces', name, ['configMapLocks', i]));
+    config.configMapLocks.forEach((name, i) => requireListed('namespaces', name, ['configMapLocks', i]));
     config.targets.forEach(({ namespace, settings }, i) => {
-      require('namespaces', namespace, ['targets', i, 'namespace']);
+      requireListed('namespaces', namespace, ['targets', i, 'namespace']);
       for (const lock of settings.locks ?? []) {
         const list = lock.kind === 'Lease' ? 'namespaces' : 'configMapLocks';
-        require(list, lock.namespace ?? namespace, ['targets', i, 'locks']);
+        requireListed(list, lock.namespace ?? namespace, ['targets', i, 'locks']);
       }
     });
     config.wake.forEach(({ leases }, i) => {
-      for (const { namespace = '' } of leases) require('namespaces', namespace, ['wake', i, 'leases']);
+      for (const { namespace = '' } of leases) requireListed('namespaces', namespace, ['wake', i, 'leases']);
     });
   },
   { when: ({ issues }) => issues.length === 0 },
 );
 
-export function watches({ namespaces }: Pick<Config, 'namespaces'>, namespace: string): boolean {
-  return namespaces.length === 0 || namespaces.includes(namespace);
-}
-
 /** Whether the install has a webhook, and so needs a certificate. */
 export function servesAdmission(config: Config): boolean {
-  return config.preStop.enabled || config.targets.some((t) => t.static);
+  return config.preStop.enabled || hasStaticTarget(config);
+}
+
+export function hasStaticTarget({ targets }: Config): boolean {
+  return targets.some((t) => t.static);
 }

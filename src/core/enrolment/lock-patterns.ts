@@ -7,6 +7,8 @@ export interface LockPattern {
   name: string;
 }
 
+export const LOCK_LIST_SYNTAX = '[configmap:][namespace/]name, comma-separated';
+
 const ITEM = /^(configmap:)?(?:([a-z0-9-]{1,63})\/)?([a-z0-9.*-]{1,253})$/;
 
 /** Undefined unless every item is well formed: half a list would silently cover other locks than meant. */

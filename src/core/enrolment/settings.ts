@@ -7,7 +7,7 @@ import {
 } from '../names.ts';
 import type { Metadata, StringMap } from '../objects.ts';
 import type { Finding } from '../reasons/index.ts';
-import { type LockPattern, parseLockPatterns } from './lock-patterns.ts';
+import { LOCK_LIST_SYNTAX, type LockPattern, parseLockPatterns } from './lock-patterns.ts';
 
 export const MODES = ['pre-stop', 'after-exit', 'observe'] as const;
 export const ON_CRASH = ['release', 'keep'] as const;
@@ -44,7 +44,7 @@ function readAnnotations(mode: Mode, annotations: StringMap): Settings | Finding
   const list = annotations[LOCKS_ANNOTATION];
   const locks = list === undefined ? undefined : parseLockPatterns(list);
   if (list !== undefined && !locks) {
-    return invalid(LOCKS_ANNOTATION, '[configmap:][namespace/]name, comma-separated');
+    return invalid(LOCKS_ANNOTATION, LOCK_LIST_SYNTAX);
   }
   return { mode, locks, container: annotations[CONTAINER_ANNOTATION], onCrash, clear };
 }

@@ -4,6 +4,8 @@ import type { Container, PodSpec } from '../objects.ts';
 import { add, append, type PatchOperation } from './patch.ts';
 import { copyResources, hasRoomForShim } from './resources.ts';
 
+export const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never'] as const;
+
 export interface ShimImage {
   image: string;
   pullPolicy?: string;

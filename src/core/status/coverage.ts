@@ -1,5 +1,6 @@
 /** When each lock would be freed if its holder stopped now, and why no sooner. */
 import { enrol } from '../enrolment/enrol.ts';
+import { watches } from '../enrolment/namespaces.ts';
 import type { Mode } from '../enrolment/settings.ts';
 import { planLeader } from '../handoff/leader.ts';
 import { findRival } from '../handoff/rivals.ts';
@@ -8,7 +9,7 @@ import { assessPreStop } from '../inject/plan.ts';
 import { serviceAccountOf } from '../pods.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
 import { hasExpired, type Held, type Holding } from './holdings.ts';
-import { isWatched, type Setup } from './setup.ts';
+import type { Setup } from './setup.ts';
 
 export type Release = 'before-stop' | 'after-exit' | 'on-expiry';
 
@@ -78,7 +79,7 @@ function installGaps({ pod, lock, election }: Held, setup: Setup): Finding[] {
   if (setup.state === 'absent') gaps.push({ reason: 'not-installed' });
   if (setup.controllerDown) gaps.push({ reason: 'controller-down' });
   for (const namespace of new Set([pod.metadata.namespace, lock.namespace])) {
-    if (!isWatched(setup, namespace)) gaps.push({ reason: 'namespace-not-watched', detail: namespace });
+    if (!watches(setup, namespace)) gaps.push({ reason: 'namespace-not-watched', detail: namespace });
   }
   if (election.some(({ kind }) => kind === 'ConfigMap') && !setup.configMapLocks.includes(lock.namespace)) {
     gaps.push({ reason: 'configmaps-not-watched', detail: lock.namespace });

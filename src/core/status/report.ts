@@ -1,5 +1,6 @@
 /** All that `status` says, as data. Scripts read it, so fields are only ever added. */
 import { enrol } from '../enrolment/enrol.ts';
+import { watches } from '../enrolment/namespaces.ts';
 import type { Mode } from '../enrolment/settings.ts';
 import { graceSeconds } from '../inject/hook.ts';
 import { missedInjection } from '../inject/plan.ts';
@@ -10,7 +11,7 @@ import type { Finding } from '../reasons/index.ts';
 import { type Advice, advise, isMendable } from './advice.ts';
 import { type Coverage, coverPod, type Release, whyNoPod } from './coverage.ts';
 import { groupBy, hasFinished, type Holding, isHeld } from './holdings.ts';
-import { isWatched, type Setup } from './setup.ts';
+import type { Setup } from './setup.ts';
 
 export interface Workload {
   kind: string;
@@ -110,7 +111,7 @@ function handover(release: Release, grace: number, duration?: number): LockStatu
 function wasMissed(pod: Pod, setup: Setup): boolean {
   const { namespace } = pod.metadata;
   const served = setup.state !== 'absent' && setup.preStop;
-  const reached = isWatched(setup, namespace) && namespace !== setup.namespace;
+  const reached = watches(setup, namespace) && namespace !== setup.namespace;
   return served && reached && !hasFinished(pod) && !isDeleting(pod) && missedInjection(pod);
 }
 

@@ -21,7 +21,3 @@ export const DEFAULTS: Omit<Setup, 'state'> = {
   controllerDown: false,
   fenceMissing: false,
 };
-
-export function isWatched({ namespaces }: Setup, namespace: string): boolean {
-  return namespaces.length === 0 || namespaces.includes(namespace);
-}

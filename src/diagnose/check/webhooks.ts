@@ -1,3 +1,4 @@
+import { hasStaticTarget } from '../../config/schema.ts';
 import { PRODUCT } from '../../core/names.ts';
 import type { LabelSelector } from '../../core/objects.ts';
 import { pathOf, POLICIES, type Resource } from '../../kube/paths.ts';
@@ -23,7 +24,7 @@ export function readWebhooks(context: Context): Promise<{ kind: string; webhooks
     {
       kind: 'ValidatingWebhookConfiguration',
       of: VALIDATING_WEBHOOKS,
-      needed: config.targets.some((t) => t.static),
+      needed: hasStaticTarget(config),
     },
   ];
   return Promise.all(
