@@ -57,6 +57,8 @@ export interface Resources {
 export interface Container {
   name: string;
   image?: string;
+  command?: string[];
+  args?: string[];
   restartPolicy?: string;
   restartPolicyRules?: object[];
   env?: { name: string; value?: string; valueFrom?: { fieldRef?: { fieldPath: string } } }[];
@@ -72,6 +74,7 @@ export interface Volume {
   name: string;
   hostPath?: object;
   emptyDir?: object;
+  secret?: { secretName: string };
   projected?: { sources?: { serviceAccountToken?: object }[] };
 }
 

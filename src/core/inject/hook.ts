@@ -15,8 +15,10 @@ export const SHIM_ENV = {
   LEASE_HANDOFF_POD_IP: 'status.podIP',
 } as const;
 
+export const DEFAULT_GRACE_SECONDS = 30;
+
 export function graceSeconds(spec: PodSpec): number {
-  return spec.terminationGracePeriodSeconds ?? 30;
+  return spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
 }
 
 /** Why the shim could not run the container's own preStop as the kubelet would, with the remedy. */

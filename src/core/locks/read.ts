@@ -4,6 +4,7 @@ import type { Lock } from './lock.ts';
 
 export const LEADER_ANNOTATION = 'control-plane.alpha.kubernetes.io/leader';
 export const NODE_LEASE_NAMESPACE = 'kube-node-lease';
+export const API_SERVER_LABEL = 'apiserver.kubernetes.io/identity';
 
 const MAX_TEXT = 512;
 
@@ -52,7 +53,7 @@ function bounded(text: string | undefined): string | undefined {
 
 function protectionOf({ metadata, spec }: Lease): string | undefined {
   if (metadata.namespace === NODE_LEASE_NAMESPACE) return 'a node heartbeat';
-  if (metadata.labels?.['apiserver.kubernetes.io/identity'] !== undefined) return "an API server's identity";
+  if (metadata.labels?.[API_SERVER_LABEL] !== undefined) return "an API server's identity";
   if (spec?.strategy) return 'a coordinated election';
   // medik8s can be told to use another namespace, but its Leases always belong to the Node.
   const ownedByNode = metadata.ownerReferences?.some((owner) => owner.kind === 'Node');

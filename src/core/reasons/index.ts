@@ -13,6 +13,11 @@ export interface Finding {
   detail?: string;
 }
 
-export function explain({ reason, detail }: Finding): string {
-  return `${REASONS[reason]}${detail ? ` (${detail})` : ''} [${reason}]`;
+export function describe({ reason, detail }: Finding): string {
+  return REASONS[reason] + (detail ? ` (${detail})` : '');
+}
+
+/** The sentence, and then the code to look up. */
+export function explain(finding: Finding): string {
+  return `${describe(finding)} [${finding.reason}]`;
 }

@@ -2,7 +2,7 @@
 import { enrol, type Target } from '../enrolment/enrol.ts';
 import { type LockPattern, namesLock, parseLockPatterns } from '../enrolment/lock-patterns.ts';
 import type { Settings } from '../enrolment/settings.ts';
-import { graceSeconds } from '../inject/hook.ts';
+import { DEFAULT_GRACE_SECONDS, graceSeconds } from '../inject/hook.ts';
 import { assessPreStop } from '../inject/plan.ts';
 import { formatLock } from '../locks/lock.ts';
 import { CONTAINER_ANNOTATION, ELECTION_LABEL, LOCKS_ANNOTATION } from '../names.ts';
@@ -126,9 +126,7 @@ function lockDelays(held: Held[]): Finding[] {
   return delays;
 }
 
-// Most pods leave the grace period at its default, which says nothing about their drain.
-const DEFAULT_GRACE_SECONDS = 30;
-
+/** Most pods leave the grace period at its default, which says nothing about their drain. */
 function longDrain({ spec }: Pod, leaseSeconds = 0): Finding[] {
   const grace = graceSeconds(spec);
   return grace > Math.max(DEFAULT_GRACE_SECONDS, leaseSeconds)

@@ -1,6 +1,8 @@
 /** Which pod holds each lock. The controller asks this of enrolled pods only, and `status` of every pod. */
 import { enrol, type Target } from '../enrolment/enrol.ts';
 import { namesLock } from '../enrolment/lock-patterns.ts';
+import { groupBy } from '../group-by.ts';
+import { isFinished } from '../handoff/runs.ts';
 import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../holder/identity.ts';
 import { type Lock, lockKey } from '../locks/lock.ts';
 import type { Pod } from '../objects.ts';
@@ -24,7 +26,7 @@ export function findHoldings(locks: Lock[], pods: Pod[], targets: Target[]): Hol
   return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((election) => {
     const lock = election.reduce((best, half) => (rank(half) > rank(best) ? half : best));
     const named = [...new Set(namesInHolder(lock.holder).flatMap((name) => podsByName.get(name) ?? []))];
-    const alive = named.filter((pod) => !hasFinished(pod));
+    const alive = named.filter((pod) => !isFinished(pod));
     const holding = { lock, election, candidates: alive.length > 0 ? alive : named, guessed: false };
     return lock.protection ? holding : { ...holding, ...choose(holding, targets) };
   });
@@ -63,10 +65,6 @@ function goesByNode({ spec }: Pod, lock: Lock): boolean {
   return spec.hostNetwork === true || namesInHolder(lock.holder).includes(spec.nodeName ?? '');
 }
 
-export function hasFinished({ status }: Pod): boolean {
-  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
-}
-
 export function isHeld(holding: Holding): holding is Held {
   return holding.pod !== undefined;
 }
@@ -76,17 +74,4 @@ const SKEW_MS = 60_000;
 
 export function hasExpired({ renewedAt, durationSeconds }: Lock, now: number): boolean {
   return now > (renewedAt ?? Infinity) + (durationSeconds ?? Infinity) * 1000 + SKEW_MS;
-}
-
-/** An item may be in several groups. */
-export function groupBy<T>(items: T[], keysOf: (item: T) => string[]): Map<string, [T, ...T[]]> {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
-  }
-  return groups;
 }

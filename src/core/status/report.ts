@@ -2,6 +2,8 @@
 import { enrol } from '../enrolment/enrol.ts';
 import { watches } from '../enrolment/namespaces.ts';
 import type { Mode } from '../enrolment/settings.ts';
+import { groupBy } from '../group-by.ts';
+import { isFinished } from '../handoff/runs.ts';
 import { graceSeconds } from '../inject/hook.ts';
 import { missedInjection } from '../inject/plan.ts';
 import { type LockKind, lockKey } from '../locks/lock.ts';
@@ -10,7 +12,7 @@ import { isDeleting, workloadOf } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 import { type Advice, advise, isMendable } from './advice.ts';
 import { type Coverage, coverPod, type Release, whyNoPod } from './coverage.ts';
-import { groupBy, hasFinished, type Holding, isHeld } from './holdings.ts';
+import { type Holding, isHeld } from './holdings.ts';
 import type { Setup } from './setup.ts';
 
 export interface Workload {
@@ -112,7 +114,7 @@ function wasMissed(pod: Pod, setup: Setup): boolean {
   const { namespace } = pod.metadata;
   const served = setup.state !== 'absent' && setup.preStop;
   const reached = watches(setup, namespace) && namespace !== setup.namespace;
-  return served && reached && !hasFinished(pod) && !isDeleting(pod) && missedInjection(pod);
+  return served && reached && !isFinished(pod) && !isDeleting(pod) && missedInjection(pod);
 }
 
 export function isEnrolled(pod: Pod, { targets }: Setup): boolean {

@@ -1,16 +1,12 @@
 /** Hints in a pod's commands and environment. They shape advice, and never a release. */
 import type { Lock } from '../locks/lock.ts';
-import type { Container, Pod } from '../objects.ts';
+import type { Pod } from '../objects.ts';
 import { longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 
-function programsOf({ spec }: Pod): (Container & { command?: string[]; args?: string[] })[] {
-  return longRunningContainers(spec);
-}
-
 /** Whether the pod names the lock, or is named as its writer: a Go program's field manager is its binary. */
 export function mentions(pod: Pod, lock: Lock): boolean {
-  return programsOf(pod).some(({ name, command = [], args = [], env = [] }) => {
+  return longRunningContainers(pod.spec).some(({ name, command = [], args = [], env = [] }) => {
     const programs = [name, command[0]?.split('/').at(-1)];
     const values = [
       ...[...command, ...args].map((word) => word.split('=').at(-1)),
@@ -30,7 +26,7 @@ const CLOUD_VARIABLE =
 const OUTSIDE_FLAG = /^--?(?:csi-address|cloud-provider)(?==|$)/;
 
 export function outsideCredentials(pod: Pod): Finding[] {
-  const [sign] = programsOf(pod).flatMap(({ command = [], args = [], env = [] }) => [
+  const [sign] = longRunningContainers(pod.spec).flatMap(({ command = [], args = [], env = [] }) => [
     ...env.map(({ name }) => name).filter((name) => CLOUD_VARIABLE.test(name)),
     ...[...command, ...args].flatMap((word) => OUTSIDE_FLAG.exec(word)?.[0] ?? []),
   ]);

@@ -15,9 +15,7 @@ export async function checkTrust(
   const { api } = context;
   const { namespace } = installOf(context);
   const volumes = (await readDeployment(api, namespace))?.spec.template.spec.volumes ?? [];
-  const [name = `${PRODUCT}-tls`] = volumes.flatMap(
-    (volume) => (volume as { secret?: { secretName: string } }).secret?.secretName ?? [],
-  );
+  const [name = `${PRODUCT}-tls`] = volumes.flatMap((volume) => volume.secret?.secretName ?? []);
   const secret = await api.get<{ data?: StringMap }>(pathOf(SECRETS, { namespace, name }));
   if (!secret) return failed(`there is no Secret ${namespace}/${name}`);
 

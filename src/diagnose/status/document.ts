@@ -1,5 +1,5 @@
 /** The report with its sentences and commands: what `-o json` prints, and what the table is drawn from. */
-import { type Finding, type Reason, REASONS } from '../../core/reasons/index.ts';
+import { describe, type Finding, type Reason } from '../../core/reasons/index.ts';
 import type { LockStatus, Report, Workload } from '../../core/status/report.ts';
 import type { Setup } from '../../core/status/setup.ts';
 import type { ConnectOptions } from '../../kube/connect.ts';
@@ -51,8 +51,8 @@ export function toDocument(report: Report, scope: Scope): StatusDocument {
   };
 }
 
-function explained({ reason, detail }: Finding): Explained {
-  return { code: reason, message: REASONS[reason] + (detail ? ` (${detail})` : '') };
+function explained(finding: Finding): Explained {
+  return { code: finding.reason, message: describe(finding) };
 }
 
 function patchCommand({ workload, labels, annotations, target }: Suggestion, scope: Scope): string | null {

@@ -1,5 +1,5 @@
 import type { Lock } from '../../core/locks/lock.ts';
-import { NODE_LEASE_NAMESPACE, readConfigMap, readLease } from '../../core/locks/read.ts';
+import { API_SERVER_LABEL, NODE_LEASE_NAMESPACE, readConfigMap, readLease } from '../../core/locks/read.ts';
 import type { Lease, Namespaced } from '../../core/objects.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
 import { unless } from '../../kube/errors.ts';
@@ -9,7 +9,7 @@ import { collect, required } from './lists.ts';
 // One of each per node and per API server, and none is an election.
 const ELECTIONS_ONLY = {
   fieldSelector: `metadata.namespace!=${NODE_LEASE_NAMESPACE}`,
-  labelSelector: '!apiserver.kubernetes.io/identity',
+  labelSelector: `!${API_SERVER_LABEL}`,
 };
 // Where cert-manager and others keep their locks by default.
 const USUAL_HOME = 'kube-system';

@@ -1,8 +1,8 @@
 /** `status` for people: the table, then what to do, workload by workload. */
 import { styleText } from 'node:util';
 import { stringify } from 'yaml';
+import { groupBy } from '../../core/group-by.ts';
 import { PRODUCT } from '../../core/names.ts';
-import { groupBy } from '../../core/status/holdings.ts';
 import { type Workload, workloadKey } from '../../core/status/report.ts';
 import { count, paragraph, printable, some } from '../text.ts';
 import { type Explained, nameOf, type StatusDocument } from './document.ts';
