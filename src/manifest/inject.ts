@@ -2,12 +2,13 @@
 import type { ShimImage } from '../core/inject/delivery.ts';
 import { add, type PatchOperation } from '../core/inject/patch.ts';
 import { planInjection } from '../core/inject/plan.ts';
+import { dig } from '../core/json.ts';
 import { ELECTION_LABEL } from '../core/names.ts';
 import type { PodTemplate } from '../core/objects.ts';
 import { explain, type Finding } from '../core/reasons/index.ts';
 import { readPod } from './pod-shape.ts';
 import { ManifestError, type Problem } from './problem.ts';
-import { dig, findWorkloads, type Workload } from './workloads.ts';
+import { findWorkloads, type Workload } from './workloads.ts';
 import { ManifestDocument } from './yaml/document.ts';
 import { Draft } from './yaml/draft.ts';
 import { rewrite } from './yaml/rewrite.ts';

@@ -1,5 +1,6 @@
+import { dig, type Fields, isFields, type Path } from '../core/json.ts';
 import { ManifestError } from './problem.ts';
-import { type Fields, isFields, type ManifestDocument, type Path } from './yaml/document.ts';
+import type { ManifestDocument } from './yaml/document.ts';
 
 const TEMPLATE = ['spec', 'template'];
 
@@ -49,8 +50,4 @@ function search(document: ManifestDocument, object: unknown, path: Path, implied
   const name = dig(object, ['metadata', 'name']) ?? dig(object, ['metadata', 'generateName']);
   const title = typeof name === 'string' ? `${kind} ${name}` : kind;
   return isFields(pod) ? [{ title, object, pod, path: [...path, ...podPath], builtIn: Boolean(known) }] : [];
-}
-
-export function dig(value: unknown, path: Path): unknown {
-  return path.reduce((node, step) => (isFields(node) ? node[String(step)] : undefined), value);
 }

@@ -1,3 +1,4 @@
+import { dig, type Fields, isFields } from '../json.ts';
 import { LEAVING_ANNOTATION } from '../names.ts';
 import type { Lease, Namespaced } from '../objects.ts';
 import type { Lock } from './lock.ts';
@@ -64,16 +65,14 @@ function protectionOf({ metadata, spec }: Lease): string | undefined {
 }
 
 function managerOf({ metadata }: Namespaced, path: string[]): string | undefined {
-  const owns = (fields: unknown): boolean =>
-    path.reduce((node, key) => (isObject(node) ? node[key] : undefined), fields) !== undefined;
-  return metadata.managedFields?.find((entry) => owns(entry.fieldsV1))?.manager;
+  return metadata.managedFields?.find((entry) => dig(entry.fieldsV1, path) !== undefined)?.manager;
 }
 
-function parseRecord(text: string | undefined): Record<string, unknown> | undefined {
+function parseRecord(text: string | undefined): Fields | undefined {
   if (text === undefined) return undefined;
   try {
     const record: unknown = JSON.parse(text);
-    return isObject(record) ? record : undefined;
+    return isFields(record) ? record : undefined;
   } catch {
     return undefined;
   }
@@ -98,8 +97,4 @@ function parseRecordTime(time: unknown, renewTime: unknown, now: number): number
     typeof text === 'string' ? parseTime(`${text}Z`) : undefined;
   const inUtc = Math.abs((asUtc(renewTime) ?? Infinity) - now) < HALF_A_ZONE_MS;
   return parseTime(time) ?? (inUtc ? asUtc(time) : undefined);
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

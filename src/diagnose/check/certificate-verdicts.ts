@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { certificateBlocks } from '../../certs/pem.ts';
 import { count } from '../text.ts';
 import { failed, ok, type Verdict, warning } from './verdict.ts';
 
@@ -49,10 +50,10 @@ export function judgeExpiry(trust: Trust, now: number): Verdict {
 
 /** From the leaf to a certificate of the bundle, or what is wrong. */
 function chainOf({ served, caBundle }: Trust): X509Certificate[] | string {
-  const [leaf, ...intermediates] = parseCertificates(served);
+  const [leaf, ...intermediates] = readableCertificates(served);
   if (!leaf) return "the Secret's tls.crt holds no certificate";
   // A bundle keeps the old CA beside its renewal, with the same key.
-  const roots = parseCertificates(caBundle).sort((a, b) => +b.validToDate - +a.validToDate);
+  const roots = readableCertificates(caBundle).sort((a, b) => +b.validToDate - +a.validToDate);
   if (roots.length === 0) return 'the webhook has no CA in its caBundle';
 
   const chain = [leaf];
@@ -68,8 +69,8 @@ function chainOf({ served, caBundle }: Trust): X509Certificate[] | string {
 }
 
 /** As the API server does, this passes over a block that cannot be read. */
-function parseCertificates(pem: string): X509Certificate[] {
-  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).flatMap((block) => {
+function readableCertificates(pem: string): X509Certificate[] {
+  return certificateBlocks(pem).flatMap((block) => {
     try {
       return [new X509Certificate(block)];
     } catch {

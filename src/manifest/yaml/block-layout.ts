@@ -1,5 +1,5 @@
 import { isMap, isPair } from 'yaml';
-import type { Fields } from './document.ts';
+import type { Fields } from '../../core/json.ts';
 import {
   afterColon,
   type Collection,

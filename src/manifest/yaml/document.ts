@@ -1,22 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair, type ParsedNode, visit } from 'yaml';
+import { type Fields, isFields, type Path } from '../../core/json.ts';
 import { ManifestError, type Problem } from '../problem.ts';
 import { withHint } from './hints.ts';
 import { readScalar } from './scalars.ts';
 import type { Source } from './split.ts';
 import { MAX_DEPTH, parseSyntax, type Syntax } from './syntax.ts';
 
-export type Fields = Record<string, unknown>;
-export type Path = readonly PropertyKey[];
 export type ParsedPair = Pair<ParsedNode, ParsedNode | null>;
 
 /** Aliases of aliases grow exponentially. Without aliases a document has fewer values than characters. */
 const MAX_VALUES_PER_CHARACTER = 20;
 const MAX_VALUES = 2_000_000;
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 export function isMerge({ key }: ParsedPair): boolean {
   return (

@@ -1,5 +1,5 @@
 import type { PatchOperation } from '../../core/inject/patch.ts';
-import type { Fields } from './document.ts';
+import type { Fields } from '../../core/json.ts';
 
 /** Patches a document's value in place, and remembers which items of each list were not there before. */
 export class Draft {

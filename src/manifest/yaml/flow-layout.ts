@@ -1,5 +1,5 @@
 import { isPair } from 'yaml';
-import type { Fields } from './document.ts';
+import type { Fields } from '../../core/json.ts';
 import { afterColon, type Collection, endOf, insertion, type Layout, type Splice } from './layout.ts';
 import { flowLines, type Style } from './style.ts';
 import type { Syntax } from './syntax.ts';

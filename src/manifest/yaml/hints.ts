@@ -1,3 +1,5 @@
+import { startOfLine } from './layout.ts';
+
 /** A parser names the rule that a line breaks. These are the usual reasons why it does. */
 const HINTS: [RegExp, string][] = [
   [/\{\{/, 'If this is a template, render it first'],
@@ -7,7 +9,7 @@ const HINTS: [RegExp, string][] = [
 ];
 
 export function withHint(message: string, text: string, offset: number): string {
-  const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1, text.indexOf('\n', offset));
+  const line = text.slice(startOfLine(text, offset), text.indexOf('\n', offset));
   const [, hint] = HINTS.find(([pattern]) => pattern.test(line)) ?? [];
   return hint ? `${message}. ${hint}` : message;
 }

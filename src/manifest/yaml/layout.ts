@@ -1,5 +1,6 @@
 import { isMap, isPair, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
-import type { Fields, ParsedPair } from './document.ts';
+import type { Fields } from '../../core/json.ts';
+import type { ParsedPair } from './document.ts';
 
 export type Collection = YAMLMap.Parsed | YAMLSeq.Parsed;
 

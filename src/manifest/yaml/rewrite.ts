@@ -5,9 +5,10 @@
  */
 import { isDeepStrictEqual as same } from 'node:util';
 import { isAlias, isMap, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
+import { type Fields, isFields } from '../../core/json.ts';
 import { ManifestError } from '../problem.ts';
 import { BlockLayout } from './block-layout.ts';
-import { type Fields, isFields, isMerge, ManifestDocument, type ParsedPair } from './document.ts';
+import { isMerge, ManifestDocument, type ParsedPair } from './document.ts';
 import type { Draft } from './draft.ts';
 import { FlowLayout } from './flow-layout.ts';
 import type { Collection, Layout, Splice } from './layout.ts';
