@@ -1,9 +1,6 @@
 /** What `status` and `check` both ask a cluster. */
 import type { Api } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
-import type { Resource } from '../kube/paths.ts';
-
-export const DEPLOYMENTS: Resource = { apiVersion: 'apps/v1', resource: 'deployments' };
 
 /** Such as `v1.34.1`. As the first call, it also puts a failure to connect into words. */
 export async function serverVersion(api: Api): Promise<string> {

@@ -4,8 +4,8 @@ import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../core/names.ts
 import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../core/objects.ts';
 import type { Api } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
-import { CONFIG_MAPS, FENCES, pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
-import { DEPLOYMENTS, servedResources } from './cluster.ts';
+import { CONFIG_MAPS, DEPLOYMENTS, FENCES, pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
+import { servedResources } from './cluster.ts';
 
 export interface Deployment extends Namespaced {
   spec: { replicas?: number; selector: LabelSelector; template: { spec: PodSpec } };
@@ -36,7 +36,7 @@ export async function findInstall(api: Api, namespace: string | undefined): Prom
     if ((await servedResources(api, API_VERSION)).length === 0) return { state: 'absent' };
     return { state: 'unknown', cause: `you may not read the ConfigMap ${PRODUCT}` };
   }
-  return installOf(found);
+  return parseInstall(found);
 }
 
 async function findConfigMaps(api: Api, namespace: string | undefined): Promise<ConfigMap[]> {
@@ -49,7 +49,7 @@ async function findConfigMaps(api: Api, namespace: string | undefined): Promise<
   });
 }
 
-function installOf(found: ConfigMap[]): InstallSearch {
+function parseInstall(found: ConfigMap[]): InstallSearch {
   const [configMap] = found;
   if (!configMap) return { state: 'absent' };
   if (found.length > 1) {

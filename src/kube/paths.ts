@@ -9,6 +9,8 @@ export interface Resource {
 export const PODS: Resource = { apiVersion: 'v1', resource: 'pods' };
 export const EVENTS: Resource = { apiVersion: 'v1', resource: 'events' };
 export const CONFIG_MAPS: Resource = { apiVersion: 'v1', resource: 'configmaps' };
+export const SECRETS: Resource = { apiVersion: 'v1', resource: 'secrets' };
+export const DEPLOYMENTS: Resource = { apiVersion: 'apps/v1', resource: 'deployments' };
 export const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', resource: 'leases' };
 export const LEADERS: Resource = { apiVersion: API_VERSION, resource: 'leaders' };
 export const FENCES: Resource = { apiVersion: API_VERSION, resource: 'fences' };
@@ -21,6 +23,8 @@ export const POLICIES: Resource = {
   resource: 'validatingadmissionpolicies',
 };
 export const POLICY_BINDINGS: Resource = { ...POLICIES, resource: 'validatingadmissionpolicybindings' };
+export const MUTATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'mutatingwebhookconfigurations' };
+export const VALIDATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'validatingwebhookconfigurations' };
 
 export const LOCKS: Record<LockKind, Resource> = { Lease: LEASES, ConfigMap: CONFIG_MAPS };
 

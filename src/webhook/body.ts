@@ -1,7 +1,7 @@
 import express, { type RequestHandler } from 'express';
 
 /** Two objects of 3 MiB, the most that the API server takes, and 1 MiB for the envelope. */
-export const MAX_REVIEW_BYTES = 7 * 2 ** 20;
+const MAX_REVIEW_BYTES = 7 * 2 ** 20;
 
 /** A pod with its managedFields is about 15 deep. */
 const MAX_DEPTH = 100;

@@ -88,7 +88,7 @@ function outOfScope(claim: Claim, election: Election): Finding | undefined {
  * When the holder last proved that it exists. A per-process string dates from its acquisition, whereas any
  * later process may take up a recurring one by renewing.
  */
-export function witnessedAt({ recurs, acquiredAt, renewedAt }: Claim): number | undefined {
+function witnessedAt({ recurs, acquiredAt, renewedAt }: Claim): number | undefined {
   return recurs ? renewedAt : acquiredAt;
 }
 

@@ -1,11 +1,11 @@
 import { PRODUCT } from '../../core/names.ts';
 import type { StringMap } from '../../core/objects.ts';
-import { pathOf } from '../../kube/paths.ts';
+import { pathOf, SECRETS } from '../../kube/paths.ts';
 import { readDeployment } from '../install.ts';
 import type { Trust } from './certificate-verdicts.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, type Verdict } from './verdict.ts';
-import { readWebhooks, SECRETS } from './webhooks.ts';
+import { readWebhooks } from './webhooks.ts';
 
 /** Judges the served certificate against each webhook's own bundle, and gives the first complaint. */
 export async function checkTrust(

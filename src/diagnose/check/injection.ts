@@ -8,7 +8,7 @@ import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
 
 /** A namespace that the webhook covers. It never covers the install's own. */
-export function probeNamespaceOf({ namespace, config }: Install): string | undefined {
+function probeNamespaceOf({ namespace, config }: Install): string | undefined {
   const covered = config.namespaces.length > 0 ? config.namespaces : ['default', 'kube-public'];
   return covered.find((name) => name !== namespace);
 }

@@ -4,22 +4,23 @@ import { accountMay, type Action } from '../../kube/access.ts';
 import {
   ACCESS_REVIEWS,
   CONFIG_MAPS,
+  DEPLOYMENTS,
   EVENTS,
   FENCES,
   groupOf,
   LEADERS,
   LEASES,
+  MUTATING_WEBHOOKS,
   pathOf,
   PODS,
   POLICIES,
   POLICY_BINDINGS,
   type Resource,
+  SECRETS,
 } from '../../kube/paths.ts';
-import { DEPLOYMENTS } from '../cluster.ts';
 import { count, some } from '../text.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
-import { MUTATING_WEBHOOKS, SECRETS } from './webhooks.ts';
 
 const OWN_REVIEWS: Resource = { ...ACCESS_REVIEWS, resource: 'selfsubjectaccessreviews' };
 const RBAC = 'rbac.authorization.k8s.io/v1';
@@ -30,7 +31,7 @@ function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace
 }
 
 /** Every call that the controller makes under these settings. */
-export function controllerActions(config: Config): Action[] {
+function controllerActions(config: Config): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
   const fence = [
     ...actions(FENCES, ['create']),
@@ -54,7 +55,7 @@ export function controllerActions(config: Config): Action[] {
 }
 
 /** What installing the chart with its defaults takes. Helm keeps its record in a Secret. */
-export function installerActions(namespace: string): Action[] {
+function installerActions(namespace: string): Action[] {
   const clusterWide = [
     { apiVersion: 'apiextensions.k8s.io/v1', resource: 'customresourcedefinitions' },
     { apiVersion: RBAC, resource: 'clusterroles' },

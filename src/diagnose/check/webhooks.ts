@@ -1,13 +1,10 @@
 import { hasStaticTarget } from '../../config/schema.ts';
 import { PRODUCT } from '../../core/names.ts';
 import type { LabelSelector } from '../../core/objects.ts';
-import { pathOf, POLICIES, type Resource } from '../../kube/paths.ts';
+import { MUTATING_WEBHOOKS, pathOf, type Resource, VALIDATING_WEBHOOKS } from '../../kube/paths.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
 
-export const MUTATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'mutatingwebhookconfigurations' };
-const VALIDATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'validatingwebhookconfigurations' };
-export const SECRETS: Resource = { apiVersion: 'v1', resource: 'secrets' };
 const ENDPOINT_SLICES: Resource = { apiVersion: 'discovery.k8s.io/v1', resource: 'endpointslices' };
 
 export interface Webhook {
