@@ -10,4 +10,3 @@ dependencies:
   - golangci-lint=2.12
   - shellcheck=0.11
   - actionlint=1.7
-  - prometheus=2.34 # for promtool

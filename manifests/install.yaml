@@ -433,7 +433,7 @@ spec:
               memory: 256Mi
             requests:
               cpu: 50m
-              memory: 128Mi
+              memory: 160Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

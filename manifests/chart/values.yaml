@@ -87,7 +87,7 @@ logLevel: info
 resources:
   requests:
     cpu: 50m
-    memory: 128Mi
+    memory: 160Mi
   limits:
     # Far above the request, because a throttled controller misses the hook's deadline of 1.5 s.
     cpu: '1'

@@ -6,8 +6,6 @@ import { NAMESPACE_NAME, watches } from '../core/enrolment/namespaces.ts';
 import { CLEAR, ON_CRASH } from '../core/enrolment/settings.ts';
 import { PULL_POLICIES } from '../core/inject/delivery.ts';
 
-export { watches };
-
 // These end up in paths and selectors, which have no escaping.
 const namespace = z.string().regex(NAMESPACE_NAME, 'must be a namespace name');
 const labelKey = z

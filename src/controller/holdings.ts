@@ -1,4 +1,5 @@
-import { type Config, watches } from '../config/schema.ts';
+import type { Config } from '../config/schema.ts';
+import { watches } from '../core/enrolment/namespaces.ts';
 import { competingClaims, findRival } from '../core/handoff/rivals.ts';
 import { type Claim, claimOf, type Election } from '../core/holder/claim.ts';
 import type { Lock } from '../core/locks/lock.ts';

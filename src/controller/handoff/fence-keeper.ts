@@ -1,4 +1,4 @@
-import { watches } from '../../config/schema.ts';
+import { watches } from '../../core/enrolment/namespaces.ts';
 import { API_VERSION, FENCE_NAME } from '../../core/names.ts';
 import type { Pod } from '../../core/objects.ts';
 import type { FenceEntry } from '../../core/records.ts';
