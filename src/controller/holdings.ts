@@ -1,5 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import { watches } from '../core/enrolment/namespaces.ts';
+import { leasesNaming } from '../core/handoff/fence.ts';
 import { competingClaims, findRival } from '../core/handoff/rivals.ts';
 import { type Claim, claimOf, type Election } from '../core/holder/claim.ts';
 import type { Lock } from '../core/locks/lock.ts';
@@ -48,6 +49,13 @@ export class Holdings {
   async upheld(claims: Claim[], from: 'cache' | 'server'): Promise<Claim[]> {
     const objections = await Promise.all(claims.map((claim) => this.#objection(claim, from)));
     return claims.filter((_claim, i) => !objections[i]);
+  }
+
+  /** The Leases that name the pod and that it has the rights for, whether they are covered or not. */
+  async writableLeases(pod: Pod): Promise<Lock[]> {
+    const leases = leasesNaming(pod, this.#cache.locks.namingPod(pod).flat());
+    const allowed = await Promise.all(leases.map((lease) => this.#rights.mayWrite(pod, lease, 'cache')));
+    return leases.filter((_lease, i) => allowed[i]);
   }
 
   /** Why the lock of a dead claimant is still not ours to free. */

@@ -14,9 +14,11 @@ export function isInjected(spec: PodSpec): boolean {
   return longRunningContainers(spec).some(hasShimHook);
 }
 
+export const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
+
 /** The API server's copy of a static pod. */
 export function isMirror(pod: PodTemplate): boolean {
-  return pod.metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined;
+  return pod.metadata?.annotations?.[MIRROR_ANNOTATION] !== undefined;
 }
 
 export function isDeleting(pod: Pod): boolean {

@@ -118,10 +118,11 @@ describe('which locks are handed over', { concurrency: 4 }, () => {
         await until('its own lock to be freed', () => history.releases()[0]);
         await afterTheExit(history, web, leader);
         assert.equal(history.lease('forbidden').metadata.resourceVersion, forbidden.metadata.resourceVersion);
-        const listed = history
-          .changes('leaders')
-          .flatMap(({ object }) => object.spec.locks.map(({ name }) => name));
-        assert.deepEqual([...new Set(listed)], ['lock']);
+        const records = [
+          ...history.changes('leaders').map(({ object }) => object.spec),
+          history.fenceEntry(leader),
+        ];
+        assert.doesNotMatch(JSON.stringify(records), /forbidden/);
       },
     );
   }

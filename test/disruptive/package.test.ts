@@ -86,7 +86,7 @@ describe('inject and status work, also as a kubectl plugin', { concurrency: true
     await assertWorks(inFolder('global/bin'));
   });
 
-  // Not --global, under which npm builds a git URL without its devDependencies (npm/cli#8440).
+  // Not --global, under which npm builds a git URL without its devDependencies.
   test('from a git URL', async () => {
     mkdirSync(inFolder('project'));
     writeFileSync(inFolder('project/package.json'), '{}');

@@ -61,7 +61,7 @@ export class ClusterCache extends EventEmitter<Changes> {
       namespace,
       selectors: { labelSelector },
       project: slimPod,
-      onChange: (before, after, last) => this.pods.apply(before, after, last),
+      onChange: (before, after, last) => this.pods.accept(before, after, last),
     });
   }
 
@@ -82,7 +82,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   readonly #onLock = (before: Lock | undefined, after: Lock | undefined): void => {
-    this.locks.apply(before, after);
+    this.locks.accept(before, after);
     this.emit('lock', before, after);
   };
 

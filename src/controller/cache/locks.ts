@@ -22,7 +22,7 @@ export class LockCache {
     return [...this.#locks.Lease.values()].filter((lock) => lock.mark !== undefined);
   }
 
-  apply(before: Lock | undefined, after: Lock | undefined): void {
+  accept(before: Lock | undefined, after: Lock | undefined): void {
     const lock = after ?? before;
     if (!lock) return;
     const key = lockKey(lock);

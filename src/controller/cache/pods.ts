@@ -44,7 +44,7 @@ export class PodCache {
   }
 
   /** Takes one watch's change. */
-  apply(before: SlimPod | undefined, after: SlimPod | undefined, last?: SlimPod): void {
+  accept(before: SlimPod | undefined, after: SlimPod | undefined, last?: SlimPod): void {
     const pod = after ?? last ?? before;
     if (!pod) return;
     const { uid } = pod.metadata;

@@ -18,7 +18,7 @@ export class Rights {
 
   /** Whether the claimant's service account may write every half of the lock. */
   async cover({ pod, locks }: Claim, from: 'cache' | 'server'): Promise<boolean> {
-    const answers = await Promise.all(locks.map((lock) => this.#mayWrite(pod, lock, from)));
+    const answers = await Promise.all(locks.map((lock) => this.mayWrite(pod, lock, from)));
     return answers.every(Boolean);
   }
 
@@ -26,7 +26,7 @@ export class Rights {
     this.#answers.delete(podUid);
   }
 
-  async #mayWrite(pod: Pod, lock: LockId, from: 'cache' | 'server'): Promise<boolean> {
+  async mayWrite(pod: Pod, lock: LockId, from: 'cache' | 'server'): Promise<boolean> {
     const { uid } = pod.metadata;
     const answers = this.#answers.get(uid) ?? new Map<string, { allowed: boolean; at: number }>();
     this.#answers.set(uid, answers);

@@ -1,13 +1,14 @@
+import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../core/holder/identity.ts';
 import { missedInjection } from '../../core/inject/plan.ts';
 import { GROUP, SHIM_PATH } from '../../core/names.ts';
 import type { Container, ContainerStatus, Pod } from '../../core/objects.ts';
-import { hasShimHook } from '../../core/pods.ts';
+import { hasShimHook, MIRROR_ANNOTATION } from '../../core/pods.ts';
 
 export interface SlimPod extends Pod {
   missedInjection: boolean;
 }
 
-const KEPT_ANNOTATIONS = [`${GROUP}/`, 'kubernetes.io/config.mirror', 'batch.kubernetes.io/'];
+const KEPT_ANNOTATIONS = [`${GROUP}/`, MIRROR_ANNOTATION, JOB_INDEX_ANNOTATION];
 
 /** Keeps what the controller's decisions read, which is a small part of a pod. */
 export function slimPod(pod: Pod): SlimPod {
@@ -41,12 +42,12 @@ export function slimPod(pod: Pod): SlimPod {
 }
 
 function slimContainer(container: Container): Container {
-  const { name, restartPolicy, restartPolicyRules, env } = container;
+  const { name, restartPolicy, restartPolicyRules } = container;
   return {
     name,
     restartPolicy,
     restartPolicyRules,
-    env: env?.filter((variable) => variable.valueFrom?.fieldRef?.fieldPath === 'spec.nodeName'),
+    env: nodeNameVariables(container),
     lifecycle: hasShimHook(container) ? { preStop: { exec: { command: [SHIM_PATH] } } } : undefined,
   };
 }

@@ -69,8 +69,8 @@ export class Marks {
       await holdings.upheld(holdings.claims(known), 'server'),
       config.preStop.enabled,
     );
+    const others = await holdings.writableLeases(known.pod);
     const now = Date.now();
-    const others = cache.locks.namingPod(known.pod).flat();
     const entry = decideFence({
       mark,
       lock,

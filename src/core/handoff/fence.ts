@@ -32,7 +32,7 @@ export interface FenceRequest {
   /** The pod that the mark names, and its Leader as it is now. */
   pod: Pod;
   leader: LeaderSpec | undefined;
-  /** Any other locks that might name the pod. */
+  /** Leases that name the pod and that it may write. The app may still free those that we do not cover. */
   others: Lock[];
   /** Whether the policy, its binding and the Fence all exist. */
   inPlace: boolean;
@@ -43,14 +43,17 @@ export function decideFence(request: FenceRequest): FenceEntry | Finding {
   const { lock, pod, leader, others } = request;
   if (!leader?.locks.some((held) => lockKey(held) === lockKey(lock))) return { reason: 'not-holder' };
   if (leader.release !== 'before-stop') return { reason: (leader.reason ?? 'not-pre-stop') as Reason };
-  // The app may still free by itself what we do not cover. Its own namespace comes first, since strangers
-  // can make locks in others that name it.
-  const isFar = ({ namespace }: Lock): number => Number(namespace !== leader.pod.namespace);
-  const own = others
-    .filter((l) => l.kind === 'Lease' && identify(l.holder, pod))
-    .sort((a, b) => isFar(a) - isFar(b));
-  const locks = new Set([...leader.locks, ...own].map((held) => `${lockKey(held)}=${held.holder}`));
+  const locks = new Set([...leader.locks, ...others].map((held) => `${lockKey(held)}=${held.holder}`));
   return whyNotNow(request) ?? { ...leader.pod, locks: [...locks].slice(0, MAX_FENCED_LOCKS) };
+}
+
+/** Those of the pod's own namespace come first, since strangers can make any number in theirs. */
+export function leasesNaming(pod: Pod, locks: Lock[]): Lock[] {
+  const isFar = ({ namespace }: Lock): number => Number(namespace !== pod.metadata.namespace);
+  return locks
+    .filter((lock) => lock.kind === 'Lease' && identify(lock.holder, pod))
+    .sort((a, b) => isFar(a) - isFar(b))
+    .slice(0, MAX_FENCED_LOCKS);
 }
 
 /** The part of the decision that takes no access review. */

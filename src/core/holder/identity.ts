@@ -1,5 +1,5 @@
 /** Which holder strings the election libraries derive from a pod. */
-import type { Pod } from '../objects.ts';
+import type { Container, Pod } from '../objects.ts';
 import { isMirror, longRunningContainers, ownerOf } from '../pods.ts';
 
 /**
@@ -17,6 +17,8 @@ export interface Identity {
 const WITH_UUID = /^(.+)_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/;
 const WRAPPED = [/^(.+)-external-cert-manager-controller$/, /^elector-(.+)-\d{1,10}$/];
 const MAX_HOSTNAME = 63;
+
+export const JOB_INDEX_ANNOTATION = 'batch.kubernetes.io/job-completion-index';
 
 /** The names that a holder string may have been built from. */
 export function namesInHolder(holder: string): string[] {
@@ -55,7 +57,7 @@ export function identify(holder: string, pod: Pod): Identity | undefined {
 // By the owner's kind, since a StatefulSet's pods carry a generateName too.
 function hasRandomName(pod: Pod): boolean {
   const kind = ownerOf(pod)?.kind;
-  const indexed = pod.metadata.annotations?.['batch.kubernetes.io/job-completion-index'] !== undefined;
+  const indexed = pod.metadata.annotations?.[JOB_INDEX_ANNOTATION] !== undefined;
   return kind === 'ReplicaSet' || kind === 'DaemonSet' || (kind === 'Job' && !indexed);
 }
 
@@ -66,7 +68,9 @@ function hostnameOf({ metadata, spec }: Pod): string | undefined {
 }
 
 function readsNodeName(pod: Pod): boolean {
-  return longRunningContainers(pod.spec).some((container) =>
-    container.env?.some((variable) => variable.valueFrom?.fieldRef?.fieldPath === 'spec.nodeName'),
-  );
+  return longRunningContainers(pod.spec).some((container) => nodeNameVariables(container).length > 0);
+}
+
+export function nodeNameVariables({ env = [] }: Container): NonNullable<Container['env']> {
+  return env.filter((variable) => variable.valueFrom?.fieldRef?.fieldPath === 'spec.nodeName');
 }

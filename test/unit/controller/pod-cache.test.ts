@@ -11,8 +11,8 @@ test("a deleted pod's last status is kept for a minute", (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const cache = new PodCache([], () => {});
   const last = version('2', { containers: { app: [ended(0, 9)] } });
-  cache.apply(undefined, version('1'));
-  cache.apply(version('1'), undefined, last);
+  cache.accept(undefined, version('1'));
+  cache.accept(version('1'), undefined, last);
   t.mock.timers.tick(59_999);
   const [known] = cache.namesakes(`web-abc12_${UUID}`);
   assert.equal(known.pod, last);
@@ -23,19 +23,19 @@ test("a deleted pod's last status is kept for a minute", (t) => {
 
 test('with two watches the newer state wins, and the pod is gone once both say so', () => {
   const cache = new PodCache([], () => {});
-  cache.apply(undefined, version('10'));
-  cache.apply(undefined, version('9'));
+  cache.accept(undefined, version('10'));
+  cache.accept(undefined, version('9'));
   assert.equal(cache.get(UID).pod.metadata.resourceVersion, '10');
-  cache.apply(version('9'), undefined);
+  cache.accept(version('9'), undefined);
   assert.equal(cache.get(UID).goneAt, undefined);
-  cache.apply(version('10'), undefined);
+  cache.accept(version('10'), undefined);
   assert.ok(cache.get(UID).goneAt);
 });
 
 test('a pod that is disabled is dropped at once', () => {
   const cache = new PodCache([], () => {});
-  cache.apply(undefined, version('1'));
-  cache.apply(version('1'), version('2', { mode: 'disabled' }));
+  cache.accept(undefined, version('1'));
+  cache.accept(version('1'), version('2', { mode: 'disabled' }));
   assert.deepEqual(cache.all(), []);
 });
 
@@ -43,13 +43,13 @@ test('an announced removal lapses unless the pod goes', (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const cache = new PodCache([], () => {});
   const renewals = new Map();
-  cache.apply(undefined, version('1'));
+  cache.accept(undefined, version('1'));
   cache.noteRemoval(UID, renewals);
   t.mock.timers.tick(5000);
   assert.equal(cache.get(UID).renewalsAtRemoval, undefined);
 
   cache.noteRemoval(UID, renewals);
-  cache.apply(version('1'), undefined);
+  cache.accept(version('1'), undefined);
   t.mock.timers.tick(5000);
   assert.equal(cache.get(UID).renewalsAtRemoval, renewals);
 });

@@ -53,8 +53,8 @@ function setUp(cached, differences = {}) {
   const cache = new ClusterCache(api, config, log);
   Object.defineProperty(cache, 'fenceInPlace', { value: true });
   cache.fence = {};
-  cache.pods.apply(undefined, slimPod(cached.pod));
-  cache.locks.apply(undefined, readLease(cached.lease));
+  cache.pods.accept(undefined, slimPod(cached.pod));
+  cache.locks.accept(undefined, readLease(cached.lease));
   const report = async (_claim, outcome, { reason }) => reports.push(`${outcome} ${reason}`);
   const reporter = { report, hasReported: () => false };
   const context = { api, config, log, cache, reporter, holdings: new Holdings(api, config, cache) };
@@ -117,7 +117,7 @@ test('a fence is lifted 30 s after the pod is gone, and not when it only lost it
     lease: lease('7', 99),
   });
   cache.fence = { pods: { [UID]: { namespace: 'ns', name: 'web-abc12' } } };
-  cache.pods.apply(cache.pods.get(UID).pod, undefined);
+  cache.pods.accept(cache.pods.get(UID).pod, undefined);
   const keeper = new FenceKeeper(context);
   const after = async (ms) => {
     await keeper.reconcile();

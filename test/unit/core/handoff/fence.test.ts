@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideFence, parseMark } from '../../../../src/core/handoff/fence.ts';
+import { decideFence, leasesNaming, parseMark } from '../../../../src/core/handoff/fence.ts';
 import { isSameLeader, planLeader } from '../../../../src/core/handoff/leader.ts';
 import { at, claim, DELETING, lock, pod, THE_LOCK, UUID } from '../fixtures.ts';
 
@@ -78,7 +78,7 @@ describe('a mark', () => {
       lock({ name: 'theirs', holder: 'x' }),
       lock({ name: 'mine' }),
     ];
-    assert.deepEqual(decideFence({ ...request, others }).locks.slice(2), [
+    assert.deepEqual(decideFence({ ...request, others: leasesNaming(deleting, others) }).locks.slice(2), [
       `ns/mine=${HOLDER}`,
       `far/lock=${HOLDER}`,
     ]);
