@@ -10,6 +10,7 @@ import {
   labTest,
   reported,
   reportOfExit,
+  sleep,
   until,
 } from '../lab/index.ts';
 
@@ -38,6 +39,7 @@ describe('not released', { concurrency: true }, () => {
       kind: 'StatefulSet',
       replicas: 1,
       mode,
+      timings: [137, 107, 5],
       flags: { ...flags, identity: '{pod}' },
     });
     const { leader } = await web.settled();
@@ -52,7 +54,10 @@ describe('not released', { concurrency: true }, () => {
     // The second time it backs off for 10 s, and a standby should not wait for that.
     const before = history.releases().length;
     await web.leader();
-    await until('some renewals', () => history.logged(leader, 'write-accepted').length > 8);
+    // Not within the second of a renewal, which the next run could have made.
+    const seen = history.changes('leases').length;
+    await until('a renewal', () => history.changes('leases').length > seen);
+    await sleep(1000);
     await crash(leader);
     await until('a release during the back-off', () => history.releases().length > before);
     await history.assertOneWriter();
@@ -70,7 +75,9 @@ describe('not released', { concurrency: true }, () => {
   labTest('under a hostname that pods can share, unless the lock is named', async ({ deploy, history }) => {
     const patch = (pod) => void (pod.spec.hostname = 'unnamed');
     const web = await deploy({ kind: 'Pod', mode, drain: 0, flags, patch });
-    await deletePod(await web.leader());
+    const leader = await web.leader();
+    await web.established();
+    await deletePod(leader);
     await reported(history, 'shared-name');
     await assertNotReleased(history);
   });

@@ -106,6 +106,7 @@ describe('released after exit', { concurrency: 5 }, () => {
     await until('the standby to lead', () => scene.history.writes().at(-1).pod === 'late');
 
     await scene.deploy({ name: 'next', kind: 'Pod', drain: 0, flags });
+    await late.established();
     await signalContainer(standby, 'KILL');
     await assertHandedOver(scene, t, standby, 'exited');
   });

@@ -34,6 +34,7 @@ describe('the install values', { concurrency: true }, () => {
     await web.recorded(mirror);
     const next = await deploy({ name: 'next', kind: 'Pod', drain: 0 });
     await next.ready();
+    await web.established();
     return { web, mirror, next };
   }
 

@@ -24,7 +24,7 @@ export async function assertReleasedAfterExit(
   history: History,
   pod: Json,
 ): Promise<Release & { lag: number }> {
-  const identity = history.logged(pod, 'started')[0]?.fields.identity;
+  const { identity } = (await until('its first log line', () => history.logged(pod, 'started')[0])).fields;
   const release = await until(`the release of ${identity}`, () =>
     history.releases().find(({ from }) => from === identity),
   );

@@ -13,7 +13,7 @@ import { electorImage } from './images.ts';
 import { isReady } from './pods.ts';
 import type { Json } from './settings.ts';
 import { removeStaticPod, withHostToken, writeStaticPod } from './static-pods.ts';
-import { until, type WaitOptions } from './wait.ts';
+import { sleep, until, type WaitOptions } from './wait.ts';
 
 export class Elector {
   readonly name: string;
@@ -83,7 +83,14 @@ export class Elector {
     const pods = await this.ready();
     const leader = await this.leader();
     if (['pre-stop', 'after-exit', 'observe'].includes(this.#options.mode ?? '')) await this.recorded(leader);
+    await this.established();
     return { leader, standbys: pods.filter((pod) => pod.metadata.uid !== leader.metadata.uid) };
+  }
+
+  /** The kubelet's times are whole seconds, so a leader that ends as soon as it acquired rightly keeps its lock. */
+  async established(): Promise<void> {
+    const acquired = Date.parse(this.#history.lease(this.lock)?.spec.acquireTime) || 0;
+    await sleep(Math.max(0, Math.min(2000, acquired + 2000 - Date.now())));
   }
 
   /** Waits for the pod's Leader object to list that many locks, and gives it. */
