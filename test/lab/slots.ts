@@ -5,7 +5,7 @@ import { availableParallelism } from 'node:os';
 import { labFolder } from './settings.ts';
 import { sleep } from './wait.ts';
 
-const SLOTS = Number(process.env.LAB_SLOTS) || 3 * availableParallelism();
+const SLOTS = Number(process.env.LAB_SLOTS) || 2 * availableParallelism();
 
 /** Waits for a slot, and gives the function that frees it. */
 export async function takeSlot(signal: AbortSignal): Promise<() => void> {
