@@ -197,6 +197,10 @@ rules:
     resources: [fences]
     resourceNames: [default]
     verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: ["lease-handoff"]
+    verbs: [list, watch, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     resourceNames: [lease-handoff-fence]
@@ -400,6 +404,7 @@ spec:
           args:
             - serve
             - --config=/etc/lease-handoff/config/config.yaml
+            - --install-namespace=lease-handoff
             - --tls-dir=/etc/lease-handoff/tls
             - --port=10250
             - --health-port=8080
@@ -588,7 +593,6 @@ spec:
     secretName: lease-handoff-ca
 ---
 # Source: lease-handoff/templates/fence.yaml
-# The Fence object itself is not here, where a sync would empty it. The controller creates it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -628,7 +632,7 @@ spec:
   variables:
     - name: locks
       expression: >-
-        params.pods[request.userInfo.extra['authentication.kubernetes.io/pod-uid'][0]].?locks.orValue([])
+        params.pods[request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')].?locks.orValue([])
     - name: freesOwnLock
       expression: >-
         request.operation == 'UPDATE'
@@ -661,6 +665,77 @@ spec:
 ---
 # Source: lease-handoff/templates/fence.yaml
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lease-handoff-fence-backup
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
+  # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: v1
+    kind: Namespace
+  matchConstraints:
+    # Defaults are spelled out, because Argo CD would show them as drift.
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*/*"]
+        operations: [CREATE, UPDATE, DELETE, CONNECT]
+        scope: "*"
+    excludeResourceRules:
+      - apiGroups: ["", events.k8s.io]
+        apiVersions: ["*"]
+        resources: [events]
+        operations: ["*"]
+        scope: "*"
+  # Unrelated writes stop here, after one lookup. Each later stage would convert their objects again.
+  matchConditions:
+    - name: caller-is-fenced
+      expression: >-
+        ('fenced.lease-handoff.io/' + request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')) in params.metadata.?annotations.orValue({})
+  variables:
+    - name: locks
+      expression: >-
+        params.metadata.annotations['fenced.lease-handoff.io/' + request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')].split('\n')
+    - name: freesOwnLock
+      expression: >-
+        request.operation == 'UPDATE'
+        && request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases'
+        && object.?spec.?holderIdentity.orValue('') == ''
+        && (request.namespace + '/' + request.name + '=' + oldObject.?spec.?holderIdentity.orValue('')) in variables.locks
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+  validations:
+    # All that a fenced pod may do is to free a Lease of its entry that still names it.
+    - expression: variables.freesOwnLock
+      reason: Forbidden
+      message: this pod is being deleted and has handed over its leadership (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')
+    # A rule of its own, so that an error in it cannot open the one above. The times are left free, because
+    # each library's release sets them in its own way.
+    - expression: >-
+        !variables.freesOwnLock || (
+        object.metadata.?labels == oldObject.metadata.?labels
+        && object.metadata.?finalizers == oldObject.metadata.?finalizers
+        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        && object.?spec.?strategy == oldObject.spec.?strategy
+        && object.?spec.?preferredHolder == oldObject.spec.?preferredHolder
+        && object.?spec.?leaseDurationSeconds.orValue(1) <= oldObject.spec.?leaseDurationSeconds.orValue(1)
+        && variables.annotations.all(key, variables.oldAnnotations[?key] == variables.annotations[?key])
+        && variables.oldAnnotations.all(key, key in variables.annotations || key == 'lease-handoff.io/leaving'))
+      reason: Forbidden
+      message: this pod has handed over its leadership, and its release may change nothing else on the Lease (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')
+---
+# Source: lease-handoff/templates/fence.yaml
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: lease-handoff-fence
@@ -671,5 +746,20 @@ spec:
   policyName: lease-handoff-fence
   validationActions: [Deny]
   paramRef:
-    name: default
+    name: "default"
+    parameterNotFoundAction: Allow
+---
+# Source: lease-handoff/templates/fence.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lease-handoff-fence-backup
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: lease-handoff-fence-backup
+  validationActions: [Deny]
+  paramRef:
+    name: "lease-handoff"
     parameterNotFoundAction: Allow

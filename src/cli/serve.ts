@@ -1,12 +1,13 @@
 import { Command, Option } from 'commander';
 import { requireClusterSupport } from './node-version.ts';
-import { wholeNumber } from './parsers.ts';
+import { parseNamespace, wholeNumber } from './parsers.ts';
 import type { ServeOptions } from './serve/settings.ts';
 
 export function serveCommand(): Command {
   return new Command('serve')
     .description('run the controller and the webhook, as the chart does')
     .option('--config <file>', "the install's settings, as YAML or JSON")
+    .option('--install-namespace <name>', "the Namespace that holds the Fence's backup", parseNamespace)
     .option('--tls-dir <folder>', 'where tls.crt and tls.key are, for the webhook')
     .option('--port <number>', "the webhook's HTTPS port", wholeNumber(1, 65_535), 10_250)
     .option('--health-port <number>', 'the HTTP port of the probes and metrics', wholeNumber(1, 65_535), 8080)

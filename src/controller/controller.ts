@@ -14,6 +14,7 @@ import { ClusterCache } from './cache/cluster.ts';
 import type { Context } from './context.ts';
 import { registerGauges } from './gauges.ts';
 import { Exits } from './handoff/exits.ts';
+import { reconcileBackup } from './handoff/fence-backup.ts';
 import { FenceKeeper } from './handoff/fence-keeper.ts';
 import { reconcileLeader } from './handoff/leaders.ts';
 import { Marks } from './handoff/marks.ts';
@@ -30,6 +31,8 @@ export interface ControllerOptions {
   config: Config;
   log: Logger;
   registry: Registry;
+  /** Without it, the Fence has no backup. */
+  installNamespace?: string;
 }
 
 export class Controller {
@@ -38,11 +41,11 @@ export class Controller {
 
   readonly #context: Context;
   readonly #marks: Marks;
-  readonly #queues: { leaders: Queue; exits: Queue; fence: Queue; wake: Queue<number> };
+  readonly #queues: { leaders: Queue; exits: Queue; fence: Queue; backup: Queue; wake: Queue<number> };
   readonly #stop = new AbortController();
 
-  constructor({ api, config, log, registry }: ControllerOptions) {
-    const cache = new ClusterCache(api, config, log);
+  constructor({ api, config, log, registry, installNamespace }: ControllerOptions) {
+    const cache = new ClusterCache(api, config, log, installNamespace);
     const metrics = createMetrics(registry);
     const reporter = new Reporter(api, log, metrics);
     const context = {
@@ -62,13 +65,15 @@ export class Controller {
       leaders: new Queue((uid) => reconcileLeader(context, uid), log.child({ work: 'leader' })),
       exits: new Queue((uid) => exits.reconcile(uid), log.child({ work: 'exit' })),
       fence: new Queue(() => keeper.reconcile(), log.child({ work: 'fence' })),
+      backup: new Queue(() => reconcileBackup(context), log.child({ work: 'backup' })),
       wake: new Queue((rule) => waker.wake(rule), log.child({ work: 'wake' })),
     };
     registerGauges(registry, cache, config);
 
     cache.on('pod', (pod) => this.#onPod(pod));
     cache.on('leader', (uid) => this.#queues.leaders.add(uid));
-    cache.on('fence', () => this.#queues.fence.add(FENCE_NAME));
+    cache.on('fence', () => this.#onFence());
+    cache.on('home', () => this.#queues.backup.add(FENCE_NAME));
     cache.on('lock', (before, after) => {
       this.#onLock(before, after);
       vacancies.onLock(before, after);
@@ -119,7 +124,14 @@ export class Controller {
   #onLock(before: Lock | undefined, after: Lock | undefined): void {
     if (after && this.ready) this.#marks.notice(after);
     if (after) this.#lookAtNamesakes(after.holder);
-    if (before && before.holder !== after?.holder) this.#lookAtNamesakes(before.holder);
+    if (!before || before.holder === after?.holder) return;
+    this.#lookAtNamesakes(before.holder);
+    this.#queues.backup.add(FENCE_NAME);
+  }
+
+  #onFence(): void {
+    this.#queues.fence.add(FENCE_NAME);
+    this.#queues.backup.add(FENCE_NAME);
   }
 
   #lookAtNamesakes(holder: string): void {
@@ -136,6 +148,6 @@ export class Controller {
     for (const lock of cache.locks.marked()) this.#marks.notice(lock);
     for (const { pod } of cache.pods.all()) this.#look(pod.metadata.uid);
     for (const uid of cache.leaders.keys()) this.#queues.leaders.add(uid);
-    if (config.preStop.enabled) this.#queues.fence.add(FENCE_NAME);
+    if (config.preStop.enabled) this.#onFence();
   }
 }

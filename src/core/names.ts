@@ -19,6 +19,10 @@ export const WOKEN_ANNOTATION = `${GROUP}/woken`;
 export const FENCE_NAME = 'default';
 /** The ValidatingAdmissionPolicy and its binding. The shim looks for this name in a refusal. */
 export const FENCE_POLICY = 'lease-handoff-fence';
+/** The policy and binding that read the Fence's backup. */
+export const BACKUP_POLICY = `${FENCE_POLICY}-backup`;
+/** With a pod's UID, an annotation of the install's Namespace. */
+export const BACKUP_PREFIX = `fenced.${GROUP}/`;
 
 /** The injected volume and the injected init container. */
 export const SHIM_NAME = 'lease-handoff-shim';

@@ -1,6 +1,6 @@
 import { parseConfig } from '../config/parse.ts';
 import type { Config } from '../config/schema.ts';
-import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../core/names.ts';
+import { API_VERSION, BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../core/names.ts';
 import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../core/objects.ts';
 import type { Api } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
@@ -72,12 +72,27 @@ export function readDeployment(api: Api, namespace: string): Promise<Deployment 
 }
 
 /** Those of the fence's three objects that do not exist. */
-export async function missingFenceParts(api: Api): Promise<string[]> {
-  const parts = [
-    [`ValidatingAdmissionPolicy ${FENCE_POLICY}`, pathOf(POLICIES, { name: FENCE_POLICY })],
-    [`ValidatingAdmissionPolicyBinding ${FENCE_POLICY}`, pathOf(POLICY_BINDINGS, { name: FENCE_POLICY })],
+export function missingFenceParts(api: Api): Promise<string[]> {
+  return missing(api, [
+    ...policyParts(FENCE_POLICY),
     [`Fence ${FENCE_NAME}`, pathOf(FENCES, { name: FENCE_NAME })],
-  ] as const;
+  ]);
+}
+
+export function missingBackupParts(api: Api): Promise<string[]> {
+  return missing(api, policyParts(BACKUP_POLICY));
+}
+
+type Part = [title: string, path: string];
+
+function policyParts(name: string): Part[] {
+  return [
+    [`ValidatingAdmissionPolicy ${name}`, pathOf(POLICIES, { name })],
+    [`ValidatingAdmissionPolicyBinding ${name}`, pathOf(POLICY_BINDINGS, { name })],
+  ];
+}
+
+async function missing(api: Api, parts: Part[]): Promise<string[]> {
   const found = await Promise.all(parts.map(([, path]) => api.get(path)));
-  return parts.filter((_, i) => !found[i]).map(([name]) => name);
+  return parts.filter((_, i) => !found[i]).map(([title]) => title);
 }

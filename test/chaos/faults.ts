@@ -97,7 +97,7 @@ async function restartApiServer(): Promise<void> {
 }
 
 /** How often the API server has logged that it skips the policy. */
-const policySkips = (): number =>
+export const policySkips = (): number =>
   readFileSync(labPath('log/apiserver.log'), 'utf8').match(
     /failed to find resource referenced by paramKind.*Kind=Fence/g,
   )?.length ?? 0;

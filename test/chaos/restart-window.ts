@@ -1,6 +1,7 @@
 /** `npm run chaos -- --restart-window`: how long a restarted API server accepts a fenced pod's writes. */
 import { loadavg } from 'node:os';
 import { api, openScene, path, supportingObjects, until } from '../lab/index.ts';
+import { policySkips } from './faults.ts';
 import { probeRestart, writeAs } from './restart-probe.ts';
 import { table } from './table.ts';
 
@@ -23,18 +24,25 @@ export async function measureRestartWindow(restarts: number): Promise<boolean> {
 
   await until('a write before the fence', async () => (await writeAs(caller)) === 'accepted');
   await api.patch(path('fences', '', 'default'), {
-    pods: { [caller.podUid]: { namespace, name: 'fenced' } },
+    pods: { [caller.podUid]: { namespace, name: 'fenced', locks: [`${namespace}/released=fenced`] } },
   });
   await until('the fence to hold', async () => (await writeAs(caller)) === 'fenced');
 
   const rows = [];
   for (let i = 1; i <= restarts; i++) {
+    const skips = policySkips();
     const { accepted, firstRefusal } = await probeRestart(caller);
     const times = [accepted[0], accepted.at(-1), firstRefusal].map(seconds);
-    rows.push([i, accepted.length, ...times, loadavg()[0]?.toFixed(1) ?? '']);
+    const alone = policySkips() > skips ? 'yes' : 'no';
+    rows.push([i, accepted.length, ...times, alone, loadavg()[0]?.toFixed(1) ?? '']);
     console.log(`Restart ${i}: ${accepted.length} writes accepted`);
   }
   console.log('Times are in seconds after /readyz first passed.');
-  console.log(table(['Restart', 'Writes accepted', 'The first', 'The last', 'First refusal', 'Load'], rows));
+  console.log(
+    table(
+      ['Restart', 'Writes accepted', 'The first', 'The last', 'First refusal', 'Backup alone', 'Load'],
+      rows,
+    ),
+  );
   return rows.every(([, accepted]) => accepted === 0);
 }

@@ -45,7 +45,6 @@ function faultsTable({ faults }: Facts, handovers: Handover[]): string {
 const TITLES: Record<Finding['verdict'], string> = {
   expiry: "Overlaps after a lock's plain expiry, in which the product had no part",
   'by-design': 'Late writes because the policy or the Fence was removed under a released leader',
-  'known-limit': 'KNOWN LIMIT, late writes while a restarted API server skipped the policy',
   violation: 'VIOLATIONS',
 };
 
@@ -57,7 +56,7 @@ export function summary(facts: Facts, findings: Finding[]): string {
     endingsTable(facts, handovers),
     faultsTable(facts, handovers),
     `${handovers.length} handovers, ${facts.writes.length} accepted writes, ${facts.fencings.length} pods fenced.`,
-    `Restarts after which the API server skipped the policy: ${facts.faults.filter(({ removes, policySkipped }) => removes === 'apiserver' && policySkipped).length}`,
+    `Restarts after which the API server had only the backup: ${facts.faults.filter(({ removes, policySkipped }) => removes === 'apiserver' && policySkipped).length}`,
     `${shims.length} shims timed. The longest ran for ${longest(shims.map(({ livedMs }) => livedMs))} ms; ` +
       `without waits for a CPU, ${longest(shims.map(({ livedMs, starvedMs }) => livedMs - starvedMs))} ms.`,
     ...Object.entries(TITLES).flatMap(([verdict, title]) => {

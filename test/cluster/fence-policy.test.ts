@@ -1,4 +1,4 @@
-/** The admission policy by itself. The test writes the Fence entry, and calls as a cluster administrator. */
+/** The admission policies by themselves. The test writes the Fence entry, and calls as a cluster administrator. */
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
 import {
@@ -14,6 +14,7 @@ import {
   openScene,
   path,
   podPath,
+  PRODUCT,
   until,
 } from '../lab/index.ts';
 
@@ -23,6 +24,7 @@ const elsewhere = await scene.addNamespace();
 after(scene.close);
 
 const FENCE = path('fences', '', 'default');
+const HOME = path('namespaces', '', PRODUCT);
 const MARK = 'lease-handoff.io/leaving';
 const REFUSAL = new RegExp(`ValidatingAdmissionPolicy '${FENCE_POLICY}'`);
 const POD = path('pods', namespace, 'app');
@@ -66,6 +68,10 @@ async function fence(uid: string, entry: Json): Promise<void> {
   await until('the entry to take hold', () => attempt(uid, ['PATCH', CONFIG_MAP, {}]));
 }
 
+const backupKey = (uid: string) => `fenced.lease-handoff.io/${uid}`;
+const isBackedUp = async (uid: string) =>
+  backupKey(uid) in ((await api.get(HOME)).metadata.annotations ?? {});
+
 before(async () => {
   const container = { name: 'app', image: await busyboxImage() };
   const manifest = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'app', namespace } };
@@ -83,6 +89,7 @@ before(async () => {
   ]);
   const locks = ['own', 'bare', 'freed', 'taken'].map((name) => `${namespace}/${name}=app_1`);
   await fence(pod.metadata.uid, { namespace, name: 'app', locks });
+  await until('the backup', () => isBackedUp(pod.metadata.uid));
 });
 
 const free = { spec: { holderIdentity: '' } };
@@ -216,6 +223,18 @@ test('an entry without locks lets nothing through', async () => {
   const uid = crypto.randomUUID();
   await fence(uid, { namespace, name: 'made-up' });
   await assertRefused(['PATCH', lease('bare'), free], uid);
+});
+
+test('the backup loses a copy with its entry, and keeps none that someone else wrote', async () => {
+  const [uid, stray] = [crypto.randomUUID(), crypto.randomUUID()];
+  await fence(uid, { namespace, name: 'made-up', locks: [`${namespace}/freed=made-up`] });
+  await until('the copy', () => isBackedUp(uid));
+  await api.patch(FENCE, { pods: { [uid]: null } });
+  await api.patch(HOME, { metadata: { annotations: { [backupKey(stray)]: '' } } });
+  for (const each of [uid, stray]) {
+    await until('the copy to go', async () => !(await isBackedUp(each)));
+    await until('a write', async () => !(await attempt(each, ['PATCH', CONFIG_MAP, {}])));
+  }
 });
 
 test("the pod's real token is refused, and another token of its account is not", async () => {

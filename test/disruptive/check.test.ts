@@ -9,7 +9,17 @@ import { runChecks } from '../../src/diagnose/check/runner.ts';
 import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/diagnose/check/table.ts';
 import { readStatus } from '../../src/diagnose/status/command.ts';
 import { connect } from '../../src/kube/connect.ts';
-import { api, FENCE_POLICY, labPath, labTest, path, PRODUCT, product, until } from '../lab/index.ts';
+import {
+  api,
+  BACKUP_POLICY,
+  FENCE_POLICY,
+  labPath,
+  labTest,
+  path,
+  PRODUCT,
+  product,
+  until,
+} from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
 
 const admin = await loopbackKubeconfig();
@@ -90,6 +100,13 @@ describe('check', () => {
       /^failed: there is no ValidatingAdmissionPolicyBinding .* → Apply the chart/,
     ],
     [
+      'fence-backup',
+      'no policy',
+      path('validatingadmissionpolicies', '', BACKUP_POLICY),
+      undefined,
+      /^failed: there is no ValidatingAdmissionPolicy .*-backup → Apply the chart/,
+    ],
+    [
       'install',
       'settings that are not valid',
       path('configmaps', PRODUCT, PRODUCT),
@@ -116,6 +133,13 @@ describe('check', () => {
       path('clusterrolebindings', '', `${PRODUCT}-shim`),
       undefined,
       /^failed: service accounts may not get leaders → .*system:serviceaccounts/,
+    ],
+    [
+      'shim-rights',
+      'no right to watch the Fence',
+      path('clusterrolebindings', '', `${PRODUCT}-fence-reader`),
+      undefined,
+      /^failed: service accounts may not list fences.* → .*system:serviceaccounts/,
     ],
     [
       'certificate',

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import {
   api,
   assertReleasedBeforeSigterm,
+  BACKUP_POLICY,
   cluster,
   deletePod,
   deployUnawareLeader,
@@ -16,6 +17,7 @@ import {
 
 const POLICY = path('validatingadmissionpolicies', '', FENCE_POLICY);
 const BINDING = path('validatingadmissionpolicybindings', '', FENCE_POLICY);
+const BACKUP = path('validatingadmissionpolicies', '', BACKUP_POLICY);
 const FENCE = path('fences', '', 'default');
 
 /** A leader with a hook of its own, whose end tells when the shim's time began. */
@@ -40,8 +42,8 @@ async function assertGaveUp(history, leader) {
   assert.ok(delay <= 2000, `SIGTERM was ${delay} ms late`);
 }
 
-/** Changes a part of the fence so that it refuses no write, until the test ends. */
-async function breakFence({ defer }, url, change) {
+/** Changes a policy or a binding until the test ends. */
+async function damage({ defer }, url, change) {
   const { apiVersion, kind, metadata, spec } = await api.get(url);
   const { name, labels, annotations } = metadata;
   defer(async () => {
@@ -50,6 +52,11 @@ async function breakFence({ defer }, url, change) {
     await until('the fence to hold again', product.fenceHolds);
   });
   await change(url);
+}
+
+/** The same, for a change after which the Fence's own policy refuses no write. */
+async function breakFence(scene, url, change) {
+  await damage(scene, url, change);
   await until('the fence to let writes through', async () => !(await product.fenceHolds()));
 }
 
@@ -111,10 +118,40 @@ labTest('a deleted Fence object is created again, and fences', async ({ deploy, 
   await assertReleasedBeforeSigterm(history, leader);
 });
 
+// A restarted API server skips the policy only if it loses a race, so the test unbinds the policy instead.
+labTest('while the API server skips the policy, the backup stops a released leader', async (scene) => {
+  const { history } = scene;
+  const { leader, next } = await deployUnawareLeader(scene, { drain: 25 });
+  await deletePod(leader);
+  await assertReleasedBeforeSigterm(history, leader);
+  await next.leader();
+
+  await breakFence(scene, BINDING, api.delete);
+  const since = Date.now();
+  await until('the backup to refuse a write', () =>
+    history
+      .logged(leader, 'write-refused')
+      .some(({ at, text }) => at > since && text.includes(BACKUP_POLICY)),
+  );
+  await history.assertOneWriter();
+
+  const headers = {
+    'content-type': 'application/merge-patch+json',
+    'impersonate-user': `system:serviceaccount:${scene.namespace}:${leader.spec.serviceAccountName}`,
+    'impersonate-extra-authentication.kubernetes.io%2fpod-uid': leader.metadata.uid,
+  };
+  const blank = api.call('PATCH', path('leases', scene.namespace, 'lock'), {
+    headers,
+    body: { spec: { holderIdentity: '' } },
+  });
+  await assert.rejects(blank, new RegExp(`'${BACKUP_POLICY}'.*ValidatingAdmissionPolicy '${FENCE_POLICY}'`));
+});
+
 // The control. A policy that refuses only dry runs fakes the proof and stops no write.
 labTest('with the fence and its proof taken out, the check finds two writers', async (scene) => {
   const fake = (url) =>
     api.patch(url, { spec: { validations: [{ expression: '!request.dryRun', reason: 'Forbidden' }] } });
+  await damage(scene, BACKUP, api.delete);
   const [{ leader, next }] = await Promise.all([deployUnawareLeader(scene), breakFence(scene, POLICY, fake)]);
   await deletePod(leader);
 

@@ -16,6 +16,7 @@ import { until } from './wait.ts';
 /** The release, its namespace, and most of its objects. */
 export const PRODUCT = 'lease-handoff';
 export const FENCE_POLICY = 'lease-handoff-fence';
+export const BACKUP_POLICY = 'lease-handoff-fence-backup';
 export const CHART = join(ROOT, 'manifests/chart');
 
 const CLI = join(ROOT, 'src/cli/main.ts');

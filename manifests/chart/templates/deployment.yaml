@@ -54,6 +54,7 @@ spec:
           args:
             - serve
             - --config=/etc/lease-handoff/config/config.yaml
+            - --install-namespace={{ .Release.Namespace }}
             {{- if $servesAdmission }}
             - --tls-dir=/etc/lease-handoff/tls
             - --port={{ .Values.port }}

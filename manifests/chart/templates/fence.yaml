@@ -1,84 +1,28 @@
 {{- if .Values.preStop.enabled }}
-# The Fence object itself is not here, where a sync would empty it. The controller creates it.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: lease-handoff-fence
-  labels:
-    {{- include "lease-handoff.labels" . | nindent 4 }}
-spec:
-  # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
-  # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
-  failurePolicy: Ignore
-  paramKind:
-    apiVersion: lease-handoff.io/v1alpha1
-    kind: Fence
-  matchConstraints:
-    # Defaults are spelled out, because Argo CD would show them as drift.
-    matchPolicy: Equivalent
-    namespaceSelector: {}
-    objectSelector: {}
-    resourceRules:
-      - apiGroups: ["*"]
-        apiVersions: ["*"]
-        resources: ["*/*"]
-        operations: [CREATE, UPDATE, DELETE, CONNECT]
-        scope: "*"
-    excludeResourceRules:
-      - apiGroups: ["", events.k8s.io]
-        apiVersions: ["*"]
-        resources: [events]
-        operations: ["*"]
-        scope: "*"
-  # Unrelated writes stop here, after one lookup. Each later stage would convert their objects again.
-  matchConditions:
-    - name: caller-is-fenced
-      expression: >-
-        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') in params.?pods.orValue({})
-  variables:
-    - name: locks
-      expression: >-
-        params.pods[request.userInfo.extra['authentication.kubernetes.io/pod-uid'][0]].?locks.orValue([])
-    - name: freesOwnLock
-      expression: >-
-        request.operation == 'UPDATE'
-        && request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases'
-        && object.?spec.?holderIdentity.orValue('') == ''
-        && (request.namespace + '/' + request.name + '=' + oldObject.?spec.?holderIdentity.orValue('')) in variables.locks
-    - name: annotations
-      expression: object.metadata.?annotations.orValue({})
-    - name: oldAnnotations
-      expression: oldObject.metadata.?annotations.orValue({})
-  validations:
-    # All that a fenced pod may do is to free a Lease of its entry that still names it.
-    - expression: variables.freesOwnLock
-      reason: Forbidden
-      message: this pod is being deleted and has handed over its leadership
-    # A rule of its own, so that an error in it cannot open the one above. The times are left free, because
-    # each library's release sets them in its own way.
-    - expression: >-
-        !variables.freesOwnLock || (
-        object.metadata.?labels == oldObject.metadata.?labels
-        && object.metadata.?finalizers == oldObject.metadata.?finalizers
-        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
-        && object.?spec.?strategy == oldObject.spec.?strategy
-        && object.?spec.?preferredHolder == oldObject.spec.?preferredHolder
-        && object.?spec.?leaseDurationSeconds.orValue(1) <= oldObject.spec.?leaseDurationSeconds.orValue(1)
-        && variables.annotations.all(key, variables.oldAnnotations[?key] == variables.annotations[?key])
-        && variables.oldAnnotations.all(key, key in variables.annotations || key == 'lease-handoff.io/leaving'))
-      reason: Forbidden
-      message: this pod has handed over its leadership, and its release may change nothing else on the Lease
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: lease-handoff-fence
-  labels:
-    {{- include "lease-handoff.labels" . | nindent 4 }}
-spec:
-  policyName: lease-handoff-fence
-  validationActions: [Deny]
-  paramRef:
-    name: default
-    parameterNotFoundAction: Allow
+{{- $uid := "request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')" }}
+
+{{- /* The Fence object itself is not in the chart, where a sync would empty it. The controller creates it. */}}
+{{- include "lease-handoff.fencePolicy" (dict
+  "root" $
+  "name" "lease-handoff-fence"
+  "paramKind" (dict "apiVersion" "lease-handoff.io/v1alpha1" "kind" "Fence")
+  "paramName" "default"
+  "isFenced" (printf "%s in params.?pods.orValue({})" $uid)
+  "locks" (printf "params.pods[%s].?locks.orValue([])" $uid)
+  "suffix" "") }}
+
+{{- /*
+The same rules on the controller's copy of the entries, for an API server that has just started and cannot find the
+Fence's kind yet. It must be a Namespace, which every API server watches anyway: a ConfigMap parameter freezes once
+its policy has been unbound. If both policies refuse, either may answer, so this one names the other: shims look for it.
+*/}}
+{{- $key := printf "'fenced.lease-handoff.io/' + %s" $uid }}
+{{- include "lease-handoff.fencePolicy" (dict
+  "root" $
+  "name" "lease-handoff-fence-backup"
+  "paramKind" (dict "apiVersion" "v1" "kind" "Namespace")
+  "paramName" .Release.Namespace
+  "isFenced" (printf "(%s) in params.metadata.?annotations.orValue({})" $key)
+  "locks" (printf "params.metadata.annotations[%s].split('\\n')" $key)
+  "suffix" " (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')") }}
 {{- end }}

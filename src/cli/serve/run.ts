@@ -22,7 +22,13 @@ export async function serve(options: ServeOptions): Promise<void> {
   });
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
-  const controller = new Controller({ api, config, log, registry });
+  const controller = new Controller({
+    api,
+    config,
+    log,
+    registry,
+    installNamespace: options.installNamespace,
+  });
   const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
 
   const webhook = servesAdmission(config)

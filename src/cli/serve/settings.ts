@@ -4,6 +4,7 @@ import { type Config, servesAdmission } from '../../config/schema.ts';
 
 export interface ServeOptions {
   config?: string;
+  installNamespace?: string;
   tlsDir?: string;
   port: number;
   healthPort: number;

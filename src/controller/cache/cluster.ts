@@ -8,7 +8,16 @@ import { ELECTION_LABEL, FENCE_NAME, FENCE_POLICY } from '../../core/names.ts';
 import type { Namespaced, Pod, Stored } from '../../core/objects.ts';
 import type { Fence, Leader } from '../../core/records.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
-import { CONFIG_MAPS, FENCES, LEADERS, LEASES, PODS, POLICIES, POLICY_BINDINGS } from '../../kube/paths.ts';
+import {
+  CONFIG_MAPS,
+  FENCES,
+  LEADERS,
+  LEASES,
+  NAMESPACES,
+  PODS,
+  POLICIES,
+  POLICY_BINDINGS,
+} from '../../kube/paths.ts';
 import { Reflector, type Source } from '../../kube/reflector.ts';
 import { LockCache } from './locks.ts';
 import { PodCache } from './pods.ts';
@@ -19,6 +28,7 @@ interface Changes {
   lock: [before: Lock | undefined, after: Lock | undefined];
   leader: [uid: string];
   fence: [];
+  home: [];
 }
 
 /** All that the controller watches. It may lag, so whatever frees a lock is read again first. */
@@ -29,12 +39,14 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly leaders = new Map<string, Leader>();
   readonly reflectors: Pick<Reflector<Stored, unknown>, 'run' | 'synced' | 'heardAt' | 'resource'>[] = [];
   fence: Fence | undefined;
+  /** The install's Namespace, which holds the Fence's backup. */
+  home: Stored | undefined;
 
   readonly #policyParts = new Set<string>();
   readonly #api: Api;
   readonly #log: Logger;
 
-  constructor(api: Api, config: Config, log: Logger) {
+  constructor(api: Api, config: Config, log: Logger, installNamespace?: string) {
     super();
     this.#api = api;
     this.#log = log;
@@ -48,6 +60,7 @@ export class ClusterCache extends EventEmitter<Changes> {
     for (const namespace of new Set(config.configMapLocks)) this.#watchConfigMaps(namespace);
     this.#watchLeaders();
     if (config.preStop.enabled) this.#watchFence();
+    if (config.preStop.enabled && installNamespace) this.#watchHome(installNamespace);
   }
 
   /** That all three exist. Only a refused write proves that the fence works. */
@@ -117,6 +130,18 @@ export class ClusterCache extends EventEmitter<Changes> {
         onChange: (_before, after) => this.#policyParts[after ? 'add' : 'delete'](resource.resource),
       });
     }
+  }
+
+  #watchHome(name: string): void {
+    this.#watch({
+      resource: NAMESPACES,
+      selectors: { fieldSelector: `metadata.name=${name}` },
+      project: withoutManagedFields<Stored>,
+      onChange: (_before, after) => {
+        this.home = after;
+        this.emit('home');
+      },
+    });
   }
 
   #watch<Raw extends Stored, T>(source: Source<Raw, T>): void {

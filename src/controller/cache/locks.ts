@@ -9,6 +9,10 @@ export class LockCache {
   readonly #locks: Record<LockKind, Map<string, Lock>> = { Lease: new Map(), ConfigMap: new Map() };
   readonly #byName = new NameIndex();
 
+  lease(key: string): Lock | undefined {
+    return this.#locks.Lease.get(key);
+  }
+
   election(key: string): Election {
     return [this.#locks.Lease.get(key), this.#locks.ConfigMap.get(key)].filter((lock) => lock !== undefined);
   }

@@ -39,11 +39,16 @@ export interface FenceRequest {
   now: number;
 }
 
+/** As a Fence entry lists it. */
+export function heldLock(lock: LockId & { holder: string }): string {
+  return `${lockKey(lock)}=${lock.holder}`;
+}
+
 export function decideFence(request: FenceRequest): FenceEntry | Finding {
   const { lock, pod, leader, others } = request;
   if (!leader?.locks.some((held) => lockKey(held) === lockKey(lock))) return { reason: 'not-holder' };
   if (leader.release !== 'before-stop') return { reason: (leader.reason ?? 'not-pre-stop') as Reason };
-  const locks = new Set([...leader.locks, ...others].map((held) => `${lockKey(held)}=${held.holder}`));
+  const locks = new Set([...leader.locks, ...others].map(heldLock));
   return whyNotNow(request) ?? { ...leader.pod, locks: [...locks].slice(0, MAX_FENCED_LOCKS) };
 }
 

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
+import { BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
 import type { FenceEntry } from '../../core/records.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
 import { FENCES, pathOf } from '../../kube/paths.ts';
-import { missingFenceParts } from '../install.ts';
+import { missingBackupParts, missingFenceParts } from '../install.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
 
@@ -52,6 +52,13 @@ export async function checkFence(context: Context): Promise<Verdict> {
       await sleep(POLL_MS, undefined, { signal: context.signal });
     }
   });
+}
+
+export async function checkFenceBackup({ api }: Context): Promise<Verdict> {
+  const missing = await missingBackupParts(api);
+  return missing.length > 0
+    ? failed(`there is no ${missing.join(', and no ')}`)
+    : ok(`the policy ${BACKUP_POLICY} and its binding exist`);
 }
 
 async function whileFenced(context: Context, uid: string, test: () => Promise<Verdict>): Promise<Verdict> {

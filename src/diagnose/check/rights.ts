@@ -11,6 +11,7 @@ import {
   LEADERS,
   LEASES,
   MUTATING_WEBHOOKS,
+  NAMESPACES,
   pathOf,
   PODS,
   POLICIES,
@@ -31,11 +32,12 @@ function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace
 }
 
 /** Every call that the controller makes under these settings. */
-function controllerActions(config: Config): Action[] {
+function controllerActions(config: Config, home: string): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
   const fence = [
     ...actions(FENCES, ['create']),
     ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
+    ...actions(NAMESPACES, ['list', 'watch', 'patch'], { name: home }),
     ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
       actions(kind, ['list', 'watch'], { name: FENCE_POLICY }),
     ),
@@ -88,18 +90,21 @@ export async function checkInstallerRights({ api, namespace = PRODUCT }: Context
 
 export async function checkControllerRights(context: Context): Promise<Verdict> {
   const { namespace, config } = installOf(context);
-  const needed = controllerActions(config);
+  const needed = controllerActions(config, namespace);
   const denied = await deniedOf(needed, (a) => accountMay(context.api, { namespace, name: PRODUCT }, a));
   return denied
     ? failed(`the controller may not ${denied}`)
     : ok(`the controller has the ${count(needed.length, 'right')} that it needs`);
 }
 
-/** Without this a shim finds no Leader, and silently does nothing. */
+/** Without these a shim finds no Leader, and an aggregated API server no Fence. Both fail silently. */
 export async function checkShimRights(context: Context): Promise<Verdict> {
   const anyAccount = { namespace: installOf(context).namespace, name: `${PRODUCT}-check` };
-  const denied = await deniedOf(actions(LEADERS, ['get']), (a) => accountMay(context.api, anyAccount, a));
-  return denied ? failed(`service accounts may not ${denied}`) : ok('service accounts may get Leaders');
+  const needed = [...actions(LEADERS, ['get']), ...actions(FENCES, ['list', 'watch'])];
+  const denied = await deniedOf(needed, (a) => accountMay(context.api, anyAccount, a));
+  return denied
+    ? failed(`service accounts may not ${denied}`)
+    : ok('service accounts may get Leaders and watch the Fence');
 }
 
 /** The refused actions in words. Empty if there are none. */

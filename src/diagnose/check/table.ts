@@ -3,7 +3,7 @@ import { servesAdmission } from '../../config/schema.ts';
 import { judgeChain, judgeExpiry } from './certificate-verdicts.ts';
 import { checkTrust } from './certificates.ts';
 import { type Context, installOf } from './context.ts';
-import { checkFence } from './fence.ts';
+import { checkFence, checkFenceBackup } from './fence.ts';
 import { checkInjection } from './injection.ts';
 import {
   checkCertManager,
@@ -95,7 +95,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
     needs: ['install'],
     skip: withoutPreStop,
     run: checkShimRights,
-    remedy: `${REAPPLY}, to restore the binding for the group system:serviceaccounts.`,
+    remedy: `${REAPPLY}, to restore the bindings for the group system:serviceaccounts.`,
   },
   {
     id: 'replicas',
@@ -145,5 +145,12 @@ export const AFTER_INSTALL: Check<Context>[] = [
     skip: withoutPreStop,
     run: checkFence,
     remedy: `${REAPPLY}, to restore the policy and its binding; a running controller creates the Fence. Until then, pre-stop pods are released only after exit.`,
+  },
+  {
+    id: 'fence-backup',
+    needs: ['kubernetes-version', 'install'],
+    skip: withoutPreStop,
+    run: checkFenceBackup,
+    remedy: `${REAPPLY}. Until then, an API server that restarts may accept a fenced pod's writes for 30 s.`,
   },
 ];

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   api,
+  BACKUP_POLICY,
   cluster,
   FENCE_POLICY,
   labPath,
@@ -38,10 +39,12 @@ async function podToken(namespace: string): Promise<string> {
   return (await api.call('POST', `${path('serviceaccounts', namespace, name)}/token`, { body })).status.token;
 }
 
-/** Gives a function that installs or removes the policy, and returns once the API server acts on that. */
+/** Gives a function that installs or removes both policies, and returns once the API server acts on that. */
 async function policySwitch(): Promise<(on: boolean) => Promise<void>> {
   const kinds = ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'];
-  const objects = await Promise.all(kinds.map((kind) => api.get(path(kind, '', FENCE_POLICY))));
+  const objects = await Promise.all(
+    [BACKUP_POLICY, FENCE_POLICY].flatMap((name) => kinds.map((kind) => api.get(path(kind, '', name)))),
+  );
   let installed = true;
   return async (on) => {
     if (on === installed) return;

@@ -38,7 +38,7 @@ export interface Fault {
   kind: string;
   /** The part that it takes away, if that is not the product's own. */
   removes?: 'policy' | 'fence' | 'apiserver';
-  /** Whether the API server logged meanwhile that it could not find the Fence's kind, and so skipped the policy. */
+  /** Whether the API server logged meanwhile that it could not find the Fence's kind, which leaves only the backup. */
   policySkipped?: boolean;
   /** From before it began until it had been undone. */
   from: { revision: number; at: number };
@@ -81,10 +81,9 @@ export interface Facts {
 export interface Finding {
   /**
    * `violation`: a promise was broken. `by-design`: an administrator removed the fence under a released leader.
-   * `known-limit`: a restarted API server skipped the policy, by its own log.
    * `expiry`: the lock expired under a live leader, as it would have without the product.
    */
-  verdict: 'violation' | 'by-design' | 'known-limit' | 'expiry';
+  verdict: 'violation' | 'by-design' | 'expiry';
   kind:
     'late-write' | 'healthy-fenced' | 'pod-refused' | 'late-shutdown' | 'leak' | 'leaderless' | 'no-evidence';
   detail: string;

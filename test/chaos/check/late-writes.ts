@@ -3,11 +3,10 @@ import type { Facts, Fault, Finding, Write } from './facts.ts';
 import { handoversOf, type Handover } from './handovers.ts';
 
 /** Whether the fault is why the fence let this write through. */
-function defeats({ removes, policySkipped, from, to }: Fault, write: Write, fencedAt: number): boolean {
+function defeats({ removes, from, to }: Fault, write: Write, fencedAt: number): boolean {
   if (write.revision <= from.revision) return false;
   // A policy that is put back fences again, whereas a new Fence has lost the old one's entries for good.
-  if (removes === 'policy' || (removes === 'apiserver' && policySkipped))
-    return write.revision <= to.revision;
+  if (removes === 'policy') return write.revision <= to.revision;
   return removes === 'fence' && fencedAt <= to.revision;
 }
 
@@ -18,11 +17,9 @@ function verdictOn(facts: Facts, late: Write[], handover: Handover | undefined):
   const fencing = facts.fencings.findLast(
     ({ pod, revision }) => pod === handover.pod && revision < handover.revision,
   );
-  const causes = late.map(
-    (write) => fencing && facts.faults.find((fault) => defeats(fault, write, fencing.revision)),
-  );
-  if (causes.includes(undefined)) return 'violation';
-  return causes.some((fault) => fault?.removes === 'apiserver') ? 'known-limit' : 'by-design';
+  const isExcused = (write: Write): boolean =>
+    fencing !== undefined && facts.faults.some((fault) => defeats(fault, write, fencing.revision));
+  return late.every(isExcused) ? 'by-design' : 'violation';
 }
 
 function judgeTerm(

@@ -103,10 +103,6 @@ const CASES = {
   ],
   'a late write while a restarted API server says that it skips the policy': [
     { writes: [write(32, 'a')], faults: [{ ...fault('apiserver', 25, 35), policySkipped: true }] },
-    ['known-limit late-write'],
-  ],
-  'a late write once that server has the policy again': [
-    { writes: [write(36, 'a')], faults: [{ ...fault('apiserver', 25, 35), policySkipped: true }] },
     LATE,
   ],
   'a late write while a replica is paused': [

@@ -1,7 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createCa } from '../../../src/certs/issue.ts';
-import { ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, LEAVING_ANNOTATION } from '../../../src/core/names.ts';
+import {
+  BACKUP_POLICY,
+  BACKUP_PREFIX,
+  ELECTION_LABEL,
+  FENCE_NAME,
+  FENCE_POLICY,
+  LEAVING_ANNOTATION,
+} from '../../../src/core/names.ts';
 import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
 
 const defaults = render();
@@ -50,6 +57,21 @@ test('the fence fails open, and uses the names that the code does', () => {
     validationActions: ['Deny'],
     paramRef: { name: FENCE_NAME, parameterNotFoundAction: 'Allow' },
   });
+});
+
+test("the backup has the fence's rules, and reads the Namespace that the controller writes", () => {
+  const [fence, backup] = [FENCE_POLICY, BACKUP_POLICY].map(
+    (name) => defaults.one('ValidatingAdmissionPolicy', name).spec,
+  );
+  const rules = ({ failurePolicy, matchConstraints, validations }: any) => [
+    failurePolicy,
+    matchConstraints,
+    validations.map(({ expression }: any) => expression),
+  ];
+  assert.deepEqual(rules(backup), rules(fence));
+  assert.ok(backup.matchConditions[0].expression.includes(`'${BACKUP_PREFIX}'`));
+  const { name } = defaults.one('ValidatingAdmissionPolicyBinding', BACKUP_POLICY).spec.paramRef;
+  assert.ok(defaults.container.args.includes(`--install-namespace=${name}`));
 });
 
 test('preStop.enabled: false leaves no admission object and no certificate', () => {

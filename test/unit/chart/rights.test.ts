@@ -33,6 +33,7 @@ const RECORDS = [
 const FENCE = [
   '* fences.lease-handoff.io create',
   '* fences.lease-handoff.io/default get,list,watch,patch',
+  `* namespaces/${NAMESPACE} list,watch,patch`,
   '* validatingadmissionpolicies.admissionregistration.k8s.io/lease-handoff-fence list,watch',
   '* validatingadmissionpolicybindings.admissionregistration.k8s.io/lease-handoff-fence list,watch',
 ];

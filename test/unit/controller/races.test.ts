@@ -7,6 +7,7 @@ import { parseConfig } from '../../../src/config/parse.ts';
 import { ClusterCache } from '../../../src/controller/cache/cluster.ts';
 import { slimPod } from '../../../src/controller/cache/slim-pod.ts';
 import { Exits } from '../../../src/controller/handoff/exits.ts';
+import { reconcileBackup } from '../../../src/controller/handoff/fence-backup.ts';
 import { FenceKeeper } from '../../../src/controller/handoff/fence-keeper.ts';
 import { reconcileLeader } from '../../../src/controller/handoff/leaders.ts';
 import { Marks } from '../../../src/controller/handoff/marks.ts';
@@ -108,6 +109,23 @@ test('a replica that lags writes no Leader for a pod that has lost the lock', as
     writes.map(({ body }) => body.metadata.name),
     [UID],
   );
+});
+
+test("a replica whose cache lags does not drop the other's copy of a Fence entry", async () => {
+  const { context, cache, writes } = setUp({ pod: leader(running(0)), lease: lease('7', 99) });
+  const annotations = {
+    [`fenced.lease-handoff.io/${UUID}`]: 'ns/lock=old',
+    'fenced.lease-handoff.io/gone': '',
+  };
+  cache.home = { metadata: { name: 'home', resourceVersion: '3', annotations } };
+  context.api.get = async () => ({ pods: { [UUID]: { locks: ['ns/lock=old'] } } });
+  await reconcileBackup(context);
+  assert.deepEqual(writes, [
+    {
+      path: '/api/v1/namespaces/home',
+      body: { metadata: { resourceVersion: '3', annotations: { 'fenced.lease-handoff.io/gone': null } } },
+    },
+  ]);
 });
 
 test('a fence is lifted 30 s after the pod is gone, and not when it only lost its label', async (t) => {

@@ -1,0 +1,24 @@
+import { backupPatch } from '../../core/handoff/backup.ts';
+import { FENCE_NAME } from '../../core/names.ts';
+import type { Fence } from '../../core/records.ts';
+import { unless } from '../../kube/errors.ts';
+import { FENCES, NAMESPACES, pathOf } from '../../kube/paths.ts';
+import type { Context } from '../context.ts';
+
+/** Keeps the annotations of the install's Namespace in step with the Fence. */
+export async function reconcileBackup({ api, cache }: Context): Promise<undefined> {
+  if (!cache.home) return;
+  const { name, resourceVersion, annotations: current = {} } = cache.home.metadata;
+  const patchFor = (fence: Fence | undefined): object | undefined =>
+    fence && backupPatch(fence, current, (key) => cache.locks.lease(key));
+  if (!patchFor(cache.fence)) return;
+
+  // The Fence is read after the version that guards the write, so a replica that lags cannot drop a newer copy.
+  const annotations = patchFor(await api.get<Fence>(pathOf(FENCES, { name: FENCE_NAME })));
+  if (!annotations) return;
+  // After a conflict, the watch brings the newer Namespace and with it another round.
+  await unless(
+    [409],
+    api.patch(pathOf(NAMESPACES, { name }), { metadata: { resourceVersion, annotations } }),
+  );
+}
