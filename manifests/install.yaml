@@ -699,7 +699,7 @@ spec:
   matchConditions:
     - name: caller-is-fenced
       expression: >-
-        ('fenced.lease-handoff.io/' + request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')) in params.metadata.?annotations.orValue({})
+        ('fenced.lease-handoff.io/' + request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')) in params.metadata.?annotations.orValue({}) && request.userInfo.?username.orValue('') != 'system:serviceaccount:lease-handoff:lease-handoff'
   variables:
     - name: locks
       expression: >-

@@ -1,8 +1,5 @@
 // The shim is the preStop hook that lease-handoff puts into a leader's container.
 //
-//	shim install PATH
-//	shim pre-stop --grace=SECONDS [--sleep=SECONDS | --http-get=JSON | -- COMMAND ARG...]
-//
 // It runs in other people's images, so it asks nothing of them: no shell, no libc, no user, no writable file.
 // It holds no policy: the controller decides, and says so in the pod's Leader.
 package main

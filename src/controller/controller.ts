@@ -25,6 +25,8 @@ import { Queue } from './queue.ts';
 
 /** A safety net only, and from the cache: it costs no call unless something is amiss. */
 const RESYNC_MS = 30_000;
+/** A copy that an API server's restart held up is needed as soon as that server is back. */
+const BACKUP_RETRY_MS = 250;
 
 export interface ControllerOptions {
   api: Api;
@@ -65,7 +67,7 @@ export class Controller {
       leaders: new Queue((uid) => reconcileLeader(context, uid), log.child({ work: 'leader' })),
       exits: new Queue((uid) => exits.reconcile(uid), log.child({ work: 'exit' })),
       fence: new Queue(() => keeper.reconcile(), log.child({ work: 'fence' })),
-      backup: new Queue(() => reconcileBackup(context), log.child({ work: 'backup' })),
+      backup: new Queue(() => reconcileBackup(context), log.child({ work: 'backup' }), BACKUP_RETRY_MS),
       wake: new Queue((rule) => waker.wake(rule), log.child({ work: 'wake' })),
     };
     registerGauges(registry, cache, config);

@@ -14,11 +14,13 @@ export class Queue<Key = string> {
   readonly #running = new Set<Key>();
   readonly #timers = new Map<Key, NodeJS.Timeout>();
   readonly #failures = new Map<Key, number>();
+  readonly #longestRetryMs: number;
   #slots = 0;
 
-  constructor(worker: Worker<Key>, log: Logger) {
+  constructor(worker: Worker<Key>, log: Logger, longestRetryMs = LONGEST_RETRY_MS) {
     this.#worker = worker;
     this.#log = log;
+    this.#longestRetryMs = longestRetryMs;
   }
 
   /** Until this is called, keys only gather. With 0 the queue stops. */
@@ -69,7 +71,7 @@ export class Queue<Key = string> {
       this.#failures.set(key, failures + 1);
       this.#waiting.delete(key);
       this.#log.warn({ key, cause: (error as Error).message }, 'failed, and will be retried');
-      return Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+      return Math.min(FIRST_RETRY_MS * 2 ** failures, this.#longestRetryMs);
     }
   }
 }

@@ -15,6 +15,7 @@ import {
   path,
   podPath,
   PRODUCT,
+  product,
   until,
 } from '../lab/index.ts';
 
@@ -225,13 +226,15 @@ test('an entry without locks lets nothing through', async () => {
   await assertRefused(['PATCH', lease('bare'), free], uid);
 });
 
-test('the backup loses a copy with its entry, and keeps none that someone else wrote', async () => {
-  const [uid, stray] = [crypto.randomUUID(), crypto.randomUUID()];
+test('the backup loses a copy with its entry, and keeps none that someone else wrote, even for the controller', async () => {
+  const uid = crypto.randomUUID();
+  const strays = [crypto.randomUUID(), ...(await product.pods()).map(({ metadata }) => metadata.uid)];
   await fence(uid, { namespace, name: 'made-up', locks: [`${namespace}/freed=made-up`] });
   await until('the copy', () => isBackedUp(uid));
   await api.patch(FENCE, { pods: { [uid]: null } });
-  await api.patch(HOME, { metadata: { annotations: { [backupKey(stray)]: '' } } });
-  for (const each of [uid, stray]) {
+  const annotations = Object.fromEntries(strays.map((stray) => [backupKey(stray), '']));
+  await api.patch(HOME, { metadata: { annotations } });
+  for (const each of [uid, ...strays]) {
     await until('the copy to go', async () => !(await isBackedUp(each)));
     await until('a write', async () => !(await attempt(each, ['PATCH', CONFIG_MAP, {}])));
   }

@@ -16,6 +16,7 @@ import {
   labPath,
   labTest,
   path,
+  pathOf,
   PRODUCT,
   product,
   until,
@@ -170,6 +171,32 @@ describe('check', () => {
       await gives(id, expected);
     });
   }
+
+  it("fence-backup: a cluster's own policy that protects Namespaces", async (t) => {
+    const head = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: 'protect-namespaces' } };
+    const resourceRules = [
+      { apiGroups: [''], apiVersions: ['v1'], resources: ['namespaces'], operations: ['UPDATE'] },
+    ];
+    const validations = [
+      { expression: "!request.userInfo.username.startsWith('system:serviceaccount:lease-handoff:')" },
+    ];
+    for (const object of [
+      {
+        ...head,
+        kind: 'ValidatingAdmissionPolicy',
+        spec: { matchConstraints: { resourceRules }, validations },
+      },
+      {
+        ...head,
+        kind: 'ValidatingAdmissionPolicyBinding',
+        spec: { policyName: head.metadata.name, validationActions: ['Deny'] },
+      },
+    ]) {
+      await api.create(object);
+      t.after(() => api.delete(pathOf(object)));
+    }
+    await gives('fence-backup', /^failed: .* was refused: .*protect-namespaces.* → Let the service account/);
+  });
 
   it('certificate-expiry: ten days left', async (t) => {
     const { cert, key } = issueLeaf({ cert: tls('ca.crt'), key: tls('ca.key') }, PRODUCT, 10.5);

@@ -17,12 +17,14 @@ Fence's kind yet. It must be a Namespace, which every API server watches anyway:
 its policy has been unbound. If both policies refuse, either may answer, so this one names the other: shims look for it.
 */}}
 {{- $key := printf "'fenced.lease-handoff.io/' + %s" $uid }}
+{{- /* The controller removes annotations that others wrote, so none of them may fence it. */}}
+{{- $notUs := printf "request.userInfo.?username.orValue('') != 'system:serviceaccount:%s:lease-handoff'" .Release.Namespace }}
 {{- include "lease-handoff.fencePolicy" (dict
   "root" $
   "name" "lease-handoff-fence-backup"
   "paramKind" (dict "apiVersion" "v1" "kind" "Namespace")
   "paramName" .Release.Namespace
-  "isFenced" (printf "(%s) in params.metadata.?annotations.orValue({})" $key)
+  "isFenced" (printf "(%s) in params.metadata.?annotations.orValue({}) && %s" $key $notUs)
   "locks" (printf "params.metadata.annotations[%s].split('\\n')" $key)
   "suffix" " (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')") }}
 {{- end }}

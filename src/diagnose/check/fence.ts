@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
+import { BACKUP_POLICY, BACKUP_PREFIX, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
 import type { FenceEntry } from '../../core/records.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
-import { FENCES, pathOf } from '../../kube/paths.ts';
+import { FENCES, NAMESPACES, pathOf } from '../../kube/paths.ts';
 import { missingBackupParts, missingFenceParts } from '../install.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
@@ -54,11 +54,17 @@ export async function checkFence(context: Context): Promise<Verdict> {
   });
 }
 
-export async function checkFenceBackup({ api }: Context): Promise<Verdict> {
-  const missing = await missingBackupParts(api);
-  return missing.length > 0
-    ? failed(`there is no ${missing.join(', and no ')}`)
-    : ok(`the policy ${BACKUP_POLICY} and its binding exist`);
+export async function checkFenceBackup(context: Context): Promise<Verdict> {
+  const missing = await missingBackupParts(context.api);
+  if (missing.length > 0) return failed(`there is no ${missing.join(', and no ')}`);
+
+  const path = pathOf(NAMESPACES, { name: installOf(context).namespace });
+  const patch = { metadata: { annotations: { [BACKUP_PREFIX + randomUUID()]: '' } } };
+  const refusal = await tryWrite(context, randomUUID(), path, patch);
+  if (!refusal) return ok(`${BACKUP_POLICY} is bound, and the controller may annotate its Namespace`);
+  return failed(`a dry run of the controller's write to its Namespace was refused: ${refusal.message}`, {
+    remedy: `Let the service account ${PRODUCT} annotate that Namespace, or run check as a user who may impersonate it.`,
+  });
 }
 
 async function whileFenced(context: Context, uid: string, test: () => Promise<Verdict>): Promise<Verdict> {
@@ -78,11 +84,11 @@ async function whileFenced(context: Context, uid: string, test: () => Promise<Ve
  * A dry run, as a pod of the controller's account. Authorization comes before admission, and that is the one
  * account that is known to be allowed a write. An impersonated caller would lose a cloud's own grants.
  */
-async function tryWrite(context: Context, podUid: string): Promise<Answer> {
+async function tryWrite(context: Context, podUid: string, path = FENCE_PATH, patch = {}): Promise<Answer> {
   const user = `system:serviceaccount:${installOf(context).namespace}:${PRODUCT}`;
   const headers = { 'Impersonate-User': user, [POD_UID_HEADER]: podUid };
   try {
-    await context.api.patch(FENCE_PATH, {}, { headers, query: { dryRun: 'All' } });
+    await context.api.patch(path, patch, { headers, query: { dryRun: 'All' } });
     return undefined;
   } catch (error) {
     if (error instanceof ApiError && error.status < 429) return error;

@@ -148,7 +148,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
   },
   {
     id: 'fence-backup',
-    needs: ['kubernetes-version', 'install'],
+    needs: ['kubernetes-version', 'controller-rights'],
     skip: withoutPreStop,
     run: checkFenceBackup,
     remedy: `${REAPPLY}. Until then, an API server that restarts may accept a fenced pod's writes for 30 s.`,

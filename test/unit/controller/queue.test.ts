@@ -4,13 +4,13 @@ import { setImmediate as settle } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Queue } from '../../../src/controller/queue.ts';
 
-function manual(slots) {
+function manual(slots, longestRetryMs) {
   const runs = [];
   const worker = (key) => {
     runs.push({ key, ...Promise.withResolvers() });
     return runs.at(-1).promise;
   };
-  const queue = new Queue(worker, pino({ level: 'silent' }));
+  const queue = new Queue(worker, pino({ level: 'silent' }), longestRetryMs);
   queue.setConcurrency(slots);
   const keys = async () => (await settle(), runs.map(({ key }) => key).join(''));
   return { queue, runs, keys };
@@ -31,11 +31,11 @@ test('keys wait for a slot, and one that changes while it runs is run once more'
   assert.equal(await keys(), 'abca');
 });
 
-test('a failure is retried later and later, however often the key is added', async (t) => {
+test('a failure is retried later and later up to a limit, however often the key is added', async (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
-  const { queue, runs, keys } = manual(1);
+  const { queue, runs, keys } = manual(1, 250);
   queue.add('a');
-  for (const pause of [50, 100, 200]) {
+  for (const pause of [50, 100, 200, 250, 250]) {
     const before = await keys();
     runs.at(-1).reject(new Error('down'));
     await settle();
