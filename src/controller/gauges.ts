@@ -1,6 +1,6 @@
 import { Gauge, type Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
-import { isFinished } from '../core/handoff/runs.ts';
+import { isFinished } from '../core/pods.ts';
 import type { ClusterCache } from './cache/cluster.ts';
 
 /** The metrics that are read off the cache at each scrape. Every replica gives the same. */

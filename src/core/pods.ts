@@ -25,6 +25,11 @@ export function isDeleting(pod: Pod): boolean {
   return pod.metadata.deletionTimestamp !== undefined;
 }
 
+/** A deletionTimestamp is not enough: the kubelet may have restarted a container just before it saw that. */
+export function isFinished(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
 /** The kind and name of the object that controls the pod. */
 export function ownerOf(pod: Pod): { kind: string; name: string } | undefined {
   return pod.metadata.ownerReferences?.find((owner) => owner.controller);

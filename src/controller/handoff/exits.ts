@@ -1,9 +1,9 @@
 /** Frees the locks of a pod whose process has ended. */
 import { decideExit } from '../../core/handoff/exit.ts';
 import { releasePatch } from '../../core/handoff/release.ts';
-import { isFinished } from '../../core/handoff/runs.ts';
 import { type Claim, unnamedClaimOf } from '../../core/holder/claim.ts';
 import type { Lock } from '../../core/locks/lock.ts';
+import { isFinished } from '../../core/pods.ts';
 import type { Finding } from '../../core/reasons/index.ts';
 import { unless } from '../../kube/errors.ts';
 import { LOCKS, pathOf } from '../../kube/paths.ts';

@@ -1,10 +1,9 @@
 /** Release after exit. Rights and rivals are the caller's to check, since they take reads of their own. */
 import type { Claim } from '../holder/claim.ts';
 import type { Pod } from '../objects.ts';
-import { isDeleting, isMirror } from '../pods.ts';
+import { isDeleting, isFinished, isMirror } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 import { type Death, evidenceOfDeath, resumedAfter } from './evidence.ts';
-import { isFinished } from './runs.ts';
 import type { Sighting } from './sighting.ts';
 import { decideRemoval } from './static-pod.ts';
 import type { Verdict } from './verdict.ts';

@@ -1,11 +1,11 @@
 /** Whether a shim's mark raises the fence. */
 import { identify } from '../holder/identity.ts';
 import { type Lock, type LockId, lockKey } from '../locks/lock.ts';
-import { parseTime } from '../locks/read.ts';
 import type { Pod } from '../objects.ts';
 import { isDeleting } from '../pods.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
 import type { FenceEntry, LeaderSpec } from '../records.ts';
+import { parseTime } from '../time.ts';
 import { MAX_FENCED_LOCKS } from './leader.ts';
 
 /** With less, the fence might rise after the shim gave up, and stop a leader whose lock is still held. */

@@ -2,9 +2,9 @@
 import { enrol, type Target } from '../enrolment/enrol.ts';
 import { type Claim, claimOf } from '../holder/claim.ts';
 import { identify } from '../holder/identity.ts';
-import { parseTime } from '../locks/read.ts';
 import type { Pod } from '../objects.ts';
 import { isMirror, serviceAccountOf } from '../pods.ts';
+import { parseTime } from '../time.ts';
 import { mayBeAlive } from './runs.ts';
 import type { Sighting } from './sighting.ts';
 

@@ -1,7 +1,7 @@
 /** What the kubelet has reported of a pod's containers. Its times are cut to whole seconds. */
-import { parseTime } from '../locks/read.ts';
 import type { Container, ContainerState, ContainerStatus, Pod } from '../objects.ts';
-import { longRunningContainers } from '../pods.ts';
+import { isFinished, longRunningContainers } from '../pods.ts';
+import { parseTime } from '../time.ts';
 
 export interface EndedRun {
   startedAt: number;
@@ -48,11 +48,6 @@ export function historiesOf(pod: Pod): History[] {
     ...read(spec.containers, status?.containerStatuses, policy),
     ...ephemeral.map((history) => ({ ...history, ended: [] })),
   ];
-}
-
-/** A deletionTimestamp is not enough: the kubelet may have restarted a container just before it saw that. */
-export function isFinished(pod: Pod): boolean {
-  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
 /** The phase alone is not enough: the garbage collector also fails the pods of a lost node. */

@@ -1,9 +1,9 @@
 import { type LockPattern, namesLock } from '../enrolment/lock-patterns.ts';
 import type { Settings } from '../enrolment/settings.ts';
 import type { Lock } from '../locks/lock.ts';
-import { parseTime } from '../locks/read.ts';
 import type { Pod } from '../objects.ts';
 import type { Finding } from '../reasons/index.ts';
+import { parseTime } from '../time.ts';
 import { identify, type Identity } from './identity.ts';
 
 /** One election: a Lease, a ConfigMap, or the two of one name that make a multilock. */

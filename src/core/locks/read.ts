@@ -1,6 +1,7 @@
 import { dig, type Fields, isFields } from '../json.ts';
 import { LEAVING_ANNOTATION } from '../names.ts';
 import type { Lease, Namespaced } from '../objects.ts';
+import { parseTime } from '../time.ts';
 import type { Lock } from './lock.ts';
 
 export const LEADER_ANNOTATION = 'control-plane.alpha.kubernetes.io/leader';
@@ -76,13 +77,6 @@ function parseRecord(text: string | undefined): Fields | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** An RFC 3339 time as epoch milliseconds. */
-export function parseTime(text: unknown): number | undefined {
-  if (typeof text !== 'string' || !/^\d{4}-\d\d-\d\d[T ].+(Z|[+-]\d\d:\d\d)$/.test(text)) return undefined;
-  const time = Date.parse(text);
-  return Number.isNaN(time) ? undefined : time;
 }
 
 // Time zones are at least 15 minutes apart.
