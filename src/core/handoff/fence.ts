@@ -45,7 +45,7 @@ export function heldLock(lock: LockId & { holder: string }): string {
 }
 
 export function decideFence(request: FenceRequest): FenceEntry | Finding {
-  const { lock, pod, leader, others } = request;
+  const { lock, leader, others } = request;
   if (!leader?.locks.some((held) => lockKey(held) === lockKey(lock))) return { reason: 'not-holder' };
   if (leader.release !== 'before-stop') return { reason: (leader.reason ?? 'not-pre-stop') as Reason };
   const locks = new Set([...leader.locks, ...others].map(heldLock));

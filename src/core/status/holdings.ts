@@ -2,10 +2,10 @@
 import { enrol, type Target } from '../enrolment/enrol.ts';
 import { namesLock } from '../enrolment/lock-patterns.ts';
 import { groupBy } from '../group-by.ts';
-import { isFinished } from '../handoff/runs.ts';
 import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../holder/identity.ts';
 import { type Lock, lockKey } from '../locks/lock.ts';
 import type { Pod } from '../objects.ts';
+import { isFinished } from '../pods.ts';
 import { mentions } from './signs.ts';
 
 export interface Holding {
