@@ -12,6 +12,7 @@ import {
   PRODUCT,
   product,
   ROOT,
+  signalContainer,
   sleep,
   until,
 } from '../lab/index.ts';
@@ -66,7 +67,7 @@ labTest(
     const waiting = run(awaitFencedPods);
     assert.equal(await Promise.race([waiting, sleep(3000, 'still waiting')]), 'still waiting');
     assert.ok(history.pod(draining));
-    await deletePod(draining, { gracePeriodSeconds: 1 });
+    await signalContainer(draining, 'KILL');
     await waiting;
     await run(remove);
 
