@@ -88,7 +88,8 @@ describe('check', () => {
     await gives('fence', /^failed: a fenced pod's write was accepted → Apply the chart/);
     await assert.rejects(product.cli(['check', '--wait', '0']), {
       code: 1,
-      stdout: /^× fence +a fenced pod's write was accepted\n +→ Apply the chart.*\n√ fence-backup.*\n\n1 check failed\.$/m,
+      stdout:
+        /^× fence +a fenced pod's write was accepted\n +→ Apply the chart.*\n√ fence-backup.*\n\n1 check failed\.$/m,
     });
   });
 
