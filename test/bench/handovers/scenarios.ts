@@ -51,7 +51,8 @@ export const SCENARIOS: Scenario[] = [
     timings: OPENSHIFT_TIMINGS,
     drain: 10,
     ways: ['none', 'on-cancel', 'after-exit', 'pre-stop'],
-    handovers: 7,
+    // A late release waits 0 to 57 s for a candidate's next try. The median of a few such waits is mostly chance.
+    handovers: 21,
     targets: (medians) => [sooner(medians, 'none', 60), sooner(medians, 'on-cancel', 10)],
   },
   {

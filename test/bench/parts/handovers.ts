@@ -8,7 +8,7 @@ import type { Part, Settings } from '../part.ts';
 import { seconds, type Report } from '../report/report.ts';
 
 /** A way gets as many elections as it needs to finish in about this time. */
-const ELECTION_SECONDS = 270;
+const ELECTION_SECONDS = 660;
 
 /** The number of handovers of each election. */
 function split(scenario: Scenario, way: Way): number[] {
