@@ -203,7 +203,7 @@ rules:
     verbs: [list, watch, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [lease-handoff-fence]
+    resourceNames: [lease-handoff-fence, lease-handoff-fence-backup]
     verbs: [list, watch]
 ---
 # Source: lease-handoff/templates/rbac.yaml

@@ -35,6 +35,11 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
     () => Number(cache.fenceInPlace),
   );
   gauge(
+    'lease_handoff_fence_backup_in_place',
+    "1 if the admission policy for the Fence's backup and its binding exist.",
+    () => Number(cache.backupInPlace),
+  );
+  gauge(
     'lease_handoff_fenced_pods',
     'Entries in the Fence.',
     () => Object.keys(cache.fence?.pods ?? {}).length,

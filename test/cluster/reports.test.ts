@@ -43,6 +43,7 @@ describe('reports', { concurrency: true }, () => {
       const metrics = await product.metrics();
       assert.ok(metrics.sum('lease_handoff_leaderless_seconds_count', { mode: 'pre-stop' }) > 0);
       assert.equal(metrics.sum('lease_handoff_fence_in_place'), 2);
+      assert.equal(metrics.sum('lease_handoff_fence_backup_in_place'), 2);
       assert.ok(!JSON.stringify(metrics.samples).includes(namespace), 'A label names a workload');
     },
   );

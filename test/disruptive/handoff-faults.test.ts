@@ -152,6 +152,10 @@ labTest('with the fence and its proof taken out, the check finds two writers', a
   const fake = (url) =>
     api.patch(url, { spec: { validations: [{ expression: '!request.dryRun', reason: 'Forbidden' }] } });
   await damage(scene, BACKUP, api.delete);
+  await until(
+    'both replicas to miss the backup',
+    async () => (await product.metrics()).sum('lease_handoff_fence_backup_in_place') === 0,
+  );
   const [{ leader, next }] = await Promise.all([deployUnawareLeader(scene), breakFence(scene, POLICY, fake)]);
   await deletePod(leader);
 

@@ -21,6 +21,14 @@ groups:
           summary: The fence is incomplete, so pre-stop pods are released only after exit.
           runbook_url: docs/runbooks.md#leasehandofffencemissing
 
+      - alert: LeaseHandoffFenceBackupMissing
+        expr: min(lease_handoff_fence_backup_in_place{job="lease-handoff"}) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The fence has no backup, so an API server that restarts may let a released leader write.
+          runbook_url: docs/runbooks.md#leasehandofffencebackupmissing
+
       - alert: LeaseHandoffStalled
         expr: |
           sum(

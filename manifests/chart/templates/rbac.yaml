@@ -22,7 +22,7 @@
   verbs: [list, watch, patch]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-  resourceNames: [lease-handoff-fence]
+  resourceNames: [lease-handoff-fence, lease-handoff-fence-backup]
   verbs: [list, watch]
 {{- end }}
 {{- end }}

@@ -4,7 +4,7 @@ import type { Config } from '../../config/schema.ts';
 import { formatSelector } from '../../core/enrolment/selector.ts';
 import type { Lock } from '../../core/locks/lock.ts';
 import { NODE_LEASE_NAMESPACE, readConfigMap, readLease } from '../../core/locks/read.ts';
-import { ELECTION_LABEL, FENCE_NAME, FENCE_POLICY } from '../../core/names.ts';
+import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY } from '../../core/names.ts';
 import type { Namespaced, Pod, Stored } from '../../core/objects.ts';
 import type { Fence, Leader } from '../../core/records.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
@@ -42,7 +42,9 @@ export class ClusterCache extends EventEmitter<Changes> {
   /** The install's Namespace, which holds the Fence's backup. */
   home: Stored | undefined;
 
-  readonly #policyParts = new Set<string>();
+  /** Which of a policy and its binding exist. */
+  readonly #fenceParts = new Set<string>();
+  readonly #backupParts = new Set<string>();
   readonly #api: Api;
   readonly #log: Logger;
 
@@ -60,12 +62,16 @@ export class ClusterCache extends EventEmitter<Changes> {
     for (const namespace of new Set(config.configMapLocks)) this.#watchConfigMaps(namespace);
     this.#watchLeaders();
     if (config.preStop.enabled) this.#watchFence();
-    if (config.preStop.enabled && installNamespace) this.#watchHome(installNamespace);
+    if (config.preStop.enabled && installNamespace) this.#watchBackup(installNamespace);
   }
 
   /** That all three exist. Only a refused write proves that the fence works. */
   get fenceInPlace(): boolean {
-    return this.fence !== undefined && this.#policyParts.size === 2;
+    return this.fence !== undefined && this.#fenceParts.size === 2;
+  }
+
+  get backupInPlace(): boolean {
+    return this.home !== undefined && this.#backupParts.size === 2;
   }
 
   #watchPods(namespace: string | undefined, labelSelector: string): void {
@@ -122,17 +128,10 @@ export class ClusterCache extends EventEmitter<Changes> {
         this.emit('fence');
       },
     });
-    for (const resource of [POLICIES, POLICY_BINDINGS]) {
-      this.#watch({
-        resource,
-        selectors: { fieldSelector: `metadata.name=${FENCE_POLICY}` },
-        project: () => true,
-        onChange: (_before, after) => this.#policyParts[after ? 'add' : 'delete'](resource.resource),
-      });
-    }
+    this.#watchPolicy(FENCE_POLICY, this.#fenceParts);
   }
 
-  #watchHome(name: string): void {
+  #watchBackup(name: string): void {
     this.#watch({
       resource: NAMESPACES,
       selectors: { fieldSelector: `metadata.name=${name}` },
@@ -142,6 +141,18 @@ export class ClusterCache extends EventEmitter<Changes> {
         this.emit('home');
       },
     });
+    this.#watchPolicy(BACKUP_POLICY, this.#backupParts);
+  }
+
+  #watchPolicy(name: string, parts: Set<string>): void {
+    for (const resource of [POLICIES, POLICY_BINDINGS]) {
+      this.#watch({
+        resource,
+        selectors: { fieldSelector: `metadata.name=${name}` },
+        project: () => true,
+        onChange: (_before, after) => parts[after ? 'add' : 'delete'](resource.resource),
+      });
+    }
   }
 
   #watch<Raw extends Stored, T>(source: Source<Raw, T>): void {

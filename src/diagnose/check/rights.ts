@@ -1,5 +1,5 @@
 import type { Config } from '../../config/schema.ts';
-import { FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
+import { BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
 import { accountMay, type Action } from '../../kube/access.ts';
 import {
   ACCESS_REVIEWS,
@@ -39,7 +39,7 @@ function controllerActions(config: Config, home: string): Action[] {
     ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
     ...actions(NAMESPACES, ['list', 'watch', 'patch'], { name: home }),
     ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
-      actions(kind, ['list', 'watch'], { name: FENCE_POLICY }),
+      [FENCE_POLICY, BACKUP_POLICY].flatMap((name) => actions(kind, ['list', 'watch'], { name })),
     ),
   ];
   return [

@@ -34,8 +34,8 @@ const FENCE = [
   '* fences.lease-handoff.io create',
   '* fences.lease-handoff.io/default get,list,watch,patch',
   `* namespaces/${NAMESPACE} list,watch,patch`,
-  '* validatingadmissionpolicies.admissionregistration.k8s.io/lease-handoff-fence list,watch',
-  '* validatingadmissionpolicybindings.admissionregistration.k8s.io/lease-handoff-fence list,watch',
+  '* validatingadmissionpolicies.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup list,watch',
+  '* validatingadmissionpolicybindings.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup list,watch',
 ];
 const elections = (namespace: string) => [
   `${namespace} events create`,

@@ -38,6 +38,22 @@ tests:
               summary: The fence is incomplete, so pre-stop pods are released only after exit.
               runbook_url: docs/runbooks.md#leasehandofffencemissing
 
+  - name: the fence's backup is briefly missing, then for good
+    interval: 1m
+    input_series:
+      - series: 'lease_handoff_fence_backup_in_place{job="lease-handoff",pod="a"}'
+        values: 0x2 1x7 0x20
+    alert_rule_test:
+      - { alertname: LeaseHandoffFenceBackupMissing, eval_time: 2m }
+      - { alertname: LeaseHandoffFenceBackupMissing, eval_time: 10m }
+      - alertname: LeaseHandoffFenceBackupMissing
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: The fence has no backup, so an API server that restarts may let a released leader write.
+              runbook_url: docs/runbooks.md#leasehandofffencebackupmissing
+
   - name: a series begins with a stall, and later counts another
     interval: 1m
     input_series:
