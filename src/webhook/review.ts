@@ -47,11 +47,9 @@ export function writeReview(uid: string, { patch = [], warnings = [] }: Omit<Ver
   const response = {
     uid,
     allowed: true,
-    ...(patch.length > 0 && {
-      patchType: 'JSONPatch',
-      patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
-    }),
-    ...(warnings.length > 0 && { warnings: warnings.map(fitWarning) }),
+    patchType: patch.length > 0 ? 'JSONPatch' : undefined,
+    patch: patch.length > 0 ? Buffer.from(JSON.stringify(patch)).toString('base64') : undefined,
+    warnings: warnings.length > 0 ? warnings.map(fitWarning) : undefined,
   };
   return JSON.stringify({ apiVersion: API_VERSION, kind: KIND, response });
 }

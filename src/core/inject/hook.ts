@@ -47,10 +47,11 @@ function whyNotCallable(container: Container, { host, port, scheme }: HttpGet): 
 export function hookContainer(container: Container, path: string, grace: number): PatchOperation[] {
   const mounted = container.volumeMounts?.some(({ mountPath }) => mountPath === SHIM_FOLDER);
   const mounts = mounted ? [] : [{ name: SHIM_NAME, mountPath: SHIM_FOLDER, readOnly: true }];
-  const env = Object.entries(SHIM_ENV)
-    .filter(([, fieldPath]) => fieldPath !== SHIM_ENV.LEASE_HANDOFF_POD_IP || callsHttp(container))
-    .filter(([name]) => !container.env?.some((variable) => variable.name === name))
-    .map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } }));
+  const needed: (keyof typeof SHIM_ENV)[] = ['LEASE_HANDOFF_POD_UID'];
+  if (callsHttp(container)) needed.push('LEASE_HANDOFF_POD_IP');
+  const env = needed
+    .filter((name) => !container.env?.some((variable) => variable.name === name))
+    .map((name) => ({ name, valueFrom: { fieldRef: { fieldPath: SHIM_ENV[name] } } }));
   return [
     ...append(`${path}/env`, container.env, env),
     ...append(`${path}/volumeMounts`, container.volumeMounts, mounts),

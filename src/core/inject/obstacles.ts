@@ -41,13 +41,19 @@ function nameClash(spec: PodSpec, hooked: Container[]): string | undefined {
   const isOurs = ({ name }: { name: string }): boolean => name === SHIM_NAME;
   if (spec.containers.some(isOurs) || spec.initContainers?.some(isOurs)) return `container ${SHIM_NAME}`;
   if (spec.volumes?.some(isOurs)) return `volume ${SHIM_NAME}`;
+  if (hooked.some(usesShimFolder)) return `mount path ${SHIM_FOLDER}`;
 
-  const paths = hooked.flatMap(({ volumeMounts, volumeDevices }) => [
-    ...(volumeMounts ?? []).map((mount) => mount.mountPath),
-    ...(volumeDevices ?? []).map((device) => device.devicePath),
-  ]);
-  if (paths.some((path) => `${path}/`.startsWith(`${SHIM_FOLDER}/`))) return `mount path ${SHIM_FOLDER}`;
+  for (const { env } of hooked) {
+    const variable = env?.find(({ name }) => Object.hasOwn(SHIM_ENV, name));
+    if (variable) return `variable ${variable.name}`;
+  }
+  return undefined;
+}
 
-  const variable = hooked.flatMap(({ env }) => env ?? []).find(({ name }) => Object.hasOwn(SHIM_ENV, name));
-  return variable && `variable ${variable.name}`;
+function usesShimFolder({ volumeMounts, volumeDevices }: Container): boolean {
+  const isWithin = (path: string): boolean => `${path}/`.startsWith(`${SHIM_FOLDER}/`);
+  return Boolean(
+    volumeMounts?.some(({ mountPath }) => isWithin(mountPath)) ||
+    volumeDevices?.some(({ devicePath }) => isWithin(devicePath)),
+  );
 }

@@ -14,9 +14,11 @@ const UNITS: Record<string, number> = {
 };
 
 export function hasRoomForShim(resources: Resources | undefined): boolean {
-  const [, number, unit = ''] = /^(.*?)(m|k|Ki|[MG]i?)?$/.exec(String(resources?.limits?.memory)) ?? [];
+  const limit = resources?.limits?.memory;
+  if (limit == null) return true;
+  const [, number, unit = ''] = /^(.*?)(m|k|Ki|[MG]i?)?$/.exec(String(limit)) ?? [];
   const bytes = Number(number) * (UNITS[unit] ?? 1);
-  // Zero is no limit. NaN is none, a larger unit, or a value that the API server will refuse.
+  // Zero is no limit. NaN is a larger unit, or a value that the API server will refuse.
   return !(bytes > 0 && bytes < MIN_MEMORY_BYTES);
 }
 
