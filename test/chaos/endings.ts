@@ -1,5 +1,6 @@
 /** The ways to end a leader. */
 import { api, callPod, deletePod, evictPod, podPath, signalContainer, type Json } from '../lab/index.ts';
+import { FORCED } from './check/facts.ts';
 import type { Election } from './election.ts';
 import type { Shims } from './shims.ts';
 
@@ -55,7 +56,7 @@ export const ENDINGS = {
   delete: { weight: 10, run: ({ leader }) => deletePod(leader) },
   evict: { weight: 4, run: ({ leader }) => evictPod(leader) },
   'delete, 1 s of grace': { weight: 1, run: ({ leader }) => deletePod(leader, { gracePeriodSeconds: 1 }) },
-  'delete by force': { weight: 1, run: ({ leader }) => deletePod(leader, { gracePeriodSeconds: 0 }) },
+  [FORCED]: { weight: 1, run: ({ leader }) => deletePod(leader, { gracePeriodSeconds: 0 }) },
   'delete with the standby': {
     weight: 1,
     all: true,

@@ -44,6 +44,7 @@ function faultsTable({ faults }: Facts, handovers: Handover[]): string {
 
 const TITLES: Record<Finding['verdict'], string> = {
   expiry: "Overlaps after a lock's plain expiry, in which the product had no part",
+  namesake: 'Overlaps of a force-deleted pod and its namesake, in which the product had no part',
   'by-design': 'Late writes because the policy or the Fence was removed under a released leader',
   violation: 'VIOLATIONS',
 };

@@ -45,6 +45,8 @@ export interface Fault {
   to: { revision: number; at: number };
 }
 
+export const FORCED = 'delete by force';
+
 export interface Ending {
   kind: string;
   pods: string[];
@@ -82,8 +84,9 @@ export interface Finding {
   /**
    * `violation`: a promise was broken. `by-design`: an administrator removed the fence under a released leader.
    * `expiry`: the lock expired under a live leader, as it would have without the product.
+   * `namesake`: a pod was deleted by force, and its replacement led under the same holder string, with no release.
    */
-  verdict: 'violation' | 'by-design' | 'expiry';
+  verdict: 'violation' | 'by-design' | 'expiry' | 'namesake';
   kind:
     'late-write' | 'healthy-fenced' | 'pod-refused' | 'late-shutdown' | 'leak' | 'leaderless' | 'no-evidence';
   detail: string;

@@ -1,5 +1,5 @@
 /** The first promise: no leader writes once its lock has been freed, or once a successor has written. */
-import type { Facts, Fault, Finding, Write } from './facts.ts';
+import { FORCED, type Facts, type Fault, type Finding, type Write } from './facts.ts';
 import { handoversOf, type Handover } from './handovers.ts';
 
 /** Whether the fault is why the fence let this write through. */
@@ -22,6 +22,21 @@ function verdictOn(facts: Facts, late: Write[], handover: Handover | undefined):
   return late.every(isExcused) ? 'by-design' : 'violation';
 }
 
+/** After a forced delete, a StatefulSet's next pod finds its own name in the lock while the old process still runs. */
+function isNamesake(facts: Facts, first: Write, successor: Write): boolean {
+  const timeOf = (write: Write): number =>
+    Math.max(
+      ...facts.locks.filter((s) => s.lock === write.lock && s.revision < write.revision).map((s) => s.at),
+    );
+  const [from, to] = [timeOf(first), timeOf(successor)];
+  return (
+    successor.pod === first.pod &&
+    facts.endings.some(
+      ({ kind, pods, at }) => kind === FORCED && pods.includes(first.pod) && from <= at && at <= to,
+    )
+  );
+}
+
 function judgeTerm(
   facts: Facts,
   term: Write[],
@@ -41,7 +56,9 @@ function judgeTerm(
       : 'it was never seen to lose the lock',
     ...(successor ? [`${successor.pod} first wrote at ${successor.revision}`] : []),
   ].join('; ');
-  return [{ verdict: verdictOn(facts, late, handover), kind: 'late-write', detail }];
+  const stillHeld = late.every(({ revision }) => revision < (handover?.revision ?? Infinity));
+  const namesake = stillHeld && successor !== undefined && isNamesake(facts, term[0]!, successor);
+  return [{ verdict: namesake ? 'namesake' : verdictOn(facts, late, handover), kind: 'late-write', detail }];
 }
 
 /** One finding for each term with late writes. */

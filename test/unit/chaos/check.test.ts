@@ -51,6 +51,10 @@ const found = (facts) => check(facts).map(({ verdict, kind }) => `${verdict} ${k
 const LATE = ['violation late-write'];
 const BY_DESIGN = ['by-design late-write'];
 
+/** c leads from 60. Another process under its name leads from 65, and c writes once more. */
+const TWINS = { locks: [state(65, 'c_1')], writes: [write(66, 'c', 'twin'), write(68, 'c')] };
+const ending = (kind, at) => ({ kind, pods: ['c'], at: at * 1000 });
+
 const CASES = {
   'a clean run': [{}, []],
   "a write after the successor's first": [{ writes: [write(32, 'a')] }, LATE],
@@ -69,6 +73,27 @@ const CASES = {
   ],
   'an overlap after a change of hands too early for an expiry': [
     { locks: [state(70, 'd_1')], writes: [write(76, 'd'), write(77, 'c')] },
+    LATE,
+  ],
+  'an overlap with a namesake after a forced delete': [
+    { ...TWINS, endings: [ending('delete by force', 63)] },
+    ['namesake late-write'],
+  ],
+  'an overlap with a namesake after a plain delete': [{ ...TWINS, endings: [ending('delete', 63)] }, LATE],
+  'an overlap with a namesake, where the forced delete hit an earlier pod': [
+    { ...TWINS, endings: [ending('delete by force', 55)] },
+    LATE,
+  ],
+  'an overlap with a namesake that goes on after a release': [
+    {
+      ...TWINS,
+      locks: [...TWINS.locks, state(67, '', CONTROLLER)],
+      endings: [ending('delete by force', 63)],
+    },
+    LATE,
+  ],
+  'an overlap with another pod after a forced delete': [
+    { ...TWINS, writes: [write(66, 'd'), write(68, 'c')], endings: [ending('delete by force', 63)] },
     LATE,
   ],
 
