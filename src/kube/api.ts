@@ -16,7 +16,8 @@ export interface CallOptions {
 
 export interface Page<T> {
   metadata: { resourceVersion: string; continue?: string };
-  items: T[] | null;
+  /** Kubernetes 1.30 leaves it out of an empty list of admission policies. */
+  items?: T[] | null;
 }
 
 /** Lists objects without their contents, such as a ConfigMap's data. */

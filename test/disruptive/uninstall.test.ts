@@ -32,10 +32,11 @@ async function remains(): Promise<string[]> {
   const kinds = (await kubectl(['api-resources', '--verbs=list', '--output=name'])).trim().split('\n');
   const wanted = kinds.filter((kind) => !/^(events|componentstatuses)\b/.test(kind));
   const { items } = JSON.parse(await kubectl(['get', wanted.join(), '--all-namespaces', '--output=json']));
+  // An empty list of policies has no `items` in 1.30, so kubectl prints it as an object with no name.
   return items
     .filter(
       ({ metadata }: Json) =>
-        metadata.namespace === PRODUCT || (!metadata.namespace && metadata.name.includes(PRODUCT)),
+        metadata.namespace === PRODUCT || (!metadata.namespace && metadata.name?.includes(PRODUCT)),
     )
     .map(({ kind, metadata }: Json) => `${kind}/${metadata.name}`)
     .sort();

@@ -85,7 +85,7 @@ export const api = {
   get: (url: string) => call('GET', url),
   /** Undefined if there is no such object. */
   find: (url: string) => call('GET', url).catch(unlessMissing),
-  list: async (url: string): Promise<Json[]> => (await call('GET', url)).items,
+  list: async (url: string): Promise<Json[]> => (await call('GET', url)).items ?? [],
   text: async (url: string) => text(await open('GET', url)),
   create: (object: Json, query = '') => call('POST', collectionOf(object) + query, { body: object }),
   apply: (object: Json) => patch(`${pathOf(object)}?fieldManager=lab&force=true`, 'apply-patch+yaml', object),
