@@ -17,6 +17,34 @@ import {
 const RECORD = 'control-plane.alpha.kubernetes.io/leader';
 const WOKEN = 'lease-handoff.io/woken';
 
+/** Has the API server refuse the kubelet's reports on the pods of this one's namespace. */
+async function freezeStatus({ defer }, pod) {
+  const name = pod.metadata.namespace;
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } },
+    resourceRules: [
+      { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['pods/status'] },
+    ],
+  };
+  const specs = {
+    ValidatingAdmissionPolicy: { matchConstraints, validations: [{ expression: 'false' }] },
+    ValidatingAdmissionPolicyBinding: { policyName: name, validationActions: ['Deny'] },
+  };
+  for (const [kind, spec] of Object.entries(specs)) {
+    const made = await api.create({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind,
+      metadata: { name },
+      spec,
+    });
+    defer(() => api.delete(pathOf(made)));
+  }
+  const status = `${path('pods', name, pod.metadata.name)}/status?dryRun=All`;
+  await until('a refusal', () =>
+    assert.rejects(api.patch(status, { status: { message: 'probe' } }), /denied request/).then(() => true),
+  );
+}
+
 describe('the install values', { concurrency: true }, () => {
   labTest('a target enrols a pod with no label', { namespace: 'unlabelled' }, async ({ deploy, history }) => {
     const web = await deploy({ replicas: 1, drain: 1 });
@@ -49,6 +77,18 @@ describe('the install values', { concurrency: true }, () => {
     const { message } = await until('the Event', () => history.events('LockReleased')[0]);
     t.diagnostic(message);
     assert.match(message, reportOfExit(history, mirror) ? /\[(crashed|exited)]$/ : /\[static-pod-removed]$/);
+  });
+
+  labTest('a static pod whose mirror shows no exit', { namespace: 'silent-mirror' }, async (scene) => {
+    const { history } = scene;
+    const { web, mirror, next } = await deployStatic(scene);
+    await freezeStatus(scene, mirror);
+    await web.remove();
+    await next.leader();
+    await history.assertOneWriter();
+
+    assert.equal(reportOfExit(history, mirror), undefined);
+    await reported(history, 'static-pod-removed');
   });
 
   labTest('deleting a mirror pod by hand releases nothing', { namespace: 'mirror-pod' }, async (scene) => {

@@ -9,6 +9,11 @@ targets:
     election: after-exit
     static: true
     locks: lock
+  - namespace: silent-mirror
+    selector: { matchLabels: { app: web } }
+    election: after-exit
+    static: true
+    locks: lock
   - namespace: mirror-pod
     selector: { matchLabels: { app: web } }
     election: after-exit
