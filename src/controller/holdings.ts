@@ -60,8 +60,23 @@ export class Holdings {
 
   /** Why the lock of a dead claimant is still not ours to free. */
   async objectionToRelease(claim: Claim): Promise<Finding | undefined> {
-    const [objection, rival] = await Promise.all([this.#objection(claim, 'server'), this.#readRival(claim)]);
-    return objection ?? (rival && rivalFinding(rival));
+    const [objection, rival] = await Promise.all([this.#objection(claim, 'server'), this.readRival([claim])]);
+    return objection ?? rival;
+  }
+
+  /** Uncached, since the cache has only enrolled pods. `claims` are one pod's. */
+  async readRival(claims: Claim[]): Promise<Finding | undefined> {
+    const contestable = claims.filter(({ uniqueness }) => uniqueness !== 'random');
+    const pod = contestable[0]?.pod;
+    if (!pod) return undefined;
+    const account = serviceAccountOf(pod);
+    const fieldSelector = account
+      ? `spec.serviceAccountName=${account}`
+      : `spec.nodeName=${pod.spec.nodeName ?? ''}`;
+    const path = pathOf(PODS, { namespace: pod.metadata.namespace });
+    const pods = await this.#api.list<Pod>(path, { query: { fieldSelector } });
+    const rival = contestable.map((claim) => findRival(claim, pods, this.#config.targets)).find(Boolean);
+    return rival && rivalFinding(rival);
   }
 
   /** Uncached. A pod that no longer exists is as it was last seen. Undefined if it is not enrolled or known. */
@@ -93,21 +108,6 @@ export class Holdings {
       if (await this.#rights.cover(other, from)) return rivalFinding(other.pod);
     }
     return undefined;
-  }
-
-  async #readRival(claim: Claim): Promise<Pod | undefined> {
-    if (claim.uniqueness === 'random') return undefined;
-    const { metadata, spec } = claim.pod;
-    const account = serviceAccountOf(claim.pod);
-    const fieldSelector = account
-      ? `spec.serviceAccountName=${account}`
-      : `spec.nodeName=${spec.nodeName ?? ''}`;
-    const path = pathOf(PODS, { namespace: metadata.namespace });
-    return findRival(
-      claim,
-      await this.#api.list<Pod>(path, { query: { fieldSelector } }),
-      this.#config.targets,
-    );
   }
 }
 

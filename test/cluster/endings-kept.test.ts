@@ -72,6 +72,32 @@ describe('not released', { concurrency: true }, () => {
     await assertNotReleased(history);
   });
 
+  labTest(
+    "before SIGTERM, while an unlabelled pod has this one's name as its hostname",
+    async ({ deploy, history }) => {
+      const web = await deploy({ kind: 'Pod', mode: 'pre-stop', locks: ['own'], drain: 1, flags });
+      const [pod] = await web.ready();
+      const { name } = pod.metadata;
+      const patch = ({ spec }) => Object.assign(spec, { hostname: name, serviceAccountName: 'web' });
+      await deploy({
+        name: 'twin',
+        kind: 'Pod',
+        drain: 0,
+        flags: { ...flags, identity: `${name}_{uuid}` },
+        patch,
+      });
+      await web.recorded(pod, 2);
+
+      await deletePod(pod);
+      assert.match((await reported(history, 'rival-pod')).message, /\/twin/);
+      await web.gone(pod);
+      await history.catchUp('leases');
+      assert.equal(history.fenced(pod), undefined);
+      assert.match(history.lease().spec.holderIdentity, new RegExp(`^${name}_`));
+      assert.deepEqual(history.releases('lock'), []);
+    },
+  );
+
   labTest('under a hostname that pods can share, unless the lock is named', async ({ deploy, history }) => {
     const patch = (pod) => void (pod.spec.hostname = 'unnamed');
     const web = await deploy({ kind: 'Pod', mode, drain: 0, flags, patch });

@@ -65,10 +65,12 @@ export class Marks {
     const early = whyNotNow({ mark, pod: known.pod, inPlace: cache.fenceInPlace, now: Date.now() });
     if (early) return early;
 
-    const leader = planLeader(
-      await holdings.upheld(holdings.claims(known), 'server'),
-      config.preStop.enabled,
-    );
+    const claims = await holdings.upheld(holdings.claims(known), 'server');
+    // If a namesake is the real holder, fencing this pod would not stop it.
+    const rival = await holdings.readRival(claims);
+    if (rival) return rival;
+
+    const leader = planLeader(claims, config.preStop.enabled);
     const others = await holdings.writableLeases(known.pod);
     const now = Date.now();
     const entry = decideFence({
