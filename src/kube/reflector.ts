@@ -77,7 +77,7 @@ export class Reflector<Raw extends Stored, T> {
     const listed = new Map<string, T | undefined>();
     let version;
     for await (const page of this.#api.pages<Raw>(this.#path, { query, headers })) {
-      for (const raw of page.items ?? []) listed.set(raw.metadata.uid, this.#source.project(raw));
+      for (const raw of page.items ?? []) listed.set(raw.metadata.uid, this.#project(raw));
       version = page.metadata.resourceVersion;
     }
     // Removals come first, so that an object which was made anew ends up present under its name.
@@ -127,10 +127,20 @@ export class Reflector<Raw extends Stored, T> {
   #apply(type: string, object: Raw): void {
     if (type === 'ERROR') throw new Error((object as { message?: string }).message);
     const { uid, resourceVersion } = object.metadata;
-    if (type === 'DELETED') this.#store(uid, undefined, this.#source.project(object));
-    else if (type !== 'BOOKMARK') this.#store(uid, this.#source.project(object));
+    if (type === 'DELETED') this.#store(uid, undefined, this.#project(object));
+    else if (type !== 'BOOKMARK') this.#store(uid, this.#project(object));
     this.#version = resourceVersion;
     this.heardAt = Date.now();
+  }
+
+  /** Anyone can write some of these objects, and one that cannot be read must not stop the watch of all. */
+  #project(raw: Raw): T | undefined {
+    try {
+      return this.#source.project(raw);
+    } catch (err) {
+      this.#log.error({ err, name: raw.metadata.name }, 'ignoring an object that cannot be read');
+      return undefined;
+    }
   }
 
   #store(uid: string, after: T | undefined, last?: T): void {

@@ -42,7 +42,7 @@ export function readConfigMap(configMap: Namespaced, now: number): Lock | undefi
     holder: typeof record.holderIdentity === 'string' ? record.holderIdentity : '',
     acquiredAt: parseRecordTime(record.acquireTime, record.renewTime, now),
     renewedAt: parseRecordTime(record.renewTime, record.renewTime, now),
-    durationSeconds: Number(record.leaseDurationSeconds) || undefined,
+    durationSeconds: parseDuration(record.leaseDurationSeconds),
     writer: managerOf(configMap, ['f:metadata', 'f:annotations', `f:${LEADER_ANNOTATION}`]),
     record,
   };
@@ -77,6 +77,11 @@ function parseRecord(text: string | undefined): Fields | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Some libraries write it as text. `Number` would throw on some objects. */
+function parseDuration(value: unknown): number | undefined {
+  return typeof value === 'number' || typeof value === 'string' ? Number(value) || undefined : undefined;
 }
 
 // Time zones are at least 15 minutes apart.

@@ -42,7 +42,8 @@ test('the names in a holder string are parts of it, and never empty', () =>
 
 test('any ConfigMap record is read without a fault, and a release keeps its other keys', () => {
   const key = fc.constantFrom('holderIdentity', 'renewTime', 'acquireTime', 'leaseDurationSeconds', 'other');
-  return check(fc.dictionary(key, fc.jsonValue({ maxDepth: 1 })), (record) => {
+  const value = fc.oneof(fc.jsonValue({ maxDepth: 1 }), fc.constantFrom({ toString: 1 }, [{ toString: 1 }]));
+  return check(fc.dictionary(key, value), (record) => {
     const lock = readConfigMap(
       { metadata: { annotations: { [LEADER_ANNOTATION]: JSON.stringify(record) } } },
       0,

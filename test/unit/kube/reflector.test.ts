@@ -16,7 +16,10 @@ async function start(t) {
   const source = {
     resource: PODS,
     selectors: { labelSelector: 'a=b' },
-    project: ({ metadata }) => `${metadata.uid}@${metadata.resourceVersion}`,
+    project: ({ metadata }) => {
+      assert.notEqual(metadata.uid, 'unreadable');
+      return `${metadata.uid}@${metadata.resourceVersion}`;
+    },
     onChange: (...change) => emitter.emit('change', ...change),
   };
   const reflector = new Reflector(api, source, pino({ level: 'silent' }));
@@ -81,6 +84,17 @@ for (const [fault, cause] of Object.entries({
     assert.deepEqual(await started.change(), [undefined, 'b@19', undefined]);
   });
 }
+
+test('an object that cannot be read is left out, and stops neither list nor watch', async (t) => {
+  const { reflector, next, change } = await start(t);
+  (await next()).answer(page('5', [object('unreadable', '1'), object('a', '2')]));
+  await change();
+  const watch = await next();
+  watch.send('MODIFIED', object('unreadable', '6'));
+  watch.send('ADDED', object('b', '7'));
+  await change();
+  assert.deepEqual([...reflector.items.values()], ['a@2', 'b@7']);
+});
 
 test('once stopped, it is not revived by its own abort', async (t) => {
   const { watch, stop, done, change, reflector } = await watching(t);
