@@ -628,7 +628,7 @@ spec:
   matchConditions:
     - name: caller-is-fenced
       expression: >-
-        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') in params.?pods.orValue({})
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') in params.?pods.orValue({}) && request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') != ''
   variables:
     - name: locks
       expression: >-

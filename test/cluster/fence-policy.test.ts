@@ -272,3 +272,11 @@ test("the pod's real token is refused, and another token of its account is not",
   }
   await withToken(bound, 'logs', 'app');
 });
+
+test('an entry with no UID does not fence the callers that are no pod', async () => {
+  await api.patch(FENCE, { pods: { '': {} } });
+  scene.defer(() => api.patch(FENCE, { pods: { '': null } }));
+  // The API server has seen that entry once it has seen a later one.
+  await fence(crypto.randomUUID(), {});
+  assert.equal(await attempt(undefined, ['PATCH', CONFIG_MAP, {}]), undefined);
+});

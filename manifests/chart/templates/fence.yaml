@@ -2,12 +2,13 @@
 {{- $uid := "request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')" }}
 
 {{- /* The Fence object itself is not in the chart, where a sync would empty it. The controller creates it. */}}
+{{- /* A caller that is no pod has the UID '', so an entry under that key would lock everyone else out. */}}
 {{- include "lease-handoff.fencePolicy" (dict
   "root" $
   "name" "lease-handoff-fence"
   "paramKind" (dict "apiVersion" "lease-handoff.io/v1alpha1" "kind" "Fence")
   "paramName" "default"
-  "isFenced" (printf "%s in params.?pods.orValue({})" $uid)
+  "isFenced" (printf "%s in params.?pods.orValue({}) && %s != ''" $uid $uid)
   "locks" (printf "params.pods[%s].?locks.orValue([])" $uid)
   "suffix" "") }}
 
