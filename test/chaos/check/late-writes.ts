@@ -3,10 +3,11 @@ import { FORCED, type Facts, type Fault, type Finding, type Write } from './fact
 import { handoversOf, type Handover } from './handovers.ts';
 
 /** Whether the fault is why the fence let this write through. */
-function defeats({ removes, from, to }: Fault, write: Write, fencedAt: number): boolean {
+function defeats({ removes, from, to }: Fault, write: Write, fencedAt: number, isFirst: boolean): boolean {
   if (write.revision <= from.revision) return false;
-  // A policy that is put back fences again, whereas a new Fence has lost the old one's entries for good.
-  if (removes === 'policy') return write.revision <= to.revision;
+  // Without the policy there is still the backup, whose copy follows the release by less than two writes.
+  if (removes === 'policy') return isFirst && write.revision <= to.revision;
+  // A new Fence has lost the old one's entries for good.
   return removes === 'fence' && fencedAt <= to.revision;
 }
 
@@ -17,8 +18,9 @@ function verdictOn(facts: Facts, late: Write[], handover: Handover | undefined):
   const fencing = facts.fencings.findLast(
     ({ pod, revision }) => pod === handover.pod && revision < handover.revision,
   );
-  const isExcused = (write: Write): boolean =>
-    fencing !== undefined && facts.faults.some((fault) => defeats(fault, write, fencing.revision));
+  const isExcused = (write: Write, index: number): boolean =>
+    fencing !== undefined &&
+    facts.faults.some((fault) => defeats(fault, write, fencing.revision, index === 0));
   return late.every(isExcused) ? 'by-design' : 'violation';
 }
 

@@ -101,12 +101,16 @@ const CASES = {
     { writes: [write(32, 'a')], faults: [fault('policy', 25, 35)] },
     BY_DESIGN,
   ],
+  'a second late write while the policy is removed, which the backup should have stopped': [
+    { writes: [write(32, 'a'), write(33, 'a')], faults: [fault('policy', 25, 35)] },
+    LATE,
+  ],
   'a late write before the policy is removed': [
     { writes: [write(22, 'a')], faults: [fault('policy', 25, 35)] },
     LATE,
   ],
-  'late writes that go on once the policy is back': [
-    { writes: [write(32, 'a'), write(36, 'a')], faults: [fault('policy', 25, 35)] },
+  'a late write once the policy is back': [
+    { writes: [write(36, 'a')], faults: [fault('policy', 25, 35)] },
     LATE,
   ],
   'a late write after its entry went with the Fence': [
