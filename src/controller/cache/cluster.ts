@@ -17,6 +17,7 @@ import {
   PODS,
   POLICIES,
   POLICY_BINDINGS,
+  type Resource,
 } from '../../kube/paths.ts';
 import { Reflector, type Source } from '../../kube/reflector.ts';
 import { LockCache } from './locks.ts';
@@ -119,40 +120,34 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   #watchFence(): void {
-    this.#watch({
-      resource: FENCES,
-      selectors: { fieldSelector: `metadata.name=${FENCE_NAME}` },
-      project: withoutManagedFields<Fence>,
-      onChange: (_before, after) => {
-        this.fence = after;
-        this.emit('fence');
-      },
+    this.#watchOne(FENCES, FENCE_NAME, (fence) => {
+      this.fence = fence;
+      this.emit('fence');
     });
     this.#watchPolicy(FENCE_POLICY, this.#fenceParts);
   }
 
   #watchBackup(name: string): void {
-    this.#watch({
-      resource: NAMESPACES,
-      selectors: { fieldSelector: `metadata.name=${name}` },
-      project: withoutManagedFields<Stored>,
-      onChange: (_before, after) => {
-        this.home = after;
-        this.emit('home');
-      },
+    this.#watchOne(NAMESPACES, name, (home) => {
+      this.home = home;
+      this.emit('home');
     });
     this.#watchPolicy(BACKUP_POLICY, this.#backupParts);
   }
 
   #watchPolicy(name: string, parts: Set<string>): void {
-    for (const resource of [POLICIES, POLICY_BINDINGS]) {
-      this.#watch({
-        resource,
-        selectors: { fieldSelector: `metadata.name=${name}` },
-        project: () => true,
-        onChange: (_before, after) => parts[after ? 'add' : 'delete'](resource.resource),
-      });
+    for (const kind of [POLICIES, POLICY_BINDINGS]) {
+      this.#watchOne(kind, name, (object) => parts[object ? 'add' : 'delete'](kind.resource));
     }
+  }
+
+  #watchOne(resource: Resource, name: string, onChange: (object: Stored | undefined) => void): void {
+    this.#watch({
+      resource,
+      selectors: { fieldSelector: `metadata.name=${name}` },
+      project: withoutManagedFields<Stored>,
+      onChange: (_before, after) => onChange(after),
+    });
   }
 
   #watch<Raw extends Stored, T>(source: Source<Raw, T>): void {
