@@ -6,6 +6,7 @@ import {
   assertNotReleased,
   assertReleasedAfterExit,
   deletePod,
+  enforcePolicy,
   labTest,
   path,
   pathOf,
@@ -26,19 +27,7 @@ async function freezeStatus({ defer }, pod) {
       { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['pods/status'] },
     ],
   };
-  const specs = {
-    ValidatingAdmissionPolicy: { matchConstraints, validations: [{ expression: 'false' }] },
-    ValidatingAdmissionPolicyBinding: { policyName: name, validationActions: ['Deny'] },
-  };
-  for (const [kind, spec] of Object.entries(specs)) {
-    const made = await api.create({
-      apiVersion: 'admissionregistration.k8s.io/v1',
-      kind,
-      metadata: { name },
-      spec,
-    });
-    defer(() => api.delete(pathOf(made)));
-  }
+  await enforcePolicy(defer, name, { matchConstraints, validations: [{ expression: 'false' }] });
   const status = `${path('pods', name, pod.metadata.name)}/status?dryRun=All`;
   await until('a refusal', () =>
     assert.rejects(api.patch(status, { status: { message: 'probe' } }), /denied request/).then(() => true),

@@ -12,11 +12,11 @@ import { connect } from '../../src/kube/connect.ts';
 import {
   api,
   BACKUP_POLICY,
+  enforcePolicy,
   FENCE_POLICY,
   labPath,
   labTest,
   path,
-  pathOf,
   PRODUCT,
   product,
   until,
@@ -174,28 +174,16 @@ describe('check', () => {
   }
 
   it("fence-backup: a cluster's own policy that protects Namespaces", async (t) => {
-    const head = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: 'protect-namespaces' } };
     const resourceRules = [
       { apiGroups: [''], apiVersions: ['v1'], resources: ['namespaces'], operations: ['UPDATE'] },
     ];
     const validations = [
       { expression: "!request.userInfo.username.startsWith('system:serviceaccount:lease-handoff:')" },
     ];
-    for (const object of [
-      {
-        ...head,
-        kind: 'ValidatingAdmissionPolicy',
-        spec: { matchConstraints: { resourceRules }, validations },
-      },
-      {
-        ...head,
-        kind: 'ValidatingAdmissionPolicyBinding',
-        spec: { policyName: head.metadata.name, validationActions: ['Deny'] },
-      },
-    ]) {
-      await api.create(object);
-      t.after(() => api.delete(pathOf(object)));
-    }
+    await enforcePolicy((undo) => t.after(undo), 'protect-namespaces', {
+      matchConstraints: { resourceRules },
+      validations,
+    });
     await gives('fence-backup', /^failed: .* was refused: .*protect-namespaces.* → Let the service account/);
   });
 

@@ -13,6 +13,7 @@ export * from './lab-test.ts';
 export * from './metrics.ts';
 export * from './pod-logs.ts';
 export * from './pods.ts';
+export * from './policies.ts';
 export * from './pre-stop.ts';
 export * from './product-image.ts';
 export * from './product.ts';
