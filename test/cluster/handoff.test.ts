@@ -10,6 +10,7 @@ import {
   holderOf,
   labTest,
   marksOn,
+  signalContainer,
   until,
 } from '../lab/index.ts';
 
@@ -57,7 +58,8 @@ describe('the pre-stop handoff', { concurrency: 4 }, () => {
     await deletePod(leader);
 
     await assertReleasedBeforeSigterm(history, leader);
-    await next.leader();
+    // A renewal between the old leader's read and its write would end that in a conflict, before the fence is asked.
+    await signalContainer(await next.leader(), 'STOP');
     await old.gone(leader);
     await history.catchUp('leases');
     const refused = new RegExp(`Failed to release.*${FENCE_POLICY}`);
