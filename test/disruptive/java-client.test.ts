@@ -1,3 +1,4 @@
+/** It is in this suite because two starting JVMs would starve a handover beside them. */
 import { handOverAfterExit, LIBRARIES } from '../electors/libraries.ts';
 import { labTest } from '../lab/index.ts';
 
