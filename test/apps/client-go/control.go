@@ -21,9 +21,11 @@ func serve(port int) {
 		}
 	})
 	http.HandleFunc("/fail", func(http.ResponseWriter, *http.Request) { failing.Store(true) })
-	http.HandleFunc("/exit", func(_ http.ResponseWriter, r *http.Request) {
+	http.HandleFunc("/exit", func(w http.ResponseWriter, r *http.Request) {
 		code, _ := strconv.Atoi(r.FormValue("code"))
-		time.AfterFunc(20*time.Millisecond, func() { exit(code) }) // After the answer.
+		w.Header().Set("Content-Length", "0") // So that the flush sends the whole answer.
+		must(0, http.NewResponseController(w).Flush())
+		exit(code)
 	})
 	http.HandleFunc("/hook", func(_ http.ResponseWriter, r *http.Request) {
 		log.Info("hook", "url", r.RequestURI, "host", r.Host, "headers", r.Header)

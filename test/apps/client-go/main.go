@@ -53,7 +53,7 @@ func run(opts options) {
 	drains := opts.standbyDrains
 	for _, e := range elections {
 		drains = drains || e.leading.Load()
-		go e.logLock()
+		running.Go(e.logLock)
 	}
 	if drains {
 		time.Sleep(opts.drain)
