@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
+// Not parallel: the builds would starve the tests that have a deadline.
 func TestBuildIsStaticAndSmall(t *testing.T) {
-	t.Parallel()
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
 		t.Run(arch, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "shim")

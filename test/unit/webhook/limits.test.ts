@@ -22,30 +22,30 @@ const holding = (json: string) => JSON.stringify(review({ oldObject: 'HERE' })).
 const list = (length: number, item: (i: number) => string) =>
   `[${Array.from({ length }, (_, i) => item(i))}]`;
 
-test(`a review of 7 MiB is served in a heap of ${HEAP_MIB} MiB, and one byte more is refused`, async () => {
+test(`a review of 7 MiB is served in a heap of ${HEAP_MIB} MiB`, async () => {
   const env = Array.from({ length: 100_000 }, (_, i) => ({ name: `V${i}`, value: '[{",' }));
   const object = pod({ containers: [container('app', { env })] });
   const body = JSON.stringify(review({ object, oldObject: object })).padEnd(LIMIT);
   assert.equal(body.length, LIMIT);
   assert.equal((await post(body).expect(200)).body.response.patchType, 'JSONPatch');
-  await post(`${body} `).expect(413);
 });
 
-test('so is the costliest shape that is let in', async () => {
+// Only the headers are sent: an upload could meet the closed connection before the answer is read.
+test('one byte more is refused before it is sent', async (t) => {
+  const headers = { 'content-type': 'application/json', 'content-length': LIMIT + 1 };
+  const call = httpRequest(`${url}/mutate`, { method: 'POST', headers });
+  t.after(() => call.destroy());
+  call.flushHeaders();
+  assert.equal((await once(call, 'response'))[0].statusCode, 413);
+});
+
+test('the costliest shape that is let in is served too', async () => {
   await post(holding(list(370_000, (i) => `{"k${i}":0}`))).expect(200);
 });
 
 test('a body that is too deep, or has too many values, is refused', async () => {
   await post(holding('['.repeat(3e6) + ']'.repeat(3e6))).expect(413);
   await post(holding(list(2e6, () => '{}'))).expect(413);
-});
-
-test('a body that announces too much is refused before it is sent', async (t) => {
-  const headers = { 'content-type': 'application/json', 'content-length': 2 ** 30 };
-  const call = httpRequest(`${url}/mutate`, { method: 'POST', headers });
-  t.after(() => call.destroy());
-  call.flushHeaders();
-  assert.equal((await once(call, 'response'))[0].statusCode, 413);
 });
 
 test('a chunked body is held to the limit too', async () => {
