@@ -103,6 +103,7 @@ describe('the pre-stop handoff', { concurrency: 4 }, () => {
       history.logged(leader, 'write-accepted').some(({ run }) => run === 1),
     );
     await history.catchUp('fences');
+    await history.catchUp('leases');
     await history.assertOneWriter();
     assert.notDeepEqual(marksOn(history), [], 'The hook did not run');
     assert.equal(history.fenced(leader), undefined);

@@ -16,11 +16,16 @@ import {
 
 const handoffs = async (labels) => (await product.metrics()).sum('lease_handoff_handoffs_total', labels);
 
-/** The outcomes that the replicas have logged for the namespace's lock. */
-const logged = async (namespace) =>
-  (await product.logs())
-    .filter(({ fields }) => fields.lock === `${namespace}/lock` && fields.outcome)
-    .map(({ fields }) => `${fields.outcome} ${fields.reason}`);
+/** Asserts the outcomes that the replicas log for the namespace's lock. A line can arrive after its Event. */
+async function assertLogged(namespace, expected) {
+  const outcomes = await until(`the log lines ${expected}`, async () => {
+    const seen = (await product.logs())
+      .filter(({ fields }) => fields.lock === `${namespace}/lock` && fields.outcome)
+      .map(({ fields }) => `${fields.outcome} ${fields.reason}`);
+    return seen.length >= expected.length && seen;
+  });
+  assert.deepEqual(outcomes.sort(), expected);
+}
 
 describe('reports', { concurrency: true }, () => {
   labTest(
@@ -39,7 +44,7 @@ describe('reports', { concurrency: true }, () => {
       await history.catchUp('events');
       const ours = history.events().filter(({ source }) => source.component === 'lease-handoff');
       assert.deepEqual(ours.map(({ involvedObject }) => involvedObject.kind).sort(), ['Lease', 'Pod']);
-      assert.deepEqual(await logged(namespace), ['released fenced']);
+      await assertLogged(namespace, ['released fenced']);
       const metrics = await product.metrics();
       assert.ok(metrics.sum('lease_handoff_leaderless_seconds_count', { mode: 'pre-stop' }) > 0);
       assert.equal(metrics.sum('lease_handoff_fence_in_place'), 2);
@@ -62,7 +67,7 @@ describe('reports', { concurrency: true }, () => {
 
     await assertNotReleased(history);
     assert.equal((await handoffs(labels)) - before, 1);
-    assert.deepEqual(await logged(namespace), ['would-release exited']);
+    await assertLogged(namespace, ['would-release exited']);
   });
 
   labTest(
@@ -80,7 +85,7 @@ describe('reports', { concurrency: true }, () => {
       assert.equal(event.involvedObject.name, web.pods()[0].metadata.name);
       assert.ok(Date.now() - release.at > 50_000, 'The stall was reported early');
       assert.ok((await handoffs({ outcome: 'stalled' })) > 0);
-      assert.deepEqual((await logged(namespace)).sort(), ['released exited', 'stalled stalled']);
+      await assertLogged(namespace, ['released exited', 'stalled stalled']);
     },
   );
 

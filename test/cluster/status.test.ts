@@ -88,7 +88,7 @@ describe('status', { concurrency: true }, () => {
     const all = await readStatus({ allNamespaces: true });
     assert.ok(all.locks.some((row) => row.namespace === namespace));
     assert.deepEqual(
-      all.locks.filter((row) => row.name === 'node-1' || row.name.startsWith('apiserver-')),
+      all.locks.filter((row) => row.namespace === 'kube-node-lease' || row.name.startsWith('apiserver-')),
       [],
     );
   });

@@ -103,7 +103,8 @@ describe('the install values', { concurrency: true }, () => {
 
     await deletePod(leader);
     await assertReleasedAfterExit(history, leader);
-    await reported(history, 'exited');
+    // Each replica may free one half. The lock's Event is then on the half that was freed last.
+    await reported(history, 'exited', 'Pod');
     const freed = await api.get(pathOf(half));
     assert.deepEqual(JSON.parse(freed.metadata.annotations[RECORD]), { ...record, holderIdentity: '' });
     assert.deepEqual(freed.data, { kept: 'yes' });

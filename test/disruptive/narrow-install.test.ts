@@ -2,7 +2,18 @@
 import assert from 'node:assert/strict';
 import { after } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
-import { api, deletePod, type Json, labTest, path, PRODUCT, product, until } from '../lab/index.ts';
+import {
+  api,
+  assertReleasedBeforeSigterm,
+  deletePod,
+  deployUnawareLeader,
+  type Json,
+  labTest,
+  path,
+  PRODUCT,
+  product,
+  until,
+} from '../lab/index.ts';
 
 const values = product.values();
 after(() => product.install(values));
@@ -46,15 +57,12 @@ labTest('with namespaces, it hands over there and has no right elsewhere', async
   for (const other of [outside, 'kube-system', PRODUCT]) assert.deepEqual(await held(other), [], other);
   assert.deepEqual([await isChanged(namespace), await isChanged(outside)], [true, false]);
 
-  const web = await scene.deploy({ mode: 'pre-stop', drain: 2 });
-  const { leader } = await web.settled();
+  // Its successor has no label, so the next test's install finds nothing to report in this namespace.
+  const { old, leader, next } = await deployUnawareLeader(scene, { drain: 2 });
   await deletePod(leader);
-  await web.successor(leader);
-  await web.gone(leader);
-  assert.deepEqual(
-    history.releases().map(({ by }) => by),
-    ['lease-handoff-shim'],
-  );
+  await assertReleasedBeforeSigterm(history, leader);
+  await next.leader();
+  await old.gone(leader);
   await history.assertOneWriter();
   await until('the Event', () => history.events('LockReleased').length > 0);
   assert.deepEqual(await complaints(), []);
@@ -80,6 +88,7 @@ labTest('with preStop.enabled: false, no pod is changed and locks are released a
   const { leader } = await web.settled();
   await deletePod(leader);
   await web.successor(leader);
+  await history.catchUp('leases');
   assert.deepEqual(
     history.releases().map(({ by }) => by),
     ['lease-handoff'],
