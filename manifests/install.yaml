@@ -37,6 +37,18 @@ metadata:
 # The Deployment asks for the token itself.
 automountServiceAccountToken: false
 ---
+# Source: lease-handoff/templates/rbac.yaml
+# No pod runs as this account. The controller impersonates it, with a fenced pod's UID, to see a write refused.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: lease-handoff-proof
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+automountServiceAccountToken: false
+---
 # Source: lease-handoff/templates/config.yaml
 apiVersion: v1
 kind: ConfigMap
@@ -62,6 +74,19 @@ data:
       "targets": [],
       "wake": []
     }
+
+---
+# Source: lease-handoff/templates/rbac.yaml
+# The object of those writes, which are dry runs. Nothing reads it, and it can hold no data.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: lease-handoff-proof
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+immutable: true
 
 ---
 # Source: lease-handoff/templates/crds.yaml
@@ -200,11 +225,15 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     resourceNames: ["lease-handoff"]
-    verbs: [list, watch, patch]
+    verbs: [get, list, watch, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [lease-handoff-fence, lease-handoff-fence-backup]
+    resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
     verbs: [list, watch]
+  # This is of use only beside the right to impersonate an account, and that is limited to the proof account.
+  - apiGroups: [authentication.k8s.io]
+    resources: [userextras/authentication.kubernetes.io/pod-uid]
+    verbs: [impersonate]
 ---
 # Source: lease-handoff/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -224,6 +253,13 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [apps]
+    resources: [replicasets, deployments]
+    verbs: [get]
+  # In a Role, this covers that Role's own namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
 ---
 # Source: lease-handoff/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -321,7 +357,72 @@ subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: Group
     name: system:serviceaccounts
-
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: lease-handoff-prover
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [lease-handoff-proof]
+    verbs: [impersonate]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: lease-handoff-proof
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [lease-handoff-proof]
+    verbs: [patch]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: lease-handoff-prover
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: lease-handoff-prover
+subjects:
+  - kind: ServiceAccount
+    namespace: "lease-handoff"
+    name: lease-handoff
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: lease-handoff-proof
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: lease-handoff-proof
+subjects:
+  - kind: ServiceAccount
+    namespace: "lease-handoff"
+    name: lease-handoff-proof
 ---
 # Source: lease-handoff/templates/service.yaml
 apiVersion: v1

@@ -4,6 +4,7 @@ import type { Api } from '../kube/api.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { Reporter } from '../telemetry/reporter.ts';
 import type { ClusterCache } from './cache/cluster.ts';
+import type { Fencing } from './fence/index.ts';
 import type { Holdings } from './holdings.ts';
 
 /** What the controller's parts share. */
@@ -12,6 +13,7 @@ export interface Context {
   config: Config;
   log: Logger;
   cache: ClusterCache;
+  fence: Fencing;
   holdings: Holdings;
   reporter: Reporter;
   metrics: Metrics;

@@ -5,17 +5,15 @@ import type { Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
 import { isRemovalByNode } from '../core/handoff/static-pod.ts';
 import { type Lock, lockKey } from '../core/locks/lock.ts';
-import { FENCE_NAME } from '../core/names.ts';
 import type { Pod } from '../core/objects.ts';
 import type { Api } from '../kube/api.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { Reporter } from '../telemetry/reporter.ts';
 import { ClusterCache } from './cache/cluster.ts';
 import type { Context } from './context.ts';
+import { Fencing } from './fence/index.ts';
 import { registerGauges } from './gauges.ts';
 import { Exits } from './handoff/exits.ts';
-import { reconcileBackup } from './handoff/fence-backup.ts';
-import { FenceKeeper } from './handoff/fence-keeper.ts';
 import { reconcileLeader } from './handoff/leaders.ts';
 import { Marks } from './handoff/marks.ts';
 import { Vacancies } from './handoff/vacancies.ts';
@@ -25,8 +23,6 @@ import { Queue } from './queue.ts';
 
 /** A safety net only, and from the cache: it costs no call unless something is amiss. */
 const RESYNC_MS = 30_000;
-/** A copy that an API server's restart held up is needed as soon as that server is back. */
-const BACKUP_RETRY_MS = 250;
 
 export interface ControllerOptions {
   api: Api;
@@ -43,7 +39,7 @@ export class Controller {
 
   readonly #context: Context;
   readonly #marks: Marks;
-  readonly #queues: { leaders: Queue; exits: Queue; fence: Queue; backup: Queue; wake: Queue<number> };
+  readonly #queues: { leaders: Queue; exits: Queue; wake: Queue<number> };
   readonly #stop = new AbortController();
 
   constructor({ api, config, log, registry, installNamespace }: ControllerOptions) {
@@ -57,25 +53,23 @@ export class Controller {
       cache,
       metrics,
       reporter,
+      fence: new Fencing({ api, config, log, cache, installNamespace }),
       holdings: new Holdings(api, config, cache),
     };
-    const [vacancies, keeper, waker] = [new Vacancies(context), new FenceKeeper(context), new Waker(context)];
+    const [vacancies, waker] = [new Vacancies(context), new Waker(context)];
     const exits = new Exits(context, vacancies);
     this.#context = context;
     this.#marks = new Marks(context);
     this.#queues = {
       leaders: new Queue((uid) => reconcileLeader(context, uid), log.child({ work: 'leader' })),
       exits: new Queue((uid) => exits.reconcile(uid), log.child({ work: 'exit' })),
-      fence: new Queue(() => keeper.reconcile(), log.child({ work: 'fence' })),
-      backup: new Queue(() => reconcileBackup(context), log.child({ work: 'backup' }), BACKUP_RETRY_MS),
       wake: new Queue((rule) => waker.wake(rule), log.child({ work: 'wake' })),
     };
     registerGauges(registry, cache, config);
+    context.fence.registerGauges(registry);
 
     cache.on('pod', (pod) => this.#onPod(pod));
     cache.on('leader', (uid) => this.#queues.leaders.add(uid));
-    cache.on('fence', () => this.#onFence());
-    cache.on('home', () => this.#queues.backup.add(FENCE_NAME));
     cache.on('lock', (before, after) => {
       this.#onLock(before, after);
       vacancies.onLock(before, after);
@@ -95,6 +89,7 @@ export class Controller {
     this.ready = true;
     // Leaders get few slots, so that a thousand of them at start leave room for a release.
     for (const [name, queue] of Object.entries(this.#queues)) queue.setConcurrency(name === 'exits' ? 16 : 4);
+    this.#context.fence.start();
     this.#resync();
     const timer = setInterval(() => this.#resync(), RESYNC_MS);
     signal.addEventListener('abort', () => clearInterval(timer));
@@ -103,6 +98,7 @@ export class Controller {
   stop(): void {
     this.ready = false;
     this.#stop.abort();
+    this.#context.fence.stop();
     for (const queue of Object.values(this.#queues)) queue.setConcurrency(0);
   }
 
@@ -126,14 +122,7 @@ export class Controller {
   #onLock(before: Lock | undefined, after: Lock | undefined): void {
     if (after && this.ready) this.#marks.notice(after);
     if (after) this.#lookAtNamesakes(after.holder);
-    if (!before || before.holder === after?.holder) return;
-    this.#lookAtNamesakes(before.holder);
-    this.#queues.backup.add(FENCE_NAME);
-  }
-
-  #onFence(): void {
-    this.#queues.fence.add(FENCE_NAME);
-    this.#queues.backup.add(FENCE_NAME);
+    if (before && before.holder !== after?.holder) this.#lookAtNamesakes(before.holder);
   }
 
   #lookAtNamesakes(holder: string): void {
@@ -146,10 +135,10 @@ export class Controller {
   }
 
   #resync(): void {
-    const { cache, config } = this.#context;
+    const { cache, fence } = this.#context;
     for (const lock of cache.locks.marked()) this.#marks.notice(lock);
     for (const { pod } of cache.pods.all()) this.#look(pod.metadata.uid);
     for (const uid of cache.leaders.keys()) this.#queues.leaders.add(uid);
-    if (config.preStop.enabled) this.#onFence();
+    fence.resync();
   }
 }

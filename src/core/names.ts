@@ -23,6 +23,12 @@ export const FENCE_POLICY = 'lease-handoff-fence';
 export const BACKUP_POLICY = `${FENCE_POLICY}-backup`;
 /** With a pod's UID, an annotation of the install's Namespace. */
 export const BACKUP_PREFIX = `fenced.${GROUP}/`;
+/** The annotation of the install's Namespace that says which pod each of those UIDs is. */
+export const BACKUP_PODS_ANNOTATION = `${GROUP}/fenced-pods`;
+/** The service account as which the controller probes the fence, and the one ConfigMap that it may patch. */
+export const PROOF_NAME = 'lease-handoff-proof';
+/** The policy and binding that guard an offered Lease. The shim looks for this name in a refusal. */
+export const GATE_POLICY = 'lease-handoff-gate';
 
 /** The injected volume and the injected init container. */
 export const SHIM_NAME = 'lease-handoff-shim';

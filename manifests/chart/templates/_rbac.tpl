@@ -1,6 +1,6 @@
 {{/*
 A role and its binding. Takes root, name and rules; with `namespace` it is a Role there, else a ClusterRole.
-It is granted to the controller, or to `group`.
+It is granted to the controller, or to `group`, or to `account` in the install's namespace.
 */}}
 {{- define "lease-handoff.grant" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
@@ -28,7 +28,7 @@ subjects:
   {{- else }}
   - kind: ServiceAccount
     namespace: {{ .root.Release.Namespace | quote }}
-    name: lease-handoff
+    name: {{ .account | default "lease-handoff" }}
   {{- end }}
 {{- end }}
 

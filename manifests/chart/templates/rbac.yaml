@@ -19,11 +19,15 @@
 - apiGroups: [""]
   resources: [namespaces]
   resourceNames: [{{ quote .Release.Namespace }}]
-  verbs: [list, watch, patch]
+  verbs: [get, list, watch, patch]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-  resourceNames: [lease-handoff-fence, lease-handoff-fence-backup]
+  resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
   verbs: [list, watch]
+# This is of use only beside the right to impersonate an account, and that is limited to the proof account.
+- apiGroups: [authentication.k8s.io]
+  resources: [userextras/authentication.kubernetes.io/pod-uid]
+  verbs: [impersonate]
 {{- end }}
 {{- end }}
 
@@ -37,12 +41,39 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+- apiGroups: [apps]
+  resources: [replicasets, deployments]
+  verbs: [get]
+# In a Role, this covers that Role's own namespace.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 {{- end }}
 
 {{- define "lease-handoff.rules.configMapLocks" }}
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, list, watch, patch]
+{{- end }}
+
+{{- define "lease-handoff.rules.endpointsLocks" }}
+- apiGroups: [""]
+  resources: [endpoints]
+  verbs: [get, list, watch, patch]
+{{- end }}
+
+{{- define "lease-handoff.rules.prover" }}
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  resourceNames: [lease-handoff-proof]
+  verbs: [impersonate]
+{{- end }}
+
+{{- define "lease-handoff.rules.proof" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [lease-handoff-proof]
+  verbs: [patch]
 {{- end }}
 
 {{- define "lease-handoff.rules.wake" }}
@@ -86,6 +117,10 @@ automountServiceAccountToken: false
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-configmap-locks" "namespace" . "rules" (include "lease-handoff.rules.configMapLocks" $)) }}
 {{- end }}
 
+{{- range .Values.endpointsLocks | default list | uniq }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-endpoints-locks" "namespace" . "rules" (include "lease-handoff.rules.endpointsLocks" $)) }}
+{{- end }}
+
 {{- range $i, $rule := .Values.wake }}
 {{- include "lease-handoff.grant" (dict "root" $ "name" (printf "lease-handoff-wake-%d" $i) "namespace" .namespace "rules" (include "lease-handoff.rules.wake" .)) }}
 {{- end }}
@@ -93,4 +128,26 @@ automountServiceAccountToken: false
 {{- if .Values.preStop.enabled }}
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-shim" "group" "system:serviceaccounts" "rules" (include "lease-handoff.rules.shim" $)) }}
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-fence-reader" "group" "system:serviceaccounts" "rules" (include "lease-handoff.rules.fenceReader" $)) }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-prover" "namespace" .Release.Namespace "rules" (include "lease-handoff.rules.prover" $)) }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-proof" "namespace" .Release.Namespace "account" "lease-handoff-proof" "rules" (include "lease-handoff.rules.proof" $)) }}
+---
+# No pod runs as this account. The controller impersonates it, with a fenced pod's UID, to see a write refused.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: lease-handoff-proof
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "lease-handoff.labels" . | nindent 4 }}
+automountServiceAccountToken: false
+---
+# The object of those writes, which are dry runs. Nothing reads it, and it can hold no data.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: lease-handoff-proof
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "lease-handoff.labels" . | nindent 4 }}
+immutable: true
 {{- end }}

@@ -4,7 +4,7 @@ import type { Config } from '../../config/schema.ts';
 import { formatSelector } from '../../core/enrolment/selector.ts';
 import type { Lock } from '../../core/locks/lock.ts';
 import { NODE_LEASE_NAMESPACE, readConfigMap, readLease } from '../../core/locks/read.ts';
-import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY } from '../../core/names.ts';
+import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, GATE_POLICY } from '../../core/names.ts';
 import type { Namespaced, Pod, Stored } from '../../core/objects.ts';
 import type { Fence, Leader } from '../../core/records.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
@@ -46,6 +46,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   /** Which of a policy and its binding exist. */
   readonly #fenceParts = new Set<string>();
   readonly #backupParts = new Set<string>();
+  readonly #gateParts = new Set<string>();
   readonly #api: Api;
   readonly #log: Logger;
 
@@ -73,6 +74,10 @@ export class ClusterCache extends EventEmitter<Changes> {
 
   get backupInPlace(): boolean {
     return this.home !== undefined && this.#backupParts.size === 2;
+  }
+
+  get gateInPlace(): boolean {
+    return this.#gateParts.size === 2;
   }
 
   #watchPods(namespace: string | undefined, labelSelector: string): void {
@@ -125,6 +130,7 @@ export class ClusterCache extends EventEmitter<Changes> {
       this.emit('fence');
     });
     this.#watchPolicy(FENCE_POLICY, this.#fenceParts);
+    this.#watchPolicy(GATE_POLICY, this.#gateParts);
   }
 
   #watchBackup(name: string): void {

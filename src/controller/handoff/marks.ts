@@ -4,10 +4,9 @@ import { planLeader } from '../../core/handoff/leader.ts';
 import { unmarkPatch } from '../../core/handoff/release.ts';
 import type { Claim } from '../../core/holder/claim.ts';
 import { type Lock, lockKey } from '../../core/locks/lock.ts';
-import { FENCE_NAME } from '../../core/names.ts';
 import type { Finding } from '../../core/reasons/index.ts';
 import { unless } from '../../kube/errors.ts';
-import { FENCES, LEASES, pathOf } from '../../kube/paths.ts';
+import { LEASES, pathOf } from '../../kube/paths.ts';
 import type { Context } from '../context.ts';
 
 /** By then every shim is done with a mark, whatever its clock says. */
@@ -56,13 +55,13 @@ export class Marks {
   }
 
   async #raise(lock: Lock, mark: Mark): Promise<Finding | undefined> {
-    const { api, cache, holdings, config } = this.#context;
+    const { cache, fence, holdings, config } = this.#context;
     const cached = cache.pods.get(mark.podUid);
-    if (!cached || cache.fence?.pods?.[mark.podUid]) return undefined;
+    if (!cached || fence.isFenced(mark.podUid)) return undefined;
     // The hook can be quicker than the watch that shows the deletion.
     const known = await holdings.readPod(mark.podUid, cached.pod.metadata);
     if (!known || known.goneAt !== undefined) return { reason: 'no-termination' };
-    const early = whyNotNow({ mark, pod: known.pod, inPlace: cache.fenceInPlace, now: Date.now() });
+    const early = whyNotNow({ mark, pod: known.pod, inPlace: fence.inPlace, now: Date.now() });
     if (early) return early;
 
     const claims = await holdings.upheld(holdings.claims(known), 'server');
@@ -79,21 +78,16 @@ export class Marks {
       pod: known.pod,
       leader,
       others,
-      inPlace: cache.fenceInPlace,
+      inPlace: fence.inPlace,
       now,
     });
-    if ('reason' in entry) return entry;
-    // The other replica may have come first. Its entry stands, since a shim may be releasing by it.
-    if (cache.fence?.pods?.[mark.podUid]) return undefined;
-    const patch = { pods: { [mark.podUid]: entry } };
-    await api.patch(pathOf(FENCES, { name: FENCE_NAME }), patch, { timeoutMs: mark.deadline - now });
-    return undefined;
+    return 'reason' in entry ? entry : fence.raise(mark.podUid, entry, mark.deadline);
   }
 
   async #reportFailure(claim: Claim, mark: Mark, refusal: Finding | undefined): Promise<void> {
-    const { cache, reporter } = this.#context;
+    const { fence, reporter } = this.#context;
     const stillHeld = this.#claimTo(claim.locks[0], mark) !== undefined;
-    if (cache.fence?.pods?.[mark.podUid]) {
+    if (fence.isFenced(mark.podUid)) {
       if (stillHeld) await reporter.report(claim, 'not-released', { reason: 'no-proof' });
     } else if (refusal && (stillHeld || refusal.reason !== 'not-deleting')) {
       // A fault of the hook is news even if the lock has been released since. A liveness kill is not.

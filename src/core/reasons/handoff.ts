@@ -28,6 +28,7 @@ export const HANDOFF_REASONS = {
     "Less than 0.5 s were left of the hook, or its node's clock is behind, so the pod was not fenced",
   'clock-skew': "The hook's deadline is too far ahead: the node's clock and the controller's disagree",
   'fence-missing': 'The admission policy, its binding or the Fence object is missing',
+  'fence-full': 'The Fence has reached its limit of 128 KiB, so the locks are released after exit',
   'fence-failed': 'The controller could not write the Fence in time',
   'no-proof': 'The pod is fenced but its hook did not release the lock, which is left until it exits',
 

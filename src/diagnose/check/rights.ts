@@ -1,5 +1,12 @@
 import type { Config } from '../../config/schema.ts';
-import { BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
+import {
+  BACKUP_POLICY,
+  FENCE_NAME,
+  FENCE_POLICY,
+  GATE_POLICY,
+  PRODUCT,
+  PROOF_NAME,
+} from '../../core/names.ts';
 import { accountMay, type Action } from '../../kube/access.ts';
 import {
   ACCESS_REVIEWS,
@@ -25,21 +32,34 @@ import { failed, ok, type Verdict } from './verdict.ts';
 
 const OWN_REVIEWS: Resource = { ...ACCESS_REVIEWS, resource: 'selfsubjectaccessreviews' };
 const RBAC = 'rbac.authorization.k8s.io/v1';
+const REPLICA_SETS: Resource = { ...DEPLOYMENTS, resource: 'replicasets' };
+const ENDPOINTS: Resource = { apiVersion: 'v1', resource: 'endpoints' };
+const SERVICE_ACCOUNTS: Resource = { apiVersion: 'v1', resource: 'serviceaccounts' };
+const POD_UID_EXTRA: Resource = {
+  apiVersion: 'authentication.k8s.io/v1',
+  resource: 'userextras/authentication.kubernetes.io/pod-uid',
+};
 const READ = ['get', 'list', 'watch'];
 
 function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace' | 'name'> = {}): Action[] {
-  return verbs.map((verb) => ({ verb, group: groupOf(kind), resource: kind.resource, ...scope }));
+  const [resource = '', ...below] = kind.resource.split('/');
+  const subresource = below.join('/') || undefined;
+  return verbs.map((verb) => ({ verb, group: groupOf(kind), resource, subresource, ...scope }));
 }
 
 /** Every call that the controller makes under these settings. */
-function controllerActions(config: Config, home: string): Action[] {
+function controllerActions(config: Config & { endpointsLocks?: string[] }, home: string): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
   const fence = [
     ...actions(FENCES, ['create']),
     ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
-    ...actions(NAMESPACES, ['list', 'watch', 'patch'], { name: home }),
+    ...actions(NAMESPACES, [...READ, 'patch'], { name: home }),
+    ...actions(SERVICE_ACCOUNTS, ['impersonate'], { namespace: home, name: PROOF_NAME }),
+    ...actions(POD_UID_EXTRA, ['impersonate']),
     ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
-      [FENCE_POLICY, BACKUP_POLICY].flatMap((name) => actions(kind, ['list', 'watch'], { name })),
+      [FENCE_POLICY, BACKUP_POLICY, GATE_POLICY].flatMap((name) =>
+        actions(kind, ['list', 'watch'], { name }),
+      ),
     ),
   ];
   return [
@@ -47,8 +67,12 @@ function controllerActions(config: Config, home: string): Action[] {
       ...actions(PODS, READ, { namespace }),
       ...actions(LEASES, [...READ, 'patch'], { namespace }),
       ...actions(EVENTS, ['create'], { namespace }),
+      ...[REPLICA_SETS, DEPLOYMENTS, NAMESPACES].flatMap((kind) => actions(kind, ['get'], { namespace })),
     ]),
     ...config.configMapLocks.flatMap((namespace) => actions(CONFIG_MAPS, [...READ, 'patch'], { namespace })),
+    ...(config.endpointsLocks ?? []).flatMap((namespace) =>
+      actions(ENDPOINTS, [...READ, 'patch'], { namespace }),
+    ),
     ...actions(LEADERS, [...READ, 'create', 'patch', 'delete']),
     ...actions(ACCESS_REVIEWS, ['create']),
     ...(config.preStop.enabled ? fence : []),
@@ -71,7 +95,9 @@ function installerActions(namespace: string): Action[] {
     CONFIG_MAPS,
     SECRETS,
     { apiVersion: 'v1', resource: 'services' },
-    { apiVersion: 'v1', resource: 'serviceaccounts' },
+    SERVICE_ACCOUNTS,
+    { apiVersion: RBAC, resource: 'roles' },
+    { apiVersion: RBAC, resource: 'rolebindings' },
     { apiVersion: 'policy/v1', resource: 'poddisruptionbudgets' },
   ];
   return [

@@ -33,12 +33,17 @@ const RECORDS = [
 const FENCE = [
   '* fences.lease-handoff.io create',
   '* fences.lease-handoff.io/default get,list,watch,patch',
-  `* namespaces/${NAMESPACE} list,watch,patch`,
-  '* validatingadmissionpolicies.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup list,watch',
-  '* validatingadmissionpolicybindings.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup list,watch',
+  `* namespaces/${NAMESPACE} get,list,watch,patch`,
+  '* userextras/authentication.kubernetes.io/pod-uid.authentication.k8s.io impersonate',
+  `${NAMESPACE} serviceaccounts/lease-handoff-proof impersonate`,
+  '* validatingadmissionpolicies.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup/lease-handoff-gate list,watch',
+  '* validatingadmissionpolicybindings.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup/lease-handoff-gate list,watch',
 ];
 const elections = (namespace: string) => [
   `${namespace} events create`,
+  `${namespace} deployments.apps get`,
+  `${namespace} replicasets.apps get`,
+  `${namespace} namespaces get`,
   `${namespace} leases.coordination.k8s.io get,list,watch,patch`,
   `${namespace} pods get,list,watch`,
 ];
@@ -79,10 +84,17 @@ test('service accounts may get a Leader, and watch the Fence as an aggregated AP
   ]);
 });
 
+test('the proof account may patch one ConfigMap, which can hold no data', () => {
+  assert.deepEqual(rights({}, `${CONTROLLER}-proof`), [`${NAMESPACE} configmaps/lease-handoff-proof patch`]);
+  const { immutable, data } = render().one('ConfigMap', 'lease-handoff-proof');
+  assert.deepEqual([immutable, data], [true, undefined]);
+});
+
 test('preStop.enabled: false drops the rights of the fence and of the hook', () => {
   const values = { preStop: { enabled: false } };
   assert.deepEqual(rights(values), [...RECORDS, ...elections('*')].sort());
   assert.deepEqual(rights(values, 'system:serviceaccounts'), []);
+  assert.deepEqual(rights(values, `${CONTROLLER}-proof`), []);
 });
 
 test('docs/security.md has a row for each right', () => {

@@ -6,9 +6,10 @@ import { pino } from 'pino';
 import { parseConfig } from '../../../src/config/parse.ts';
 import { ClusterCache } from '../../../src/controller/cache/cluster.ts';
 import { slimPod } from '../../../src/controller/cache/slim-pod.ts';
+import { reconcileBackup } from '../../../src/controller/fence/backup.ts';
+import { Fencing } from '../../../src/controller/fence/index.ts';
+import { Keeper } from '../../../src/controller/fence/keeper.ts';
 import { Exits } from '../../../src/controller/handoff/exits.ts';
-import { reconcileBackup } from '../../../src/controller/handoff/fence-backup.ts';
-import { FenceKeeper } from '../../../src/controller/handoff/fence-keeper.ts';
 import { reconcileLeader } from '../../../src/controller/handoff/leaders.ts';
 import { Marks } from '../../../src/controller/handoff/marks.ts';
 import { Holdings } from '../../../src/controller/holdings.ts';
@@ -53,12 +54,13 @@ function setUp(cached, differences = {}) {
   const [config, log] = [parseConfig(''), pino({ level: 'silent' })];
   const cache = new ClusterCache(api, config, log);
   Object.defineProperty(cache, 'fenceInPlace', { value: true });
-  cache.fence = {};
+  cache.fence = { metadata: {} };
   cache.pods.accept(undefined, slimPod(cached.pod));
   cache.locks.accept(undefined, readLease(cached.lease));
   const report = async (_claim, outcome, { reason }) => reports.push(`${outcome} ${reason}`);
   const reporter = { report, hasReported: () => false };
-  const context = { api, config, log, cache, reporter, holdings: new Holdings(api, config, cache) };
+  const fence = new Fencing({ api, config, log, cache });
+  const context = { api, config, log, cache, fence, reporter, holdings: new Holdings(api, config, cache) };
   return { server, writes, reports, context, cache, exits: new Exits(context, { open: report }) };
 }
 
@@ -136,7 +138,7 @@ test('a fence is lifted 30 s after the pod is gone, and not when it only lost it
   });
   cache.fence = { pods: { [UID]: { namespace: 'ns', name: 'web-abc12' } } };
   cache.pods.accept(cache.pods.get(UID).pod, undefined);
-  const keeper = new FenceKeeper(context);
+  const keeper = new Keeper(context);
   const after = async (ms) => {
     await keeper.reconcile();
     t.mock.timers.tick(ms);
@@ -159,7 +161,7 @@ describe('a mark that outlives its shim', () => {
     scene.server.onPatch = (path) => path.includes('fences') && onFence(scene.cache);
     t.mock.method(Date, 'now', () => 0);
     new Marks(scene.context).notice(readLease(marked));
-    await sleep(0);
+    while (scene.writes.length < 1) await sleep(1, undefined, { signal: t.signal });
     t.mock.restoreAll();
     while (scene.writes.length < 2) await sleep(100, undefined, { signal: t.signal });
     assert.deepEqual(scene.writes[1].body.metadata, {
@@ -175,6 +177,8 @@ describe('a mark that outlives its shim', () => {
   });
 
   test('is removed too if the Fence could not be written', { timeout: 60_000 }, async (t) => {
-    assert.deepEqual(await leaveMark(t, () => assert.fail('down')), ['not-released fence-failed']);
+    assert.deepEqual(await leaveMark(t, () => assert.fail(new ApiError(403, 'forbidden'))), [
+      'not-released fence-failed',
+    ]);
   });
 });

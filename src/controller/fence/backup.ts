@@ -1,12 +1,11 @@
 import { backupPatch } from '../../core/handoff/backup.ts';
-import { FENCE_NAME } from '../../core/names.ts';
 import type { Fence } from '../../core/records.ts';
 import { unless } from '../../kube/errors.ts';
-import { FENCES, NAMESPACES, pathOf } from '../../kube/paths.ts';
-import type { Context } from '../context.ts';
+import { NAMESPACES, pathOf } from '../../kube/paths.ts';
+import { FENCE_PATH, type Parts } from './parts.ts';
 
 /** Keeps the annotations of the install's Namespace in step with the Fence. */
-export async function reconcileBackup({ api, cache }: Context): Promise<undefined> {
+export async function reconcileBackup({ api, cache }: Parts): Promise<undefined> {
   if (!cache.home) return;
   const { name, resourceVersion, annotations: current = {} } = cache.home.metadata;
   const patchFor = (fence: Fence | undefined): object | undefined =>
@@ -14,7 +13,7 @@ export async function reconcileBackup({ api, cache }: Context): Promise<undefine
   if (!patchFor(cache.fence)) return;
 
   // The Fence is read after the version that guards the write, so a replica that lags cannot drop a newer copy.
-  const annotations = patchFor(await api.get<Fence>(pathOf(FENCES, { name: FENCE_NAME })));
+  const annotations = patchFor(await api.get<Fence>(FENCE_PATH));
   if (!annotations) return;
   // After a conflict, the watch brings the newer Namespace and with it another round.
   await unless(

@@ -1,0 +1,99 @@
+/** All that the controller does with the fence: it raises, proves, backs up, restores and lifts it. */
+import { Gauge, type Registry } from 'prom-client';
+import { fenceBytes } from '../../core/fence/room.ts';
+import { FENCE_NAME } from '../../core/names.ts';
+import type { Finding } from '../../core/reasons/index.ts';
+import type { FenceEntry } from '../../core/records.ts';
+import { Queue } from '../queue.ts';
+import { reconcileBackup } from './backup.ts';
+import { Keeper } from './keeper.ts';
+import type { Parts } from './parts.ts';
+import { prove } from './proof.ts';
+import { Raiser } from './raiser.ts';
+
+/** A copy that an API server's restart held up is needed as soon as that server is back. */
+const BACKUP_RETRY_MS = 250;
+
+export class Fencing {
+  readonly #parts: Parts;
+  readonly #raiser: Raiser;
+  readonly #keeper: Keeper;
+  readonly #queues: { keeper: Queue; backup: Queue };
+
+  constructor(parts: Parts) {
+    const { cache, log } = parts;
+    this.#parts = parts;
+    this.#raiser = new Raiser(parts);
+    this.#keeper = new Keeper(parts);
+    this.#queues = {
+      keeper: new Queue(() => this.#keeper.reconcile(), log.child({ work: 'fence' })),
+      backup: new Queue(() => reconcileBackup(parts), log.child({ work: 'backup' }), BACKUP_RETRY_MS),
+    };
+    cache.on('fence', () => this.resync());
+    cache.on('home', () => this.#queues.backup.add(FENCE_NAME));
+    cache.on('lock', (before, after) => {
+      if (before && before.holder !== after?.holder) this.#queues.backup.add(FENCE_NAME);
+    });
+  }
+
+  /** That the policy, its binding and the Fence exist. Only `prove` shows that they work. */
+  get inPlace(): boolean {
+    return this.#parts.cache.fenceInPlace;
+  }
+
+  /** By the cache, which may lag. */
+  isFenced(uid: string): boolean {
+    return this.#parts.cache.fence?.pods?.[uid] !== undefined;
+  }
+
+  /** Gives the reason if the pod is not known to be in the Fence by the deadline. An entry that exists stands. */
+  raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
+    return this.#raiser.raise(uid, entry, deadline);
+  }
+
+  prove(uid: string, deadline: number): Promise<boolean> {
+    return prove(this.#parts, uid, deadline);
+  }
+
+  /** Call it once the cache has listed. Until then work only gathers. */
+  start(): void {
+    for (const queue of Object.values(this.#queues)) queue.setConcurrency(1);
+  }
+
+  stop(): void {
+    for (const queue of Object.values(this.#queues)) queue.setConcurrency(0);
+  }
+
+  resync(): void {
+    if (this.#parts.config.preStop.enabled)
+      for (const queue of Object.values(this.#queues)) queue.add(FENCE_NAME);
+  }
+
+  registerGauges(registry: Registry): void {
+    const { cache, config } = this.#parts;
+    // Without a fence these would only raise false alarms.
+    if (!config.preStop.enabled) return;
+    const gauge = (name: string, help: string, read: () => number | boolean): Gauge =>
+      new Gauge({
+        name,
+        help,
+        registers: [registry],
+        collect() {
+          this.set(Number(read()));
+        },
+      });
+    gauge(
+      'lease_handoff_gate_in_place',
+      '1 if the admission policy that guards offered locks and its binding exist.',
+      () => cache.gateInPlace,
+    );
+    gauge('lease_handoff_fence_bytes', "The size of the Fence's entries. It takes none beyond 131072.", () =>
+      fenceBytes(cache.fence?.pods),
+    );
+    gauge(
+      'lease_handoff_fence_stuck_entries',
+      'Entries of the Fence that cannot be lifted, because the controller cannot look for their pods.',
+      () => this.#keeper.stuck,
+    );
+  }
+}
