@@ -128,6 +128,10 @@ podDisruptionBudget:
   # Lets a drain take one replica at a time. Turn it off to drain the only node of a cluster.
   enabled: true
 
+flowSchema:
+  # Gives the controller's requests a priority level of their own, so that handovers go on while the API server is busy.
+  enabled: false
+
 # Added to the controller's pods.
 podLabels: {}
 podAnnotations: {}

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../core/enrolment/settings.ts';
 import { PULL_POLICIES } from '../core/inject/delivery.ts';
-import { ELECTION_LABEL } from '../core/names.ts';
+import { ELECTION_LABEL, WAIT_ANNOTATION } from '../core/names.ts';
 import { MAX_INPUT_MIB, readInput } from '../manifest/input.ts';
 import { ManifestError } from '../manifest/problem.ts';
 import { DEFAULT_IMAGE } from '../version.ts';
@@ -18,7 +18,7 @@ export function injectCommand(): Command {
   return new Command('inject')
     .summary('add the hook to a manifest, as the webhook would')
     .description(
-      `Prints the manifest with the hook in every pod template that is labelled ${ELECTION_LABEL}: pre-stop. It needs no cluster.`,
+      `Prints the manifest with the hook in every pod template that is labelled ${ELECTION_LABEL}: pre-stop, or after-exit with the annotation ${WAIT_ANNOTATION}. It needs no cluster.`,
     )
     .argument('<file>', `YAML or JSON of up to ${MAX_INPUT_MIB} MiB, or - for standard input`)
     .addOption(

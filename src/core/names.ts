@@ -9,6 +9,7 @@ export const LOCKS_ANNOTATION = `${GROUP}/locks`;
 export const CONTAINER_ANNOTATION = `${GROUP}/container`;
 export const ON_CRASH_ANNOTATION = `${GROUP}/on-crash`;
 export const CLEAR_ANNOTATION = `${GROUP}/clear`;
+export const WAIT_ANNOTATION = `${GROUP}/wait`;
 
 /** Set on a Lease by the shim. */
 export const LEAVING_ANNOTATION = `${GROUP}/leaving`;

@@ -14,6 +14,38 @@ export function isInjected(spec: PodSpec): boolean {
   return longRunningContainers(spec).some(hasShimHook);
 }
 
+/** The hook's command in two parts: the shim with its own flags, and what stands for the app's own preStop. */
+export function splitHook(container: Container): { shim: string[]; own: string[] } {
+  const command = hasShimHook(container) ? (container.lifecycle?.preStop?.exec?.command ?? []) : [];
+  const end = command.findIndex((word, i) => i > 1 && !/^--(grace|wait|followers|follow)=/.test(word));
+  return end < 0 ? { shim: command, own: [] } : { shim: command.slice(0, end), own: command.slice(end) };
+}
+
+/** The value of one of the shim's flags. `grace` is the app's own grace period, without the wait. */
+export function hookSeconds(container: Container, flag: 'grace' | 'wait' | 'follow'): number | undefined {
+  const prefix = `--${flag}=`;
+  const value = splitHook(container)
+    .shim.find((word) => word.startsWith(prefix))
+    ?.slice(prefix.length);
+  return value !== undefined && /^\d+$/.test(value) ? Number(value) : undefined;
+}
+
+/** The container whose hook waits for a successor. */
+export function leadOf(spec: PodSpec): Container | undefined {
+  return longRunningContainers(spec).find((c) => hookSeconds(c, 'wait'));
+}
+
+/** Its hook only waits for the lead's. */
+export function isFollower(container: Container): boolean {
+  return hookSeconds(container, 'follow') !== undefined;
+}
+
+/** How many seconds the pod's hook may wait. The annotation can be edited on a running pod, and the hook cannot. */
+export function waitOf(spec: PodSpec): number | undefined {
+  const lead = leadOf(spec);
+  return lead && hookSeconds(lead, 'wait');
+}
+
 export const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 
 /** The API server's copy of a static pod. */

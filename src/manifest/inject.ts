@@ -3,7 +3,7 @@ import type { ShimImage } from '../core/inject/delivery.ts';
 import { add, type PatchOperation } from '../core/inject/patch.ts';
 import { planInjection } from '../core/inject/plan.ts';
 import { dig } from '../core/json.ts';
-import { ELECTION_LABEL } from '../core/names.ts';
+import { ELECTION_LABEL, WAIT_ANNOTATION } from '../core/names.ts';
 import type { PodTemplate } from '../core/objects.ts';
 import { explain, type Finding } from '../core/reasons/index.ts';
 import { readPod } from './pod-shape.ts';
@@ -65,7 +65,7 @@ function injectWorkload(
   { shim, election }: ManifestOptions,
 ): Finding[] {
   const own = dig(workload.pod, LABEL_PATH);
-  if (!workload.builtIn) return own === 'pre-stop' ? [{ reason: 'custom-kind' }] : [];
+  if (!workload.builtIn) return asksForHook(workload.pod) ? [{ reason: 'custom-kind' }] : [];
   if (own === undefined) {
     if (!election)
       return dig(workload.object, LABEL_PATH) === undefined ? [] : [{ reason: 'label-misplaced' }];
@@ -76,6 +76,12 @@ function injectWorkload(
   // A mode is a choice about safety, which a flag for the whole file must not undo.
   const kept = election && own !== undefined && own !== election;
   return kept ? [{ reason: 'label-kept', detail: `it is ${JSON.stringify(own)}` }, ...findings] : findings;
+}
+
+function asksForHook(pod: unknown): boolean {
+  const mode = dig(pod, LABEL_PATH);
+  const waits = dig(pod, ['metadata', 'annotations', WAIT_ANNOTATION]) !== undefined;
+  return mode === 'pre-stop' || (mode === 'after-exit' && waits);
 }
 
 function addLabel({ metadata }: PodTemplate, mode: string): PatchOperation {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { json } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
-import { isInjected } from '../../src/core/pods.ts';
+import { isInjected, waitOf } from '../../src/core/pods.ts';
 import { injectManifest } from '../../src/manifest/inject.ts';
 import { ManifestDocument } from '../../src/manifest/yaml/document.ts';
 import { api, kubectl, labTest, open, path, until } from '../lab/index.ts';
@@ -57,6 +57,19 @@ describe('admission', { concurrency: true }, () => {
     const { pod, warnings } = await admit(namespace, { containers: [APP] }, 'true');
     assert.equal(isInjected(pod.spec), false);
     assert.match(warnings, /pre-stop, after-exit, observe or disabled/);
+  });
+
+  labTest('an after-exit pod reaches the webhook only if it asks to wait', async ({ namespace }) => {
+    const spec = { containers: [APP, { ...APP, name: 'proxy' }] };
+    const { pod } = await admit(namespace, spec, 'after-exit', { 'lease-handoff.io/wait': '1m30s' });
+    assert.deepEqual([waitOf(pod.spec), pod.spec.terminationGracePeriodSeconds], [90, 120]);
+
+    // The webhook warns of this typo whenever it sees the pod.
+    const typo = { 'lease-handoff.io/container': 'ap' };
+    assert.equal((await admit(namespace, spec, 'after-exit', typo)).warnings, '');
+    const seen = await admit(namespace, spec, 'after-exit', { ...typo, 'lease-handoff.io/wait': 'soon' });
+    assert.match(seen.warnings, /\[invalid-wait\].*\[unknown-container\]/);
+    assert.deepEqual([isInjected(seen.pod.spec), seen.pod.spec.terminationGracePeriodSeconds], [false, 30]);
   });
 
   labTest('a pod keeps its QoS class', async ({ namespace }) => {

@@ -16,14 +16,20 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
         scope: Namespaced
-    # pre-stop, and any value that is no mode, so that its author is warned.
+    # pre-stop, after-exit, and any value that is no mode, so that its author is warned.
     objectSelector:
       matchExpressions:
         - key: lease-handoff.io/election
           operator: Exists
         - key: lease-handoff.io/election
           operator: NotIn
-          values: [after-exit, observe, disabled]
+          values: [observe, disabled]
+    # An after-exit pod needs the hook only to wait, and a selector cannot see an annotation.
+    matchConditions:
+      - name: needs-the-hook
+        expression: >-
+          object.metadata.?labels[?'lease-handoff.io/election'].orValue('') != 'after-exit' ||
+          object.metadata.?annotations[?'lease-handoff.io/wait'].hasValue()
     namespaceSelector:
       matchExpressions:
         # A webhook that sees its own pods can hold up its own recovery.

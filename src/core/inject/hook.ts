@@ -1,12 +1,12 @@
 /** What a hooked container gains: the preStop command, the shim's folder and the shim's environment. */
 import { SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../names.ts';
 import type { Container, LifecycleHandler, PodSpec } from '../objects.ts';
-import { hasShimHook } from '../pods.ts';
-import { add, append, type PatchOperation } from './patch.ts';
+import { hasShimHook, splitHook } from '../pods.ts';
+import { add, append, type PatchOperation, replace } from './patch.ts';
 
 type HttpGet = NonNullable<LifecycleHandler['httpGet']>;
 
-const GRACE_FLAG = '--grace=';
+const SLEEP_FLAG = '--sleep=';
 const HTTP_GET_FLAG = '--http-get=';
 
 /** A pod has no UID or address yet at admission, so the shim gets them from the downward API. */
@@ -44,7 +44,8 @@ function whyNotCallable(container: Container, { host, port, scheme }: HttpGet): 
 }
 
 /** Adds only what is missing, so that a container that has the hook already is not wrapped twice. */
-export function hookContainer(container: Container, path: string, grace: number): PatchOperation[] {
+export function hookContainer(container: Container, path: string, flags: string[]): PatchOperation[] {
+  const shim = [SHIM_PATH, 'pre-stop', ...flags];
   const mounted = container.volumeMounts?.some(({ mountPath }) => mountPath === SHIM_FOLDER);
   const mounts = mounted ? [] : [{ name: SHIM_NAME, mountPath: SHIM_FOLDER, readOnly: true }];
   const needed: (keyof typeof SHIM_ENV)[] = ['LEASE_HANDOFF_POD_UID'];
@@ -55,23 +56,22 @@ export function hookContainer(container: Container, path: string, grace: number)
   return [
     ...append(`${path}/env`, container.env, env),
     ...append(`${path}/volumeMounts`, container.volumeMounts, mounts),
-    ...(hasShimHook(container) ? refreshGrace : wrapPreStop)(container, `${path}/lifecycle`, grace),
+    ...(hasShimHook(container) ? refreshFlags : wrapPreStop)(container, `${path}/lifecycle`, shim),
   ];
 }
 
-function wrapPreStop(container: Container, path: string, grace: number): PatchOperation[] {
-  const shim = [SHIM_PATH, 'pre-stop', `${GRACE_FLAG}${grace}`];
+function wrapPreStop(container: Container, path: string, shim: string[]): PatchOperation[] {
   if (!container.lifecycle) return [add(path, { preStop: { exec: { command: shim } } })];
   const own = container.lifecycle.preStop;
   if (!own) return [add(`${path}/preStop`, { exec: { command: shim } })];
   // The app's command stays in the hook's argv: in env or args, the kubelet would expand its $(VAR).
   if (own.exec) return [...shim, '--'].map((word, i) => add(`${path}/preStop/exec/command/${i}`, word));
   const command = [...shim, ownHookFlag(container, own)];
-  return [{ op: 'replace', path: `${path}/preStop`, value: { exec: { command } } }];
+  return [replace(`${path}/preStop`, { exec: { command } })];
 }
 
 function ownHookFlag(container: Container, { httpGet, sleep }: LifecycleHandler): string {
-  if (!httpGet) return `--sleep=${sleep?.seconds ?? 0}`;
+  if (!httpGet) return `${SLEEP_FLAG}${sleep?.seconds ?? 0}`;
   // With the API server's defaults and order, so that a manifest gets the same hook as its pod would.
   const headers = (httpGet.httpHeaders ?? []).map(({ name, value }) => ({ name, value: value || '' }));
   const request = {
@@ -83,18 +83,38 @@ function ownHookFlag(container: Container, { httpGet, sleep }: LifecycleHandler)
   return `${HTTP_GET_FLAG}${JSON.stringify(request)}`;
 }
 
-/** The grace period may have been edited, or set by another webhook, since the hook was written. */
-function refreshGrace(container: Container, path: string, grace: number): PatchOperation[] {
-  const written = container.lifecycle?.preStop?.exec?.command?.[2];
-  const value = `${GRACE_FLAG}${grace}`;
-  if (written === value || !written?.startsWith(GRACE_FLAG)) return [];
-  return [{ op: 'replace', path: `${path}/preStop/exec/command/2`, value }];
+/** The grace period or the wait may have been edited, or set by another webhook, since the hook was written. */
+function refreshFlags(container: Container, path: string, shim: string[]): PatchOperation[] {
+  const { shim: written, own } = splitHook(container);
+  const command = `${path}/preStop/exec/command`;
+  if (written.length !== shim.length) return [replace(command, [...shim, ...own])];
+  return shim.flatMap((word, i) => (word === written[i] ? [] : [replace(`${command}/${i}`, word)]));
+}
+
+/** Gives a follower its own preStop back, once the pod no longer waits. Its mount and variables do no harm. */
+export function unhookContainer(container: Container, path: string): PatchOperation[] {
+  const preStop = ownHandler(splitHook(container).own);
+  if (preStop) return [replace(`${path}/lifecycle/preStop`, preStop)];
+  const others = Object.entries(container.lifecycle ?? {}).filter(([key]) => key !== 'preStop');
+  return [replace(`${path}/lifecycle`, Object.fromEntries(others))];
+}
+
+function ownHandler([flag, ...command]: string[]): object | undefined {
+  if (flag === '--') return { exec: { command } };
+  if (flag?.startsWith(SLEEP_FLAG)) return { sleep: { seconds: Number(flag.slice(SLEEP_FLAG.length)) } };
+  if (!flag?.startsWith(HTTP_GET_FLAG)) return undefined;
+  try {
+    return { httpGet: JSON.parse(flag.slice(HTTP_GET_FLAG.length)) as unknown };
+  } catch {
+    // The shim could not have made this request either.
+    return undefined;
+  }
 }
 
 function callsHttp(container: Container): boolean {
   const own = container.lifecycle?.preStop;
   return hasShimHook(container)
-    ? Boolean(own?.exec?.command?.[3]?.startsWith(HTTP_GET_FLAG))
+    ? Boolean(splitHook(container).own[0]?.startsWith(HTTP_GET_FLAG))
     : Boolean(own?.httpGet);
 }
 

@@ -1,6 +1,7 @@
 /** What rules the hook out, because it would be useless or would harm the pod. */
 import { SHIM_FOLDER, SHIM_NAME } from '../names.ts';
 import type { Container, PodSpec } from '../objects.ts';
+import { isInjected } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 import { graceSeconds, SHIM_ENV, whyNotWrappable } from './hook.ts';
 import { hasRoomForShim } from './resources.ts';
@@ -25,9 +26,16 @@ export function obstacles(spec: PodSpec, hooked: Container[]): Finding[] {
   const tooSmall = hooked.length > 0 && !hooked.some((c) => hasRoomForShim(c.resources));
   if (tooSmall || !hasRoomForShim(spec.resources)) found.push({ reason: 'memory-too-low' });
 
-  const clash = nameClash(spec, hooked);
+  const clash = podClash(spec) ?? hooked.map(containerClash).find(Boolean);
   if (clash) found.push({ reason: 'name-clash', detail: clash });
   return found;
+}
+
+/** Why a container cannot have the hook that waits for the lead's. That one needs no token. */
+export function whyNotFollower(container: Container): string | undefined {
+  if (!hasRoomForShim(container.resources)) return 'raise its memory limit to 16Mi';
+  const clash = containerClash(container);
+  return clash ? `rename its ${clash}` : whyNotWrappable(container);
 }
 
 /** A Linux init image would leave such a pod pulling for ever. */
@@ -37,23 +45,25 @@ function isWindows({ os, nodeSelector }: PodSpec): boolean {
 }
 
 /** The API server refuses a pod with a name or a mount path twice, whatever the webhook's failurePolicy. */
-function nameClash(spec: PodSpec, hooked: Container[]): string | undefined {
+function podClash(spec: PodSpec): string | undefined {
+  if (isInjected(spec)) return undefined;
   const isOurs = ({ name }: { name: string }): boolean => name === SHIM_NAME;
   if (spec.containers.some(isOurs) || spec.initContainers?.some(isOurs)) return `container ${SHIM_NAME}`;
-  if (spec.volumes?.some(isOurs)) return `volume ${SHIM_NAME}`;
-  if (hooked.some(usesShimFolder)) return `mount path ${SHIM_FOLDER}`;
-
-  for (const { env } of hooked) {
-    const variable = env?.find(({ name }) => Object.hasOwn(SHIM_ENV, name));
-    if (variable) return `variable ${variable.name}`;
-  }
-  return undefined;
+  return spec.volumes?.some(isOurs) ? `volume ${SHIM_NAME}` : undefined;
 }
 
-function usesShimFolder({ volumeMounts, volumeDevices }: Container): boolean {
+/** What an earlier pass left in the container is no clash. */
+function containerClash({ env, volumeMounts, volumeDevices }: Container): string | undefined {
   const isWithin = (path: string): boolean => `${path}/`.startsWith(`${SHIM_FOLDER}/`);
-  return Boolean(
-    volumeMounts?.some(({ mountPath }) => isWithin(mountPath)) ||
-    volumeDevices?.some(({ devicePath }) => isWithin(devicePath)),
+  const mounts = volumeMounts?.filter(
+    ({ name, mountPath }) => name !== SHIM_NAME || mountPath !== SHIM_FOLDER,
   );
+  if (mounts?.some((m) => isWithin(m.mountPath)) || volumeDevices?.some((d) => isWithin(d.devicePath))) {
+    return `mount path ${SHIM_FOLDER}`;
+  }
+  const [variable] =
+    Object.entries(SHIM_ENV).find(([ours, field]) =>
+      env?.some(({ name, valueFrom }) => name === ours && valueFrom?.fieldRef?.fieldPath !== field),
+    ) ?? [];
+  return variable && `variable ${variable}`;
 }

@@ -12,6 +12,10 @@ export function add(path: string, value: unknown): PatchOperation {
   return { op: 'add', path, value };
 }
 
+export function replace(path: string, value: unknown): PatchOperation {
+  return { op: 'replace', path, value };
+}
+
 /** `add` at `/-` fails on a missing list, and `add` on the list itself would overwrite one that exists. */
 export function append(path: string, list: unknown[] | undefined, items: unknown[]): PatchOperation[] {
   if (items.length === 0) return [];

@@ -1,5 +1,5 @@
 import type { Container, PodSpec } from '../objects.ts';
-import { hasShimHook, longRunningContainers } from '../pods.ts';
+import { hasShimHook, isFollower, longRunningContainers, splitHook } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 import { hasRoomForShim } from './resources.ts';
 import { hasToken } from './token.ts';
@@ -33,6 +33,15 @@ export function placeHook(spec: PodSpec, named: string | undefined, offline: boo
   return roomy.length > 0 ? roomy : regular;
 }
 
+/** An after-exit pod is never fenced, so its lead may be any container with a token. */
+export function placeLead(spec: PodSpec, named: string | undefined, offline: boolean): Container[] | Finding {
+  if (named !== undefined) return placeHook(spec, named, offline);
+  const candidates = withToken(spec, offline);
+  const roomy = candidates.filter((c) => hasRoomForShim(c.resources));
+  const lead = roomy.find((c) => spec.containers.includes(c)) ?? roomy[0] ?? candidates[0];
+  return lead ? [lead] : { reason: 'no-token' };
+}
+
 export function findContainer(spec: PodSpec, name: string): Container | Finding {
   return (
     longRunningContainers(spec).find((c) => c.name === name) ?? {
@@ -53,6 +62,7 @@ function withToken(spec: PodSpec, offline: boolean): Container[] {
 }
 
 function hasOwnHook(container: Container): boolean {
+  if (isFollower(container)) return splitHook(container).own.length > 0;
   return Boolean(container.lifecycle?.preStop) && !hasShimHook(container);
 }
 

@@ -1,14 +1,15 @@
 /** The one injection decision. The webhook and `lease-handoff inject` are thin callers of it. */
-import { readSettings } from '../enrolment/settings.ts';
+import { readSettings, type Settings } from '../enrolment/settings.ts';
 import type { Container, PodSpec, PodTemplate } from '../objects.ts';
-import { hasShimHook, isInjected, isMirror, longRunningContainers } from '../pods.ts';
+import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 import { deliverShim, missingPullSecrets, type ShimImage } from './delivery.ts';
-import { graceSeconds, hookContainer } from './hook.ts';
+import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
 import { obstacles } from './obstacles.ts';
 import { actsOutsideApi } from './outside-api.ts';
-import type { PatchOperation } from './patch.ts';
-import { findContainer, otherHooks, placeHook } from './placement.ts';
+import { add, type PatchOperation } from './patch.ts';
+import { findContainer, otherHooks, placeHook, placeLead } from './placement.ts';
+import { arrangeWait, ownGraceSeconds, readWait, type Waiting } from './wait.ts';
 
 /** Far above any real pod. It bounds the patch, and the time that one pod can take from the controller. */
 const MAX_CONTAINERS = 100;
@@ -27,22 +28,45 @@ export interface InjectionPlan {
 }
 
 export interface Assessment {
-  /** The containers that have or would get the hook. None, if a finding rules it out. */
+  /** The containers that have or would get the hook, followers aside. None, if a finding rules it out. */
   hooked: Container[];
+  waiting?: Waiting;
   findings: Finding[];
 }
 
 export function planInjection(pod: PodTemplate, { shim, offline = false }: InjectionOptions): InjectionPlan {
   const { spec } = pod;
-  const { hooked, findings } = assessLabelled(pod, offline);
+  const { hooked, waiting, findings } = assessLabelled(pod, offline);
   if (hooked.length === 0) return { patch: [], findings };
 
   if (offline && !spec.imagePullSecrets?.length && missingPullSecrets(spec, shim).length > 0) {
     findings.push({ reason: 'pull-secrets-displaced' });
   }
   // The hooks come first, since the init container may shift a native sidecar's index.
-  const hooks = hooked.flatMap((c) => hookContainer(c, pathOf(spec, c), graceSeconds(spec)));
-  return { patch: [...hooks, ...deliverShim(spec, hooked, shim)], findings };
+  return { patch: [...hooks(spec, hooked, waiting), ...deliverShim(spec, hooked, shim)], findings };
+}
+
+/** The hooks, and the grace period that they need. */
+function hooks(spec: PodSpec, hooked: Container[], waiting: Waiting | undefined): PatchOperation[] {
+  const grace = ownGraceSeconds(spec, waiting?.seconds);
+  const hook = (c: Container, ...flags: string[]): PatchOperation[] =>
+    hookContainer(c, pathOf(spec, c), [`--grace=${grace}`, ...flags]);
+  const total = grace + (waiting?.seconds ?? 0);
+  const period = total === graceSeconds(spec) ? [] : [add('/spec/terminationGracePeriodSeconds', total)];
+  if (!waiting) {
+    const former = spec.containers.filter((c) => isFollower(c) && !hooked.includes(c));
+    return [
+      ...hooked.flatMap((c) => hook(c)),
+      ...former.flatMap((c) => unhookContainer(c, pathOf(spec, c))),
+      ...period,
+    ];
+  }
+  const { seconds, lead, followers } = waiting;
+  return [
+    ...hook(lead, `--wait=${seconds}`, `--followers=${followers.length}`),
+    ...followers.flatMap((c) => hook(c, `--follow=${seconds}`)),
+    ...period,
+  ];
 }
 
 /** A stored pod that should have the hook and does not: it was admitted while the webhook was away. */
@@ -52,23 +76,44 @@ export function missedInjection(pod: PodTemplate): boolean {
 
 /** What `pre-stop` does or would do for a pod, whatever its label. `container` is the annotation's value. */
 export function assessPreStop(spec: PodSpec, container: string | undefined, offline = false): Assessment {
+  const { hooked, findings } = assessHook(spec, () => placeHook(spec, container, offline));
+  const others = hooked.length > 0 ? otherHooks(spec, hooked, offline) : [];
+  const outside = actsOutsideApi(spec);
+  return { hooked, findings: [...findings, ...others, ...(outside ? [outside] : [])] };
+}
+
+/** What a wait of so many seconds does or would do for a pod, whatever its label and annotation. */
+export function assessWait(
+  spec: PodSpec,
+  { mode, container }: Pick<Settings, 'mode' | 'container'>,
+  seconds: number,
+  offline = false,
+): Assessment {
+  const { hooked, findings } =
+    mode === 'pre-stop'
+      ? assessPreStop(spec, container, offline)
+      : assessHook(spec, () => placeLead(spec, container, offline));
+  const waiting = arrangeWait(spec, hooked, seconds);
+  if (!('reason' in waiting)) return { hooked: [waiting.lead], waiting, findings };
+  return { hooked: mode === 'pre-stop' ? hooked : handingOver(spec), findings: [...findings, waiting] };
+}
+
+function assessHook(spec: PodSpec, place: () => Container[] | Finding): Assessment {
   if (longRunningContainers(spec).length > MAX_CONTAINERS) {
     return { hooked: [], findings: [{ reason: 'too-many-containers', detail: `over ${MAX_CONTAINERS}` }] };
   }
-  const outside = actsOutsideApi(spec);
-  const warnings = outside ? [outside] : [];
-
   // On reinvocation, or after `inject`, the choice stands: a sidecar that came since can only earn a warning.
-  const already = longRunningContainers(spec).filter(hasShimHook);
-  if (already.length > 0) {
-    return { hooked: already, findings: [...otherHooks(spec, already, offline), ...warnings] };
-  }
+  const already = handingOver(spec);
+  if (already.length > 0) return { hooked: already, findings: [] };
 
-  const placed = placeHook(spec, container, offline);
-  if ('reason' in placed) return { hooked: [], findings: [...obstacles(spec, []), placed, ...warnings] };
+  const placed = place();
+  if ('reason' in placed) return { hooked: [], findings: [...obstacles(spec, []), placed] };
   const blocking = obstacles(spec, placed);
-  if (blocking.length > 0) return { hooked: [], findings: [...blocking, ...warnings] };
-  return { hooked: placed, findings: [...otherHooks(spec, placed, offline), ...warnings] };
+  return { hooked: blocking.length > 0 ? [] : placed, findings: blocking };
+}
+
+function handingOver(spec: PodSpec): Container[] {
+  return longRunningContainers(spec).filter((c) => hasShimHook(c) && !isFollower(c));
 }
 
 function assessLabelled(pod: PodTemplate, offline: boolean): Assessment {
@@ -79,10 +124,19 @@ function assessLabelled(pod: PodTemplate, offline: boolean): Assessment {
   }
   // The kubelet runs the file on its disk, whatever admission does to the mirror.
   if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
-  if (settings.mode === 'pre-stop') return assessPreStop(pod.spec, settings.container, offline);
 
-  const named = settings.container === undefined ? undefined : findContainer(pod.spec, settings.container);
-  return { hooked: [], findings: named && 'reason' in named ? [named] : [] };
+  const wait = settings.mode === 'observe' ? undefined : readWait(pod.metadata);
+  if (typeof wait === 'number') return assessWait(pod.spec, settings, wait, offline);
+  const { hooked, findings } = assessWithoutWait(pod.spec, settings, offline);
+  return { hooked, findings: wait ? [wait, ...findings] : findings };
+}
+
+function assessWithoutWait(spec: PodSpec, { mode, container }: Settings, offline: boolean): Assessment {
+  if (mode === 'pre-stop') return assessPreStop(spec, container, offline);
+  const named = container === undefined ? undefined : findContainer(spec, container);
+  // A manifest that was injected with a wait must lose that wait with its annotation.
+  const lead = leadOf(spec);
+  return { hooked: lead ? [lead] : [], findings: named && 'reason' in named ? [named] : [] };
 }
 
 function pathOf(spec: PodSpec, container: Container): string {

@@ -1,4 +1,4 @@
-import { CONTAINER_ANNOTATION, ELECTION_LABEL } from '../names.ts';
+import { CONTAINER_ANNOTATION, ELECTION_LABEL, WAIT_ANNOTATION } from '../names.ts';
 
 const NO_HOOK = 'No hook is added, so the pod is treated as after-exit';
 
@@ -20,6 +20,9 @@ export const INJECTION_REASONS = {
   'too-many-containers': `${NO_HOOK}: the pod has too many containers`,
   'name-clash': `${NO_HOOK}: the pod uses a name that the hook needs. Rename it`,
   'injection-failed': `${NO_HOOK}: the webhook failed on it. The log of lease-handoff has the cause`,
+
+  'invalid-wait': `${WAIT_ANNOTATION} must be from 1s to 10m, such as 90s or 1m30s; the pod will not wait for a successor`,
+  'no-wait': 'The pod will not wait for a successor: that needs the hook in every container',
 
   'other-hooks':
     "The pod's API writes may be fenced while other preStop hooks still run. If those write to the API, use after-exit",

@@ -30,7 +30,7 @@ test('the webhook fails open, soon, and sees only the creation of labelled pods 
   );
   assert.deepEqual(webhook.objectSelector.matchExpressions, [
     { key: ELECTION_LABEL, operator: 'Exists' },
-    { key: ELECTION_LABEL, operator: 'NotIn', values: ['after-exit', 'observe', 'disabled'] },
+    { key: ELECTION_LABEL, operator: 'NotIn', values: ['observe', 'disabled'] },
   ]);
   // kube-system is not excluded: many electors live there.
   assert.deepEqual(webhook.namespaceSelector, {
