@@ -3,9 +3,6 @@
  *
  * Each step is one call to the API server, or one event on the node. No process is ever obliged to take its next
  * step, so a pause of any length is covered, and with it a write that lands after its sender has died.
- *
- * `check` runs this as it stands, and once for each -D switch in these files. A switch takes out a safeguard or an
- * assumption, or forbids a good ending, and spin must then find a counterexample.
  */
 #include "cluster.pml"
 #include "apps.pml"

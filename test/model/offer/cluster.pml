@@ -1,0 +1,141 @@
+/* What the API server stores and enforces, and what happens on the node. */
+
+/* Holder strings. FIRST and SECOND are the old leader's, one for each run of its container. */
+#define NOBODY 0
+#define FIRST 1
+#define SECOND 2
+#define SIBLING 3
+#define CANDIDATE(n) (4 + n)
+#define is_old_leaders(holder) (holder == FIRST || holder == SECOND)
+
+#define RUNS 2
+
+typedef Lease {
+  byte holder = FIRST;
+  byte stamp = FIRST; /* the old leader's holder string while its stamp is current, or NOBODY */
+  byte renewed_by_run = 1; /* what renewTime tells, beside the container's status */
+  bool labelled; /* `offered` and `until` */
+  bool lapsed; /* `until` has passed */
+  bool released /* a duration of 1 s */
+}
+
+Lease lock;
+#define offered (lock.labelled && lock.holder == NOBODY && !lock.released)
+
+/* A reader's resourceVersion is current until the next write. A bit for each reader says so without a counter. */
+byte current;
+#define is_current(reader) ((current & (1 << (reader))) != 0)
+#define note_version(reader) current = current | (1 << (reader))
+#define forget_version(reader) current = current & ~(1 << (reader))
+#define new_version() current = 0
+
+bool pre_stop; /* the mode: otherwise after-exit */
+bool holder_recurs;
+bool gate_installed;
+bool deleting;
+byte runs_started = 1;
+byte runs_ended;
+#define running (runs_started > runs_ended)
+#define identity (runs_started == 1 || holder_recurs -> FIRST : SECOND)
+#define renewer_has_exited (lock.renewed_by_run <= runs_ended)
+
+/* The pod's entry is stored first, and then each API server's watch brings it. */
+#define ABSENT 0
+#define STORED 1
+#define ON_ONE_SERVER 2
+#define EVERYWHERE 3
+byte fence;
+#define fence_may_refuse (fence >= ON_ONE_SERVER)
+#define fence_may_admit (fence != EVERYWHERE)
+
+#ifdef NO_PROOF
+#define proven (fence != ABSENT)
+#else
+#define proven fence_may_refuse
+#endif
+
+/* The gate reads only the write and its oldObject, and a write lands only if that oldObject is still the stored one. */
+#if defined(NO_GATE)
+#define gated false
+#elif defined(GATE_WITH_PARAMETER)
+bool parameter_arrived;
+#define gated (gate_installed && offered && parameter_arrived)
+#else
+#define gated (gate_installed && offered)
+#endif
+
+/* Known to the assertions and the apps, never to a shim or a controller. */
+bool old_leads = true;
+byte successor = NOBODY; /* the other elector that leads, if any */
+#define leads(holder) (is_old_leaders(holder) -> old_leads : successor == holder)
+#define looks_free (lock.holder == NOBODY || !leads(lock.holder))
+
+inline store(next) {
+  lock.holder = next;
+  lock.stamp = NOBODY;
+  lock.renewed_by_run = 0;
+  lock.lapsed = false;
+  lock.released = (next == NOBODY);
+  new_version()
+}
+
+inline release() {
+  store(NOBODY);
+  lock.labelled = false
+}
+
+inline withdraw() {
+  bool nobody_to_restore = (lock.stamp == NOBODY);
+  assert(!nobody_to_restore);
+#ifndef NO_RESTORE
+  lock.holder = lock.stamp;
+#endif
+  lock.labelled = false;
+  lock.lapsed = false;
+  new_version()
+}
+
+inline start_leading(holder) {
+  bool two_successors = (successor != NOBODY && successor != holder);
+  assert(!two_successors);
+  successor = holder
+}
+
+proctype Cluster() {
+  do
+  :: d_step { !deleting -> deleting = true }
+  :: d_step { /* SIGTERM after `stop`, a crash or a kill */
+       running -> runs_ended++;
+       old_leads = false
+     }
+  :: d_step { !running && runs_started < RUNS -> runs_started++ }
+#ifdef LAGGING
+  :: d_step { fence == STORED || fence == ON_ONE_SERVER -> fence++ }
+#else
+  :: d_step { fence == STORED -> fence = EVERYWHERE }
+#endif
+#ifdef GATE_WITH_PARAMETER
+  :: d_step { parameter_arrived = offered }
+#endif
+  /* `until` lies more than a lease duration after the last renewal, by when its writer has stopped leading. */
+#ifdef NO_LATER_UNTIL
+  :: d_step { offered -> lock.lapsed = true }
+#else
+  :: d_step { offered && !old_leads -> lock.lapsed = true }
+#endif
+  :: d_step { /* someone removes the label by hand, or the controller takes it for a leftover */
+#ifdef NO_GATE_ON_EDITS
+       lock.labelled ->
+#else
+       lock.labelled && !gated ->
+#endif
+       lock.labelled = false;
+       new_version()
+     }
+  :: d_step { /* or the stamp, or the label `watched` */
+       lock.stamp != NOBODY && !gated -> lock.stamp = NOBODY;
+       new_version()
+     }
+  :: d_step { successor != NOBODY -> successor = NOBODY } /* a successor stops leading */
+  od
+}
