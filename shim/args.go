@@ -11,9 +11,22 @@ import (
 	"lease-handoff.io/shim/internal/ownhook"
 )
 
+// A role is a container's part in the pod's wait for a successor.
+type role int
+
+const (
+	alone    role = iota // The pod does not wait.
+	lead                 // This container's shim makes the offer.
+	follower             // This container only stays up for as long as the lead does.
+)
+
 type options struct {
-	grace time.Duration
-	own   ownhook.Hook
+	// grace is the app's own grace period. The pod's is longer by wait.
+	grace     time.Duration
+	role      role
+	wait      time.Duration
+	followers int
+	own       ownhook.Hook
 }
 
 // parseArgs reads the arguments of pre-stop. Even with an error it returns the app's own hook, which must run.
@@ -23,13 +36,19 @@ type options struct {
 func parseArgs(args []string) (options, error) {
 	opts := options{own: ownhook.None}
 	graceErr := errors.New("--grace is missing")
-	var unknown error
+	var problems []error
 	for i, arg := range args {
 		if arg == "--" {
 			opts.own = ownhook.Exec(args[i+1:])
 			break
 		}
 		switch name, value, _ := strings.Cut(arg, "="); name {
+		case "--wait":
+			problems = append(problems, opts.setRole(lead, name, value))
+		case "--follow":
+			problems = append(problems, opts.setRole(follower, name, value))
+		case "--followers":
+			problems = append(problems, opts.setFollowers(value))
 		case "--grace":
 			opts.grace, graceErr = parseSeconds(name, value)
 		case "--sleep":
@@ -37,10 +56,31 @@ func parseArgs(args []string) (options, error) {
 		case "--http-get":
 			opts.own = ownhook.HTTPGet(value)
 		default:
-			unknown = fmt.Errorf("unknown argument %q", arg)
+			problems = append(problems, fmt.Errorf("unknown argument %q", arg))
 		}
 	}
-	return opts, errors.Join(unknown, graceErr)
+	if opts.followers > 0 && opts.role != lead {
+		problems = append(problems, errors.New("--followers needs --wait"))
+	}
+	return opts, errors.Join(append(problems, graceErr)...)
+}
+
+func (o *options) setRole(r role, flag, value string) (err error) {
+	if o.role != alone && o.role != r {
+		return errors.New("--wait and --follow rule each other out")
+	}
+	o.role = r
+	o.wait, err = parseSeconds(flag, value)
+	return err
+}
+
+func (o *options) setFollowers(value string) error {
+	count, err := strconv.ParseUint(value, 10, 16)
+	if err != nil {
+		return fmt.Errorf("--followers wants a number of containers, not %q", value)
+	}
+	o.followers = int(count)
+	return nil
 }
 
 func sleepHook(flag, value string) ownhook.Hook {

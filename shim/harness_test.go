@@ -27,15 +27,16 @@ const (
 
 var buildDir string
 
-// Both read their account from the working directory. The patient one is bounded by its grace period alone.
+// Both read their account from the working directory. The patient one is bounded by its grace period and its wait.
 var (
-	patientShim = linked("patient", "-X main.accountDir=account -X main.longestHandoff=1h")
-	timelyShim  = linked("timely", "-X main.accountDir=account")
+	patientShim = linked("patient", "-X main.accountDir=account -X main.longestHandoff=1h "+
+		"-X main.longestSilence=1h -X main.longestSearch=1m")
+	timelyShim = linked("timely", "-X main.accountDir=account")
 )
 
 func TestMain(m *testing.M) {
 	// The slow tests only sleep, so the number of cores is no measure.
-	_ = flag.Set("test.parallel", "12")
+	_ = flag.Set("test.parallel", "16")
 	var err error
 	if buildDir, err = os.MkdirTemp("", "shim-test-"); err != nil {
 		panic(err)
@@ -75,7 +76,7 @@ func connected(t *testing.T, api *apitest.Server) *container {
 	c.env = append(c.env,
 		"KUBERNETES_SERVICE_HOST="+address.Hostname(),
 		"KUBERNETES_SERVICE_PORT="+address.Port(),
-		"LEASE_HANDOFF_POD_UID="+apitest.PodUID)
+		"LEASE_HANDOFF_POD_UID="+api.UID)
 	c.write("account/token", apitest.Token)
 	c.write("account/ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	return c

@@ -10,7 +10,8 @@ import (
 )
 
 const usage = `usage: shim install PATH
-       shim pre-stop --grace=SECONDS [--sleep=SECONDS | --http-get=JSON | -- COMMAND ARG...]
+       shim pre-stop --grace=SECONDS [--wait=SECONDS [--followers=COUNT] | --follow=SECONDS]
+                     [--sleep=SECONDS | --http-get=JSON | -- COMMAND ARG...]
 `
 
 func main() {

@@ -9,6 +9,7 @@ import (
 
 	"lease-handoff.io/shim/internal/handoff"
 	"lease-handoff.io/shim/internal/kube"
+	"lease-handoff.io/shim/internal/together"
 )
 
 // Strings in variables, so that the tests can link in their own. The app's environment cannot change them.
@@ -16,47 +17,115 @@ var (
 	accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	// With the time to start the shim, this keeps the promise that no shutdown is held up for more than 2 s.
 	longestHandoff = "1.5s"
+	// How long a pod that may wait bears with a controller or an API server that does not answer.
+	longestSilence = "5s"
+	// How long a follower looks for the lead. The kubelet starts the hooks of all containers together.
+	longestSearch = "1s"
 )
 
-// preStop runs the app's own hook, then the handoff. Nothing in the handoff changes the exit status.
+// The promise allows this much beyond the wait. A lead needs it to withdraw and hand off.
+const overtime = 2 * time.Second
+
+var errNoUID = errors.New("LEASE_HANDOFF_POD_UID is not set")
+
+// A hook is one run of pre-stop.
+type hook struct {
+	options
+	started time.Time
+	podUID  string
+}
+
+// preStop runs the app's own hook, then the wait and the handoff. Nothing in those changes the exit status.
 func preStop(args []string) int {
 	started := time.Now()
 	// Unlike Ignore, this is not passed on to the app's hook. It keeps a closed stderr from ending the shim.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	opts, err := parseArgs(args)
-	status, ownErr := opts.own()
-	if ownErr != nil {
-		say("the app's own hook failed: %v", ownErr)
+	h := hook{options: opts, started: started, podUID: os.Getenv("LEASE_HANDOFF_POD_UID")}
+	if err == nil && h.podUID == "" {
+		err = errNoUID
 	}
-	released := 0
-	if err == nil {
-		released, err = handOff(opts.grace - time.Since(started))
+	switch {
+	case err != nil:
+		defer report(0, err)
+		return h.runOwn()
+	case h.role == follower:
+		return h.follow()
+	default:
+		return h.lead()
 	}
+}
+
+func (h hook) runOwn() int {
+	status, err := h.own()
+	if err != nil {
+		say("the app's own hook failed: %v", err)
+	}
+	return status
+}
+
+// follow joins the lead while its own hook runs, since the lead may be gone by the end of that.
+func (h hook) follow() int {
+	followed := make(chan error)
+	go func() {
+		followed <- together.Follow(h.podUID, h.started.Add(linkedDuration(longestSearch)), h.started.Add(h.wait+overtime))
+	}()
+	status := h.runOwn()
+	if err := <-followed; err != nil {
+		say("%v", err)
+	}
+	return status
+}
+
+// lead is also the hook of a pod that does not wait, which has no followers.
+func (h hook) lead() int {
+	dismiss, err := together.Lead(h.podUID, h.followers, h.started.Add(linkedDuration(longestSearch)/2))
+	if err != nil {
+		say("cannot hold the other containers: %v", err)
+	}
+	defer dismiss()
+	status := h.runOwn()
+	report(h.handOver())
+	return status
+}
+
+func (h hook) handOver() (released int, err error) {
+	api, err := kube.InCluster(accountDir)
+	if err != nil {
+		return 0, err
+	}
+	longest := linkedDuration(longestHandoff)
+	if h.role == lead {
+		ending := handoff.Stay(api, h.podUID, handoff.Limits{
+			End:        h.started.Add(h.wait),
+			Patience:   linkedDuration(longestSilence),
+			Withdrawal: min(longest, h.grace/4),
+		})
+		if !ending.HandOff {
+			return ending.Released, ending.Why
+		}
+		say("not waiting: %v", ending.Why)
+	}
+	// Time within the wait is not taken from the app's own grace period.
+	graceLeft := h.grace - max(time.Since(h.started)-h.wait, 0)
+	budget, err := handoff.NewBudget(time.Now(), graceLeft, longest)
+	if err != nil {
+		return 0, err
+	}
+	return handoff.Run(api, h.podUID, budget)
+}
+
+func report(released int, err error) {
 	if err != nil {
 		say("locks released: %d: %v", released, err)
 	} else {
 		say("locks released: %d", released)
 	}
-	return status
 }
 
-func handOff(graceLeft time.Duration) (int, error) {
-	longest, err := time.ParseDuration(longestHandoff)
-	if err != nil {
-		return 0, err
-	}
-	budget, err := handoff.NewBudget(time.Now(), graceLeft, longest)
-	if err != nil {
-		return 0, err
-	}
-	podUID := os.Getenv("LEASE_HANDOFF_POD_UID")
-	if podUID == "" {
-		return 0, errors.New("LEASE_HANDOFF_POD_UID is not set")
-	}
-	api, err := kube.InCluster(accountDir)
-	if err != nil {
-		return 0, err
-	}
-	return handoff.Run(api, podUID, budget)
+// linkedDuration gives 0 for a value that was linked in wrongly. That leaves no time to do anything.
+func linkedDuration(text string) time.Duration {
+	duration, _ := time.ParseDuration(text)
+	return duration
 }

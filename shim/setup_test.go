@@ -92,9 +92,13 @@ func TestOwnHookRunsInABrokenContainer(t *testing.T) {
 func TestOwnHookRunsDespiteBadFlags(t *testing.T) {
 	type bad struct{ flags, cause string }
 	each(t, map[string]bad{
-		"no grace period": {"", "--grace is missing"},
-		"a unit":          {"--grace=30s", `--grace wants whole seconds, not "30s"`},
-		"a newer flag":    {longGrace + " --only=web", `unknown argument "--only=web"`},
+		"no grace period":      {"", "--grace is missing"},
+		"a unit":               {"--grace=30s", `--grace wants whole seconds, not "30s"`},
+		"a wait with a unit":   {longGrace + " --wait=90s", `--wait wants whole seconds, not "90s"`},
+		"no count":             {longGrace + " --wait=90 --followers=-1", `--followers wants a number of containers, not "-1"`},
+		"followers of no lead": {longGrace + " --followers=1", "--followers needs --wait"},
+		"two roles":            {longGrace + " --wait=90 --follow=90", "--wait and --follow rule each other out"},
+		"a newer flag":         {longGrace + " --only=web", `unknown argument "--only=web"`},
 	}, func(t *testing.T, b bad) {
 		api := apitest.New(t, "web")
 		got := connected(t, api).preStop(strings.Fields(b.flags + " -- echo ran")...)

@@ -22,6 +22,15 @@ const (
 	Unmark     Step = "unmark"
 )
 
+// The steps of a wait.
+const (
+	Ask       Step = "ask"
+	GateProbe Step = "gate-probe"
+	Offer     Step = "offer"
+	Withdraw  Step = "withdraw"
+	Unlabel   Step = "unlabel"
+)
+
 // A Call is one request. Code is set once it is answered.
 type Call struct {
 	Step    Step
@@ -34,7 +43,7 @@ type Call struct {
 	Code    int
 }
 
-func readCall(r *http.Request) (Call, error) {
+func (s *Server) readCall(r *http.Request) (Call, error) {
 	call := Call{
 		Lease:   strings.TrimPrefix(r.URL.Path, leasesPath),
 		Method:  r.Method,
@@ -47,20 +56,46 @@ func readCall(r *http.Request) (Call, error) {
 		call.Body, err = decode(body)
 	}
 	switch {
-	case r.URL.Path == leaderPath:
+	case r.URL.Path == leadersPath+s.UID:
 		call.Step = ReadLeader
 	case r.Method == http.MethodGet:
 		call.Step = Read
-	case call.Query.Get("dryRun") == "All":
-		call.Step = DryRun
-	case call.Body["spec"] != nil && Text(call.Body, "spec", "holderIdentity") == "":
-		call.Step = Release
-	case MarkOf(call.Body) != "":
-		call.Step = SetMark
 	default:
-		call.Step = Unmark
+		call.Step = stepOf(call, s.Lease(call.Lease))
 	}
 	return call, err
+}
+
+func stepOf(write Call, old Object) Step {
+	dry := write.Query.Get("dryRun") == "All"
+	blanks := write.Body["spec"] != nil && HolderOf(write.Body) == ""
+	switch mark := MarkOf(write.Body); {
+	case dry && annotation(write.Body, Probe) != "":
+		return GateProbe
+	case dry:
+		return DryRun
+	case blanks && Text(write.Body, "spec", "leaseDurationSeconds") != "1":
+		return Offer
+	case blanks:
+		return Release
+	case strings.HasSuffix(mark, "/wait"):
+		return Ask
+	case mark != "":
+		return SetMark
+	default:
+		return removalStep(old)
+	}
+}
+
+func removalStep(old Object) Step {
+	switch {
+	case IsOffered(old):
+		return Withdraw
+	case offerLabel(old) != "":
+		return Unlabel
+	default:
+		return Unmark
+	}
 }
 
 // An Answer is what the client gets.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // FenceMessage is the fence's refusal, as the API server words it.
@@ -42,12 +43,14 @@ func (s *Server) write(call Call) *Answer {
 	if call.Step == Release && (!s.proven || Text(old, "spec", "holderIdentity") != Holder) {
 		s.t.Errorf("released without proof, or for another holder: %v", old)
 	}
-	if call.Step != DryRun {
+	if call.Query.Get("dryRun") == "" {
+		s.checkOffer(call.Step, old, next)
 		s.store(call.Lease, next)
-	} else {
+	} else if call.Step == DryRun {
 		s.FenceDelay--
 	}
-	s.fenced = s.fenced || s.FenceDelay == 0 && MarkOf(s.leases[call.Lease]) != ""
+	mark := MarkOf(s.leases[call.Lease])
+	s.fenced = s.fenced || s.FenceDelay == 0 && mark != "" && !strings.HasSuffix(mark, "/wait")
 	return found(next)
 }
 
@@ -56,7 +59,7 @@ func (s *Server) refuse(call Call, old, next Object) *Answer {
 	if version == "" {
 		s.t.Errorf("a %s without a resourceVersion", call.Step)
 	}
-	frees := Text(old, "spec", "holderIdentity") == Holder && Text(next, "spec", "holderIdentity") == ""
+	frees := HolderOf(old) == Holder && call.Step == Release
 	switch {
 	case !slices.Contains(s.Methods, call.Method):
 		return Refusal(http.StatusForbidden, `leases.coordination.k8s.io "`+call.Lease+`" is forbidden: User cannot write it`)
@@ -67,6 +70,9 @@ func (s *Server) refuse(call Call, old, next Object) *Answer {
 	case s.fenced && !frees:
 		s.proven = true
 		return Refusal(http.StatusForbidden, FenceMessage)
+	case !s.NoGate && offerLabel(next) != "" && annotation(next, Probe) != "":
+		s.gateProven = true
+		return Refusal(http.StatusForbidden, GateMessage)
 	default:
 		return nil
 	}

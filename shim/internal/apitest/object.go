@@ -24,7 +24,20 @@ func Text(object Object, path ...string) string {
 
 // MarkOf returns a Lease's mark, or "".
 func MarkOf(lease Object) string {
-	return Text(lease, "metadata", "annotations", Mark)
+	return annotation(lease, Mark)
+}
+
+// HolderOf returns a Lease's holder, or "".
+func HolderOf(lease Object) string {
+	return Text(lease, "spec", "holderIdentity")
+}
+
+func annotation(lease Object, key string) string {
+	return Text(lease, "metadata", "annotations", key)
+}
+
+func offerLabel(lease Object) string {
+	return Text(lease, "metadata", "labels", Offered)
 }
 
 func decode(data []byte) (object Object, err error) {

@@ -1,4 +1,4 @@
-// Package apitest is a loopback API server for the shim's tests, with one pod's Leader, its Leases and its fence.
+// Package apitest is a loopback API server for the shim's tests, with one pod's Leader, its Leases, its fence and the gate.
 //
 // It refuses a write in the real server's order: RBAC, then the resourceVersion, then admission.
 package apitest
@@ -26,12 +26,14 @@ const (
 )
 
 const (
-	leaderPath = "/apis/lease-handoff.io/v1alpha1/leaders/" + PodUID
-	leasesPath = "/apis/coordination.k8s.io/v1/namespaces/" + Namespace + "/leases/"
+	leadersPath = "/apis/lease-handoff.io/v1alpha1/leaders/"
+	leasesPath  = "/apis/coordination.k8s.io/v1/namespaces/" + Namespace + "/leases/"
 )
 
 // A Server is set up through its exported fields, before Start.
 type Server struct {
+	// UID is the pod's.
+	UID string
 	// Leader is the spec of the pod's Leader, or nil if it has none.
 	Leader Object
 	// Methods are the ones that the pod's Role allows for writes.
@@ -42,6 +44,8 @@ type Server struct {
 	Before func(Call) *Answer
 	// After runs once a call has taken effect, and may replace its answer.
 	After func(Call) *Answer
+	// NoGate takes the gate out.
+	NoGate bool
 	// HTTP1 turns HTTP/2 off.
 	HTTP1 bool
 
@@ -51,6 +55,7 @@ type Server struct {
 	version     int
 	fenced      bool
 	proven      bool
+	gateProven  bool
 	calls       []Call
 	connections map[string]bool
 }
@@ -58,6 +63,7 @@ type Server struct {
 // New returns a server on which the pod holds the named Leases, and is fenced as soon as it marks one.
 func New(t *testing.T, leases ...string) *Server {
 	s := &Server{
+		UID:         PodUID,
 		Methods:     []string{http.MethodPut, http.MethodPatch},
 		t:           t,
 		leases:      map[string]Object{},
@@ -85,7 +91,7 @@ func (s *Server) Start() *httptest.Server {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	call, err := readCall(r)
+	call, err := s.readCall(r)
 	if err != nil {
 		return
 	}
@@ -135,6 +141,17 @@ func (s *Server) record(call Call, answer *Answer, connection string) {
 	call.Code = answer.Code
 	s.calls = append(s.calls, call)
 	s.connections[connection] = true
+}
+
+// PatchLeader changes the Leader's spec as the controller would. A nil patch deletes the Leader.
+func (s *Server) PatchLeader(patch Object) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if patch == nil {
+		s.Leader = nil
+	} else {
+		s.Leader = patched(s.Leader, patch)
+	}
 }
 
 // Calls returns the calls so far.

@@ -33,6 +33,8 @@ func (r *fenceRequest) await(ctx context.Context) (bool, error) {
 			return true, nil
 		case err == nil:
 			return false, errors.New("the fence did not rise in time")
+		case errors.Is(err, errDeclined):
+			return false, err
 		case !errors.Is(err, errLost):
 			return false, fmt.Errorf("no proof of the fence: %w", err)
 		}
@@ -43,7 +45,7 @@ func (r *fenceRequest) await(ctx context.Context) (bool, error) {
 // worthAnotherProbe holds on through any refusal once the fence is asked for. It may rise whatever the shim does,
 // and a shim that had left would leave the pod fenced with its locks held.
 func (r *fenceRequest) worthAnotherProbe(err error) bool {
-	if kube.IsFenced(err) || errors.Is(err, errLost) {
+	if kube.IsFenced(err) || errors.Is(err, errLost) || errors.Is(err, errDeclined) {
 		return false
 	}
 	return r.asked || kube.IsTransient(err)
@@ -55,6 +57,10 @@ func (r *fenceRequest) worthAnotherProbe(err error) bool {
 // The mark is looked for each time, because some electors drop annotations when they renew.
 func (r *fenceRequest) probe(ctx context.Context, l *lock, current *lease) error {
 	found, now := parseMark(current.mark), time.Now()
+	if current.declines(r.mark, now) {
+		l.maybeMarked = true
+		return errDeclined
+	}
 	r.asked = r.asked || found.lastsUntil(r.mark.podUID, now)
 	if !found.lastsUntil(r.mark.podUID, r.mark.deadline) && now.Before(r.budget.lastMark) {
 		err := l.write(ctx, current.marked(r.mark))
@@ -69,7 +75,8 @@ func (r *fenceRequest) probe(ctx context.Context, l *lock, current *lease) error
 	return l.dryRun(ctx, current.unchanged())
 }
 
-// withdraw removes this shim's mark, and reports whether the fence refused that. What it leaves, the controller removes.
+// withdraw removes this shim's mark or a declined one, and reports whether the fence refused that.
+// What it leaves, the controller removes.
 func (r *fenceRequest) withdraw(ctx context.Context) (fenced bool) {
 	for _, l := range r.locks {
 		if !l.maybeMarked {
@@ -77,7 +84,7 @@ func (r *fenceRequest) withdraw(ctx context.Context) (fenced bool) {
 		}
 		err := repeat(ctx, func() (bool, error) {
 			err := l.edit(ctx, func(current *lease) error {
-				if current.mark != r.mark.String() {
+				if current.mark != r.mark.String() && !current.declines(r.mark, time.Now()) {
 					return nil
 				}
 				return l.write(ctx, current.unmarked())

@@ -1,13 +1,13 @@
 // Package handoff frees a stopping leader's Leases, but only once the API server refuses that pod's writes.
 //
+// A pod that waits for a successor first offers them: see Stay.
+//
 // The app still leads while this runs. Other shims of the same pod may be at any step of the same handoff.
 // test/model checks the protocol.
 package handoff
 
 import (
 	"context"
-	"errors"
-	"net/url"
 
 	"lease-handoff.io/shim/internal/kube"
 )
@@ -36,12 +36,9 @@ func readLocks(ctx context.Context, api *kube.Client, podUID string, budget Budg
 
 	var data []byte
 	err := repeat(ctx, func() (again bool, err error) {
-		data, err = api.Get(ctx, leadersPath+url.PathEscape(podUID))
+		data, err = getLeader(ctx, api, podUID)
 		return kube.IsTransient(err), err
 	})
-	if kube.IsNotFound(err) {
-		return nil, errors.New("the pod has no Leader")
-	}
 	if err != nil {
 		return nil, err
 	}

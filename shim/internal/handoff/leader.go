@@ -1,13 +1,27 @@
 package handoff
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
+
+	"lease-handoff.io/shim/internal/kube"
 )
 
 const leadersPath = "/apis/lease-handoff.io/v1alpha1/leaders/"
+
+var errNoLeader = errors.New("the pod has no Leader")
+
+func getLeader(ctx context.Context, api *kube.Client, podUID string) ([]byte, error) {
+	data, err := api.Get(ctx, leadersPath+url.PathEscape(podUID))
+	if kube.IsNotFound(err) {
+		return nil, errNoLeader
+	}
+	return data, err
+}
 
 // A claim is one lock in the pod's Leader.
 type claim struct {
@@ -33,12 +47,16 @@ func parseLeader(data []byte) ([]claim, error) {
 	if leader.Spec.Release != "before-stop" {
 		return nil, fmt.Errorf("the Leader's release is %q", leader.Spec.Release)
 	}
-	for _, c := range leader.Spec.Locks {
+	return allReleasable(leader.Spec.Locks)
+}
+
+func allReleasable(claims []claim) ([]claim, error) {
+	for _, c := range claims {
 		if !c.releasable() {
 			return nil, fmt.Errorf("this shim cannot release %+v", c)
 		}
 	}
-	return leader.Spec.Locks, nil
+	return claims, nil
 }
 
 func (c claim) releasable() bool {

@@ -25,18 +25,27 @@ type lease struct {
 	resourceVersion string
 	holder          string
 	mark            string
-	renewed         time.Time
-	duration        time.Duration
+	declined        string
+	watched         bool
+	stamp           string
+	// offerLabel may be left over. Only offeredBy says whether there is an offer.
+	offerLabel string
+	// acquired is text, because the stamp holds it as the API renders it.
+	acquired string
+	renewed  time.Time
+	duration time.Duration
 }
 
 func parseLease(data []byte) (*lease, error) {
 	var known struct {
 		Metadata struct {
 			ResourceVersion string            `json:"resourceVersion"`
+			Labels          map[string]string `json:"labels"`
 			Annotations     map[string]string `json:"annotations"`
 		} `json:"metadata"`
 		Spec struct {
 			HolderIdentity       string    `json:"holderIdentity"`
+			AcquireTime          string    `json:"acquireTime"`
 			RenewTime            time.Time `json:"renewTime"`
 			LeaseDurationSeconds int32     `json:"leaseDurationSeconds"`
 		} `json:"spec"`
@@ -55,6 +64,11 @@ func parseLease(data []byte) (*lease, error) {
 		resourceVersion: known.Metadata.ResourceVersion,
 		holder:          known.Spec.HolderIdentity,
 		mark:            known.Metadata.Annotations[markAnnotation],
+		declined:        known.Metadata.Annotations[declinedAnnotation],
+		watched:         known.Metadata.Labels[watchedLabel] == "true",
+		stamp:           known.Metadata.Annotations[stampAnnotation],
+		offerLabel:      known.Metadata.Labels[offeredLabel],
+		acquired:        known.Spec.AcquireTime,
 		renewed:         known.Spec.RenewTime,
 		duration:        time.Duration(known.Spec.LeaseDurationSeconds) * time.Second,
 	}, nil
@@ -67,16 +81,20 @@ func (l *lease) unchanged() object {
 }
 
 func (l *lease) marked(m mark) object {
-	return l.annotated(m.String())
+	return l.annotated(object{markAnnotation: m.String()})
+}
+
+func (l *lease) asking(m mark) object {
+	return l.annotated(object{markAnnotation: m.asking()})
 }
 
 func (l *lease) unmarked() object {
-	return l.annotated(nil)
+	return l.annotated(object{markAnnotation: nil, declinedAnnotation: nil})
 }
 
-func (l *lease) annotated(value any) object {
+func (l *lease) annotated(annotations object) object {
 	patch := l.unchanged()
-	patch["metadata"].(object)["annotations"] = object{markAnnotation: value}
+	patch["metadata"].(object)["annotations"] = annotations
 	return patch
 }
 
@@ -95,6 +113,9 @@ func (l *lease) released(removeHolder bool, now time.Time) object {
 		spec["holderIdentity"] = nil
 	}
 	patch := l.unmarked()
+	if l.offerLabel != "" {
+		patch = l.unlabelled()
+	}
 	patch["spec"] = spec
 	return patch
 }

@@ -25,6 +25,8 @@ type lock struct {
 	patchFirst bool
 	// maybeMarked also covers a mark that got no answer.
 	maybeMarked bool
+	// maybeOffered also covers an offer that got no answer.
+	maybeOffered bool
 }
 
 // edit calls step with the Lease. After a conflict it reads again, and step decides afresh.
@@ -51,6 +53,11 @@ func (l *lock) editHeld(ctx context.Context, step func(*lease) error) error {
 		}
 		return step(current)
 	})
+}
+
+// forget makes the next step read the Lease. A step that may decide to write nothing meets no conflict to tell it of news.
+func (l *lock) forget() {
+	l.last = nil
 }
 
 func (l *lock) read(ctx context.Context) error {
@@ -85,8 +92,8 @@ func (l *lock) send(ctx context.Context, patch object, dryRun bool) ([]byte, err
 		l.patchFirst = !l.patchFirst
 		data, err = l.sendOnce(ctx, patch, dryRun)
 	}
-	if err != nil && !kube.IsFenced(err) {
-		l.last = nil
+	if err != nil && !kube.IsFenced(err) && !kube.IsGated(err) {
+		l.forget()
 	}
 	return data, err
 }

@@ -1,11 +1,20 @@
 package handoff
 
 import (
+	"errors"
 	"strings"
 	"time"
 )
 
-const markAnnotation = "lease-handoff.io/leaving"
+const (
+	markAnnotation = "lease-handoff.io/leaving"
+	// The controller copies a mark here when it finds that the pod is not being deleted.
+	declinedAnnotation = "lease-handoff.io/declined"
+	// With this ending a mark only asks whether the pod is being deleted, and raises no fence.
+	askingSuffix = "/wait"
+)
+
+var errDeclined = errors.New("the pod is not being deleted")
 
 // A mark asks the controller to fence a pod, and says until when its shim waits for that.
 type mark struct {
@@ -29,6 +38,17 @@ func parseMark(text string) mark {
 
 func (m mark) String() string {
 	return m.podUID + "/" + m.deadline.UTC().Format("2006-01-02T15:04:05.000Z")
+}
+
+func (m mark) asking() string {
+	return m.String() + askingSuffix
+}
+
+// declines reports whether the controller has declined the Lease's mark, and that answer is one for the shim whose mark
+// is own. An expired mark of another shim is left from an earlier kill, and the pod may have been deleted since.
+func (l *lease) declines(own mark, now time.Time) bool {
+	found := parseMark(strings.TrimSuffix(l.mark, askingSuffix))
+	return l.declined == l.mark && (found.lastsUntil(own.podUID, now) || found.lastsUntil(own.podUID, own.deadline))
 }
 
 // lastsUntil reports whether m asks for the fence of that pod up to that time.

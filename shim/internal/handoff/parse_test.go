@@ -2,6 +2,7 @@ package handoff
 
 import (
 	"encoding/json"
+	"errors"
 	"net/url"
 	"path"
 	"reflect"
@@ -46,6 +47,25 @@ func FuzzParseLeader(f *testing.F) {
 			if ok, _ := path.Match("/apis/coordination.k8s.io/v1/namespaces/*/leases/*", path.Clean(c.path())); !ok {
 				t.Errorf("%q is no Lease's path", c.path())
 			}
+		}
+	})
+}
+
+func FuzzParseLeave(f *testing.F) {
+	const locks = `"locks":[{"kind":"Lease","namespace":"n","name":"web","holder":"h","clear":"blank"}]`
+	for _, wait := range []string{
+		`"wait":"possible"`, `"wait":"granted"`, `"wait":"granted","waitUntil":"2020-01-02T03:04:05Z"`, `"wait":1`, `"stop":true`,
+	} {
+		f.Add(`{"spec":{"release":"after-exit",` + wait + `,` + locks + `}}`)
+		f.Add(`{"spec":{"release":"before-stop",` + wait + `}}`)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		found, err := parseLeave([]byte(text))
+		if err != nil && !errors.Is(err, errStop) && !errors.Is(err, errNoLeave) {
+			t.Errorf("%v would not end a wait", err)
+		}
+		if _, unfit := allReleasable(found.claims); err == nil && (len(found.claims) == 0 || unfit != nil) {
+			t.Errorf("%+v is a leave", found)
 		}
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Manager is the shim's User-Agent and field manager. The controller tells by it who freed a lock.
@@ -24,6 +25,8 @@ const (
 	maxBodyBytes = 3 << 20
 	// HTTP/2 needs one connection. Where it is off, each costs a handshake and some of the app's memory.
 	maxConnections = 8
+	// A wait can last minutes. Without pings, every call would go on using the connection to a server that is lost.
+	pingTimeout = 5 * time.Second
 )
 
 // A Client is safe for concurrent use.
@@ -59,6 +62,7 @@ func InCluster(accountDir string) (*Client, error) {
 		transport: &http.Transport{
 			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 			ForceAttemptHTTP2:   true,
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: pingTimeout, PingTimeout: pingTimeout},
 			MaxConnsPerHost:     maxConnections,
 			MaxIdleConnsPerHost: maxConnections,
 		},

@@ -10,7 +10,10 @@ import (
 )
 
 // An RBAC refusal quotes the Lease's name, which may be the policy's. No name holds a space or a quote.
-const fencePhrase = "ValidatingAdmissionPolicy 'lease-handoff-fence'"
+const (
+	fencePhrase = "ValidatingAdmissionPolicy 'lease-handoff-fence'"
+	gatePhrase  = "ValidatingAdmissionPolicy 'lease-handoff-gate'"
+)
 
 // A write that ends in errNoAnswer may have landed, or may yet land.
 var errNoAnswer = errors.New("no answer from the API server")
@@ -43,13 +46,22 @@ func refusalIn(err error) refusal {
 
 // IsFenced reports whether the fence refused a write. Nothing else is proof that the pod can no longer write.
 func IsFenced(err error) bool {
-	found := refusalIn(err)
-	return found.code == http.StatusForbidden && strings.Contains(found.message, fencePhrase)
+	return refusedBy(fencePhrase, err)
 }
 
-// IsForbidden reports a 403 from anything but the fence, such as RBAC.
+// IsGated reports whether the gate refused a write. Nothing else is proof that it guards an offered Lease.
+func IsGated(err error) bool {
+	return refusedBy(gatePhrase, err)
+}
+
+func refusedBy(policyPhrase string, err error) bool {
+	found := refusalIn(err)
+	return found.code == http.StatusForbidden && strings.Contains(found.message, policyPhrase)
+}
+
+// IsForbidden reports a 403 from anything but the fence and the gate, such as RBAC.
 func IsForbidden(err error) bool {
-	return refusalIn(err).code == http.StatusForbidden && !IsFenced(err)
+	return refusalIn(err).code == http.StatusForbidden && !IsFenced(err) && !IsGated(err)
 }
 
 // IsNotFound reports that the object, or its whole kind, does not exist.
