@@ -53,7 +53,7 @@ func (s *Server) checkOffer(step Step, old, next Object) {
 		s.t.Errorf("offered without proof of the gate, or for another holder: %v", old)
 	case step == Offer && (offerLabel(next) != s.UID || annotation(next, Until) == ""):
 		s.t.Errorf("an offer that the gate does not guard: %v", next)
-	case step == Withdraw && (HolderOf(next) == "" || !strings.HasSuffix(annotation(old, Stamp), "/"+HolderOf(next))):
+	case step == Withdraw && !strings.HasSuffix(annotation(old, Stamp), "Z/"+HolderOf(next)):
 		s.t.Errorf("withdrawn without the stamp's holder: %v", next)
 	case step != Release && !reflect.DeepEqual(timesOf(old), timesOf(next)):
 		s.t.Errorf("a %s changed the times: %v", step, next)
