@@ -74,8 +74,13 @@ export interface Volume {
   name: string;
   hostPath?: object;
   emptyDir?: object;
-  secret?: { secretName: string };
-  projected?: { sources?: { serviceAccountToken?: object }[] };
+  secret?: { secretName: string; items?: SecretSource['items'] };
+  projected?: { sources?: { serviceAccountToken?: { audience?: string }; secret?: SecretSource }[] };
+}
+
+export interface SecretSource {
+  name?: string;
+  items?: { key: string }[];
 }
 
 export interface PodSpec {

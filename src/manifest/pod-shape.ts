@@ -40,6 +40,8 @@ const preStop = map({
 const container = z.looseObject(
   {
     name: text,
+    command: list(z.unknown()),
+    args: list(z.unknown()),
     env: maps({ name: text }),
     ports: maps({ containerPort: whole }),
     volumeMounts: maps({ name: text, mountPath: text }),
@@ -51,13 +53,15 @@ const container = z.looseObject(
   'must be a map',
 );
 
+const secret = map({ items: maps({}) });
+
 const pod = z.looseObject({
   metadata: map({ labels: strings, annotations: strings }),
   spec: z.looseObject(
     {
       containers: z.array(container, 'must be a list of containers').min(1, 'must not be empty'),
       initContainers: list(container),
-      volumes: maps({ name: text, projected: map({ sources: maps({}) }) }),
+      volumes: maps({ name: text, secret, projected: map({ sources: maps({ secret }) }) }),
       imagePullSecrets: maps({}),
       automountServiceAccountToken: flag,
       terminationGracePeriodSeconds: whole.nullish(),

@@ -4,9 +4,10 @@ import type { Container, PodSpec, PodTemplate } from '../objects.ts';
 import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 import { deliverShim, missingPullSecrets, type ShimImage } from './delivery.ts';
+import { whyFutile } from './futility.ts';
 import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
 import { obstacles } from './obstacles.ts';
-import { actsOutsideApi } from './outside-api.ts';
+import { actsOutsideApi, outsideCredentials } from './outside-api.ts';
 import { add, type PatchOperation } from './patch.ts';
 import { findContainer, otherHooks, placeHook, placeLead } from './placement.ts';
 import { arrangeWait, ownGraceSeconds, readWait, type Waiting } from './wait.ts';
@@ -126,9 +127,24 @@ function assessLabelled(pod: PodTemplate, offline: boolean): Assessment {
   if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
 
   const wait = settings.mode === 'observe' ? undefined : readWait(pod.metadata);
-  if (typeof wait === 'number') return assessWait(pod.spec, settings, wait, offline);
-  const { hooked, findings } = assessWithoutWait(pod.spec, settings, offline);
-  return { hooked, findings: wait ? [wait, ...findings] : findings };
+  const assessment =
+    typeof wait === 'number'
+      ? assessWait(pod.spec, settings, wait, offline)
+      : assessWithoutWait(pod.spec, settings, offline);
+  const findings = [
+    ...(typeof wait === 'object' ? [wait] : []),
+    ...assessment.findings,
+    ...cautions(pod, settings, assessment),
+  ];
+  return { ...assessment, findings };
+}
+
+/** `status` adds these to its advice by itself, since it knows the locks that are really held. */
+function cautions(pod: PodTemplate, settings: Settings, { hooked }: Assessment): Finding[] {
+  return [
+    ...(hooked.length > 0 ? whyFutile(pod.spec, settings) : []),
+    ...(settings.mode === 'pre-stop' ? outsideCredentials(pod) : []),
+  ];
 }
 
 function assessWithoutWait(spec: PodSpec, { mode, container }: Settings, offline: boolean): Assessment {

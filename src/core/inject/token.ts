@@ -1,4 +1,4 @@
-import type { Container, PodSpec } from '../objects.ts';
+import type { Container, PodSpec, SecretSource, Volume } from '../objects.ts';
 
 const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 const TOKEN_PATHS = [TOKEN_FOLDER, `${TOKEN_FOLDER}/`, `${TOKEN_FOLDER}/token`];
@@ -11,8 +11,24 @@ const TOKEN_PATHS = [TOKEN_FOLDER, `${TOKEN_FOLDER}/`, `${TOKEN_FOLDER}/token`];
  * automatic mount is still to come.
  */
 export function hasToken(container: Container, spec: PodSpec, offline: boolean): boolean {
-  const mount = container.volumeMounts?.find(({ mountPath }) => TOKEN_PATHS.includes(mountPath));
+  const mount = tokenMount(container);
   if (!mount) return offline && spec.automountServiceAccountToken !== false;
   const volume = spec.volumes?.find(({ name }) => name === mount.name);
   return volume?.projected?.sources?.some((source) => source.serviceAccountToken) ?? false;
+}
+
+/** Whether a Secret lies where clients look for the token. */
+export function hasSecretToken(container: Container, spec: PodSpec): boolean {
+  const mount = tokenMount(container);
+  const volume = mount && spec.volumes?.find(({ name }) => name === mount.name);
+  return volume !== undefined && secretsOf(volume).length > 0 && !hasToken(container, spec, false);
+}
+
+export function secretsOf({ secret, projected }: Volume): SecretSource[] {
+  if (secret) return [{ name: secret.secretName, items: secret.items }];
+  return (projected?.sources ?? []).flatMap((source) => source.secret ?? []);
+}
+
+function tokenMount({ volumeMounts }: Container): { name: string } | undefined {
+  return volumeMounts?.find(({ mountPath }) => TOKEN_PATHS.includes(mountPath));
 }

@@ -24,6 +24,7 @@ export const INJECTION_REASONS = {
   'invalid-wait': `${WAIT_ANNOTATION} must be from 1s to 10m, such as 90s or 1m30s; the pod will not wait for a successor`,
   'no-wait': 'The pod will not wait for a successor: that needs the hook in every container',
 
+  'hook-futile': 'The hook is added, but cannot hand the locks over, so they are released after exit',
   'other-hooks':
     "The pod's API writes may be fenced while other preStop hooks still run. If those write to the API, use after-exit",
   'acts-outside-api':

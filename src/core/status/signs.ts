@@ -2,7 +2,8 @@
 import type { Lock } from '../locks/lock.ts';
 import type { Pod } from '../objects.ts';
 import { longRunningContainers } from '../pods.ts';
-import type { Finding } from '../reasons/index.ts';
+
+export { outsideCredentials } from '../inject/outside-api.ts';
 
 /** Whether the pod names the lock, or is named as its writer: a Go program's field manager is its binary. */
 export function mentions(pod: Pod, lock: Lock): boolean {
@@ -18,17 +19,4 @@ export function mentions(pod: Pod, lock: Lock): boolean {
       (lock.writer !== undefined && lock.writer !== 'manager' && programs.includes(lock.writer))
     );
   });
-}
-
-/** What workload identity webhooks and charts set for the three large clouds. */
-const CLOUD_VARIABLE =
-  /^(AWS_(ROLE_ARN|ACCESS_KEY_ID|CONTAINER_CREDENTIALS_FULL_URI)|GOOGLE_APPLICATION_CREDENTIALS|AZURE_CLIENT_ID)$/;
-const OUTSIDE_FLAG = /^--?(?:csi-address|cloud-provider)(?==|$)/;
-
-export function outsideCredentials(pod: Pod): Finding[] {
-  const [sign] = longRunningContainers(pod.spec).flatMap(({ command = [], args = [], env = [] }) => [
-    ...env.map(({ name }) => name).filter((name) => CLOUD_VARIABLE.test(name)),
-    ...[...command, ...args].flatMap((word) => OUTSIDE_FLAG.exec(word)?.[0] ?? []),
-  ]);
-  return sign ? [{ reason: 'outside-credentials', detail: `it has ${sign}` }] : [];
 }

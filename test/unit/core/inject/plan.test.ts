@@ -98,7 +98,7 @@ describe('the token, at admission', () => {
     'from a Secret, and so bound to no pod': [
       pod({ volumes: [{ name: 'token', secret: {} }] }),
       [],
-      ['no-token'],
+      ['no-token', 'outside-credentials'],
     ],
     'projected by the pod': [pod({ automountServiceAccountToken: false }), ['app']],
   });
