@@ -1,14 +1,20 @@
-import { generateKeyPairSync, randomBytes } from 'node:crypto';
+import { generateKeyPairSync, randomBytes, sign as signBytes, X509Certificate } from 'node:crypto';
 import forge from 'node-forge';
 import { PRODUCT } from '../core/names.ts';
 
-const { pki } = forge;
+const { asn1, pki } = forge;
+type Asn1 = forge.asn1.Asn1;
 
 /** A certificate and its private key, in PEM. */
 export interface KeyPair {
   cert: string;
   key: string;
 }
+
+const SHA256_WITH_RSA = '1.2.840.113549.1.1.11';
+
+/** Places in the signed part of a certificate (RFC 5280, 4.1). */
+const [ISSUER_FIELD, SUBJECT_FIELD] = [3, 5];
 
 const DAY_MS = 86_400_000;
 
@@ -31,20 +37,19 @@ export function createCa(days: number, now = new Date()): KeyPair {
 
 /** The webhook's certificate. It ends with its CA at the latest, so that its own date tells the truth. */
 export function issueLeaf(ca: KeyPair, namespace: string, days: number, now = new Date()): KeyPair {
-  const issuer = pki.certificateFromPem(ca.cert);
+  const issuer = new X509Certificate(ca.cert);
   const { certificate, key } = draft(days, now);
   const { validity } = certificate;
-  if (validity.notAfter > issuer.validity.notAfter) validity.notAfter = issuer.validity.notAfter;
+  if (validity.notAfter > new Date(issuer.validTo)) validity.notAfter = new Date(issuer.validTo);
   // Not the DNS name, which with a long namespace passes the 64 characters that a common name may have.
   certificate.setSubject([{ name: 'commonName', value: PRODUCT }]);
-  certificate.setIssuer(issuer.subject.attributes);
   certificate.setExtensions([
     { name: 'basicConstraints', critical: true, cA: false },
     { name: 'keyUsage', critical: true, digitalSignature: true, keyEncipherment: true },
     { name: 'extKeyUsage', serverAuth: true },
     { name: 'subjectAltName', altNames: [{ type: 2, value: serviceName(namespace) }] },
   ]);
-  return { cert: sign(certificate, ca.key), key };
+  return { cert: sign(certificate, ca.key, subjectOf(issuer)), key };
 }
 
 /** The name that the API server verifies. */
@@ -67,7 +72,27 @@ function draft(days: number, now: Date): { certificate: forge.pki.Certificate; k
   return { certificate, key: privateKey };
 }
 
-function sign(certificate: forge.pki.Certificate, key: string): string {
-  certificate.sign(pki.privateKeyFromPem(key), forge.md.sha256.create());
-  return pki.certificateToPem(certificate).replaceAll('\r\n', '\n');
+/**
+ * A verifier compares the issuer's name byte for byte. node-forge would encode it anew, and change any that is
+ * not ASCII or has two values in one part. So `issuer` goes in as it is, and the result is signed here.
+ */
+function sign(certificate: forge.pki.Certificate, key: string, issuer?: Asn1): string {
+  certificate.signatureOid = certificate.siginfo.algorithmOid = SHA256_WITH_RSA;
+  certificate.signature = '';
+  const whole = pki.certificateToAsn1(certificate);
+  const [body, , signature] = whole.value as [Asn1, Asn1, Asn1];
+  if (issuer) (body.value as Asn1[])[ISSUER_FIELD] = issuer;
+  // A bit string begins with the number of its unused bits.
+  signature.value = `\0${signBytes('sha256', derOf(body), key).toString('binary')}`;
+  return new X509Certificate(derOf(whole)).toString();
+}
+
+/** It must be of version 3, as every certificate is that says it is a CA. */
+function subjectOf({ raw }: X509Certificate): Asn1 | undefined {
+  const [body] = asn1.fromDer(raw.toString('binary')).value as [Asn1];
+  return (body.value as Asn1[])[SUBJECT_FIELD];
+}
+
+function derOf(value: Asn1): Buffer {
+  return Buffer.from(asn1.toDer(value).getBytes(), 'binary');
 }

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
+import forge from 'node-forge';
 import { writeCertificates } from '../../../src/certs/folder.ts';
 import { createCa } from '../../../src/certs/issue.ts';
 
@@ -69,3 +71,29 @@ test('a CA that cannot be used is named, and no file changes', (t) => {
   rmSync(join(out, 'ca.key'));
   refused(/ENOENT.*ca\.key.*empty folder/);
 });
+
+for (const [kind, subject, strings] of [
+  ['is not ASCII', '/O=Müller & Söhne/CN=认证中心', 'utf8only'],
+  ['is in the older string types', '/O=Müller/CN=认证中心', 'default'],
+  ['has two values in one part', '/O=Example+OU=Platform/DC=org/CN=ca', 'utf8only'],
+]) {
+  test(`a leaf names its issuer byte for byte, under a CA whose name ${kind}`, (t) => {
+    const { out, put, certificate, run } = folder(t);
+    mkdirSync(out);
+    put('openssl.cnf', `[req]\nstring_mask=${strings}\ndistinguished_name=name\n[name]\n`);
+    const openssl = (words: string, ...more: string[]) =>
+      execFileSync('openssl', [...words.split(' '), ...more], { cwd: out, stdio: 'pipe' });
+    openssl(
+      'req -x509 -config openssl.cnf -utf8 -nodes -newkey rsa:2048 -keyout ca.key -out ca.crt',
+      ...['-addext', 'basicConstraints=critical,CA:true', '-subj', subject],
+    );
+    run();
+    openssl('verify -purpose sslserver -CAfile ca.crt tls.crt');
+    // OpenSSL compares names loosely. Go, and so the API server, compares their bytes.
+    const [ca, leaf] = ['ca.crt', 'tls.crt'].map((name) => {
+      const [body] = forge.asn1.fromDer(certificate(name).raw.toString('binary')).value;
+      return { issuer: body.value[3], subject: body.value[5] };
+    });
+    assert.deepEqual(leaf.issuer, ca.subject);
+  });
+}
