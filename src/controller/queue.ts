@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { pauseAfter } from '../kube/backoff.ts';
 
 const FIRST_RETRY_MS = 50;
 const LONGEST_RETRY_MS = 10_000;
@@ -71,7 +72,7 @@ export class Queue<Key = string> {
       this.#failures.set(key, failures + 1);
       this.#waiting.delete(key);
       this.#log.warn({ key, cause: (error as Error).message }, 'failed, and will be retried');
-      return Math.min(FIRST_RETRY_MS * 2 ** failures, this.#longestRetryMs);
+      return pauseAfter(error, failures, { firstMs: FIRST_RETRY_MS, longestMs: this.#longestRetryMs });
     }
   }
 }

@@ -1,16 +1,20 @@
 import { once } from 'node:events';
-import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
-import https from 'node:https';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { CONTROLLER_MANAGER } from '../core/names.ts';
-import { ApiError, unless } from './errors.ts';
+import { type Backoff, pauseAfter } from './backoff.ts';
+import type { Credential } from './credentials.ts';
+import { ApiError, hasStatus, unless } from './errors.ts';
+import { linesOf } from './lines.ts';
+import { type Query, type Request, Transport } from './transport.ts';
 
-export type Query = Record<string, string | undefined>;
+export type { Query };
 
 export interface CallOptions {
   query?: Query;
   headers?: OutgoingHttpHeaders;
+  /** For the whole call, with its retries. */
   timeoutMs?: number;
 }
 
@@ -20,12 +24,21 @@ export interface Page<T> {
   items?: T[] | null;
 }
 
+export interface WatchEvent<T> {
+  type: string;
+  object: T;
+}
+
 /** Lists objects without their contents, such as a ConfigMap's data. */
 export const METADATA_ONLY = { Accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1' };
 
 const TIMEOUT_MS = 10_000;
 const PAGE_SIZE = 250;
-const MAX_SOCKETS = 32;
+const WHEN_BUSY: Backoff = { firstMs: 250, longestMs: 4000 };
+
+/** A watch that is silent for this long is taken to be cut, so the server is asked to end it before that. */
+const SILENCE_MS = 30_000;
+const WATCH_SECONDS = '25';
 
 /**
  * Raw JSON calls, with the client's credentials. The client's generated methods would drop unknown fields,
@@ -33,11 +46,11 @@ const MAX_SOCKETS = 32;
  */
 export class Api {
   readonly config: KubeConfig;
-  // Idle sockets are closed early, since a proxy on the way may have dropped them silently.
-  readonly #agent = new https.Agent({ keepAlive: true, maxSockets: MAX_SOCKETS, timeout: 30_000 });
+  readonly #transport: Transport;
 
   constructor(config: KubeConfig) {
     this.config = config;
+    this.#transport = new Transport(config);
   }
 
   /** Undefined if there is no such object. */
@@ -71,43 +84,75 @@ export class Api {
     return this.call('PATCH', path, patch, { ...options, headers });
   }
 
+  /** A 429 means that nothing was done, so any call is tried again, for as long as its time allows. */
   async call<T>(method: string, path: string, body?: object, options: CallOptions = {}): Promise<T> {
-    const cluster = this.config.getCurrentCluster();
-    if (!cluster) throw new Error('the kubeconfig names no cluster');
-    const url = new URL(cluster.server.replace(/\/$/, '') + path);
-    for (const [key, value] of Object.entries(options.query ?? {})) {
-      if (value) url.searchParams.set(key, value);
+    const { query, headers, timeoutMs } = options;
+    // A plugin may wait for a person to log in. That counts only against a time that the caller has set.
+    const ready = timeoutMs === undefined ? await this.#transport.credential() : undefined;
+    const budget = Math.max(0, Math.ceil(timeoutMs ?? TIMEOUT_MS));
+    const [signal, deadline] = [AbortSignal.timeout(budget), performance.now() + budget];
+    const credential = ready ?? (await this.#credentialBefore(signal));
+    for (let failures = 0; ; failures++) {
+      try {
+        const response = await this.#open({ method, path, query, headers, body, signal }, credential);
+        return JSON.parse(await text(response)) as T;
+      } catch (error) {
+        const pause = pauseAfter(error, failures, WHEN_BUSY);
+        if (!hasStatus(error, 429) || performance.now() + pause >= deadline) throw error;
+        await sleep(pause);
+      }
     }
+  }
 
-    const settings: https.RequestOptions = {};
-    await this.config.applyToHTTPSOptions(settings);
-    const secure = url.protocol === 'https:';
-    const payload = body ? JSON.stringify(body) : '';
-    const request = (secure ? https : http).request(url, {
-      ...settings,
-      method,
-      agent: secure && !cluster.proxyUrl ? this.#agent : settings.agent,
-      signal: AbortSignal.timeout(options.timeoutMs ?? TIMEOUT_MS),
-      headers: {
-        ...(settings.headers as OutgoingHttpHeaders | undefined),
-        'User-Agent': CONTROLLER_MANAGER,
-        'Content-Type': 'application/json',
-        'Content-Length': Buffer.byteLength(payload),
-        Accept: 'application/json',
-        ...options.headers,
-      },
-    });
-    // An error after the response began also fails the read below, and must not go unhandled here.
-    request.on('error', () => undefined).end(payload);
-    const [response] = (await once(request, 'response')) as [IncomingMessage];
-    const answer = await text(response);
-    const status = response.statusCode ?? 0;
-    if (status >= 300) throw new ApiError(status, messageOf(answer) ?? `${method} ${path}: HTTP ${status}`);
-    return JSON.parse(answer) as T;
+  /** Gives a collection's events until the server ends the watch. `onOpen` is called once it has accepted it. */
+  async *watch<T>(
+    path: string,
+    query: Query,
+    stop: AbortSignal,
+    onOpen: () => void,
+  ): AsyncGenerator<WatchEvent<T>> {
+    const credential = await this.#credentialBefore(stop);
+    const connection = new AbortController();
+    const close = (): void => connection.abort();
+    const silence = setTimeout(close, SILENCE_MS).unref();
+    stop.addEventListener('abort', close);
+    try {
+      stop.throwIfAborted();
+      const request = {
+        method: 'GET',
+        path,
+        query: { ...query, watch: 'true', timeoutSeconds: WATCH_SECONDS },
+      };
+      const response = await this.#open({ ...request, signal: connection.signal, isWatch: true }, credential);
+      onOpen();
+      for await (const line of linesOf(response.setEncoding('utf8'))) {
+        silence.refresh();
+        yield JSON.parse(line) as WatchEvent<T>;
+      }
+    } finally {
+      clearTimeout(silence);
+      stop.removeEventListener('abort', close);
+    }
   }
 
   close(): void {
-    this.#agent.destroy();
+    this.#transport.close();
+  }
+
+  async #credentialBefore(signal: AbortSignal): Promise<Credential> {
+    const done = new AbortController();
+    const aborted = once(signal, 'abort', { signal: done.signal }).then(() => {
+      throw new DOMException('The wait for a credential was aborted', 'AbortError');
+    });
+    return Promise.race([this.#transport.credential(), aborted]).finally(() => done.abort());
+  }
+
+  async #open(request: Request, credential: Credential): Promise<IncomingMessage> {
+    const response = await this.#transport.send(request, credential);
+    const status = response.statusCode ?? 0;
+    if (status < 300) return response;
+    const message = messageOf(await text(response)) ?? `${request.method} ${request.path}: HTTP ${status}`;
+    throw new ApiError(status, message, retryAfterOf(response));
   }
 }
 
@@ -117,4 +162,10 @@ function messageOf(answer: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The API server gives seconds. A proxy may give a date. */
+function retryAfterOf({ headers }: IncomingMessage): number {
+  const value = headers['retry-after'] ?? '0';
+  return /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
 }

@@ -25,5 +25,9 @@ function validateContext(config: KubeConfig): void {
   if (!name) throw new Error('the kubeconfig has no current context: choose one with --context');
   const context = config.getContextObject(name);
   if (!context) throw new Error(`the kubeconfig has no context "${name}"`);
-  if (!config.getCurrentCluster()) throw new Error(`the kubeconfig has no cluster "${context.cluster}"`);
+  const cluster = config.getCurrentCluster();
+  if (!cluster) throw new Error(`the kubeconfig has no server for the cluster "${context.cluster}"`);
+  if (!/^https?:$/.test(URL.parse(cluster.server)?.protocol ?? '')) {
+    throw new Error(`the server of the cluster "${context.cluster}" is not an http or https URL`);
+  }
 }

@@ -1,10 +1,16 @@
+/** A longer wait is a proxy's whim, and would leave the controller blind for that long. */
+const LONGEST_RETRY_AFTER_MS = 60_000;
+
 /** The API server's answer to a call that it did not carry out. */
 export class ApiError extends Error {
   readonly status: number;
+  /** How long the server asked to be left alone, or 0. */
+  readonly retryAfterMs: number;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, retryAfterMs = 0) {
     super(message);
     this.status = status;
+    this.retryAfterMs = retryAfterMs > 0 ? Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS) : 0;
   }
 }
 

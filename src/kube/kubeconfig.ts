@@ -1,8 +1,33 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { parse } from 'yaml';
+import { z } from 'zod';
+import type { ClusterEntry, Impersonation, UserEntry } from './entries.ts';
+
+const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
+
+/** Only the fields that the client gets wrong or drops. */
+const named = z.looseObject({ name: z.string().nullish() });
+const clusterFields = z.looseObject({
+  server: z.string().nullish(),
+  extensions: z.array(named.extend({ extension: z.unknown().optional() })).nullish(),
+});
+const userFields = z.looseObject({
+  tokenFile: z.string().nullish(),
+  exec: z.looseObject({ command: z.string().nullish() }).nullish(),
+  as: z.string().nullish(),
+  'as-uid': z.string().nullish(),
+  'as-groups': z.array(z.string()).nullish(),
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
+});
+const document = z.looseObject({
+  clusters: z.array(named.extend({ cluster: clusterFields.nullish() })).nullish(),
+  users: z.array(named.extend({ user: userFields.nullish() })).nullish(),
+});
+type UserFields = z.output<typeof userFields>;
+type Document = z.output<typeof document>;
 
 /**
  * kubectl's rules. The client's own differ: with no file it tries localhost:8080, and in a KUBECONFIG list
@@ -25,6 +50,7 @@ export function loadKubeconfig(file: string | undefined): KubeConfig {
     });
   } else if (process.env.KUBERNETES_SERVICE_HOST) {
     config.loadFromCluster();
+    for (const cluster of config.clusters as ClusterEntry[]) cluster.isOwn = true;
   } else {
     throw new Error(`no kubeconfig at ${paths.join(' or ')}: set KUBECONFIG, or pass --kubeconfig`);
   }
@@ -34,15 +60,13 @@ export function loadKubeconfig(file: string | undefined): KubeConfig {
 function readKubeconfig(path: string): KubeConfig {
   const config = new KubeConfig();
   try {
-    const document = (parse(readFileSync(path, 'utf8'), { merge: true }) ?? {}) as {
-      users?: { user?: { tokenFile?: string; token?: string } }[] | null;
-    };
-    for (const { user } of document.users ?? []) {
-      // The client ignores tokenFile, and would call anonymously.
-      const tokenFile = user?.tokenFile && resolve(dirname(path), user.tokenFile);
-      if (tokenFile && existsSync(tokenFile)) user.token = readFileSync(tokenFile, 'utf8').trim();
-    }
-    config.loadFromString(JSON.stringify(document));
+    const parsed = document.safeParse(parse(readFileSync(path, 'utf8'), { merge: true }) ?? {});
+    if (!parsed.success)
+      throw new Error(`${parsed.error.issues[0]?.path.join('.') || 'it'} has the wrong type`);
+    resolveForClient(parsed.data, dirname(path));
+    // An unfinished entry, such as `kubectl config set-cluster` leaves, matters only if it is the one in use.
+    config.loadFromString(JSON.stringify(parsed.data), { onInvalidEntry: 'filter' });
+    restoreDropped(config, parsed.data);
   } catch (error) {
     // The later lines of a YAML error quote the file, which holds credentials.
     const [cause] = (error as Error).message.split(/:?\n/);
@@ -50,4 +74,39 @@ function readKubeconfig(path: string): KubeConfig {
   }
   config.makePathsAbsolute(dirname(path));
   return config;
+}
+
+function resolveForClient({ clusters, users }: Document, folder: string): void {
+  for (const { cluster } of clusters ?? []) {
+    if (cluster?.server && !cluster.server.includes('://')) cluster.server = `http://${cluster.server}`;
+  }
+  for (const { user } of users ?? []) if (user) resolvePaths(user, folder);
+}
+
+function resolvePaths(user: UserFields, folder: string): void {
+  // The client ignores tokenFile, and would call anonymously.
+  const tokenFile = user.tokenFile && resolve(folder, user.tokenFile);
+  if (tokenFile && existsSync(tokenFile)) user.token = readFileSync(tokenFile, 'utf8').trim();
+  // A bare name is looked up on the PATH.
+  const { exec } = user;
+  if (exec?.command && basename(exec.command) !== exec.command) exec.command = resolve(folder, exec.command);
+}
+
+function restoreDropped(config: KubeConfig, { clusters, users }: Document): void {
+  for (const entry of config.clusters as ClusterEntry[]) {
+    const extensions = clusters?.find(({ name }) => name === entry.name)?.cluster?.extensions;
+    entry.pluginConfig = extensions?.find(({ name }) => name === PLUGIN_EXTENSION)?.extension;
+  }
+  for (const entry of config.users as UserEntry[]) {
+    entry.impersonation = impersonationOf(users?.find(({ name }) => name === entry.name)?.user ?? {});
+  }
+}
+
+function impersonationOf(user: UserFields): Impersonation {
+  return {
+    user: user.as ?? '',
+    uid: user['as-uid'] ?? '',
+    groups: user['as-groups'] ?? [],
+    extra: user['as-user-extra'] ?? {},
+  };
 }

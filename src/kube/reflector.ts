@@ -1,14 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Watch } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
 import type { Stored } from '../core/objects.ts';
-import type { Api, CallOptions, Query } from './api.ts';
+import type { Api, CallOptions, Query, WatchEvent } from './api.ts';
+import { type Backoff, pauseAfter } from './backoff.ts';
+import { ApiError, hasStatus } from './errors.ts';
 import { pathOf, type Resource } from './paths.ts';
 
-/** The client gives up on a watch that is silent for 30 s, so the server is asked to end it before that. */
-const WATCH_SECONDS = '25';
-const FIRST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 3000;
+/** A server that is down is wanted back at once. One that is overloaded needs to be left alone. */
+const WHEN_DOWN: Backoff = { firstMs: 100, longestMs: 3000 };
+const WHEN_BUSY: Backoff = { firstMs: 1000, longestMs: 15_000 };
+
+/** A watch that stayed open for this long has worked, however it ended. */
+const SOUND_WATCH_MS = 3000;
+
+/** These say nothing against the version, and a list would only add to the load that may have caused them. */
+const RESUMABLE = [401, 429, 502, 503];
+
+interface Status {
+  code?: number;
+  message?: string;
+  details?: { retryAfterSeconds?: number };
+}
 
 export interface Source<Raw, T> {
   resource: Resource;
@@ -39,6 +51,7 @@ export class Reflector<Raw extends Stored, T> {
   readonly #path: string;
   #onSynced = (): void => undefined;
   #version: string | undefined;
+  #watchingSince: number | undefined;
 
   constructor(api: Api, source: Source<Raw, T>, log: Logger) {
     this.#api = api;
@@ -54,22 +67,35 @@ export class Reflector<Raw extends Stored, T> {
 
   /** Never rejects. */
   async run(stop: AbortSignal): Promise<void> {
-    let pause = FIRST_PAUSE_MS;
+    let failures = 0;
     while (!stop.aborted) {
-      const started = Date.now();
-      try {
-        if (this.#version === undefined) await this.#list();
-        await this.#watch(stop);
-      } catch (error) {
-        this.#log.warn({ cause: (error as Error).message }, 'watch failed, and will be retried');
-      }
-      if (Date.now() - started > LONGEST_PAUSE_MS) {
-        pause = FIRST_PAUSE_MS;
-      } else {
-        await sleep(pause * (0.5 + Math.random() / 2), undefined, { ref: false });
-        pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
-      }
+      this.#watchingSince = undefined;
+      const error = await this.#attempt(stop);
+      if (this.#watchedFor() > SOUND_WATCH_MS) failures = 0;
+      const busy = hasStatus(error, 429);
+      if (this.#watchedFor() > SOUND_WATCH_MS && !busy) continue;
+      await sleep(pauseAfter(error, failures++, busy ? WHEN_BUSY : WHEN_DOWN), undefined, { ref: false });
     }
+  }
+
+  /** Gives the error that ended it, if any. */
+  async #attempt(stop: AbortSignal): Promise<unknown> {
+    try {
+      if (this.#version === undefined) await this.#list();
+      await this.#watch(stop);
+      return undefined;
+    } catch (error) {
+      if (stop.aborted) return undefined;
+      // A refusal may mean that our version is no longer served, whereas a broken connection can resume.
+      const refused = error instanceof ApiError && !RESUMABLE.includes(error.status);
+      if (refused || error instanceof SyntaxError) this.#version = undefined;
+      this.#log.warn({ cause: (error as Error).message }, 'watch failed, and will be retried');
+      return error;
+    }
+  }
+
+  #watchedFor(): number {
+    return this.#watchingSince === undefined ? 0 : Date.now() - this.#watchingSince;
   }
 
   async #list(): Promise<void> {
@@ -89,43 +115,20 @@ export class Reflector<Raw extends Stored, T> {
   }
 
   async #watch(stop: AbortSignal): Promise<void> {
-    const query = {
-      ...this.#source.selectors,
-      resourceVersion: this.#version,
-      allowWatchBookmarks: true,
-      timeoutSeconds: WATCH_SECONDS,
+    const query = { ...this.#source.selectors, resourceVersion: this.#version, allowWatchBookmarks: 'true' };
+    const onOpen = (): void => {
+      this.#watchingSince = this.heardAt = Date.now();
     };
-    let open = true as boolean;
-    let end: (error?: unknown) => void = () => undefined;
-    const ended = new Promise<unknown>((resolve) => (end = resolve));
-    const close = (error?: unknown): void => {
-      open = false;
-      end(error);
-    };
-    // The client swallows what a callback throws, which would leave the copy wrong for good.
-    const onEvent = (type: string, object: Raw): void => {
-      try {
-        if (open) this.#apply(type, object);
-      } catch (error) {
-        this.#version = undefined;
-        close(error);
-      }
-    };
-    const connection = await new Watch(this.#api.config).watch(this.#path, query, onEvent, close);
-    if (open) this.heardAt = Date.now();
-    const onStop = (): void => close();
-    stop.addEventListener('abort', onStop);
-    const error = stop.aborted ? undefined : await ended;
-    stop.removeEventListener('abort', onStop);
-    connection.abort();
-    if (!(error instanceof Error)) return;
-    // A refusal may mean that our version is no longer served, whereas a broken connection can resume.
-    if ('statusCode' in error) this.#version = undefined;
-    throw error;
+    for await (const event of this.#api.watch<Raw>(this.#path, query, stop, onOpen)) this.#apply(event);
   }
 
-  #apply(type: string, object: Raw): void {
-    if (type === 'ERROR') throw new Error((object as { message?: string }).message);
+  #apply({ type, object }: WatchEvent<Raw>): void {
+    if (type === 'ERROR') {
+      const { code = 500, message = 'the watch failed', details } = object as Status;
+      throw new ApiError(code, message, (details?.retryAfterSeconds ?? 0) * 1000);
+    }
+    // If a handler throws, the copy may be wrong, and only a list can mend it.
+    this.#version = undefined;
     const { uid, resourceVersion } = object.metadata;
     if (type === 'DELETED') this.#store(uid, undefined, this.#project(object));
     else if (type !== 'BOOKMARK') this.#store(uid, this.#project(object));

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { setImmediate as settle } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Queue } from '../../../src/controller/queue.ts';
+import { ApiError } from '../../../src/kube/errors.ts';
 
 function manual(slots, longestRetryMs) {
   const runs = [];
@@ -31,13 +32,15 @@ test('keys wait for a slot, and one that changes while it runs is run once more'
   assert.equal(await keys(), 'abca');
 });
 
-test('a failure is retried later and later up to a limit, however often the key is added', async (t) => {
+test('a failure is retried later and later up to a limit or as the server asks, however often the key is added', async (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
+  t.mock.method(Math, 'random', () => 0.6);
   const { queue, runs, keys } = manual(1, 250);
   queue.add('a');
-  for (const pause of [50, 100, 200, 250, 250]) {
+  const down = [40, 80, 160, 200, 200].map((pause) => [new Error('down'), pause]);
+  for (const [error, pause] of [...down, [new ApiError(429, 'busy', 2000), 2600]]) {
     const before = await keys();
-    runs.at(-1).reject(new Error('down'));
+    runs.at(-1).reject(error);
     await settle();
     queue.add('a');
     t.mock.timers.tick(pause - 1);

@@ -104,3 +104,24 @@ test('once stopped, it is not revived by its own abort', async (t) => {
   await done;
   assert.deepEqual([...reflector.items.values()], ['a@6']);
 });
+
+for (const [form, refuse] of Object.entries({
+  'a status': (watch) => watch.response.writeHead(429, { 'Retry-After': '1' }).end(),
+  'an event': (watch) => watch.send('ERROR', { code: 429, details: { retryAfterSeconds: 1 } }),
+})) {
+  test(`after a 429 as ${form} it waits as asked, and resumes without a list`, async (t) => {
+    const { watch, next } = await watching(t);
+    refuse(watch);
+    const refusedAt = performance.now();
+    const { query } = await next();
+    assert.ok(performance.now() - refusedAt >= 990);
+    assert.deepEqual([query.watch, query.resourceVersion], ['true', '5']);
+  });
+}
+
+test('a 429 in the middle of a list does not start it over', async (t) => {
+  const { next } = await start(t);
+  (await next()).answer(page('5', [], 'more'));
+  (await next()).answer({}, 429);
+  assert.equal((await next()).query.continue, 'more');
+});
