@@ -11,6 +11,7 @@ import {
   LEAVING,
   marksOn,
   path,
+  PRODUCT,
   product,
   until,
 } from '../lab/index.ts';
@@ -19,6 +20,12 @@ const POLICY = path('validatingadmissionpolicies', '', FENCE_POLICY);
 const BINDING = path('validatingadmissionpolicybindings', '', FENCE_POLICY);
 const BACKUP = path('validatingadmissionpolicies', '', BACKUP_POLICY);
 const FENCE = path('fences', '', 'default');
+
+const backedUp = ({ metadata }) =>
+  until('the backup', async () => {
+    const { annotations = {} } = (await api.get(path('namespaces', '', PRODUCT))).metadata;
+    return `fenced.lease-handoff.io/${metadata.uid}` in annotations;
+  });
 
 /** A leader with a hook of its own, whose end tells when the shim's time began. */
 async function deployLeader({ deploy }, hookLasts = '0s') {
@@ -63,6 +70,10 @@ async function breakFence(scene, url, change) {
 labTest('with no replica running', async (scene, t) => {
   const { defer, deploy, history } = scene;
   const leader = await deployLeader(scene);
+  const gone = { metadata: { uid: crypto.randomUUID() } };
+  const entry = { namespace: scene.namespace, name: 'gone', locks: [`${scene.namespace}/lost=gone`] };
+  await api.patch(FENCE, { pods: { [gone.metadata.uid]: entry } });
+  await backedUp(gone);
   defer(() => product.scale(2));
   await product.scale(0);
 
@@ -77,6 +88,12 @@ labTest('with no replica running', async (scene, t) => {
   await t.test('a labelled pod is admitted unchanged, and runs', () => {
     assert.equal(pod.spec.initContainers, undefined);
     assert.equal(pod.spec.containers[0].lifecycle, undefined);
+  });
+
+  await t.test('a Fence that is deleted meanwhile comes back from its backup alone', async () => {
+    await api.delete(FENCE);
+    await product.scale(2);
+    assert.deepEqual((await api.get(FENCE)).pods[gone.metadata.uid], entry);
   });
 });
 
@@ -107,15 +124,34 @@ labTest('with an API server that does not answer, the shim releases nothing', as
   await assertGaveUp(history, leader);
 });
 
-labTest('a deleted Fence object is created again, and fences', async ({ deploy, history }) => {
-  const web = await deploy({ kind: 'Pod', mode: 'pre-stop' });
-  const { leader } = await web.settled();
-  const { uid } = (await api.get(FENCE)).metadata;
+/** Resolves once a write that began after now has been refused. */
+function refusedAgain(history, leader) {
+  const before = history.logged(leader, 'write-refused').length;
+  return until('more refusals', () => history.logged(leader, 'write-refused').length > before + 2);
+}
+
+labTest('a deleted Fence object is restored with its entries, and fences', async (scene) => {
+  const { deploy, history } = scene;
+  const [{ leader, next }, web] = await Promise.all([
+    deployUnawareLeader(scene, { drain: 25 }),
+    deploy({ kind: 'Pod', mode: 'pre-stop', locks: ['other'] }),
+  ]);
+  await deletePod(leader);
+  await next.leader();
+  await backedUp(leader);
+  const old = await api.get(FENCE);
   await api.delete(FENCE);
 
-  await until('a new Fence', async () => (await api.get(FENCE)).metadata.uid !== uid);
-  await deletePod(leader);
-  await assertReleasedBeforeSigterm(history, leader);
+  const restored = await until('a new Fence', () => api.find(FENCE));
+  assert.notEqual(restored.metadata.uid, old.metadata.uid);
+  assert.deepEqual(restored.pods?.[leader.metadata.uid], old.pods[leader.metadata.uid]);
+  await refusedAgain(history, leader);
+  await history.assertOneWriter();
+  await until('a log line', async () => (await product.logs()).some(({ text }) => text.includes('restored')));
+
+  const { leader: second } = await web.settled();
+  await deletePod(second);
+  await assertReleasedBeforeSigterm(history, second, 'other');
 });
 
 // A restarted API server skips the policy only if it loses a race, so the test unbinds the policy instead.

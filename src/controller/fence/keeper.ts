@@ -1,10 +1,9 @@
 import { watches } from '../../core/enrolment/namespaces.ts';
-import { API_VERSION, FENCE_NAME } from '../../core/names.ts';
 import type { Pod } from '../../core/objects.ts';
-import type { FenceEntry } from '../../core/records.ts';
-import { unless } from '../../kube/errors.ts';
-import { FENCES, pathOf, PODS } from '../../kube/paths.ts';
+import type { Fence, FenceEntry } from '../../core/records.ts';
+import { pathOf, PODS } from '../../kube/paths.ts';
 import { FENCE_PATH, type Parts } from './parts.ts';
+import { createFence } from './restore.ts';
 
 /** The API server honours a deleted pod's token for 10 s more. */
 const LINGER_MS = 30_000;
@@ -12,16 +11,18 @@ const POLL_MS = 2000;
 /** A right that is missing seldom comes back soon, and each try is a line in the cluster's audit log. */
 const STUCK_POLL_MS = 10_000;
 
-/** Creates the Fence, and lifts its entries. It never makes one up: they are a record, not derived state. */
+/** Creates or restores the Fence, and lifts its entries. It never makes one up: they are a record, not derived state. */
 export class Keeper {
   readonly #parts: Parts;
   /** When an uncached read first showed each fenced pod gone. */
   readonly #goneAt = new Map<string, number>();
   /** When the last look for each pod failed. */
   readonly #failedAt = new Map<string, number>();
+  #lastSeen: Fence | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    parts.cache.on('fence', () => (this.#lastSeen = parts.cache.fence ?? this.#lastSeen));
   }
 
   /** How many entries stay because their pods cannot be looked for. */
@@ -32,8 +33,7 @@ export class Keeper {
   async reconcile(): Promise<number | undefined> {
     const { api, cache } = this.#parts;
     if (!cache.fence) {
-      const fence = { apiVersion: API_VERSION, kind: 'Fence', metadata: { name: FENCE_NAME } };
-      await unless([409], api.create(pathOf(FENCES), fence));
+      await createFence(this.#parts, this.#lastSeen);
       return POLL_MS;
     }
     const entries = new Map(Object.entries(cache.fence.pods ?? {}));

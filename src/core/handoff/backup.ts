@@ -2,16 +2,16 @@
  * The backup of the Fence, in annotations of the install's Namespace. An API server that has just started may not
  * find the Fence's kind for 30 s, and skips the policy meanwhile. It always finds a Namespace.
  */
+import { FENCE_LIMIT_BYTES } from '../fence/room.ts';
 import type { Lock } from '../locks/lock.ts';
-import { BACKUP_PREFIX } from '../names.ts';
+import { BACKUP_PODS_ANNOTATION, BACKUP_PREFIX } from '../names.ts';
 import type { StringMap } from '../objects.ts';
-import type { Fence } from '../records.ts';
+import type { Fence, FenceEntry } from '../records.ts';
 import { heldLock } from './fence.ts';
 
-/** Half of what an object's annotations may hold. */
-const MOST_BYTES = 128 * 1024;
 /** Any other key might not be a valid annotation's, and would fail the patch for every pod. */
 const UID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+const POD_LINE = /^([\da-f-]+)=([a-z\d][a-z\d-]*)\/([a-z\d][a-z\d.-]*)$/gm;
 
 /**
  * The merge patch of the Namespace's annotations, if one is needed. An entry is copied once the pod has lost a lock:
@@ -31,29 +31,65 @@ export function backupPatch(
     .filter(
       ([uid, { locks }]) => UID.test(uid) && (BACKUP_PREFIX + uid in annotations || locks?.some(isLost)),
     )
-    .map(([uid, { locks = [] }]): Copy => [
-      BACKUP_PREFIX + uid,
-      locks.filter((l) => !l.includes('\n')).join('\n'),
-    ]);
-  const wanted = new Map(thatFit(copies));
+    .map(([uid, entry]) => copyOf(uid, entry));
+  const kept = thatFit(copies);
+  const wanted = new Map(kept.map(({ key, locks }) => [key, locks]));
+  // The names have an annotation of their own, because the first release of the controller would erase them from a copy.
+  const pods = kept.map(({ pod }) => pod).sort();
+  if (pods.length > 0) wanted.set(BACKUP_PODS_ANNOTATION, pods.join('\n'));
 
   const changes = [
     ...Object.keys(annotations)
-      .filter((key) => key.startsWith(BACKUP_PREFIX) && !wanted.has(key))
+      .filter((key) => (key.startsWith(BACKUP_PREFIX) || key === BACKUP_PODS_ANNOTATION) && !wanted.has(key))
       .map((key) => [key, null] as const),
     ...[...wanted].filter(([key, value]) => annotations[key] !== value),
   ];
   return changes.length > 0 ? Object.fromEntries<string | null>(changes) : undefined;
 }
 
-type Copy = [key: string, value: string];
+/**
+ * The entries that a backup stands for. A copy whose pod neither the backup nor `podOf` can name is left out, since its
+ * entry could never be lifted.
+ */
+export function entriesInBackup(
+  annotations: StringMap,
+  podOf: (uid: string) => Pick<FenceEntry, 'namespace' | 'name'> | undefined,
+): Record<string, FenceEntry> {
+  const lines = [...(annotations[BACKUP_PODS_ANNOTATION] ?? '').matchAll(POD_LINE)];
+  const named = new Map(lines.map(([, uid, namespace = '', name = '']) => [uid, { namespace, name }]));
+  const entries = Object.entries(annotations).flatMap(([key, text]): [string, FenceEntry][] => {
+    const uid = key.slice(BACKUP_PREFIX.length);
+    const pod = key.startsWith(BACKUP_PREFIX) && UID.test(uid) && (podOf(uid) ?? named.get(uid));
+    if (!pod) return [];
+    return [[uid, { namespace: pod.namespace, name: pod.name, locks: text.split('\n').filter(Boolean) }]];
+  });
+  return Object.fromEntries(entries);
+}
 
-/** The smallest first, so that a pod with very many locks crowds out no other. */
+interface Copy {
+  key: string;
+  locks: string;
+  /** Its line among the names: `uid=namespace/name`. */
+  pod: string;
+}
+
+function copyOf(uid: string, { namespace, name, locks = [] }: FenceEntry): Copy {
+  return {
+    key: BACKUP_PREFIX + uid,
+    locks: locks.filter((lock) => !lock.includes('\n')).join('\n'),
+    pod: `${uid}=${namespace}/${name}`,
+  };
+}
+
+/** Only a Fence that others filled can be too large. The smallest go first, so that one pod crowds out no other. */
 function thatFit(copies: Copy[]): Copy[] {
   let total = 0;
   return copies
-    .map((copy) => ({ copy, bytes: new TextEncoder().encode(copy.join('')).length }))
+    .map((copy) => ({
+      copy,
+      bytes: new TextEncoder().encode(`${copy.key}${copy.locks}${copy.pod}\n`).length,
+    }))
     .sort((a, b) => a.bytes - b.bytes)
-    .filter(({ bytes }) => (total += bytes) <= MOST_BYTES)
+    .filter(({ bytes }) => (total += bytes) <= FENCE_LIMIT_BYTES)
     .map(({ copy }) => copy);
 }

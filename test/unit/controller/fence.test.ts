@@ -1,5 +1,6 @@
 /** The fence module against an API server that conflicts, fails and hangs on demand. */
 import assert from 'node:assert/strict';
+import { EventEmitter } from 'node:events';
 import { describe, test } from 'node:test';
 import { pino } from 'pino';
 import { parseConfig } from '../../../src/config/parse.ts';
@@ -32,7 +33,11 @@ function setUp(pods = {}, settings = '') {
       return stale ? refuse(409) : change(pods);
     },
   };
-  const cache = { fence: server.fence, fenceInPlace: true, pods: new Map() };
+  const cache = Object.assign(new EventEmitter(), {
+    fence: server.fence,
+    fenceInPlace: true,
+    pods: new Map(),
+  });
   const log = pino({ level: 'silent' });
   const parts = { api, cache, log, config: parseConfig(settings), installNamespace: 'home' };
   const raiser = new Raiser(parts);
@@ -140,4 +145,31 @@ test('an entry whose pod cannot be looked for is counted, and holds up no other'
   parts.api.get = async () => undefined;
   await pass(10_000);
   assert.deepEqual(await pass(30_000), [2, ['unlisted', 'nameless']]);
+});
+
+test('a deleted Fence is made again from its last state and its backup, less the pods that are healthy', async () => {
+  const [copied, forged] = [crypto.randomUUID(), crypto.randomUUID()];
+  const { parts } = setUp({ uncopied: entry('unreadable') });
+  const annotations = {
+    [`fenced.lease-handoff.io/${copied}`]: 'ns/lock=draining',
+    [`fenced.lease-handoff.io/${forged}`]: '',
+    'lease-handoff.io/fenced-pods': `${copied}=ns/draining\n${forged}=ns/healthy`,
+  };
+  const objects = {
+    home: { annotations },
+    draining: { uid: copied, deletionTimestamp: '2030-01-01T00:00:00Z' },
+    healthy: { uid: forged },
+  };
+  const created = [];
+  parts.api.create = async (_path, { pods }) => created.push(pods);
+  parts.api.get = async (path) => {
+    const metadata = objects[path.split('/').at(-1)];
+    return metadata ? { metadata } : refuse(500);
+  };
+  const keeper = new Keeper(parts);
+  parts.cache.emit('fence');
+  parts.cache.fence = undefined;
+  parts.cache.emit('fence');
+  await keeper.reconcile();
+  assert.deepEqual(created, [{ uncopied: entry('unreadable'), [copied]: entry('draining') }]);
 });

@@ -118,9 +118,12 @@ test("a replica whose cache lags does not drop the other's copy of a Fence entry
   const annotations = {
     [`fenced.lease-handoff.io/${UUID}`]: 'ns/lock=old',
     'fenced.lease-handoff.io/gone': '',
+    'lease-handoff.io/fenced-pods': `${UUID}=ns/old`,
   };
   cache.home = { metadata: { name: 'home', resourceVersion: '3', annotations } };
-  context.api.get = async () => ({ pods: { [UUID]: { locks: ['ns/lock=old'] } } });
+  context.api.get = async () => ({
+    pods: { [UUID]: { namespace: 'ns', name: 'old', locks: ['ns/lock=old'] } },
+  });
   await reconcileBackup(context);
   assert.deepEqual(writes, [
     {

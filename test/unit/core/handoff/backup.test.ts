@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { backupPatch } from '../../../../src/core/handoff/backup.ts';
+import { entriesToAdd } from '../../../../src/core/fence/room.ts';
+import { backupPatch, entriesInBackup } from '../../../../src/core/handoff/backup.ts';
 
 const [A, B] = ['a', 'b'].map((digit) => `${digit.repeat(8)}-0000-0000-0000-000000000000`);
 const key = (uid) => `fenced.lease-handoff.io/${uid}`;
 const entry = (...locks) => ({ namespace: 'ns', name: 'web', locks });
 const pods = { [A]: entry('ns/one=web=1', 'ns/two=web=1') };
-const copied = { [key(A)]: 'ns/one=web=1\nns/two=web=1' };
+const NAMES = 'lease-handoff.io/fenced-pods';
+const copied = { [key(A)]: 'ns/one=web=1\nns/two=web=1', [NAMES]: `${A}=ns/web` };
 
 /** `holders` has each Lease that exists, by name. */
 function patch(pods, annotations, holders = {}) {
@@ -30,7 +32,7 @@ test('a copy follows its entry, and other annotations are left alone', () => {
     ...copied,
     [key(B)]: null,
   });
-  assert.deepEqual(patch(undefined, copied), { [key(A)]: null });
+  assert.deepEqual(patch(undefined, copied), { [key(A)]: null, [NAMES]: null });
 });
 
 test('an entry with no lock, or whose key is no UID, is not copied', () => {
@@ -38,9 +40,25 @@ test('an entry with no lock, or whose key is no UID, is not copied', () => {
 });
 
 test('a line break in a holder lists no further lock', () => {
-  assert.deepEqual(patch({ [A]: entry('ns/one=web\nns/two=other') }, {}), { [key(A)]: '' });
+  assert.deepEqual(patch({ [A]: entry('ns/one=web\nns/two=other') }, {}), { ...copied, [key(A)]: '' });
 });
 
 test('an entry that is too large, in bytes, crowds out no other', () => {
   assert.deepEqual(patch({ [B]: entry(`ns/one=${'é'.repeat(65_500)}`), ...pods }, {}), copied);
+});
+
+test('a full Fence fits into its backup, and can be made again from it', () => {
+  const wanted = Array.from({ length: 2000 }, (_, i) => [crypto.randomUUID(), entry(`ns/lock-${i}=é=${i}`)]);
+  const full = entriesToAdd({}, wanted);
+  assert.ok(Object.keys(full).length > 500 && Object.keys(full).length < wanted.length);
+  assert.deepEqual(
+    entriesInBackup(patch(full, {}), () => undefined),
+    full,
+  );
+});
+
+test('a copy with no name, as the first release wrote it, is restored only for a pod that is known', () => {
+  const annotations = { [key(A)]: '', [key(B)]: '', [key('no-uid')]: '', [NAMES]: `${B}=../secrets`, a: 'b' };
+  const podOf = (uid) => (uid === B ? undefined : { namespace: 'ns', name: 'web' });
+  assert.deepEqual(entriesInBackup(annotations, podOf), { [A]: entry() });
 });
