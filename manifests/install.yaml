@@ -715,9 +715,13 @@ spec:
     apiVersion: lease-handoff.io/v1alpha1
     kind: Fence
   matchConstraints:
+    # This matches every namespace, since no name has a dot. But a selector makes the API server look the namespace up
+    # here, where a failure skips the policy. Its own lookup later on would refuse the write with a 404, whoever made it.
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [no.such.namespace]}
     # Defaults are spelled out, because Argo CD would show them as drift.
     matchPolicy: Equivalent
-    namespaceSelector: {}
     objectSelector: {}
     resourceRules:
       - apiGroups: ["*"]
@@ -735,40 +739,81 @@ spec:
   matchConditions:
     - name: caller-is-fenced
       expression: >-
-        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') in params.?pods.orValue({}) && request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') != ''
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') in params.?pods.orValue({}) && request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('') != '' && params.metadata.name == 'default'
   variables:
     - name: locks
       expression: >-
         params.pods[request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')].?locks.orValue([])
-    - name: freesOwnLock
+    - name: freesOwnLease
       expression: >-
         request.operation == 'UPDATE'
         && request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases'
         && object.?spec.?holderIdentity.orValue('') == ''
         && (request.namespace + '/' + request.name + '=' + oldObject.?spec.?holderIdentity.orValue('')) in variables.locks
+    - name: labels
+      expression: object.metadata.?labels.orValue({})
+    - name: oldLabels
+      expression: oldObject.metadata.?labels.orValue({})
     - name: annotations
       expression: object.metadata.?annotations.orValue({})
     - name: oldAnnotations
       expression: oldObject.metadata.?annotations.orValue({})
+    # A ConfigMap or Endpoints lock is a JSON record in an annotation. The controller may not see such a lock, so the
+    # pod's entry does not list it, and the app's own release is the only one that it gets.
+    - name: record
+      expression: variables.annotations[?'control-plane.alpha.kubernetes.io/leader'].orValue('')
+    - name: oldRecord
+      expression: variables.oldAnnotations[?'control-plane.alpha.kubernetes.io/leader'].orValue('')
+    # CEL cannot parse JSON. A holder that is written with an escape matches no name, so its release is refused.
+    - name: oldHolders
+      expression: >-
+        variables.oldRecord.findAll(r'(?i)"holderIdentity"\s*:\s*"[^"]*"').map(field, field.split('"')[3])
+    # The sizes are bounded, because an expression that costs too much is an error too.
+    - name: freesOwnRecord
+      expression: >-
+        request.operation == 'UPDATE'
+        && request.resource.group == '' && request.resource.resource in ['configmaps', 'endpoints']
+        && size(variables.record) <= 4096 && size(variables.oldRecord) <= 4096
+        && variables.record.matches(r'(?s)^\s*\{.*\}\s*$')
+        && !variables.record.matches(r'(?i)"holderIdentity"\s*:\s*"[^"]')
+        && size(variables.oldHolders) == 1 && variables.oldHolders[0] != ''
+        && (variables.oldHolders == request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
+        || variables.locks.exists(lock, lock.split('=', 2)[?1].orValue('') == variables.oldHolders[0]))
+    - name: keepsOwners
+      expression: >-
+        object.metadata.?finalizers == oldObject.metadata.?finalizers
+        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
   validations:
-    # All that a fenced pod may do is to free a Lease of its entry that still names it.
-    - expression: variables.freesOwnLock
+    # All that a fenced pod may do is to free a lock that still names it.
+    - expression: variables.freesOwnLease || variables.freesOwnRecord
       reason: Forbidden
       message: this pod is being deleted and has handed over its leadership
-    # A rule of its own, so that an error in it cannot open the one above. The times are left free, because
+    # Rules of their own, so that an error in them cannot open the one above. The times are left free, because
     # each library's release sets them in its own way.
     - expression: >-
-        !variables.freesOwnLock || (
-        object.metadata.?labels == oldObject.metadata.?labels
-        && object.metadata.?finalizers == oldObject.metadata.?finalizers
-        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        !variables.freesOwnLease || (
+        variables.keepsOwners
         && object.?spec.?strategy == oldObject.spec.?strategy
         && object.?spec.?preferredHolder == oldObject.spec.?preferredHolder
         && object.?spec.?leaseDurationSeconds.orValue(1) <= oldObject.spec.?leaseDurationSeconds.orValue(1)
+        && variables.labels.all(key, variables.oldLabels[?key] == variables.labels[?key])
+        && variables.oldLabels.all(key, key in variables.labels || key == 'lease-handoff.io/offered')
         && variables.annotations.all(key, variables.oldAnnotations[?key] == variables.annotations[?key])
-        && variables.oldAnnotations.all(key, key in variables.annotations || key == 'lease-handoff.io/leaving'))
+        && variables.oldAnnotations.all(key, key in variables.annotations || key in [
+        'lease-handoff.io/leaving', 'lease-handoff.io/declined', 'lease-handoff.io/holder',
+        'lease-handoff.io/until', 'lease-handoff.io/signed-off']))
       reason: Forbidden
       message: this pod has handed over its leadership, and its release may change nothing else on the Lease
+    - expression: >-
+        !variables.freesOwnRecord || (
+        variables.keepsOwners
+        && variables.labels == variables.oldLabels
+        && object.?data == oldObject.?data && object.?binaryData == oldObject.?binaryData
+        && object.?immutable == oldObject.?immutable && object.?subsets == oldObject.?subsets
+        && size(variables.annotations) == size(variables.oldAnnotations)
+        && variables.annotations.all(key, key == 'control-plane.alpha.kubernetes.io/leader' || variables.oldAnnotations[?key] == variables.annotations[?key]))
+      reason: Forbidden
+      message: this pod has handed over its leadership, and its release may change nothing but the lock's record
 ---
 # Source: lease-handoff/templates/fence.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -786,9 +831,13 @@ spec:
     apiVersion: v1
     kind: Namespace
   matchConstraints:
+    # This matches every namespace, since no name has a dot. But a selector makes the API server look the namespace up
+    # here, where a failure skips the policy. Its own lookup later on would refuse the write with a 404, whoever made it.
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [no.such.namespace]}
     # Defaults are spelled out, because Argo CD would show them as drift.
     matchPolicy: Equivalent
-    namespaceSelector: {}
     objectSelector: {}
     resourceRules:
       - apiGroups: ["*"]
@@ -811,35 +860,159 @@ spec:
     - name: locks
       expression: >-
         params.metadata.annotations['fenced.lease-handoff.io/' + request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')].split('\n')
-    - name: freesOwnLock
+    - name: freesOwnLease
       expression: >-
         request.operation == 'UPDATE'
         && request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases'
         && object.?spec.?holderIdentity.orValue('') == ''
         && (request.namespace + '/' + request.name + '=' + oldObject.?spec.?holderIdentity.orValue('')) in variables.locks
+    - name: labels
+      expression: object.metadata.?labels.orValue({})
+    - name: oldLabels
+      expression: oldObject.metadata.?labels.orValue({})
     - name: annotations
       expression: object.metadata.?annotations.orValue({})
     - name: oldAnnotations
       expression: oldObject.metadata.?annotations.orValue({})
+    # A ConfigMap or Endpoints lock is a JSON record in an annotation. The controller may not see such a lock, so the
+    # pod's entry does not list it, and the app's own release is the only one that it gets.
+    - name: record
+      expression: variables.annotations[?'control-plane.alpha.kubernetes.io/leader'].orValue('')
+    - name: oldRecord
+      expression: variables.oldAnnotations[?'control-plane.alpha.kubernetes.io/leader'].orValue('')
+    # CEL cannot parse JSON. A holder that is written with an escape matches no name, so its release is refused.
+    - name: oldHolders
+      expression: >-
+        variables.oldRecord.findAll(r'(?i)"holderIdentity"\s*:\s*"[^"]*"').map(field, field.split('"')[3])
+    # The sizes are bounded, because an expression that costs too much is an error too.
+    - name: freesOwnRecord
+      expression: >-
+        request.operation == 'UPDATE'
+        && request.resource.group == '' && request.resource.resource in ['configmaps', 'endpoints']
+        && size(variables.record) <= 4096 && size(variables.oldRecord) <= 4096
+        && variables.record.matches(r'(?s)^\s*\{.*\}\s*$')
+        && !variables.record.matches(r'(?i)"holderIdentity"\s*:\s*"[^"]')
+        && size(variables.oldHolders) == 1 && variables.oldHolders[0] != ''
+        && (variables.oldHolders == request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
+        || variables.locks.exists(lock, lock.split('=', 2)[?1].orValue('') == variables.oldHolders[0]))
+    - name: keepsOwners
+      expression: >-
+        object.metadata.?finalizers == oldObject.metadata.?finalizers
+        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
   validations:
-    # All that a fenced pod may do is to free a Lease of its entry that still names it.
-    - expression: variables.freesOwnLock
+    # All that a fenced pod may do is to free a lock that still names it.
+    - expression: variables.freesOwnLease || variables.freesOwnRecord
       reason: Forbidden
       message: this pod is being deleted and has handed over its leadership (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')
-    # A rule of its own, so that an error in it cannot open the one above. The times are left free, because
+    # Rules of their own, so that an error in them cannot open the one above. The times are left free, because
     # each library's release sets them in its own way.
     - expression: >-
-        !variables.freesOwnLock || (
-        object.metadata.?labels == oldObject.metadata.?labels
-        && object.metadata.?finalizers == oldObject.metadata.?finalizers
-        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        !variables.freesOwnLease || (
+        variables.keepsOwners
         && object.?spec.?strategy == oldObject.spec.?strategy
         && object.?spec.?preferredHolder == oldObject.spec.?preferredHolder
         && object.?spec.?leaseDurationSeconds.orValue(1) <= oldObject.spec.?leaseDurationSeconds.orValue(1)
+        && variables.labels.all(key, variables.oldLabels[?key] == variables.labels[?key])
+        && variables.oldLabels.all(key, key in variables.labels || key == 'lease-handoff.io/offered')
         && variables.annotations.all(key, variables.oldAnnotations[?key] == variables.annotations[?key])
-        && variables.oldAnnotations.all(key, key in variables.annotations || key == 'lease-handoff.io/leaving'))
+        && variables.oldAnnotations.all(key, key in variables.annotations || key in [
+        'lease-handoff.io/leaving', 'lease-handoff.io/declined', 'lease-handoff.io/holder',
+        'lease-handoff.io/until', 'lease-handoff.io/signed-off']))
       reason: Forbidden
       message: this pod has handed over its leadership, and its release may change nothing else on the Lease (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')
+    - expression: >-
+        !variables.freesOwnRecord || (
+        variables.keepsOwners
+        && variables.labels == variables.oldLabels
+        && object.?data == oldObject.?data && object.?binaryData == oldObject.?binaryData
+        && object.?immutable == oldObject.?immutable && object.?subsets == oldObject.?subsets
+        && size(variables.annotations) == size(variables.oldAnnotations)
+        && variables.annotations.all(key, key == 'control-plane.alpha.kubernetes.io/leader' || variables.oldAnnotations[?key] == variables.annotations[?key]))
+      reason: Forbidden
+      message: this pod has handed over its leadership, and its release may change nothing but the lock's record (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')
+---
+# Source: lease-handoff/templates/gate.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lease-handoff-gate
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # Only Leases with the label get here, and a write that passed by an error would give two leaders. So that none is
+  # refused by an error either, reach every field that can be absent with `?`, and parse nothing.
+  failurePolicy: Fail
+  matchConstraints:
+    # Defaults are spelled out, because Argo CD would show them as drift.
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    # This matches if the old or the new object has the label.
+    objectSelector:
+      matchExpressions:
+        - {key: lease-handoff.io/offered, operator: Exists}
+    resourceRules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [UPDATE]
+        scope: Namespaced
+  variables:
+    - name: labels
+      expression: object.metadata.?labels.orValue({})
+    - name: oldLabels
+      expression: oldObject.metadata.?labels.orValue({})
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: holder
+      expression: object.?spec.?holderIdentity.orValue('')
+    # Every release sets the duration to 1 s, so a label that is left over means nothing.
+    - name: wasOffered
+      expression: >-
+        'lease-handoff.io/offered' in variables.oldLabels
+        && oldObject.?spec.?holderIdentity.orValue('') == ''
+        && oldObject.?spec.?leaseDurationSeconds.orValue(0) > 1
+    - name: offeredBy
+      expression: variables.oldLabels[?'lease-handoff.io/offered'].orValue('')
+    # Times are compared as text. The API renders them in UTC with six fractional digits, and `until` is written alike.
+    - name: until
+      expression: variables.oldAnnotations[?'lease-handoff.io/until'].orValue('')
+    - name: isByOfferingPod
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'].orValue([]) == [variables.offeredBy]
+    # It names the version that it replaces, so one that is left from an earlier handover opens nothing.
+    - name: isSignedOff
+      expression: >-
+        variables.annotations[?'lease-handoff.io/signed-off'].orValue('') == oldObject.metadata.?resourceVersion.orValue('-')
+    - name: isPastUntil
+      expression: dyn(object).?spec.?renewTime.orValue('') >= variables.until
+    - name: isRestore
+      expression: >-
+        object.?spec.?acquireTime == oldObject.?spec.?acquireTime
+        && object.?spec.?renewTime == oldObject.?spec.?renewTime
+        && variables.oldAnnotations[?'lease-handoff.io/holder'].orValue('')
+        == variables.offeredBy + '/' + dyn(object).?spec.?acquireTime.orValue('') + '/' + variables.holder
+  validations:
+    # A shim sees this refusal in a dry run before it makes an offer.
+    - expression: "!('lease-handoff.io/gate-probe' in variables.annotations)"
+      reason: Forbidden
+      message: the gate is in force
+    - expression: >-
+        !variables.wasOffered || variables.holder == ''
+        || variables.isByOfferingPod || variables.isSignedOff || variables.isPastUntil || variables.isRestore
+      reason: Forbidden
+      message: this lock is being handed over, and its old leader has not been stopped yet
+    # Otherwise an edit could leave a lock that looks free and has no guard.
+    - expression: >-
+        !variables.wasOffered || variables.holder != '' || object.?spec.?leaseDurationSeconds.orValue(0) <= 1 || (
+        ['lease-handoff.io/offered', 'lease-handoff.io/watched'].all(key, variables.labels[?key] == variables.oldLabels[?key])
+        && variables.annotations[?'lease-handoff.io/holder'] == variables.oldAnnotations[?'lease-handoff.io/holder']
+        && 'lease-handoff.io/until' in variables.annotations
+        && variables.annotations[?'lease-handoff.io/until'].orValue('') >= variables.until)
+      reason: Forbidden
+      message: this lock is being handed over, and keeps its lease-handoff.io labels and annotations until it has a holder or is released
 ---
 # Source: lease-handoff/templates/fence.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -853,7 +1026,7 @@ spec:
   policyName: lease-handoff-fence
   validationActions: [Deny]
   paramRef:
-    name: "default"
+    selector: {}
     parameterNotFoundAction: Allow
 ---
 # Source: lease-handoff/templates/fence.yaml
@@ -868,5 +1041,18 @@ spec:
   policyName: lease-handoff-fence-backup
   validationActions: [Deny]
   paramRef:
-    name: "lease-handoff"
+    name: lease-handoff
     parameterNotFoundAction: Allow
+
+---
+# Source: lease-handoff/templates/gate.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lease-handoff-gate
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: lease-handoff-gate
+  validationActions: [Deny]

@@ -30,6 +30,8 @@ export const BACKUP_PODS_ANNOTATION = `${GROUP}/fenced-pods`;
 export const PROOF_NAME = 'lease-handoff-proof';
 /** The policy and binding that guard an offered Lease. The shim looks for this name in a refusal. */
 export const GATE_POLICY = 'lease-handoff-gate';
+/** The gate refuses every write that has it, which proves that the gate is in force. */
+export const GATE_PROBE_ANNOTATION = `${GROUP}/gate-probe`;
 
 /** The injected volume and the injected init container. */
 export const SHIM_NAME = 'lease-handoff-shim';

@@ -1,6 +1,6 @@
 import { parseConfig } from '../config/parse.ts';
 import type { Config } from '../config/schema.ts';
-import { API_VERSION, BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../core/names.ts';
+import { API_VERSION, BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, GATE_POLICY, PRODUCT } from '../core/names.ts';
 import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../core/objects.ts';
 import type { Api } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
@@ -81,6 +81,10 @@ export function missingFenceParts(api: Api): Promise<string[]> {
 
 export function missingBackupParts(api: Api): Promise<string[]> {
   return missing(api, policyParts(BACKUP_POLICY));
+}
+
+export function missingGateParts(api: Api): Promise<string[]> {
+  return missing(api, policyParts(GATE_POLICY));
 }
 
 type Part = [title: string, path: string];

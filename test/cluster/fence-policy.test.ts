@@ -1,10 +1,12 @@
 /** The admission policies by themselves. The test writes the Fence entry, and calls as a cluster administrator. */
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import {
   api,
   type ApiError,
   busyboxImage,
+  cluster,
   FENCE_POLICY,
   isReady,
   type Json,
@@ -16,6 +18,7 @@ import {
   podPath,
   PRODUCT,
   product,
+  ROOT,
   until,
 } from '../lab/index.ts';
 
@@ -31,6 +34,11 @@ const REFUSAL = new RegExp(`ValidatingAdmissionPolicy '${FENCE_POLICY}'`);
 const POD = path('pods', namespace, 'app');
 const CONFIG_MAP = path('configmaps', namespace, 'data');
 const lease = (name: string, where = namespace) => path('leases', where, name);
+const RECORD = 'control-plane.alpha.kubernetes.io/leader';
+const OFFERED = 'lease-handoff.io/offered';
+const WATCHED = 'lease-handoff.io/watched';
+const OURS = ['leaving', 'declined', 'holder', 'until', 'signed-off'].map((key) => `lease-handoff.io/${key}`);
+const ours = (value: string | null) => Object.fromEntries(OURS.map((key) => [key, value]));
 let pod: Json;
 
 const createLease = (name: string, holderIdentity: string, more: Json = {}) =>
@@ -41,6 +49,28 @@ const createLease = (name: string, holderIdentity: string, more: Json = {}) =>
     spec: { holderIdentity, leaseDurationSeconds: 15 },
   });
 
+const record = (holderIdentity: unknown) => JSON.stringify({ holderIdentity, leaseDurationSeconds: 15 });
+/** ConfigMap locks by name. The pod is called app, and its entry has the holder string app_1. */
+const RECORDS = {
+  'by-holder': record('app_1'),
+  'by-name': record('app'),
+  spaced: '{\n "holderKey": "default",\n "holderIdentity" : "app"\n}',
+  successor: record('app_10'),
+  freed: record(''),
+  quoted: record('app"2'),
+  mention: JSON.stringify({ note: record('app'), holderIdentity: 'other' }),
+  twice: '{"holderIdentity":"app","HolderIdentity":"other"}',
+  numeric: record(1),
+  huge: `{"holderIdentity":"other","pad":"${'x'.repeat(250_000)}"}`,
+};
+const lockMetadata = (name: string, text: string) => ({
+  name,
+  namespace,
+  labels: { team: 'a' },
+  annotations: { note: 'a', [RECORD]: text },
+});
+const endpoints = (name = '') => `/api/v1/namespaces/${namespace}/endpoints/${name}`;
+
 type Call = [method: string, url: string, body?: Json];
 
 /** Writes are dry runs, so that no case changes what another finds. Gives the error, if there is one. */
@@ -49,7 +79,10 @@ async function attempt(uid: string | undefined, [method, url, body]: Call): Prom
     'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
     'impersonate-user': 'administrator',
     'impersonate-group': 'system:masters',
-    ...(uid && { 'impersonate-extra-authentication.kubernetes.io%2fpod-uid': uid }),
+    ...(uid && {
+      'impersonate-extra-authentication.kubernetes.io%2fpod-uid': uid,
+      'impersonate-extra-authentication.kubernetes.io%2fpod-name': 'app',
+    }),
   };
   return open(method, method === 'GET' ? url : `${url}?dryRun=All`, { headers, body }).then(
     (response) => void response.resume(),
@@ -83,6 +116,18 @@ before(async () => {
     api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'data', namespace } }),
     createLease('own', 'app_1', { labels: { team: 'a' }, annotations: { note: 'a', [MARK]: 'x' } }),
     createLease('bare', 'app_1'),
+    ...Object.entries(RECORDS).map(([name, text]) =>
+      api.create({
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: lockMetadata(name, text),
+        data: { a: 'a' },
+      }),
+    ),
+    ...(['by-holder', 'successor'] as const).map((name) =>
+      api.call('POST', endpoints(), { body: { metadata: lockMetadata(name, RECORDS[name]) } }),
+    ),
+    api.create({ apiVersion: 'v1', kind: 'Secret', metadata: lockMetadata('by-name', RECORDS['by-name']) }),
     createLease('freed', ''),
     createLease('taken', 'app_10'),
     createLease('unlisted', 'app_1'),
@@ -99,6 +144,17 @@ const release = (metadata: Json, spec: Json = {}): Call => [
   lease('own'),
   { metadata, spec: { ...free.spec, ...spec } },
 ];
+const rewrite = (
+  url: string,
+  text: string | null = record(''),
+  { metadata = {}, ...rest }: Json = {},
+): Call => [
+  'PATCH',
+  url,
+  { ...rest, metadata: { ...metadata, annotations: { ...metadata.annotations, [RECORD]: text } } },
+];
+const configMap = (name: string) => path('configmaps', namespace, name);
+const freeAnd = (more: Json) => rewrite(configMap('by-holder'), record(''), more);
 const owner = { apiVersion: 'v1', kind: 'ConfigMap', name: 'data', uid: crypto.randomUUID() };
 
 describe('a fenced pod may not', () => {
@@ -141,9 +197,38 @@ describe('a fenced pod may not', () => {
     ],
     'release and change a label': release({ labels: { team: 'b' } }),
     'release and drop the labels': release({ labels: null }),
+    'release and add our label': release({ labels: { [OFFERED]: 'a' } }),
+    'release and add our annotations': release({ annotations: ours('a') }),
     'release and add a finalizer': release({ finalizers: ['example.com/keep'] }),
     'release and add an owner': release({ ownerReferences: [owner] }),
     'release and lengthen the Lease': release({}, { leaseDurationSeconds: 16 }),
+
+    'renew its ConfigMap lock': rewrite(configMap('by-holder'), record('app_1').replace('15', '16')),
+    'hand its ConfigMap lock to another': rewrite(configMap('by-holder'), record('other')),
+    'retake a free ConfigMap lock': rewrite(configMap('freed'), record('app')),
+    'free a ConfigMap lock a second time': rewrite(configMap('freed'), '{}'),
+    "blank its successor's ConfigMap lock": rewrite(configMap('successor')),
+    "blank its successor's Endpoints lock": rewrite(endpoints('successor')),
+    'blank a holder that goes on after a quote': rewrite(configMap('quoted')),
+    'blank a record that only mentions it': rewrite(configMap('mention')),
+    'blank a record with two holders': rewrite(configMap('twice')),
+    'blank a record whose holder is no text': rewrite(configMap('numeric')),
+    'blank a record of the greatest size': rewrite(configMap('huge')),
+    'give a ConfigMap its first record': rewrite(CONFIG_MAP),
+    'blank a record on another kind': rewrite(path('secrets', namespace, 'by-name')),
+    'replace its record with what is none': rewrite(configMap('by-holder'), 'free'),
+    'remove its record': rewrite(configMap('by-holder'), null),
+    'delete its ConfigMap lock': ['DELETE', configMap('by-holder')],
+    'free its record and change the data': freeAnd({ data: { a: 'b' } }),
+    'free its record and add binary data': freeAnd({ binaryData: { b: 'AA==' } }),
+    'free its record and make it immutable': freeAnd({ immutable: true }),
+    'free its record and change a label': freeAnd({ metadata: { labels: { team: 'b' } } }),
+    'free its record and change an annotation': freeAnd({ metadata: { annotations: { note: 'b' } } }),
+    'free its record and drop an annotation': freeAnd({ metadata: { annotations: { note: null } } }),
+    'free its record and add an owner': freeAnd({ metadata: { ownerReferences: [owner] } }),
+    'free its record and add an address': rewrite(endpoints('by-holder'), record(''), {
+      subsets: [{ addresses: [{ ip: '192.0.2.1' }] }],
+    }),
   };
   for (const [what, call] of Object.entries(calls)) {
     test(what, async () => {
@@ -205,6 +290,11 @@ describe('a fenced pod may still', () => {
     'release by removing the holder': release({}, { holderIdentity: null }),
     'release a Lease that has no labels or annotations': ['PATCH', lease('bare'), free],
     'release by an update that leaves no spec': ['PUT', lease('bare'), {}],
+    'free a ConfigMap lock under a holder string of its entry': rewrite(configMap('by-holder')),
+    'free a ConfigMap lock under its own name, as istiod does': rewrite(configMap('by-name')),
+    'free a record that has white space': rewrite(configMap('spaced'), '{ "holderIdentity" : "" }\n'),
+    'free a record by removing the holder': rewrite(configMap('by-holder'), record(undefined)),
+    'free an Endpoints lock': rewrite(endpoints('by-holder')),
     // The API server exempts these from every policy. docs/security.md says so.
     'write admission policies, if its rights allow': [
       'PATCH',
@@ -218,6 +308,53 @@ describe('a fenced pod may still', () => {
       assert.ifError(await attempt(pod.metadata.uid, [method, url, whole]));
     });
   }
+});
+
+// The controller removes such leftovers, so they are put back for each try.
+test('a release may drop what a mark, a stamp and an offer left, but not the label watched', async () => {
+  const uid = crypto.randomUUID();
+  await createLease('stamped', 'app_1');
+  await fence(uid, { namespace, name: 'made-up', locks: [`${namespace}/stamped=app_1`] });
+  const tryDropping = (label: string) =>
+    until('a try that the controller did not disturb', async () => {
+      const metadata = { labels: { [label]: 'true' }, annotations: ours('a') };
+      const { resourceVersion } = (await api.patch(lease('stamped'), { metadata })).metadata;
+      const dropped = { resourceVersion, labels: { [label]: null }, annotations: ours(null) };
+      const error = await attempt(uid, ['PATCH', lease('stamped'), { ...free, metadata: dropped }]);
+      return error?.status !== 409 && (error?.message ?? 'accepted');
+    });
+  assert.equal(await tryDropping(OFFERED), 'accepted');
+  assert.match(await tryDropping(WATCHED), REFUSAL);
+});
+
+test('what is left in a namespace that is gone can be deleted', async () => {
+  const name = `${namespace}-gone`;
+  const url = path('namespaces', '', name);
+  await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  await until('the namespace to take objects', () =>
+    api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'left', namespace: name } }),
+  );
+  // With no finalizer it goes at the second delete, 5 s before the namespace controller would empty it.
+  await api.call('PUT', `${url}/finalize`, { body: { metadata: { name }, spec: { finalizers: [] } } });
+  await api.delete(url);
+  await api.delete(url);
+  const newcomer: Call = ['POST', path('configmaps', name), { metadata: { name: 'new' } }];
+  await until(
+    'admission to miss the namespace',
+    async () => (await attempt(undefined, newcomer))?.status === 404,
+  );
+  await api.call('DELETE', path('configmaps', name, 'left'));
+});
+
+test('a Fence of another name fences nobody', async () => {
+  const uid = crypto.randomUUID();
+  const metadata = { name: namespace };
+  await api.create({ apiVersion: 'lease-handoff.io/v1alpha1', kind: 'Fence', metadata, pods: { [uid]: {} } });
+  await using cleanUp = new AsyncDisposableStack();
+  cleanUp.defer(() => api.delete(path('fences', '', namespace)));
+  // The API server has seen that Fence once it has seen a later entry.
+  await fence(crypto.randomUUID(), { namespace, name: 'made-up' });
+  assert.ifError(await attempt(uid, ['PATCH', CONFIG_MAP, {}]));
 });
 
 test('an entry without locks lets nothing through', async () => {
@@ -240,6 +377,21 @@ test('the backup loses a copy with its entry, and keeps none that someone else w
   }
 });
 
+const serverUrl = () => kubectl(['config', 'view', '--output=jsonpath={.clusters[0].cluster.server}']);
+
+test("with the controller's own token, the proof holds for a fenced pod only, and as no other account", async () => {
+  const [server, token] = await Promise.all([
+    serverUrl(),
+    kubectl(['create', 'token', PRODUCT, `--namespace=${PRODUCT}`]),
+  ]);
+  const job = { server, token: token.trim(), caFile: labPath('pki/ca.crt'), fenced: pod.metadata.uid };
+  const program = join(ROOT, 'test/cluster/programs/prove.ts');
+  const answers = await cluster.run([process.execPath, program], { input: JSON.stringify(job) });
+  const { fenced, unfenced, asAnother } = JSON.parse(answers);
+  assert.deepEqual([fenced, unfenced], [true, false]);
+  assert.match(asAnother, /cannot impersonate resource "serviceaccounts"/);
+});
+
 test("the pod's real token is refused, and another token of its account is not", async () => {
   const inNamespace = (...args: string[]) => kubectl([`--namespace=${namespace}`, ...args]);
   await inNamespace(
@@ -250,7 +402,7 @@ test("the pod's real token is refused, and another token of its account is not",
     `--serviceaccount=${namespace}:default`,
   );
   const [server, bound, unbound] = await Promise.all([
-    kubectl(['config', 'view', '--output=jsonpath={.clusters[0].cluster.server}']),
+    serverUrl(),
     inNamespace('create', 'token', 'default', '--bound-object-kind=Pod', '--bound-object-name=app'),
     inNamespace('create', 'token', 'default'),
     until('the pod to run', async () => isReady(await api.get(podPath(pod)))),
@@ -271,6 +423,7 @@ test("the pod's real token is refused, and another token of its account is not",
     await withToken(unbound, ...command);
   }
   await withToken(bound, 'logs', 'app');
+  await withToken(bound, 'annotate', '--overwrite', 'configmap', 'by-name', `${RECORD}=${record('')}`);
 });
 
 test('an entry with no UID does not fence the callers that are no pod', async () => {

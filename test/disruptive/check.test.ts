@@ -27,6 +27,8 @@ const admin = await loopbackKubeconfig();
 const nobody = await loopbackKubeconfig('nobody');
 const WEBHOOK = path('mutatingwebhookconfigurations', '', PRODUCT);
 const BINDING = path('validatingadmissionpolicybindings', '', FENCE_POLICY);
+const GATE_BINDING = path('validatingadmissionpolicybindings', '', `${PRODUCT}-gate`);
+const FENCE = path('fences', '', 'default');
 
 /** The result of one check, which runs after those that it needs. */
 async function run(id, { kubeconfig = admin, server = '', table = AFTER_INSTALL } = {}) {
@@ -69,18 +71,19 @@ const tls = (name) => readFileSync(labPath('tls', name), 'utf8');
 describe('check', () => {
   after(() => product.ready());
 
-  it('passes a sound install, and leaves nothing in the Fence', async () => {
+  it('passes a sound install, and leaves nothing behind', async () => {
     const { ok, checks } = JSON.parse(await product.cli(['check', '-o', 'json']));
     assert.equal(ok, true);
     assert.deepEqual(
       checks.map(({ id, result }) => [id, result]),
       AFTER_INSTALL.map(({ id }) => [id, 'ok']),
     );
-    const { pods = {} } = await api.get(path('fences', '', 'default'));
+    const { pods = {} } = await api.get(FENCE);
     assert.deepEqual(
       Object.values<any>(pods).filter(({ name }) => name === 'lease-handoff-check'),
       [],
     );
+    assert.deepEqual(await api.list(path('leases', PRODUCT)), []);
   });
 
   it('fence: a binding that only audits, which also makes the exit status 1', async (t) => {
@@ -89,7 +92,7 @@ describe('check', () => {
     await assert.rejects(product.cli(['check', '--wait', '0']), {
       code: 1,
       stdout:
-        /^× fence +a fenced pod's write was accepted\n +→ Apply the chart.*\n√ fence-backup.*\n\n1 check failed\.$/m,
+        /^× fence +a fenced pod's write was accepted\n +→ Apply the chart.*\n(√ .*\n)+\n1 check failed\.$/m,
     });
   });
 
@@ -107,6 +110,27 @@ describe('check', () => {
       path('validatingadmissionpolicies', '', BACKUP_POLICY),
       undefined,
       /^failed: there is no ValidatingAdmissionPolicy .*-backup → Apply the chart/,
+    ],
+    [
+      'gate',
+      'a binding that only warns',
+      GATE_BINDING,
+      { spec: { validationActions: ['Warn'] } },
+      /^failed: the gate's probe was accepted → Apply the chart/,
+    ],
+    [
+      'proof-account',
+      'a lost binding',
+      path('rolebindings', PRODUCT, `${PRODUCT}-proof`),
+      undefined,
+      /^failed: a dry run as lease-handoff-proof was refused: .*cannot patch.* → Apply the chart/,
+    ],
+    [
+      'controller-rights',
+      'no right to impersonate the proof account',
+      path('rolebindings', PRODUCT, `${PRODUCT}-prover`),
+      undefined,
+      /^failed: the controller may not impersonate serviceaccounts in lease-handoff → /,
     ],
     [
       'install',
@@ -172,6 +196,41 @@ describe('check', () => {
       await gives(id, expected);
     });
   }
+
+  const bothReplicasGive = (metric, value) =>
+    until(`${metric} to be ${value}`, async () => (await product.metrics()).sum(metric) === 2 * value);
+
+  it('gate: no binding, which a metric shows too', async (t) => {
+    await bothReplicasGive('lease_handoff_gate_in_place', 1);
+    await damage(t, GATE_BINDING);
+    await gives('gate', /^failed: there is no ValidatingAdmissionPolicyBinding .*-gate → Apply the chart/);
+    await bothReplicasGive('lease_handoff_gate_in_place', 0);
+  });
+
+  it('fence-entries: a pod that the controller may not read, which a metric shows too', async (t) => {
+    const uid = crypto.randomUUID();
+    await damage(t, path('clusterrolebindings', '', `${PRODUCT}-elections`));
+    await gives('controller-rights', /^failed/);
+    t.after(() => api.patch(FENCE, { pods: { [uid]: null } }));
+    await api.patch(FENCE, { pods: { [uid]: { namespace: 'default', name: 'hidden' } } });
+    await gives(
+      'fence-entries',
+      /^warning: the controller cannot lift .*it may not get the pod .* → Give the/,
+    );
+    await until(
+      'the metric',
+      async () => (await product.metrics()).sum('lease_handoff_fence_stuck_entries') >= 2,
+    );
+  });
+
+  it('fence-entries: a Fence that is nearly full', async (t) => {
+    const uid = crypto.randomUUID();
+    t.after(() => api.patch(FENCE, { pods: { [uid]: null } }));
+    await api.patch(FENCE, {
+      pods: { [uid]: { namespace: 'default', name: 'big', locks: ['x'.repeat(110_000)] } },
+    });
+    await gives('fence-entries', /^warning: the Fence holds .*% full → Look for pods/);
+  });
 
   it("fence-backup: a cluster's own policy that protects Namespaces", async (t) => {
     const resourceRules = [

@@ -2,13 +2,17 @@
 {{- $uid := "request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')" }}
 
 {{- /* The Fence object itself is not in the chart, where a sync would empty it. The controller creates it. */}}
+{{- /*
+So the binding can be there without it. It selects the Fence instead of naming it: from Kubernetes 1.37, a named
+parameter that is missing costs every write in the cluster a read from etcd, whereas a selector only reads the cache.
+*/}}
 {{- /* A caller that is no pod has the UID '', so an entry under that key would lock everyone else out. */}}
 {{- include "lease-handoff.fencePolicy" (dict
   "root" $
   "name" "lease-handoff-fence"
   "paramKind" (dict "apiVersion" "lease-handoff.io/v1alpha1" "kind" "Fence")
-  "paramName" "default"
-  "isFenced" (printf "%s in params.?pods.orValue({}) && %s != ''" $uid $uid)
+  "paramRef" (dict "selector" dict)
+  "isFenced" (printf "%s in params.?pods.orValue({}) && %s != '' && params.metadata.name == 'default'" $uid $uid)
   "locks" (printf "params.pods[%s].?locks.orValue([])" $uid)
   "suffix" "") }}
 
@@ -24,7 +28,7 @@ its policy has been unbound. If both policies refuse, either may answer, so this
   "root" $
   "name" "lease-handoff-fence-backup"
   "paramKind" (dict "apiVersion" "v1" "kind" "Namespace")
-  "paramName" .Release.Namespace
+  "paramRef" (dict "name" .Release.Namespace)
   "isFenced" (printf "(%s) in params.metadata.?annotations.orValue({}) && %s" $key $notUs)
   "locks" (printf "params.metadata.annotations[%s].split('\\n')" $key)
   "suffix" " (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')") }}

@@ -1,25 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BACKUP_POLICY, BACKUP_PREFIX, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../../core/names.ts';
+import { BACKUP_POLICY, BACKUP_PREFIX, FENCE_NAME, PRODUCT, PROOF_NAME } from '../../core/names.ts';
 import type { FenceEntry } from '../../core/records.ts';
-import { ApiError, hasStatus } from '../../kube/errors.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { dryRunAs, isRefusalBy, probeFence } from '../../kube/fence-probe.ts';
 import { FENCES, NAMESPACES, pathOf } from '../../kube/paths.ts';
 import { missingBackupParts, missingFenceParts } from '../install.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
 
 const FENCE_PATH = pathOf(FENCES, { name: FENCE_NAME });
-const POD_UID_HEADER = `Impersonate-Extra-${encodeURIComponent('authentication.kubernetes.io/pod-uid')}`;
 // A shim waits no longer than this for its proof.
 const PROOF_MS = 1500;
 const POLL_MS = 50;
 
 /** The API server's refusal, or undefined if the write would have gone through. */
-type Answer = ApiError | undefined;
+export type Answer = ApiError | undefined;
 
 export function judgeControl(answer: Answer): Verdict | undefined {
   if (!answer) return undefined;
-  if (isProof(answer)) return failed(`the policy refuses a pod that is not fenced: ${answer.message}`);
+  if (isRefusalBy(answer)) return failed(`the policy refuses a pod that is not fenced: ${answer.message}`);
   return failed(`not tested, since a write by an unfenced pod is refused too: ${answer.message}`, {
     remedy: `Run check as a user who may impersonate the service account ${PRODUCT} and userextras/authentication.kubernetes.io/pod-uid.`,
     settled: true,
@@ -28,13 +28,9 @@ export function judgeControl(answer: Answer): Verdict | undefined {
 
 export function judgeFenced(answer: Answer): Verdict {
   if (!answer) return failed("a fenced pod's write was accepted");
-  return isProof(answer)
+  return isRefusalBy(answer)
     ? ok("a fenced pod's write is refused, and another pod's is accepted")
     : failed(`a fenced pod's write was refused, but not by the fence: ${answer.message}`);
-}
-
-function isProof(answer: Answer): boolean {
-  return hasStatus(answer, 403) && answer.message.includes(`ValidatingAdmissionPolicy '${FENCE_POLICY}'`);
 }
 
 export async function checkFence(context: Context): Promise<Verdict> {
@@ -67,6 +63,14 @@ export async function checkFenceBackup(context: Context): Promise<Verdict> {
   });
 }
 
+/** The controller's own probe, for a pod that is not fenced. That it may impersonate is among its rights. */
+export async function checkProofAccount(context: Context): Promise<Verdict> {
+  const refusal = await answerTo(probeFence(context.api, installOf(context).namespace, randomUUID()));
+  return refusal
+    ? failed(`a dry run as ${PROOF_NAME} was refused: ${refusal.message}`)
+    : ok(`${PROOF_NAME} may make the dry run by which the controller proves a fence`);
+}
+
 async function whileFenced(context: Context, uid: string, test: () => Promise<Verdict>): Promise<Verdict> {
   const { namespace, config } = installOf(context);
   // A pod that the controller can see to be gone, so that it lifts the entry if this process is killed.
@@ -84,11 +88,14 @@ async function whileFenced(context: Context, uid: string, test: () => Promise<Ve
  * A dry run, as a pod of the controller's account. Authorization comes before admission, and that is the one
  * account that is known to be allowed a write. An impersonated caller would lose a cloud's own grants.
  */
-async function tryWrite(context: Context, podUid: string, path = FENCE_PATH, patch = {}): Promise<Answer> {
-  const user = `system:serviceaccount:${installOf(context).namespace}:${PRODUCT}`;
-  const headers = { 'Impersonate-User': user, [POD_UID_HEADER]: podUid };
+function tryWrite(context: Context, podUid: string, path = FENCE_PATH, patch = {}): Promise<Answer> {
+  const account = { namespace: installOf(context).namespace, name: PRODUCT };
+  return answerTo(context.api.patch(path, patch, dryRunAs(account, podUid)));
+}
+
+export async function answerTo(write: Promise<unknown>): Promise<Answer> {
   try {
-    await context.api.patch(path, patch, { headers, query: { dryRun: 'All' } });
+    await write;
     return undefined;
   } catch (error) {
     if (error instanceof ApiError && error.status < 429) return error;

@@ -3,7 +3,9 @@ import { servesAdmission } from '../../config/schema.ts';
 import { judgeChain, judgeExpiry } from './certificate-verdicts.ts';
 import { checkTrust } from './certificates.ts';
 import { type Context, installOf } from './context.ts';
-import { checkFence, checkFenceBackup } from './fence.ts';
+import { checkFenceEntries } from './fence-entries.ts';
+import { checkFence, checkFenceBackup, checkProofAccount } from './fence.ts';
+import { checkGate } from './gate.ts';
 import { checkInjection } from './injection.ts';
 import {
   checkCertManager,
@@ -152,5 +154,27 @@ export const AFTER_INSTALL: Check<Context>[] = [
     skip: withoutPreStop,
     run: checkFenceBackup,
     remedy: `${REAPPLY}. Until then, an API server that restarts may accept a fenced pod's writes for 30 s.`,
+  },
+  {
+    id: 'fence-entries',
+    needs: ['crds'],
+    skip: withoutPreStop,
+    run: checkFenceEntries,
+    remedy: `Give the controller its rights in that namespace again. Or, once the pod has been gone for 30 s, remove its entry: kubectl patch fence default --type merge -p '{"pods": {"POD_UID": null}}'`,
+  },
+  {
+    id: 'proof-account',
+    needs: ['controller-rights'],
+    skip: withoutPreStop,
+    run: checkProofAccount,
+    remedy: `${REAPPLY}, to restore the ConfigMap, Role and RoleBinding lease-handoff-proof, or run check as a user who may impersonate that account. Without them, a pre-stop leader that waits cannot hand over directly.`,
+  },
+  {
+    id: 'gate',
+    needs: ['kubernetes-version', 'install'],
+    settles: true,
+    skip: withoutPreStop,
+    run: checkGate,
+    remedy: `${REAPPLY}, to restore the policy and its binding. Until then, no leader waits for its successor.`,
   },
 ];

@@ -7,6 +7,8 @@ import {
   ELECTION_LABEL,
   FENCE_NAME,
   FENCE_POLICY,
+  GATE_POLICY,
+  GATE_PROBE_ANNOTATION,
   LEAVING_ANNOTATION,
 } from '../../../src/core/names.ts';
 import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
@@ -51,11 +53,13 @@ test('namespaces limits the webhook, also to names that YAML would read as somet
 test('the fence fails open, and uses the names that the code does', () => {
   const policy = defaults.one('ValidatingAdmissionPolicy', FENCE_POLICY).spec;
   assert.equal(policy.failurePolicy, 'Ignore');
-  assert.ok(policy.validations.at(-1).expression.includes(`'${LEAVING_ANNOTATION}'`));
+  assert.ok(JSON.stringify(policy.validations).includes(`'${LEAVING_ANNOTATION}'`));
+  assert.ok(policy.matchConditions[0].expression.includes(`params.metadata.name == '${FENCE_NAME}'`));
   assert.deepEqual(defaults.one('ValidatingAdmissionPolicyBinding', FENCE_POLICY).spec, {
     policyName: FENCE_POLICY,
     validationActions: ['Deny'],
-    paramRef: { name: FENCE_NAME, parameterNotFoundAction: 'Allow' },
+    // From Kubernetes 1.37, a name would cost every write a live read while the Fence is missing.
+    paramRef: { selector: {}, parameterNotFoundAction: 'Allow' },
   });
 });
 
@@ -72,6 +76,19 @@ test("the backup has the fence's rules, and reads the Namespace that the control
   assert.ok(backup.matchConditions[0].expression.includes(`'${BACKUP_PREFIX}'`));
   const { name } = defaults.one('ValidatingAdmissionPolicyBinding', BACKUP_POLICY).spec.paramRef;
   assert.ok(defaults.container.args.includes(`--install-namespace=${name}`));
+});
+
+test('the gate has no parameter, and fails closed for labelled Leases alone', () => {
+  const policy = defaults.one('ValidatingAdmissionPolicy', GATE_POLICY).spec;
+  assert.deepEqual([policy.failurePolicy, policy.paramKind], ['Fail', undefined]);
+  assert.partialDeepStrictEqual(policy.matchConstraints, {
+    objectSelector: { matchExpressions: [{ key: 'lease-handoff.io/offered', operator: 'Exists' }] },
+  });
+  assert.deepEqual(
+    policy.matchConstraints.resourceRules.map((rule: any) => [rule.operations, rule.resources]),
+    [[['UPDATE'], ['leases']]],
+  );
+  assert.ok(policy.validations[0].expression.includes(`'${GATE_PROBE_ANNOTATION}'`));
 });
 
 test('preStop.enabled: false leaves no admission object and no certificate', () => {
