@@ -8,14 +8,28 @@ import { admission } from './parts/admission.ts';
 import { burst } from './parts/burst.ts';
 import { controller } from './parts/controller.ts';
 import { handoverParts } from './parts/handovers.ts';
-import { pod } from './parts/pod.ts';
+import { manyLocks } from './parts/many-locks.ts';
+import { imageVolume, pod } from './parts/pod.ts';
+import { renewal } from './parts/renewal.ts';
 import { unrelatedWrite } from './parts/unrelated-write.ts';
-import { DOCS, publish } from './report/publish.ts';
-import type { Verdict } from './report/report.ts';
+import { waitMany } from './parts/wait-many.ts';
+import { checkPublishable, DOCS, publish } from './report/publish.ts';
+import { isMissed, type Verdict } from './report/report.ts';
 import { showReport, showVerdict } from './report/terminal.ts';
 
 /** The controller's load comes last, because the cluster is slow for a while after it. */
-const PARTS = [...handoverParts, burst, pod, admission, unrelatedWrite, controller];
+const PARTS = [
+  ...handoverParts,
+  waitMany,
+  burst,
+  pod,
+  imageVolume,
+  admission,
+  renewal,
+  unrelatedWrite,
+  manyLocks,
+  controller,
+];
 const NAMES = PARTS.map(({ name }) => name);
 
 const options = new Command('npm run bench --')
@@ -51,9 +65,7 @@ async function run({ name, run }: Part): Promise<void> {
     });
     console.log(showReport(name, report));
     missed.push(
-      ...report.verdicts
-        .filter(({ met }) => !met)
-        .map((each) => ({ ...each, what: `${name}: ${each.what}` })),
+      ...report.verdicts.filter(isMissed).map((each) => ({ ...each, what: `${name}: ${each.what}` })),
     );
     const results = { [name]: { ...report, conditions: conditions() } };
     if (folder) await (saving = saving.catch(() => {}).then(() => publish(folder, results, NAMES)));
@@ -78,11 +90,12 @@ if (obstacle) {
   console.error(`Cannot run the benchmark: ${obstacle}.`);
   process.exit(1);
 }
+const chosen = PARTS.filter(({ name }) => options.part?.includes(name) ?? true);
+if (folder) checkPublishable(chosen.map(({ name }) => name));
 const labStays = Boolean(process.env.LAB) && (await cluster.isUp());
 await useTemporaryLab();
 await startLab({ progress: log });
 
-const chosen = PARTS.filter(({ name }) => options.part?.includes(name) ?? true);
 await Promise.all(chosen.filter((part) => part.sharesMachine).map(run));
 for (const part of chosen.filter((part) => !part.sharesMachine)) {
   await awaitCalm();

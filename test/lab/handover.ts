@@ -4,6 +4,12 @@ import type { Json } from './settings.ts';
 import { until, type WaitOptions } from './wait.ts';
 import { twoWriters, type Write } from './writes.ts';
 
+/** Its holder is blank, but it is not free: every release also sets the duration to 1 s. */
+const isOffer = (lease: Json): boolean =>
+  lease.metadata.labels?.['lease-handoff.io/offered'] !== undefined &&
+  holderOf(lease) === '' &&
+  lease.spec.leaseDurationSeconds > 1;
+
 export class Handover {
   readonly leader: Json;
   /** In milliseconds since the epoch. */
@@ -33,10 +39,22 @@ export class Handover {
       .find(({ object }) => object.metadata.deletionTimestamp);
   }
 
+  /** The change that removes the leader's pod. A rollout or a drain is over only then. */
+  removal(): Change | undefined {
+    return this.#history.changes('pods', this.leader.metadata.name).find(({ type }) => type === 'DELETED');
+  }
+
+  offer(): Change | undefined {
+    return this.#history
+      .changes('leases', this.#lock)
+      .find((change) => this.#isLater(change) && isOffer(change.object));
+  }
+
   release(): Release | undefined {
     return this.#history
       .releases(this.#lock)
-      .find((release) => this.#isLater(release) && release.from === holderOf(this.#lease));
+      .filter((release) => this.#isLater(release) && !isOffer(release.object))
+      .find((release) => release.from === holderOf(this.#lease));
   }
 
   /** The first change to another holder. An old leader that takes its lock back is no successor. */
@@ -56,6 +74,12 @@ export class Handover {
       old: all.filter((write) => write.term === term),
       next: all.filter((write) => write.term !== term && write.revision > revision),
     };
+  }
+
+  /** Milliseconds from the old leader's last accepted write to its successor's first. NaN until there is one. */
+  gap(): number {
+    const { old, next } = this.writes();
+    return (next[0]?.at ?? NaN) - (old.at(-1)?.at ?? NaN);
   }
 
   /** Waits until the old leader has exited and its successor has written, so that `overlaps` is final. */

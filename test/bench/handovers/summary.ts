@@ -1,66 +1,105 @@
 /** From the handovers of one scenario to its report. */
 import { atLeast, atMost, count, seconds, type Report, type Series } from '../report/report.ts';
 import { median, most } from '../statistics.ts';
-import type { Scenario } from './scenarios.ts';
-import { WAYS, type Way } from './ways.ts';
+import type { Sample } from './sample.ts';
+import { handoversOf, type Scenario } from './scenarios.ts';
+import { isHooked, isOurs, waits, WAYS, type Way } from './ways.ts';
 
-/** Times are seconds from the end's cause. */
-export interface Sample {
-  way: Way;
-  newLeader: number;
-  /** Absent if the lock expired. */
-  release?: number;
-  byHook: boolean;
-  twoWriters: boolean;
-}
+type Of = (way: Way) => Sample[];
 
-export function summarise(scenario: Scenario, samples: Sample[]): Report {
-  const of = (way: Way): Sample[] => samples.filter((sample) => sample.way === way);
-  const newLeader = (way: Way): number[] => of(way).map((sample) => sample.newLeader);
-  const release = (way: Way): number[] => of(way).flatMap((sample) => sample.release ?? []);
-  const overlapped = (way: Way): number => of(way).filter((sample) => sample.twoWriters).length;
-  const spread = (values: number[]): string =>
-    values.length > 0 ? `${seconds(median(values))} (${seconds(most(values))})` : 'none';
+export const planned = (scenario: Scenario): number =>
+  scenario.ways.reduce((sum, way) => sum + handoversOf(scenario, way), 0);
 
-  const rows = scenario.ways.map((way) => {
-    const hooks = way === 'pre-stop' ? `, ${of(way).filter(({ byHook }) => byHook).length} by the hook` : '';
-    const releases = release(way).length;
-    const partly = releases > 0 && releases < of(way).length ? `, in ${releases} of them` : '';
+const spread = (values: number[]): string =>
+  values.length > 0 ? `${seconds(median(values))} (${seconds(most(values))})` : 'none';
+
+const tally = (samples: Sample[], what: 'byHook' | 'offered' | 'twoWriters'): number =>
+  samples.filter((sample) => sample[what]).length;
+
+const valuesOf = (samples: Sample[], what: 'newLeader' | 'release' | 'gap' | 'takeover' | 'gone'): number[] =>
+  samples.flatMap((sample) => sample[what] ?? []);
+
+function newLeaderTable({ ways }: Scenario, of: Of): string[][] {
+  const rows = ways.map((way) => {
+    const hooks = isHooked(way) ? `, ${tally(of(way), 'byHook')} by the hook` : '';
+    const releases = valuesOf(of(way), 'release');
+    const partly =
+      releases.length > 0 && releases.length < of(way).length ? `, in ${releases.length} of them` : '';
     return [
       WAYS[way].name,
       `${of(way).length}${hooks}`,
-      spread(newLeader(way)),
-      spread(release(way)) + partly,
-      `${overlapped(way)}`,
+      spread(valuesOf(of(way), 'newLeader')),
+      spread(releases) + partly,
+      `${tally(of(way), 'twoWriters')}`,
     ];
   });
+  return [
+    ['Way', 'Handovers', 'New leader: median (worst)', 'Release: median (worst)', 'Two writers'],
+    ...rows,
+  ];
+}
+
+/** The first way is the one without `wait`. */
+function gapTable({ ways }: Scenario, of: Of): string[][] {
+  const [usual = NaN] = ways.map((way) => median(valuesOf(of(way), 'gone')));
+  const rows = ways.map((way) => {
+    const gone = valuesOf(of(way), 'gone');
+    const longer = median(gone) - usual;
+    return [
+      WAYS[way].name,
+      `${of(way).length}${waits(way) ? `, ${tally(of(way), 'offered')} offered` : ''}`,
+      spread(valuesOf(of(way), 'gap')),
+      spread(valuesOf(of(way), 'takeover')),
+      spread(gone) +
+        (waits(way) ? `, ${seconds(Math.abs(longer))} ${longer < 0 ? 'shorter' : 'longer'}` : ''),
+      `${tally(of(way), 'twoWriters')}`,
+    ];
+  });
+  return [
+    [
+      'Way',
+      'Handovers',
+      'Gap: median (worst)',
+      "Successor's write",
+      'Until the old pod is gone',
+      'Two writers',
+    ],
+    ...rows,
+  ];
+}
+
+const MEASURES = {
+  newLeader: { name: 'New leader', table: newLeaderTable },
+  gap: { name: 'Gap', table: gapTable },
+};
+
+export function summarise(scenario: Scenario, samples: Sample[]): Report {
+  const of: Of = (way) => samples.filter((sample) => sample.way === way);
+  const { name, table } = MEASURES[scenario.measure];
   const series = scenario.ways.map((way): Series => {
-    const kind = WAYS[way].options.mode ? 'product' : 'alternative';
-    return { name: WAYS[way].name, kind: overlapped(way) > 0 ? 'unsafe' : kind, seconds: newLeader(way) };
+    const kind = isOurs(way) ? 'product' : 'alternative';
+    return {
+      name: WAYS[way].name,
+      kind: tally(of(way), 'twoWriters') > 0 ? 'unsafe' : kind,
+      seconds: valuesOf(of(way), scenario.measure),
+    };
   });
   const targets = scenario.targets?.({
-    newLeader: (way) => median(newLeader(way)),
+    newLeader: (way) => median(valuesOf(of(way), 'newLeader')),
+    gap: (way) => median(valuesOf(of(way), 'gap')),
     // A lock that was never released must count against its way.
     release: (way) => median(of(way).map((sample) => sample.release ?? sample.newLeader)),
   });
-  const planned = scenario.handovers * scenario.ways.length;
-  const finished = atLeast('Handovers that finished', samples.length, planned, count);
+  const ours = samples.filter(({ way }) => isOurs(way));
+  const finished = atLeast('Handovers that finished', samples.length, planned(scenario), count);
   return {
-    table: [
-      ['Way', 'Handovers', 'New leader: median (worst)', 'Release: median (worst)', 'Two writers'],
-      ...rows,
-    ],
+    table: table(scenario, of),
     verdicts: [
       ...(targets ?? []),
-      atMost(
-        'Labelled handovers with two writers',
-        overlapped('pre-stop') + overlapped('after-exit'),
-        0,
-        count,
-      ),
+      atMost('Labelled handovers with two writers', tally(ours, 'twoWriters'), 0, count),
       // The medians of what happened to finish could flatter anyone.
       ...(finished.met ? [] : [finished]),
     ],
-    plot: { title: `${scenario.title}, ${scenario.timings.join('/')} s`, series },
+    plot: { title: `${name}. ${scenario.title}, ${scenario.timings.join('/')} s`, series },
   };
 }

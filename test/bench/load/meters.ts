@@ -1,5 +1,5 @@
 /** What the controller uses. */
-import { api, parseMetrics, pathOf, PRODUCT, product, type Scene } from '../../lab/index.ts';
+import { api, parseMetrics, pathOf, PRODUCT, product, type Json, type Scene } from '../../lab/index.ts';
 
 export interface Usage {
   /** The mean of the replicas. */
@@ -16,6 +16,12 @@ export async function usage(): Promise<Usage> {
     megabytes: Math.max(...memory.map(({ value }) => value)) / 1e6,
   };
 }
+
+export const restarts = async (): Promise<number> =>
+  (await product.pods()).reduce(
+    (sum: number, pod: Json) => sum + pod.status.containerStatuses[0].restartCount,
+    0,
+  );
 
 /**
  * Gives a function that reads how many writes the controller's account has sent, access reviews included.

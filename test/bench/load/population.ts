@@ -11,9 +11,14 @@ import {
   type Json,
   type Scene,
 } from '../../lab/index.ts';
+import { asPod, WATCHED } from '../stamps.ts';
 
-/** One Lease in five has an enrolled holder. */
-export const LEASES_PER_POD = 5;
+/** For each pod: the Leases that it holds, and those that belong to no enrolled pod. */
+export interface Share {
+  held: number;
+  strangers: number;
+}
+
 const CALLS_AT_ONCE = 8;
 
 const microTime = (): string => new Date().toISOString().replace('Z', '000Z');
@@ -25,6 +30,8 @@ function inParallel(worker: () => Promise<void>): Promise<unknown> {
 export class Population {
   pods = 0;
   readonly #namespace: string;
+  /** Each with the headers of its holder's calls. */
+  readonly #leases: { name: string; headers: Record<string, string> }[] = [];
   #renewals = 0;
 
   static async create({ namespace, defer }: Scene): Promise<Population> {
@@ -49,12 +56,23 @@ export class Population {
   }
 
   get leases(): number {
-    return this.pods * LEASES_PER_POD;
+    return this.#leases.length;
   }
 
-  async growTo(pods: number): Promise<void> {
+  async growTo(pods: number, { held, strangers }: Share): Promise<void> {
     await inParallel(async () => {
-      while (this.pods < pods) await this.#add(this.pods++);
+      while (this.pods < pods) {
+        const pod = await this.addPod();
+        for (let i = 0; i < held + strangers; i++) await this.#addLease(i < held ? pod : undefined);
+      }
+    });
+  }
+
+  /** Gives the pod that many more Leases. */
+  async addLeases(pod: Json, count: number): Promise<void> {
+    let added = 0;
+    await inParallel(async () => {
+      while (added++ < count) await this.#addLease(pod);
     });
   }
 
@@ -67,8 +85,11 @@ export class Population {
     await inParallel(async () => {
       for (let due; (due = claimed++ / perSecond) < seconds && elapsed() < seconds; renewed++) {
         if (due > elapsed()) await sleep((due - elapsed()) * 1000);
-        const lease = path('leases', this.#namespace, `lock-${this.#renewals++ % this.leases}`);
-        await api.patch(lease, { spec: { renewTime: microTime() } });
+        const lease = this.#leases[this.#renewals++ % this.leases];
+        await api.call('PATCH', path('leases', this.#namespace, lease?.name), {
+          body: { spec: { renewTime: microTime() } },
+          headers: { ...lease?.headers, 'content-type': 'application/merge-patch+json' },
+        });
       }
     });
     return renewed;
@@ -86,8 +107,8 @@ export class Population {
     return pod;
   }
 
-  async #add(index: number): Promise<void> {
-    const pod = await api.create(this.#pod(`web-${index}`));
+  async addPod(): Promise<Json> {
+    const pod = await api.create(this.#pod(`web-${this.pods++}`));
     const startedAt = pod.metadata.creationTimestamp;
     const statuses = (containers: Json[] | undefined, state: Json): Json =>
       containers?.map(({ name, image }) => ({
@@ -106,21 +127,25 @@ export class Population {
       }),
       containerStatuses: statuses(pod.spec.containers, { running: { startedAt } }),
     };
-    await api.patch(`${podPath(pod)}/status`, { status });
+    return api.patch(`${podPath(pod)}/status`, { status });
+  }
 
-    for (let i = 0; i < LEASES_PER_POD; i++) {
-      const holder = i === 0 ? pod.metadata.name : `stranger-${index}-${i}`;
-      await api.create({
-        apiVersion: 'coordination.k8s.io/v1',
-        kind: 'Lease',
-        metadata: { name: `lock-${index * LEASES_PER_POD + i}`, namespace: this.#namespace },
-        spec: {
-          holderIdentity: `${holder}_${crypto.randomUUID()}`,
-          leaseDurationSeconds: 3600,
-          acquireTime: microTime(),
-          renewTime: microTime(),
-        },
-      });
-    }
+  /** A pod's Lease is as the controller would leave it: labelled, and stamped by a write of that pod. */
+  async #addLease(holder?: Json): Promise<void> {
+    const name = `lock-${this.leases}`;
+    const headers = holder ? asPod(holder) : {};
+    this.#leases.push({ name, headers });
+    const body = {
+      apiVersion: 'coordination.k8s.io/v1',
+      kind: 'Lease',
+      metadata: { name, labels: holder && WATCHED },
+      spec: {
+        holderIdentity: `${holder?.metadata.name ?? `stranger-of-${name}`}_${crypto.randomUUID()}`,
+        leaseDurationSeconds: 3600,
+        acquireTime: microTime(),
+        renewTime: microTime(),
+      },
+    };
+    await api.call('POST', path('leases', this.#namespace), { body, headers });
   }
 }

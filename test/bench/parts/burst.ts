@@ -3,6 +3,7 @@ import { Handover } from '../../lab/handover.ts';
 import { deletePod, isReady, sleep, until, type Scene } from '../../lab/index.ts';
 import { openBenchScene, type Part } from '../part.ts';
 import { atLeast, atMost, count, seconds } from '../report/report.ts';
+import { hasStamps } from '../stamps.ts';
 import { median, most } from '../statistics.ts';
 
 const SINGLES = 3;
@@ -15,7 +16,7 @@ async function elect({ deploy, history }: Scene, locks: string[]): Promise<void>
   const common = { kind: 'Pod', timings: [137, 107, 2], flags: { 'write-every': '1s' } } as const;
   await Promise.all(locks.map((name) => deploy({ ...common, name, locks: [name], mode: 'pre-stop' })));
   const leading = (): number =>
-    history.current('pods').filter((pod) => isReady(pod) && history.leaderRecord(pod)).length;
+    history.current('pods').filter((pod) => isReady(pod) && hasStamps(history, pod)).length;
   await until('every pod to lead', () => leading() === locks.length, WAIT);
   await (await deploy({ ...common, name: 'standby', locks, drain: 0 })).ready();
 }
@@ -73,7 +74,6 @@ export const burst: Part = {
     const many = await deleteAtOnce(scene, together);
     await finish(many);
 
-    const released = releasedBy(many, 'lease-handoff-shim') + releasedBy(many, 'lease-handoff');
     const overlapped = [...singles, ...many].filter((handover) => handover.overlaps() > 0);
     return {
       table: [
@@ -83,8 +83,8 @@ export const burst: Part = {
       ],
       verdicts: [
         atLeast(
-          `Locks released, of ${many.length} whose leaders were deleted at once`,
-          released,
+          `Locks released by the hook, of ${many.length} whose leaders were deleted at once`,
+          releasedBy(many, 'lease-handoff-shim'),
           many.length,
           count,
         ),

@@ -1,64 +1,18 @@
 /** The controller's CPU, memory and writes in a large cluster where nothing changes hands. */
-import { api, path, product, sleep, until, type Json } from '../../lab/index.ts';
-import { countWrites, usage } from '../load/meters.ts';
+import { api, path, until } from '../../lab/index.ts';
+import { awaitQuiet, measure, type Level } from '../load/level.ts';
+import { countWrites, restarts } from '../load/meters.ts';
 import { Population } from '../load/population.ts';
 import { openBenchScene, type Part } from '../part.ts';
 import { atMost, count, megabytes, percent, times } from '../report/report.ts';
 
-interface Level {
-  leases: number;
-  pods: number;
-  renewalsPerSecond: number;
-  cores: number;
-  memory: number;
-  writes: number;
+/** One Lease in five has an enrolled holder. */
+const SHARE = { held: 1, strangers: 4 };
+
+async function leaders(): Promise<number> {
+  const { items, metadata } = await api.get(`${path('leaders')}?limit=1`);
+  return items.length + (metadata.remainingItemCount ?? 0);
 }
-
-const CALM_MS = 1500;
-
-async function settle({ pods }: Population, writes: () => Promise<number>): Promise<void> {
-  const wait = { every: 1000, timeout: 180_000 };
-  const leaders = async (): Promise<number> => {
-    const { items, metadata } = await api.get(`${path('leaders')}?limit=1`);
-    return items.length + (metadata.remainingItemCount ?? 0);
-  };
-  await until(`${pods} Leader objects`, async () => (await leaders()) === pods, wait);
-  // A counter that saw not even these would make its zero worthless.
-  if ((await writes()) === 0) throw new Error("The controller's writes are not being counted");
-  // The slower replica may still be asking about the last pods.
-  for (let tries = 0; tries < 10; tries++) {
-    const before = await writes();
-    await sleep(CALM_MS);
-    if ((await writes()) === before) return;
-  }
-}
-
-/** Each Lease is renewed once in `seconds`, if the machine can. */
-async function measure(
-  population: Population,
-  writes: () => Promise<number>,
-  seconds: number,
-): Promise<Level> {
-  const { leases, pods } = population;
-  const written = await writes();
-  const [before, started] = [await usage(), performance.now()];
-  const renewals = await population.renew(leases / seconds, seconds);
-  const [after, took] = [await usage(), (performance.now() - started) / 1000];
-  return {
-    leases,
-    pods,
-    renewalsPerSecond: renewals / took,
-    cores: (after.cpuSeconds - before.cpuSeconds) / took,
-    memory: Math.max(before.megabytes, after.megabytes),
-    writes: (await writes()) - written,
-  };
-}
-
-const restarts = async (): Promise<number> =>
-  (await product.pods()).reduce(
-    (sum: number, pod: Json) => sum + pod.status.containerStatuses[0].restartCount,
-    0,
-  );
 
 export const controller: Part = {
   name: 'controller',
@@ -79,8 +33,12 @@ export const controller: Part = {
     );
 
     const at = async (size: number): Promise<Level> => {
-      await population.growTo(size);
-      await settle(population, writes);
+      await population.growTo(size, SHARE);
+      await until(`${size} Leader objects`, async () => (await leaders()) === size, {
+        every: 1000,
+        timeout: 180_000,
+      });
+      await awaitQuiet(writes);
       log(`renewing ${count(population.leases)} Leases`);
       return measure(population, writes, seconds);
     };

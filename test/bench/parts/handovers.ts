@@ -1,21 +1,22 @@
-/** The time to a new leader: one part for each scenario. */
+/** The time to a new leader, or the gap in the work: one part for each scenario. */
 import { CLIENT_GO_TIMINGS } from '../../lab/index.ts';
 import { roughSeconds, runElection } from '../handovers/election.ts';
-import { SCENARIOS, type Scenario } from '../handovers/scenarios.ts';
-import { summarise, type Sample } from '../handovers/summary.ts';
+import type { Sample } from '../handovers/sample.ts';
+import { handoversOf, SCENARIOS, type Scenario } from '../handovers/scenarios.ts';
+import { planned, summarise } from '../handovers/summary.ts';
 import type { Way } from '../handovers/ways.ts';
 import type { Part, Settings } from '../part.ts';
 import { seconds, type Report } from '../report/report.ts';
 
 /** A way gets as many elections as it needs to finish in about this time. */
-const ELECTION_SECONDS = 660;
+const ELECTION_SECONDS = 560;
 
 /** The number of handovers of each election. */
 function split(scenario: Scenario, way: Way): number[] {
-  const { handovers, ending } = scenario;
+  const handovers = handoversOf(scenario, way);
   // The kubelet delays the restart after a second crash.
   const each =
-    ending === 'crash' ? 1 : Math.max(1, Math.floor(ELECTION_SECONDS / roughSeconds(scenario, way)));
+    scenario.ending === 'crash' ? 1 : Math.max(1, Math.floor(ELECTION_SECONDS / roughSeconds(scenario, way)));
   const elections = Math.ceil(handovers / each);
   return Array.from({ length: elections }, (_, i) => Math.floor((handovers + i) / elections));
 }
@@ -26,8 +27,10 @@ async function measure(scenario: Scenario, { log }: Settings): Promise<Report> {
     try {
       for await (const sample of runElection(scenario, way, handovers)) {
         samples.push(sample);
-        const done = `${samples.length}/${scenario.handovers * scenario.ways.length}`;
-        log(`${done} ${way}: ${seconds(sample.newLeader)}${sample.twoWriters ? ', two writers' : ''}`);
+        const done = `${samples.length}/${planned(scenario)}`;
+        log(
+          `${done} ${way}: ${seconds(sample[scenario.measure])}${sample.twoWriters ? ', two writers' : ''}`,
+        );
       }
     } catch (error) {
       log(`an election of ${way} failed: ${(error as Error).message}`);
@@ -37,9 +40,16 @@ async function measure(scenario: Scenario, { log }: Settings): Promise<Report> {
   return summarise(scenario, samples);
 }
 
+const shrink = (scenario: Scenario): Scenario => ({
+  ...scenario,
+  handovers: 1,
+  more: {},
+  timings: CLIENT_GO_TIMINGS,
+  ...(scenario.startUp && { startUp: 3 }),
+});
+
 export const handoverParts = SCENARIOS.map((scenario): Part => ({
   name: scenario.name,
   sharesMachine: true,
-  run: (settings) =>
-    measure(settings.quick ? { ...scenario, handovers: 1, timings: CLIENT_GO_TIMINGS } : scenario, settings),
+  run: (settings) => measure(settings.quick ? shrink(scenario) : scenario, settings),
 }));

@@ -1,8 +1,12 @@
-/** What the init container adds to a pod's start, and the hook to a standby's stop. */
+/** What the shim's delivery adds to a pod's start, and the hook to a standby's stop. */
 import {
   api,
+  ApiError,
   deletePod,
   isReady,
+  NODE_NAME,
+  path,
+  product,
   sleep,
   until,
   type Elector,
@@ -10,7 +14,7 @@ import {
   type Json,
 } from '../../lab/index.ts';
 import { openBenchScene, type Part } from '../part.ts';
-import { atMost, milliseconds } from '../report/report.ts';
+import { atMost, milliseconds, notMeasured, type Verdict } from '../report/report.ts';
 import { interleave, median, most } from '../statistics.ts';
 
 const KUBELET_POLL_MS = 1000;
@@ -31,7 +35,7 @@ async function startAndStop(history: History, leader: Elector, labelled: boolean
   await sleep(Math.random() * KUBELET_POLL_MS);
   const created = Date.now();
   const pod = await api.create({ ...leader.manifest, metadata });
-  if (labelled && !pod.spec.initContainers) throw new Error('The webhook did not inject the pod');
+  if (labelled && !pod.spec.containers[0].lifecycle) throw new Error('The webhook did not inject the pod');
   await until(`${pod.metadata.name} to be ready`, () => isReady(history.pod(pod)));
   const start = (await logged(pod, 'started')) - created;
 
@@ -42,35 +46,84 @@ async function startAndStop(history: History, leader: Elector, labelled: boolean
   return { labelled, start, stop };
 }
 
+/** `later` is how many milliseconds the label adds to the median. */
+async function compare(
+  name: string,
+  rounds: number,
+): Promise<{ table: string[][]; later: Record<'start' | 'stop', number> }> {
+  await using scene = await openBenchScene(name);
+  const leader = await scene.deploy({ kind: 'Pod', drain: 0, flags: { 'write-every': '1s' } });
+  await leader.settled();
+  const samples: Sample[] = [];
+  for (const labelled of interleave([false, true], rounds)) {
+    samples.push(await startAndStop(scene.history, leader, labelled));
+  }
+
+  const of = (labelled: boolean, what: 'start' | 'stop'): number[] =>
+    samples.filter((sample) => sample.labelled === labelled).map((sample) => sample[what]);
+  const spread = (values: number[]): string =>
+    `${milliseconds(median(values))} (${milliseconds(most(values))})`;
+  const row = (name: string, labelled: boolean): string[] => [
+    name,
+    `${of(labelled, 'start').length}`,
+    spread(of(labelled, 'start')),
+    spread(of(labelled, 'stop')),
+  ];
+  const later = (what: 'start' | 'stop'): number => median(of(true, what)) - median(of(false, what));
+  return {
+    table: [
+      ['Pod', 'Count', 'Start: median (worst)', 'Stop: median (worst)'],
+      row('No label', false),
+      row('pre-stop', true),
+    ],
+    later: { start: later('start'), stop: later('stop') },
+  };
+}
+
 export const pod: Part = {
   name: 'pod',
   async run({ quick }) {
-    await using scene = await openBenchScene('pod');
-    const leader = await scene.deploy({ kind: 'Pod', drain: 0, flags: { 'write-every': '1s' } });
-    await leader.settled();
-    const samples: Sample[] = [];
-    for (const labelled of interleave([false, true], quick ? 1 : 7)) {
-      samples.push(await startAndStop(scene.history, leader, labelled));
-    }
-
-    const of = (labelled: boolean, what: 'start' | 'stop'): number[] =>
-      samples.filter((sample) => sample.labelled === labelled).map((sample) => sample[what]);
-    const spread = (values: number[]): string =>
-      `${milliseconds(median(values))} (${milliseconds(most(values))})`;
-    const row = (name: string, labelled: boolean): string[] => [
-      name,
-      `${of(labelled, 'start').length}`,
-      spread(of(labelled, 'start')),
-      spread(of(labelled, 'stop')),
-    ];
-    const delay = median(of(true, 'stop')) - median(of(false, 'stop'));
+    const { table, later } = await compare('pod', quick ? 1 : 7);
     return {
-      table: [
-        ['Pod', 'Count', 'Start: median (worst)', 'Stop: median (worst)'],
-        row('No label', false),
-        row('pre-stop', true),
-      ],
-      verdicts: [atMost("A standby's stop: how much later with pre-stop", delay, 150, milliseconds)],
+      table,
+      verdicts: [atMost("A standby's stop: how much later with pre-stop", later.stop, 150, milliseconds)],
     };
+  },
+};
+
+async function whyNoImageVolumes(): Promise<string | undefined> {
+  const spec = {
+    containers: [{ name: 'app', image: 'none', volumeMounts: [{ name: 'probe', mountPath: '/probe' }] }],
+    volumes: [{ name: 'probe', image: { reference: 'none' } }],
+  };
+  const probe = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'probe', namespace: 'default' }, spec };
+  // With the feature off, the API server drops the volume's source, and may then refuse what is left.
+  const admitted = await api.create(probe, '?dryRun=All').catch((error: unknown) => {
+    if (!(error instanceof ApiError && error.status === 422)) throw error;
+  });
+  if (!admitted?.spec.volumes.some(({ image }: Json) => image))
+    return 'The API server has image volumes turned off.';
+  const runtime = (await api.get(path('nodes', '', NODE_NAME))).status.nodeInfo.containerRuntimeVersion;
+  const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(runtime)?.slice(1).map(Number) ?? [];
+  return major > 2 || (major === 2 && minor >= 1)
+    ? undefined
+    : `Image volumes need containerd 2.1, not ${runtime}.`;
+}
+
+const startsSoon = (later: number): Verdict =>
+  atMost("A pod's start: how much later with pre-stop and an image volume", later, 200, milliseconds);
+
+export const imageVolume: Part = {
+  name: 'image-volume',
+  async run({ quick }) {
+    const obstacle = await whyNoImageVolumes();
+    if (obstacle) return { table: [['Not measured'], [obstacle]], verdicts: [notMeasured(startsSoon(NaN))] };
+
+    await using cleanUp = new AsyncDisposableStack();
+    const values = product.values();
+    cleanUp.defer(() => product.install(values));
+    await product.install({ ...values, shim: { ...values.shim, delivery: 'image-volume' } });
+    const { table, later } = await compare('image-volume', quick ? 1 : 9);
+    return { table, verdicts: [startsSoon(later.start)] };
   },
 };

@@ -1,15 +1,7 @@
 /** What the fence costs every other writer in the cluster. */
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import {
   api,
-  BACKUP_POLICY,
-  cluster,
-  FENCE_POLICY,
-  labPath,
-  NODE_IP,
   path,
-  pathOf,
   product,
   sleep,
   supportingObjects,
@@ -18,12 +10,12 @@ import {
   WRITES_PREFIX,
   type Json,
 } from '../../lab/index.ts';
+import { admissionSwitch, POLICIES } from '../load/admission-switch.ts';
+import { timeWrites, tokenOf } from '../load/writer.ts';
 import { openBenchScene, type Part } from '../part.ts';
-import type { Job } from '../programs/timed-writes.ts';
 import { atMost, count, milliseconds, times } from '../report/report.ts';
 import { interleave, median, most, quantile } from '../statistics.ts';
 
-const WRITER = join(import.meta.dirname, '../programs/timed-writes.ts');
 const FENCE = path('fences', '', 'default');
 const FENCED_PODS = 100;
 /** The controller looks once for the pod of each new entry. */
@@ -34,27 +26,7 @@ async function podToken(namespace: string): Promise<string> {
   await Promise.all(supportingObjects(namespace, {}).map(api.apply));
   const draft = workloadObject(namespace, { kind: 'Pod', image: 'none' });
   draft.spec.schedulingGates = [{ name: 'bench' }];
-  const { name, uid } = (await until('the pod to be admitted', () => api.create(draft))).metadata;
-  const body = { spec: { boundObjectRef: { apiVersion: 'v1', kind: 'Pod', name, uid } } };
-  return (await api.call('POST', `${path('serviceaccounts', namespace, name)}/token`, { body })).status.token;
-}
-
-/** Gives a function that installs or removes both policies, and returns once the API server acts on that. */
-async function policySwitch(): Promise<(on: boolean) => Promise<void>> {
-  const kinds = ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'];
-  const objects = await Promise.all(
-    [BACKUP_POLICY, FENCE_POLICY].flatMap((name) => kinds.map((kind) => api.get(path(kind, '', name)))),
-  );
-  let installed = true;
-  return async (on) => {
-    if (on === installed) return;
-    installed = on;
-    for (const object of objects) {
-      const metadata = { ...object.metadata, resourceVersion: undefined };
-      await (on ? api.create({ ...object, metadata }) : api.delete(pathOf(object)));
-    }
-    await until(`the fence to be ${on ? 'on' : 'off'}`, async () => (await product.fenceHolds()) === on);
-  };
+  return tokenOf(await until('the pod to be admitted', () => api.create(draft)));
 }
 
 /** Replaces the entries, of which earlier parts may have left some. */
@@ -82,12 +54,12 @@ export const unrelatedWrite: Part = {
     const { namespace } = scene;
     // Its watch would be sent every write.
     scene.history.stop();
-    const setPolicy = await policySwitch();
+    const setPolicy = await admissionSwitch(POLICIES, [product.fenceHolds]);
     scene.defer(() => fence(namespace, 0));
     scene.defer(() => setPolicy(true));
-    const job: Job = {
-      url: `https://${NODE_IP}:6443${path('configmaps', namespace, `${WRITES_PREFIX}lock`)}`,
-      ca: readFileSync(labPath('pki/ca.crt'), 'utf8'),
+    const job = {
+      kind: 'patch' as const,
+      path: path('configmaps', namespace, `${WRITES_PREFIX}lock`),
       token: await podToken(namespace),
       writes: quick ? 20 : 200,
     };
@@ -103,9 +75,7 @@ export const unrelatedWrite: Part = {
     for (const { policy, pods, latencies } of interleave([...ours, none], quick ? 1 : 6)) {
       await setPolicy(policy);
       await fence(namespace, pods);
-      latencies.push(
-        ...JSON.parse(await cluster.run([process.execPath, WRITER], { input: JSON.stringify(job) })),
-      );
+      latencies.push(...(await timeWrites(job)));
       if ((await fenced()).length !== pods) throw new Error('The Fence changed during a measurement');
     }
     return {

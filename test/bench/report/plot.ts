@@ -6,8 +6,8 @@ import { seconds, type Results, type Series } from './report.ts';
 const WIDTH = 840;
 const [LEFT, PLOT_LEFT, PLOT_RIGHT] = [20, 250, WIDTH - 36];
 const ROW = 20;
-const TICKS = [0.1, 0.3, 1, 3, 10, 30, 100, 300];
-const [SHORTEST, LONGEST] = [0.1, 300];
+const TICKS = [0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300];
+const [SHORTEST, LONGEST] = [0.03, 300];
 const COLOURS = { product: 'good', alternative: 'plain', unsafe: 'bad' };
 
 function x(value: number): number {
@@ -29,7 +29,7 @@ function row({ name, kind, seconds: samples }: Series, y: number): string[] {
 }
 
 export function drawPlot(results: Results): string {
-  const title = 'Time to a new leader';
+  const title = 'Handovers';
   const ticks = TICKS.map((tick) => ({ x: x(tick), label: `${tick} s` }));
   const shapes = [
     text(LEFT, 30, title, { class: 'title' }),

@@ -4,7 +4,8 @@ export interface Verdict {
   what: string;
   measured: string;
   target: string;
-  met: boolean;
+  /** Absent if this lab cannot measure it. */
+  met?: boolean;
 }
 
 /** One row of the plot. */
@@ -47,6 +48,10 @@ const judge =
     target: `${words} ${format(limit).replace(/(\.\d*[1-9])0+\b|\.0+\b/, '$1')}`,
     met: Number.isFinite(value) && holds(value, limit),
   });
+
+export const notMeasured = ({ what, target }: Verdict): Verdict => ({ what, measured: 'n/a', target });
+export const isMissed = ({ met }: Verdict): boolean => met === false;
+export const isMeasured = ({ met }: Verdict): boolean => met !== undefined;
 
 export const atLeast = judge('at least', (value, limit) => value >= limit);
 export const atMost = judge('at most', (value, limit) => value <= limit);

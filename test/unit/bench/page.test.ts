@@ -3,9 +3,9 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { SCENARIOS } from '../../bench/handovers/scenarios.ts';
-import { fillPage } from '../../bench/report/page.ts';
+import { checkPage, fillPage } from '../../bench/report/page.ts';
 import { publish } from '../../bench/report/publish.ts';
+import { atMost, isMissed, notMeasured, seconds } from '../../bench/report/report.ts';
 
 const result = (figure, met = true) => ({
   table: [['Way'], [figure]],
@@ -17,7 +17,7 @@ const result = (figure, met = true) => ({
 test('a run of one part keeps the figures of the others', async (t) => {
   const folder = mkdtempSync(join(tmpdir(), 'bench-'));
   t.after(() => rmSync(folder, { recursive: true }));
-  const order = SCENARIOS.map(({ name }) => name);
+  const order = ['delete', 'crash', 'pod'];
   await publish(folder, Object.fromEntries(order.map((name) => [name, result(`first-${name}`)])), order);
   await publish(folder, { delete: result('second-delete', false) }, order);
 
@@ -28,6 +28,20 @@ test('a run of one part keeps the figures of the others', async (t) => {
   assert.doesNotMatch(page + plot, /first-delete/);
 });
 
+test('a lab that cannot measure a part says so, and keeps the figures of one that could', async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), 'bench-'));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const unable = { ...result('none'), verdicts: [notMeasured(atMost('speed', NaN, 1, seconds))] };
+  const publishPod = async (pod) => {
+    await publish(folder, { pod }, ['pod']);
+    return readFileSync(join(folder, 'performance.md'), 'utf8');
+  };
+  assert.match(await publishPod(unable), /speed .*at most 1 s .*not measured/);
+  assert.equal(unable.verdicts.some(isMissed), false);
+  await publishPod(result('quick'));
+  assert.match(await publishPod(unable), /speed .*quick .*met/);
+});
+
 test('only what is between the markers changes', () => {
   const page = 'a<!-- bench:summary --><!-- /bench:summary -->b<!-- bench:pod -->old<!-- /bench:pod -->c';
   const filled = fillPage(page, { pod: result('$& | x') });
@@ -35,4 +49,5 @@ test('only what is between the markers changes', () => {
   assert.doesNotMatch(filled, /old/);
   assert.equal(fillPage(filled, { pod: result('$& | x') }), filled);
   assert.throws(() => fillPage(page, { burst: result('x') }), /needs <!-- bench:burst -->/);
+  assert.throws(() => checkPage(page, ['pod', 'burst']), /needs <!-- bench:burst -->/);
 });

@@ -39,6 +39,7 @@ const samples = (changes = {}) =>
     clear: { newLeader: 1, release: 0.1, twoWriters: true },
     'after-exit': { newLeader: 11, release: 11 },
     'pre-stop': { newLeader: 2, release: 0.3, byHook: true },
+    uuid: { newLeader: 2.5, release: 0.3, byHook: true },
   }).map(([way, sample]) => ({ way, ...sample, ...changes[way] }));
 const misses = (given) =>
   summarise(scenario, given)
@@ -49,7 +50,7 @@ const misses = (given) =>
 test('the targets are ratios of medians', () => {
   assert.deepEqual(
     summarise(scenario, samples()).verdicts.map(({ measured }) => measured),
-    ['13.0 times', '5.00 times', '300 ms, 3.00 times a preStop with no fence', '0'],
+    ['13.0 times', '5.00 times', '300 ms, 3.00 times a preStop with no fence', '10.4 times', '0'],
   );
   assert.match(misses(samples({ 'pre-stop': { newLeader: 2.1 } })), /^[^,]*ReleaseOnCancel$/);
 });
@@ -58,10 +59,32 @@ test('two writers miss a target in our modes, and only there', () => {
   assert.equal(misses(samples()), '');
   assert.match(misses(samples({ 'pre-stop': { twoWriters: true } })), /two writers/);
   assert.match(misses(samples({ 'after-exit': { twoWriters: true } })), /two writers/);
+  assert.match(misses(samples({ uuid: { twoWriters: true } })), /two writers/);
 });
 
 test('a handover that did not finish misses a target', () => {
   assert.equal(misses(samples().filter(({ way }) => way !== 'after-exit')), 'Handovers that finished');
+});
+
+test('with wait, the target is for the gap, and the table shows what the wait costs', () => {
+  const surge = { ...SCENARIOS.find(({ name }) => name === 'wait-surge'), handovers: 3 };
+  const three = (way, gaps, rest) => gaps.map((gap) => ({ way, gap, newLeader: 40, ...rest }));
+  const report = (gaps) =>
+    summarise(surge, [
+      ...three('on-cancel', [20, 30, 50], { takeover: 0.01, gone: 12 }),
+      ...three('pre-stop-wait', gaps, { takeover: 0.09, gone: 52.5, offered: true }),
+    ]);
+  const { table, verdicts } = report([0.1, 0.25, 3]);
+  assert.deepEqual(table[2], [
+    'pre-stop with wait',
+    '3, 3 offered',
+    '0.25 s (3.00 s)',
+    '0.09 s (0.09 s)',
+    '52.5 s (52.5 s), 40.5 s longer',
+    '0',
+  ]);
+  assert.deepEqual([verdicts[0].measured, verdicts[0].met], ['120.0 times', true]);
+  assert.equal(report([0.1, 0.31, 3]).verdicts[0].met, false);
 });
 
 test('of those that wait for a turn, the most urgent goes first', async () => {
