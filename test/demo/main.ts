@@ -1,54 +1,60 @@
-/** `npm run demo`: deletes the leaders of a labelled and of an unlabelled Deployment, and shows what follows. */
+/** `npm run demo`: restarts a labelled and an unlabelled Deployment of one replica, and shows what follows. */
 import { accessSync, constants, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { Command } from 'commander';
+import { awaitStamp } from '../bench/stamps.ts';
 import { Handover } from '../lab/handover.ts';
 import {
   CLIENT_GO_TIMINGS,
-  deletePod,
+  kubectl,
   openScene,
   sleep,
   startLab,
   until,
   useTemporaryLab,
   whyNoLab,
+  type ElectorOptions,
 } from '../lab/index.ts';
 import { drawAsSvg } from './picture.ts';
 import { Progress } from './progress.ts';
 import { drawInTerminal } from './terminal.ts';
-import { AXIS_START, tell, type Story } from './timeline.ts';
+import { AXIS_START, OFFERED, tell, type Story } from './timeline.ts';
 
 const INTRODUCTION = `
-Two Deployments run the same stock client-go elector, with a 15 s lease.
-A leader writes every 200 ms, and works on for 10 s after SIGTERM.
-One of them has the label lease-handoff.io/election: pre-stop.
+Two Deployments of one replica run the same stock client-go elector, with a 15 s lease.
+A leader writes every 100 ms, and works on for 10 s after SIGTERM.
+One of them has the label lease-handoff.io/election: pre-stop,
+and the annotation lease-handoff.io/wait: 90s.
 `;
-const MISSED = `The hook did not finish within its 1.5 s, so the lock was kept until the leader had exited.
-That is the safe way out on a machine that is short of CPU.
+const MISSED = `The lock was not offered, so the old leader did not wait for its successor.
+That is the safe way out on any fault, such as a machine that is short of CPU.
 `;
+const APP = { replicas: 1, timings: CLIENT_GO_TIMINGS, drain: 10, flags: { 'write-every': '100ms' } };
 const MARGIN_MS = -AXIS_START * 1000;
 
 async function play(progress: Progress): Promise<Story[]> {
   await startLab({ progress: (step) => progress.step(step) });
 
   progress.step('Starting both Deployments, and waiting for their leaders');
-  const { deploy, history } = await openScene('demo');
-  const elect = async (title: string, name: string, mode?: string) => {
-    const elector = await deploy({ name, mode, locks: [name], timings: CLIENT_GO_TIMINGS, drain: 10 });
-    return { title, lock: name, leader: (await elector.settled()).leader };
+  const { deploy, history, namespace } = await openScene('demo');
+  const elect = async (title: string, name: string, ours?: ElectorOptions) => {
+    const elector = await deploy({ ...APP, ...ours, name, locks: [name] });
+    const { leader } = await elector.settled();
+    if (ours) await awaitStamp(history, leader);
+    return { title, lock: name, leader };
   };
   const elections = await Promise.all([
-    elect('With the label', 'labelled', 'pre-stop'),
+    elect('With lease-handoff', 'labelled', { mode: 'pre-stop', annotations: { wait: '90s' } }),
     elect('Without it', 'plain'),
   ]);
   await sleep(MARGIN_MS);
 
-  progress.step('Deleting both leaders, and waiting for the first new one');
+  progress.step('Running `kubectl rollout restart` on both, and waiting for the first new leader');
   const runs = elections.map(({ title, leader, lock }) => ({
     title,
     handover: new Handover(history, leader, lock),
   }));
-  await Promise.all(elections.map(({ leader }) => deletePod(leader)));
+  await kubectl(['rollout', 'restart', 'deployment', '--namespace', namespace]);
   await until('a new leader', () => runs.some(({ handover }) => handover.succession()));
 
   progress.step('Waiting for the other, whose lock has to expire');
@@ -73,7 +79,7 @@ async function main(progress: Progress, svg?: string): Promise<boolean> {
   console.log(INTRODUCTION);
   const stories = await play(progress);
   console.log(`\n${drawInTerminal(stories, process.stdout.columns || 100)}\n`);
-  if (!stories.some(({ moments }) => moments.some(({ what }) => what === 'release'))) console.log(MISSED);
+  if (!stories.some(({ moments }) => moments.some(({ what }) => what === OFFERED))) console.log(MISSED);
   if (svg) {
     writeFileSync(svg, drawAsSvg(stories));
     console.log(`Wrote ${svg}.`);
@@ -82,7 +88,7 @@ async function main(progress: Progress, svg?: string): Promise<boolean> {
 }
 
 const { svg } = new Command('npm run demo --')
-  .description('Show a handover with and without lease-handoff, on a temporary cluster.')
+  .description('Show a rollout with and without lease-handoff, on a temporary cluster.')
   .option('--svg <file>', 'also draw the timeline there', (file) => resolve(process.env.INIT_CWD ?? '', file))
   .parse()
   .opts<{ svg?: string }>();

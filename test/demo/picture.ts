@@ -20,7 +20,7 @@ export function drawAsSvg(stories: Story[]): string {
 
   function draw(story: Story, top: number): string[] {
     const [lanes, below] = [top + 48, top + 48 + 2 * LANE];
-    const idle = x(story.oldWrites.at(-1) ?? 0);
+    const idle = x(story.gap.from);
     const labels = ticks.map((tick) => ({ x: x(tick), label: `${tick} s` }));
     const moments = story.moments.map(({ what, at }, i) => ({ what, at, y: below + 14 + i * MOMENT }));
     return [
@@ -31,7 +31,7 @@ export function drawAsSvg(stories: Story[]): string {
         class: 'gap',
         x: idle,
         y: lanes,
-        width: Math.max(0, x(story.newLeader) - idle),
+        width: Math.max(0, x(story.gap.to) - idle),
         height: 2 * LANE,
       }),
       text(LEFT, lanes + 15, 'Old leader writes'),

@@ -39,7 +39,7 @@ export function drawInTerminal(stories: Story[], columns: number): string {
   ];
   return [
     row('', '', labels),
-    row('since the delete', '', lane('─', ['┴', ticks])),
+    row('since the restart', '', lane('─', ['┴', ticks])),
     ...stories.flatMap(draw),
     `  ${paint('▓ █')} accepted by the API server   ${paint('×')} refused by the fence`,
   ].join('\n');

@@ -1,4 +1,4 @@
-/** What the demo shows of a handover. All times are seconds from the delete call. */
+/** What the demo shows of a handover. All times are seconds from the restart command. */
 import { FENCE_POLICY, type History } from '../lab/index.ts';
 import type { Handover } from '../lab/handover.ts';
 
@@ -15,11 +15,12 @@ export interface Story {
   /** The old leader's writes that the fence refused. */
   refusedWrites: number[];
   newWrites: number[];
-  newLeader: number;
+  /** From the old leader's last accepted write to the new leader's first. */
+  gap: { from: number; to: number };
   overlaps: number;
 }
 
-/** The axis starts a little before the delete, to show the old leader at work. */
+/** The axis starts a little before the restart, to show the old leader at work. */
 export const AXIS_START = -2;
 const TICK = 5;
 
@@ -29,7 +30,12 @@ export function axis(stories: Story[]): { end: number; ticks: number[] } {
   return { end, ticks: Array.from({ length: Math.floor(end / step) + 1 }, (_, i) => i * step) };
 }
 
-export const headline = (story: Story): string => `new leader after ${story.newLeader.toFixed(1)} s`;
+export const OFFERED = 'lock offered';
+
+export function headline({ gap: { from, to } }: Story): string {
+  const gap = Math.max(0, to - from);
+  return `no working leader for ${gap.toFixed(gap < 10 ? 2 : 1)} s`;
+}
 
 export function safety({ overlaps, refusedWrites }: Story): string {
   if (overlaps > 0) return `TWO WRITERS: ${overlaps} old writes were accepted after the new leader's first.`;
@@ -42,14 +48,17 @@ export function tell(title: string, history: History, handover: Handover): Story
   const seconds = ({ at }: { at: number }): number => (at - handover.startedAt) / 1000;
   const { old, next } = handover.writes();
   const [release, succession] = [handover.release(), handover.succession()];
-  if (!succession) throw new Error(`${leader.metadata.name} has no successor`);
+  const [last, first] = [old.at(-1), next[0]];
+  if (!last || !first) throw new Error(`${leader.metadata.name} has no successor`);
 
   const seen = {
-    delete: { at: handover.startedAt },
+    'rollout restart': { at: handover.startedAt },
+    'old pod deleted': handover.deletion(),
+    [OFFERED]: handover.offer(),
     fence: history.fenced(leader),
     [release?.by === 'lease-handoff' ? 'release after exit' : 'release']: release,
     SIGTERM: history.logged(leader, 'sigterm')[0],
-    'last accepted write': old.at(-1),
+    'last accepted write': last,
     'new leader': succession,
   };
   const refused = history.logged(leader, 'write-refused').filter(({ text }) => text.includes(FENCE_POLICY));
@@ -61,7 +70,7 @@ export function tell(title: string, history: History, handover: Handover): Story
     oldWrites: old.map(seconds),
     refusedWrites: refused.map(seconds),
     newWrites: next.map(seconds),
-    newLeader: seconds(succession),
+    gap: { from: seconds(last), to: seconds(first) },
     overlaps: handover.overlaps(),
   };
 }
