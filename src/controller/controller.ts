@@ -34,7 +34,7 @@ export interface ControllerOptions {
 }
 
 export class Controller {
-  /** Whether every watch has listed once. Nothing is decided before that. */
+  /** Whether every watch has listed once, or is set aside. Nothing is decided before that. */
   ready = false;
 
   readonly #context: Context;
@@ -42,8 +42,9 @@ export class Controller {
   readonly #queues: { leaders: Queue; exits: Queue; wake: Queue<number> };
   readonly #stop = new AbortController();
 
-  constructor({ api, config, log, registry, installNamespace }: ControllerOptions) {
-    const cache = new ClusterCache(api, config, log, installNamespace);
+  constructor({ api: unconfined, config, log, registry, installNamespace }: ControllerOptions) {
+    const cache = new ClusterCache(unconfined, config, log, installNamespace);
+    const api = cache.readable.confine(unconfined);
     const metrics = createMetrics(registry);
     const reporter = new Reporter(api, log, metrics);
     const context = {

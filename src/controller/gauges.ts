@@ -21,12 +21,15 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
     labelNames: ['resource'],
     registers: [registry],
     collect() {
+      this.reset();
+      const watches = cache.reflectors.filter(({ setAside }) => !setAside);
       // Of several watches on one resource the stalest is set last.
-      for (const { resource, heardAt } of cache.reflectors.toSorted((a, b) => b.heardAt - a.heardAt)) {
+      for (const { resource, heardAt } of watches.toSorted((a, b) => b.heardAt - a.heardAt)) {
         this.set({ resource }, (Date.now() - heardAt) / 1000);
       }
     },
   });
+  cache.readable.registerGauge(registry);
   // Without a fence and a webhook these would only raise false alarms.
   if (!config.preStop.enabled) return;
   gauge(

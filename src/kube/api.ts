@@ -47,10 +47,18 @@ const WATCH_SECONDS = '25';
 export class Api {
   readonly config: KubeConfig;
   readonly #transport: Transport;
+  #checkRead: ((path: string) => void) | undefined;
 
-  constructor(config: KubeConfig) {
+  constructor(config: KubeConfig, transport = new Transport(config)) {
     this.config = config;
-    this.#transport = new Transport(config);
+    this.#transport = transport;
+  }
+
+  /** An Api on the same connections, whose reads fail if `check` throws once the answer is in. */
+  withReadCheck(check: (path: string) => void): Api {
+    const api = new Api(this.config, this.#transport);
+    api.#checkRead = check;
+    return api;
   }
 
   /** Undefined if there is no such object. */
@@ -84,8 +92,14 @@ export class Api {
     return this.call('PATCH', path, patch, { ...options, headers });
   }
 
-  /** A 429 means that nothing was done, so any call is tried again, for as long as its time allows. */
   async call<T>(method: string, path: string, body?: object, options: CallOptions = {}): Promise<T> {
+    const answer = await this.#call<T>(method, path, body, options);
+    if (method === 'GET') this.#checkRead?.(path);
+    return answer;
+  }
+
+  /** A 429 means that nothing was done, so any call is tried again, for as long as its time allows. */
+  async #call<T>(method: string, path: string, body: object | undefined, options: CallOptions): Promise<T> {
     const { query, headers, timeoutMs } = options;
     // A plugin may wait for a person to log in. That counts only against a time that the caller has set.
     const ready = timeoutMs === undefined ? await this.#transport.credential() : undefined;

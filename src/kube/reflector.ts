@@ -9,6 +9,8 @@ import { pathOf, type Resource } from './paths.ts';
 /** A server that is down is wanted back at once. One that is overloaded needs to be left alone. */
 const WHEN_DOWN: Backoff = { firstMs: 100, longestMs: 3000 };
 const WHEN_BUSY: Backoff = { firstMs: 1000, longestMs: 15_000 };
+/** A right that is missing seldom comes back soon, and each try is a line in the cluster's audit log. */
+const WHEN_SET_ASIDE: Backoff = { firstMs: 100, longestMs: 10_000 };
 
 /** A watch that stayed open for this long has worked, however it ended. */
 const SOUND_WATCH_MS = 3000;
@@ -40,10 +42,12 @@ export interface Source<Raw, T> {
  */
 export class Reflector<Raw extends Stored, T> {
   readonly items = new Map<string, T>();
-  /** Resolves after the first list that succeeded. */
+  /** Resolves after the first list that succeeded, or once it is set aside. */
   readonly synced: Promise<void>;
   /** When the API server last showed that the copy is current. */
   heardAt = Date.now();
+  /** Whether it is for one namespace and is forbidden there, as it also is once that namespace is deleted. */
+  setAside = false;
 
   readonly #api: Api;
   readonly #source: Source<Raw, T>;
@@ -65,6 +69,10 @@ export class Reflector<Raw extends Stored, T> {
     return this.#source.resource.resource;
   }
 
+  get namespace(): string | undefined {
+    return this.#source.namespace;
+  }
+
   /** Never rejects. */
   async run(stop: AbortSignal): Promise<void> {
     let failures = 0;
@@ -74,7 +82,8 @@ export class Reflector<Raw extends Stored, T> {
       if (this.#watchedFor() > SOUND_WATCH_MS) failures = 0;
       const busy = hasStatus(error, 429);
       if (this.#watchedFor() > SOUND_WATCH_MS && !busy) continue;
-      await sleep(pauseAfter(error, failures++, busy ? WHEN_BUSY : WHEN_DOWN), undefined, { ref: false });
+      const usual = this.setAside ? WHEN_SET_ASIDE : WHEN_DOWN;
+      await sleep(pauseAfter(error, failures++, busy ? WHEN_BUSY : usual), undefined, { ref: false });
     }
   }
 
@@ -89,9 +98,17 @@ export class Reflector<Raw extends Stored, T> {
       // A refusal may mean that our version is no longer served, whereas a broken connection can resume.
       const refused = error instanceof ApiError && !RESUMABLE.includes(error.status);
       if (refused || error instanceof SyntaxError) this.#version = undefined;
-      this.#log.warn({ cause: (error as Error).message }, 'watch failed, and will be retried');
+      if (this.namespace !== undefined && hasStatus(error, 403, 404)) this.#setAside(error);
+      else this.#log.warn({ cause: (error as Error).message }, 'watch failed, and will be retried');
       return error;
     }
+  }
+
+  #setAside({ message }: ApiError): void {
+    if (!this.setAside)
+      this.#log.warn({ cause: message }, 'nothing is freed in this namespace until it may be watched');
+    this.setAside = true;
+    this.#onSynced();
   }
 
   #watchedFor(): number {
@@ -118,6 +135,8 @@ export class Reflector<Raw extends Stored, T> {
     const query = { ...this.#source.selectors, resourceVersion: this.#version, allowWatchBookmarks: 'true' };
     const onOpen = (): void => {
       this.#watchingSince = this.heardAt = Date.now();
+      if (this.setAside) this.#log.info('the watch is allowed again');
+      this.setAside = false;
     };
     for await (const event of this.#api.watch<Raw>(this.#path, query, stop, onOpen)) this.#apply(event);
   }
@@ -153,3 +172,6 @@ export class Reflector<Raw extends Stored, T> {
     if (before !== undefined || after !== undefined) this.#source.onChange(before, after, last);
   }
 }
+
+/** What can be used of a Reflector without knowing what it keeps. */
+export type AnyReflector = Omit<Reflector<Stored, unknown>, 'items'>;

@@ -1,19 +1,26 @@
-/** The two values that narrow an install. */
+/** The two values that narrow an install, and the FlowSchemas that follow one of them. */
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { after } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
+import { checkNamespaces } from '../../src/diagnose/check/namespaces.ts';
+import { findInstall } from '../../src/diagnose/install.ts';
+import { connect } from '../../src/kube/connect.ts';
 import {
   api,
   assertReleasedBeforeSigterm,
   deletePod,
   deployUnawareLeader,
   type Json,
+  labPath,
   labTest,
   path,
   PRODUCT,
   product,
   until,
 } from '../lab/index.ts';
+import { loopbackKubeconfig } from '../lab/loopback.ts';
 
 const values = product.values();
 after(() => product.install(values));
@@ -45,10 +52,53 @@ async function isChanged(namespace: string): Promise<boolean> {
 const complaints = async () =>
   (await product.logs()).map(({ text }) => text).filter((text) => /forbidden/i.test(text));
 
+/** The FlowSchema under which the API server takes a call of this account, be the call allowed or not. */
+async function flowOf(account: string, method: string, url: string): Promise<string> {
+  const headers = { 'impersonate-user': `system:serviceaccount:${account}` };
+  const [response] = await once(
+    request({ socketPath: labPath('api.sock'), method, path: url, headers }).end(),
+    'response',
+  );
+  response.destroy();
+  const schemas = await api.list('/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas');
+  return schemas.find(({ metadata }) => metadata.uid === response.headers['x-kubernetes-pf-flowschema-uid'])
+    .metadata.name;
+}
+
+async function assertFlows(listed: string, outside: string): Promise<void> {
+  const [app, lease] = [`${listed}:app`, path('leases', listed, 'none')];
+  const expected = {
+    [PRODUCT]: [
+      [`${PRODUCT}:${PRODUCT}`, 'GET', path('pods', listed)],
+      [`${PRODUCT}:${PRODUCT}`, 'GET', path('fences', '', 'default')],
+      [`${PRODUCT}:${PRODUCT}-proof`, 'PATCH', path('configmaps', PRODUCT, `${PRODUCT}-proof`)],
+    ],
+    [`${PRODUCT}-elections`]: [
+      ...['GET', 'PUT', 'PATCH'].map((method) => [app, method, lease]),
+      [app, 'GET', path('leaders', '', 'none')],
+    ],
+    'service-accounts': [
+      [app, 'GET', path('leases', listed)],
+      [app, 'GET', path('leases', outside, 'none')],
+      [app, 'GET', path('configmaps', listed, 'none')],
+      [`${listed}:${PRODUCT}`, 'GET', path('pods', listed)],
+    ],
+  };
+  for (const [flow, calls] of Object.entries(expected)) {
+    for (const call of calls) assert.equal(await flowOf(...call), flow, call.join(' '));
+  }
+}
+
 labTest('with namespaces, it hands over there and has no right elsewhere', async (scene) => {
   const { namespace, history } = scene;
   const outside = await scene.addNamespace();
-  await product.install({ namespaces: [namespace], configMapLocks: [namespace], replicas: 1 });
+  await product.install({
+    namespaces: [namespace],
+    configMapLocks: [namespace],
+    replicas: 1,
+    flowSchema: { enabled: true },
+  });
+  await assertFlows(namespace, outside);
 
   const confined = ['configmaps', 'events', 'leases', 'pods'];
   const held = async (where: string) =>
@@ -67,6 +117,53 @@ labTest('with namespaces, it hands over there and has no right elsewhere', async
   await until('the Event', () => history.events('LockReleased').length > 0);
   assert.deepEqual(await complaints(), []);
 });
+
+labTest(
+  'a listed namespace that is gone stops no other, and is taken up again without a restart',
+  async (scene) => {
+    const { namespace, history } = scene;
+    const doomed = await scene.addNamespace();
+    const settings = { namespaces: [namespace, doomed], replicas: 1 };
+    await product.install(settings);
+    const client = connect({ kubeconfig: await loopbackKubeconfig() });
+    scene.defer(() => client.close());
+    const check = async () => checkNamespaces({ api: client, install: await findInstall(client, PRODUCT) });
+    const readable = async () => {
+      const { sum } = await product.metrics();
+      return [namespace, doomed]
+        .map((name) => sum('lease_handoff_namespace_readable', { listed_namespace: name }))
+        .join();
+    };
+
+    await api.delete(path('namespaces', '', doomed));
+    const { old, leader, next } = await deployUnawareLeader(scene, { drain: 2 });
+    await until('the namespace to be gone', async () => !(await api.find(path('namespaces', '', doomed))));
+    await api.delete(path('pods', PRODUCT, (await product.pods())[0].metadata.name), {
+      gracePeriodSeconds: 1,
+    });
+    await product.ready();
+    const [replica] = await product.pods();
+    assert.equal(await readable(), '1,0');
+    assert.deepEqual(await check(), {
+      result: 'failed',
+      message: `nothing is freed in ${doomed} (it does not exist)`,
+    });
+
+    await deletePod(leader);
+    await assertReleasedBeforeSigterm(history, leader);
+    await next.leader();
+    await old.gone(leader);
+    await history.assertOneWriter();
+
+    // The controller's Role went with the namespace, so the chart must be applied again.
+    await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: doomed } });
+    assert.match((await check()).message, /\(the controller may not watch its pods or leases\)/);
+    await product.install(settings, { wait: false });
+    await until('the namespace to be readable', async () => (await readable()) === '1,1');
+    assert.equal((await check()).result, 'ok');
+    assert.equal((await product.pods())[0].metadata.uid, replica.metadata.uid);
+  },
+);
 
 labTest('with preStop.enabled: false, no pod is changed and locks are released after exit', async (scene) => {
   const { namespace, history } = scene;

@@ -19,9 +19,10 @@ import {
   POLICY_BINDINGS,
   type Resource,
 } from '../../kube/paths.ts';
-import { Reflector, type Source } from '../../kube/reflector.ts';
+import { type AnyReflector, Reflector, type Source } from '../../kube/reflector.ts';
 import { LockCache } from './locks.ts';
 import { PodCache } from './pods.ts';
+import { ReadableNamespaces } from './readable.ts';
 import { slimPod } from './slim-pod.ts';
 
 interface Changes {
@@ -38,7 +39,8 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly locks = new LockCache();
   /** By name, which is the pod's UID. */
   readonly leaders = new Map<string, Leader>();
-  readonly reflectors: Pick<Reflector<Stored, unknown>, 'run' | 'synced' | 'heardAt' | 'resource'>[] = [];
+  readonly reflectors: AnyReflector[] = [];
+  readonly readable = new ReadableNamespaces(this.reflectors);
   fence: Fence | undefined;
   /** The install's Namespace, which holds the Fence's backup. */
   home: Stored | undefined;
