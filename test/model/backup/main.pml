@@ -2,7 +2,8 @@
  * The fence's backup: one pod's entry and its copy, two replicas, an API server that restarts and then sees only the
  * copy, an administrator who deletes the Fence, and someone who forges a copy.
  *
- * Once the controller has copied the entry, the old leader never writes beside its successor.
+ * Once the controller has copied the entry, the old leader never writes beside its successor. A new Fence also gets
+ * the entries that its creator last saw, but that replica's watch may lag, so the model does not count on it.
  */
 
 bool deleting;
@@ -12,7 +13,8 @@ bool lock_lost;
 bool fence_exists = true;
 bool entry;
 bool copy;
-bool copied; /* Only the assertion knows that the controller, and no forger, wrote the copy. */
+bool deleted_before;
+bool copied; /* For the assertion: the controller wrote the copy, while the Fence still had the entry. */
 bool finds_fence = true; /* The API server has the Fence's kind in its list. */
 
 #ifdef NO_BACKUP_POLICY
@@ -46,7 +48,13 @@ proctype Cluster() {
   :: d_step { !deleting -> deleting = true }
   :: d_step { deleting && token_valid -> token_valid = false }
   :: d_step { finds_fence = !finds_fence } /* a restart, and the next read of discovery */
-  :: d_step { fence_exists -> fence_exists = false; entry = false }
+  :: d_step {
+       fence_exists && !deleted_before -> fence_exists = false;
+#ifndef DELETED_TWICE
+       deleted_before = true;
+#endif
+       entry = false
+     }
   :: d_step { !copy -> set_copy(true) } /* the forger */
   od
 }
@@ -68,12 +76,12 @@ proctype Pod() {
   od
 }
 
-mtype = { idle, read_namespace, copying, dropping, restoring, creating };
+mtype = { idle, read_namespace, copying, dropping, creating };
 
 #ifdef RESTORE_ANY_COPY
 #define worth_restoring saw_copy
 #else
-#define worth_restoring (saw_copy && deleting && token_valid)
+#define worth_restoring (saw_copy && deleting)
 #endif
 
 inline rest() {
@@ -96,29 +104,26 @@ proctype Replica(byte me) {
        step = read_namespace
      }
   :: d_step { step == read_namespace && entry && lock_lost && !saw_copy -> step = copying }
-  :: d_step { step == copying && is_current(me) -> set_copy(true); copied = true; rest() }
-
-  /* A Fence that lacks the entry is no reason to drop the copy: it may be a new one. */
-#if defined(NO_RESTORE) || defined(RESTORE_ONLY_AT_CREATE)
-  :: d_step { step == read_namespace && saw_copy && fence_exists && !entry -> step = dropping }
-#else
-  :: d_step { step == read_namespace && saw_copy && !entry && (!deleting || !token_valid) -> step = dropping }
-  :: d_step { step == read_namespace && !entry && worth_restoring -> step = restoring }
-#endif
-  :: d_step { step == dropping && is_current(me) -> set_copy(false); rest() }
   :: d_step {
-       step == restoring && fence_exists ->
-#ifdef NEVER_RESTORED
-       bool restored_from_copy = copied && !entry;
-       assert(!restored_from_copy);
+       step == copying && is_current(me) -> set_copy(true);
+#ifdef COPY_AFTER_THE_DELETE
+       copied = true;
+#else
+       copied = copied || entry;
 #endif
-       add_entry();
        rest()
      }
+  :: d_step { step == read_namespace && saw_copy && fence_exists && !entry -> step = dropping }
+  :: d_step { step == dropping && is_current(me) -> set_copy(false); rest() }
 
-  :: d_step { step == read_namespace && !fence_exists -> saw_copy = worth_restoring; step = creating }
+  /* A replica that has found the Fence gone reads the Namespace afresh. */
+  :: d_step { step == read_namespace && !fence_exists -> saw_copy = copy; saw_copy = worth_restoring; step = creating }
   :: d_step {
        step == creating && !fence_exists -> fence_exists = true;
+#ifdef NEVER_RESTORED
+       bool restored_from_copy = saw_copy && copied;
+       assert(!restored_from_copy);
+#endif
 #ifndef NO_RESTORE
        if
        :: saw_copy -> add_entry()
