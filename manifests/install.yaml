@@ -67,7 +67,7 @@ data:
         "enabled": true
       },
       "shim": {
-        "image": "lease-handoff:0.1.0",
+        "image": "lease-handoff:0.1.0-shim",
         "pullPolicy": "IfNotPresent",
         "pullSecrets": []
       },
@@ -470,7 +470,7 @@ spec:
         app.kubernetes.io/name: lease-handoff
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: 7e0fcfaf18d1542dba8f5ce5d636c0de386122748e6724e8bfdcc98a521c83e0
+        checksum/config: 85102e6682fddb71ae97381d2216596ac24651cfe706f9205fa7af72ed7d7847
     spec:
       serviceAccountName: lease-handoff
       automountServiceAccountToken: true
@@ -498,6 +498,26 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      # Only pulls the shim's image: given no path, install does nothing. If that image was never pushed, the
+      # rollout stops here, before a replica has added it to pods that then could not start.
+      initContainers:
+        - name: pull-shim
+          image: "lease-handoff:0.1.0-shim"
+          imagePullPolicy: IfNotPresent
+          command: [/usr/local/bin/lease-handoff-shim, install]
+          resources:
+            limits:
+              cpu: "1"
+              memory: 256Mi
+            requests:
+              cpu: 50m
+              memory: 160Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
       containers:
         - name: lease-handoff
           image: "lease-handoff:0.1.0"
@@ -571,6 +591,8 @@ metadata:
     app.kubernetes.io/name: lease-handoff
     app.kubernetes.io/version: "0.1.0"
   annotations:
+    # AKS would add to the selectors: kube-system would get no hook, and the next upgrade would meet a conflict.
+    admissions.enforcer/disabled: "true"
     cert-manager.io/inject-ca-from: "lease-handoff/lease-handoff"
 webhooks:
   - name: inject.lease-handoff.io

@@ -1,4 +1,4 @@
-# Tests every change. A tag vX.Y.Z also publishes the image and the chart, which needs:
+# Tests every change. A tag vX.Y.Z also publishes the images and the chart, which needs:
 #   variable REGISTRY   a host and a path, such as registry.example.com/platform
 #   secrets REGISTRY_USERNAME and REGISTRY_PASSWORD
 name: CI
@@ -48,12 +48,20 @@ jobs:
         with:
           persist-credentials: false
       - run: docker build --tag lease-handoff .
+      - run: docker build --target shim --tag lease-handoff:shim .
       - name: Run both entry points as a strict cluster would
         run: |
           strict=(--rm --user 12345 --read-only --cap-drop ALL --tmpfs /out:exec)
           docker run "${strict[@]}" lease-handoff certs --out /out/tls
           docker run "${strict[@]}" --entrypoint sh lease-handoff \
             -c '/usr/local/bin/lease-handoff-shim install /out/shim && test -x /out/shim'
+      - name: See that the shim's image is small, and installs the shim
+        run: |
+          (($(docker image inspect --format '{{.Size}}' lease-handoff:shim) <= 8000000))
+          out=$(mktemp -d) && chmod 777 "$out"
+          docker run --rm --user 12345 --read-only --cap-drop ALL --volume "$out:/out" \
+            --entrypoint /shim lease-handoff:shim install /out/shim
+          test -x "$out/shim"
 
   publish:
     if: github.ref_type == 'tag'
@@ -81,10 +89,12 @@ jobs:
         run: |
           docker login "${REGISTRY%%/*}" --username "$USERNAME" --password-stdin <<<"$PASSWORD"
           helm registry login "${REGISTRY%%/*}" --username "$USERNAME" --password-stdin <<<"$PASSWORD"
-      - name: Push the image
-        run: docker buildx build --platform linux/amd64,linux/arm64 --tag "$REGISTRY/lease-handoff:$VERSION" --push .
+      - name: Push the images
+        run: |
+          docker buildx build --platform linux/amd64,linux/arm64 --tag "$REGISTRY/lease-handoff:$VERSION" --push .
+          docker buildx build --platform linux/amd64,linux/arm64 --target shim --tag "$REGISTRY/lease-handoff:$VERSION-shim" --push .
       - name: Push the chart, with that registry as its default
         run: |
-          yq --inplace '.image.registry = strenv(REGISTRY)' manifests/chart/values.yaml
+          yq --inplace '.registry = strenv(REGISTRY)' manifests/chart/values.yaml
           helm package manifests/chart
           helm push "lease-handoff-$VERSION.tgz" "oci://$REGISTRY/charts"

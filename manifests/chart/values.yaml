@@ -31,9 +31,14 @@ preStop:
   # Removing the fence under a leader that still drains gives two writers: see docs/install.md first.
   enabled: true
 
-# One image holds the controller and the shim.
+# Where both images are, such as registry.example.com/platform: lease-handoff:<version> with the controller, and
+# lease-handoff:<version>-shim with the shim alone. Every node that runs a hooked pod must be able to pull from it.
+registry: ''
+
+# The controller's image. It holds the shim too. If you name another here, or forbid pulls, hooked pods get that
+# one unless shim.image is set: nothing says that there is a small image beside it.
 image:
-  # Such as registry.example.com/platform. Every node that runs a pre-stop pod must be able to pull from it.
+  # Empty means `registry`.
   registry: ''
   repository: lease-handoff
   # Empty means the chart's appVersion.
@@ -46,9 +51,13 @@ image:
 # For the controller's own pods, each as { name: ... }.
 imagePullSecrets: []
 
-# The init container that is added to pre-stop pods.
+# The program that is added to hooked pods.
 shim:
-  # A whole image reference. Empty means the controller's.
+  # init-container copies it into an emptyDir. image-volume mounts its image, with neither of the two, and needs
+  # Kubernetes 1.35 and containerd 2.1 on every node: `lease-handoff check` tells. A pod in which the hook runs
+  # the app's own preStop always gets the init container.
+  delivery: init-container
+  # A whole image reference. For the default, see `registry` and `image`.
   image: ''
   # Empty means image.pullPolicy.
   pullPolicy: ''

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../core/enrolment/settings.ts';
-import { PULL_POLICIES } from '../core/inject/delivery.ts';
+import { DELIVERIES, PULL_POLICIES, type ShimImage } from '../core/inject/delivery.ts';
 import { ELECTION_LABEL, WAIT_ANNOTATION } from '../core/names.ts';
 import { MAX_INPUT_MIB, readInput } from '../manifest/input.ts';
 import { ManifestError } from '../manifest/problem.ts';
@@ -10,6 +10,7 @@ import { DEFAULT_IMAGE } from '../version.ts';
 interface InjectFlags {
   election?: string;
   image: string;
+  delivery: ShimImage['delivery'];
   imagePullPolicy: string;
   imagePullSecret?: string[];
 }
@@ -35,12 +36,21 @@ export function injectCommand(): Command {
       "a pull secret for that image, in the pod's namespace (repeatable)",
       (name, earlier: string[] | undefined) => [...(earlier ?? []), word(name)],
     )
+    .addOption(
+      new Option(
+        '--delivery <way>',
+        'how the shim gets into the pod; image-volume needs Kubernetes 1.35 and containerd 2.1',
+      )
+        .choices(DELIVERIES)
+        .default('init-container'),
+    )
     .action(inject);
 }
 
 async function inject(file: string, flags: InjectFlags): Promise<void> {
   const { injectManifest } = await import('../manifest/inject.ts');
-  const shim = { image: flags.image, pullPolicy: flags.imagePullPolicy, pullSecrets: flags.imagePullSecret };
+  const { image, delivery, imagePullPolicy: pullPolicy, imagePullSecret: pullSecrets } = flags;
+  const shim = { image, delivery, pullPolicy, pullSecrets };
   // Messages quote the file, whose control characters must not reach a terminal.
   const about = (message: string, line?: number): string =>
     `${file === '-' ? '<stdin>' : file}${line ? `:${line}` : ''}: ${message}`.replace(/\p{Cc}/gu, ' ');

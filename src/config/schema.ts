@@ -4,7 +4,7 @@ import type { Target } from '../core/enrolment/enrol.ts';
 import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../core/enrolment/lock-patterns.ts';
 import { NAMESPACE_NAME, watches } from '../core/enrolment/namespaces.ts';
 import { CLEAR, ON_CRASH } from '../core/enrolment/settings.ts';
-import { PULL_POLICIES } from '../core/inject/delivery.ts';
+import { DELIVERIES, PULL_POLICIES } from '../core/inject/delivery.ts';
 
 // These end up in paths and selectors, which have no escaping.
 const namespace = z.string().regex(NAMESPACE_NAME, 'must be a namespace name');
@@ -74,6 +74,7 @@ const fields = z.strictObject({
   shim: z
     .strictObject({
       image: z.string().regex(/^\S+$/, 'must be an image reference').optional(),
+      delivery: z.enum(DELIVERIES).optional(),
       pullPolicy: z.enum(PULL_POLICIES).optional(),
       pullSecrets: z.array(z.string().min(1)).default([]),
     })

@@ -44,7 +44,13 @@ export interface LifecycleHandler {
 
 export interface SecurityContext {
   runAsUser?: number;
+  runAsGroup?: number;
   runAsNonRoot?: boolean;
+  seLinuxOptions?: object;
+  seccompProfile?: { type: string };
+  appArmorProfile?: { type: string };
+  allowPrivilegeEscalation?: boolean;
+  readOnlyRootFilesystem?: boolean;
   privileged?: boolean;
   capabilities?: { add?: string[]; drop?: string[] };
 }
@@ -52,6 +58,14 @@ export interface SecurityContext {
 export interface Resources {
   requests?: Record<string, string | number>;
   limits?: Record<string, string | number>;
+}
+
+/** One entry of a LimitRange's `spec.limits`. The API server has derived the defaults from `min` and `max`. */
+export interface LimitRangeItem {
+  type: string;
+  min?: StringMap;
+  default?: StringMap;
+  defaultRequest?: StringMap;
 }
 
 export interface Container {
@@ -74,6 +88,7 @@ export interface Volume {
   name: string;
   hostPath?: object;
   emptyDir?: object;
+  image?: { reference?: string };
   secret?: { secretName: string; items?: SecretSource['items'] };
   projected?: { sources?: { serviceAccountToken?: { audience?: string }; secret?: SecretSource }[] };
 }

@@ -23,8 +23,10 @@ const strings = z.record(z.string(), text.nullable(), 'must be a map').nullish()
 const quantity = z
   .union([z.string(), z.number(), z.bigint().transform(String)], 'must be a quantity')
   .nullish();
-const amounts = map({ cpu: quantity, memory: quantity });
+const amounts = map({ cpu: quantity, memory: quantity, 'ephemeral-storage': quantity });
 const resources = map({ limits: amounts, requests: amounts });
+
+const users = { runAsUser: whole.nullish(), runAsGroup: whole.nullish(), runAsNonRoot: flag };
 
 const preStop = map({
   exec: map({ command: list(text) }),
@@ -48,7 +50,7 @@ const container = z.looseObject(
     volumeDevices: maps({ devicePath: text }),
     lifecycle: map({ preStop }),
     resources,
-    securityContext: map({ capabilities: map({ add: list(text) }) }),
+    securityContext: map({ capabilities: map({ add: list(text), drop: list(text) }), ...users }),
   },
   'must be a map',
 );
@@ -65,7 +67,7 @@ const pod = z.looseObject({
       imagePullSecrets: maps({}),
       automountServiceAccountToken: flag,
       terminationGracePeriodSeconds: whole.nullish(),
-      securityContext: map({ runAsUser: whole.nullish(), runAsNonRoot: flag }),
+      securityContext: map(users),
       resources,
     },
     'must be a map',

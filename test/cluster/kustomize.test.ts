@@ -17,7 +17,9 @@ function assertBothImagesMoved(manifest: string): void {
   const find = (kind: string) => objects.find((object) => object?.kind === kind);
   const image = `${REGISTRY}/${DEFAULT_IMAGE}`;
   assert.equal(find('Deployment').spec.template.spec.containers[0].image, image);
-  assert.equal(parseConfig(find('ConfigMap').data['config.yaml']).shim.image, image);
+  assert.equal(find('Deployment').spec.template.spec.initContainers[0].image, `${image}-shim`);
+  // Either image holds the shim.
+  assert.equal(parseConfig(find('ConfigMap').data['config.yaml']).shim.image?.replace(/-shim$/, ''), image);
 }
 
 test("the docs' sed command moves the controller and the shim to the registry", async () => {

@@ -1,5 +1,13 @@
 import assert from 'node:assert/strict';
-import { buildProductImage, deletePod, type Json, labTest, loadImage, product } from '../lab/index.ts';
+import {
+  buildProductImage,
+  buildShimImage,
+  deletePod,
+  type Json,
+  labTest,
+  loadImage,
+  product,
+} from '../lab/index.ts';
 
 labTest('handovers go on, with one writer, through an upgrade and back', async ({ deploy, history }) => {
   const values = product.values();
@@ -46,5 +54,6 @@ labTest('handovers go on, with one writer, through an upgrade and back', async (
   assert.equal(history.releases().length, deleted.length);
   // A pod that was admitted while no replica answered would have no init container.
   const shims = history.changes('pods').map(({ object }) => object.spec.initContainers?.[0].image);
-  assert.deepEqual(new Set(shims), new Set([current.name, next]));
+  // With image.tag set there need be no small image, and the lab has none for that tag.
+  assert.deepEqual(new Set(shims), new Set([(await buildShimImage()).name, next]));
 });

@@ -1,6 +1,6 @@
-/** The product's image, built from the working tree with the Dockerfile's layout. */
+/** The product's images, built from the working tree with the Dockerfile's layout. */
 import { existsSync, readFileSync } from 'node:fs';
-import { cp, mkdir } from 'node:fs/promises';
+import { cp, mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cached, hashOf } from './cache.ts';
 import { exec } from './exec.ts';
@@ -26,10 +26,18 @@ const appLayer = (): Promise<string> =>
     await cp(join(ROOT, 'package.json'), join(folder, 'app/package.json'));
   });
 
+const SHIM = 'usr/local/bin/lease-handoff-shim';
+
 const shimLayer = (): Promise<string> =>
-  cached('shim', hashOf(['shim/**']), (folder) =>
-    exec(join(ROOT, 'shim/build'), [join(folder, 'usr/local/bin/lease-handoff-shim')]),
-  );
+  cached('shim', hashOf(['shim/**', 'Dockerfile']), async (folder) => {
+    await exec(join(ROOT, 'shim/build'), [join(folder, SHIM)]);
+    await symlink(SHIM, join(folder, 'shim'));
+  });
+
+export async function buildShimImage(): Promise<Image> {
+  const name = `lease-handoff:${read('package.json').version}-shim`;
+  return { name, layers: [await shimLayer()], entrypoint: [`/${SHIM}`], user: '65532' };
+}
 
 export async function buildProductImage(): Promise<Image> {
   return {

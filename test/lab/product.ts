@@ -9,7 +9,7 @@ import { loadImage } from './images.ts';
 import { parseMetrics, type Metrics } from './metrics.ts';
 import { PodLogs, type LogLine } from './pod-logs.ts';
 import { callPod, isReady } from './pods.ts';
-import { buildProductImage } from './product-image.ts';
+import { buildProductImage, buildShimImage } from './product-image.ts';
 import { labPath, ROOT, type Json } from './settings.ts';
 import { until } from './wait.ts';
 
@@ -51,6 +51,7 @@ async function install(values: Json = {}, { wait = true } = {}): Promise<void> {
   await Promise.all([...new Set(namespaces.flat())].filter(Boolean).map(ensureNamespace));
   const [image, caBundle] = await Promise.all([buildProductImage(), ensureCertificate()]);
   await loadImage(image);
+  await loadImage(await buildShimImage());
 
   // The image's tag stays the same when the source changes, so the annotation makes the pods roll.
   const base = {
@@ -102,7 +103,7 @@ async function injects(): Promise<boolean> {
   const metadata = { generateName: 'probe-', namespace, labels: { 'lease-handoff.io/election': 'pre-stop' } };
   const spec = { containers: [{ name: 'app', image: 'none' }] };
   const pod = await api.create({ apiVersion: 'v1', kind: 'Pod', metadata, spec }, '?dryRun=All');
-  return pod.spec.initContainers !== undefined;
+  return pod.spec.containers[0].lifecycle !== undefined;
 }
 
 /** Whether the API server refuses a fenced pod's write now. It fences a made-up pod, and sends an empty patch as it. */

@@ -1,9 +1,11 @@
 /** No test builds the image, so these hold the Dockerfile to what the rest of the project assumes of it. */
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { deliverShim } from '../../src/core/inject/delivery.ts';
+import { SHIM_FOLDER, SHIM_PATH } from '../../src/core/names.ts';
+import { buildShimImage } from '../lab/product-image.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const read = (file: string) => readFileSync(join(ROOT, file), 'utf8');
@@ -19,15 +21,23 @@ test("it runs the package's bin as a numeric user", () => {
   assert.match(image, /^USER [1-9]\d*$/m);
 });
 
-test('it holds the app, and the shim where the init container looks for it', () => {
+test('both images hold the shim where the init container and an image volume look for it', () => {
   const patch = JSON.stringify(deliverShim({ containers: [] }, [], { image: 'any' }));
   const [shim] = matches(patch, /"command":\["(.*?)"/g);
-  assert.deepEqual(matches(image, /^COPY .* (\S+)$/gm), [
-    '/app/package.json',
-    '/app/node_modules',
-    '/app/dist',
-    shim,
+  assert.deepEqual(matches(stages[0], /shim\/build \S+ \/out(\S+)/g), [shim]);
+  assert.ok(stages[0].includes(`ln -s ${shim.slice(1)} ${SHIM_PATH.replace(SHIM_FOLDER, '/out')} `));
+  const copies = (stage: string) => matches(stage, /^COPY --from=\S+ (.*)$/gm);
+  assert.deepEqual(copies(stages[1]), ['/out/ /']);
+  assert.deepEqual(copies(image), [
+    ...['package.json', 'node_modules', 'dist'].map((name) => `/build/${name} /app/${name}`),
+    '/out/ /',
   ]);
+});
+
+test("the shim's image has a numeric user, and at most 8 MB, which the emptyDir holds twice", async () => {
+  assert.match(stages[1], /^FROM scratch AS shim$.*^USER [1-9]\d*$/ms);
+  const { size } = statSync(join((await buildShimImage()).layers[0], 'shim'));
+  assert.ok(size <= 8e6, `${size} bytes`);
 });
 
 test('the build context is exactly what it copies', () => {
@@ -40,6 +50,7 @@ test('it uses the versions of Node and Go that the tests do', () => {
   const [node, go] = matches(read('environment.yml'), /- (?:nodejs|go-nocgo)=(\S+)/g);
   assert.deepEqual(matches(stages.join(''), /^FROM (?:--\S+ )?(\S+)/gm), [
     `golang:${go}`,
+    'scratch',
     `node:${node}-slim`,
     `node:${node}-slim`,
   ]);

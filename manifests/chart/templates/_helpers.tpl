@@ -16,7 +16,18 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 
 {{- define "lease-handoff.image" -}}
 {{- with .Values.image -}}
-{{ with .registry }}{{ trimSuffix "/" . }}/{{ end }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
+{{ with .registry | default $.Values.registry }}{{ trimSuffix "/" . }}/{{ end }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/*
+No hooked pod starts without this image. Values that name the controller's image may be older than the shim's
+own, or point to a mirror that lacks it. The controller's is sure to be there.
+*/}}
+{{- define "lease-handoff.shimImage" -}}
+{{- with .Values.image }}
+{{- $named := or .registry .tag .digest (ne .repository "lease-handoff") (eq .pullPolicy "Never") -}}
+{{ $.Values.shim.image | default (print (include "lease-handoff.image" $) (empty $named | ternary "-shim" "")) }}
 {{- end }}
 {{- end }}
 
@@ -36,9 +47,11 @@ What `serve --config` reads. It is JSON, which is YAML with every string quoted:
 */}}
 {{- define "lease-handoff.config" -}}
 {{- $shim := dict
-  "image" (.Values.shim.image | default (include "lease-handoff.image" .))
+  "image" (include "lease-handoff.shimImage" .)
   "pullPolicy" (.Values.shim.pullPolicy | default .Values.image.pullPolicy)
   "pullSecrets" (.Values.shim.pullSecrets | default list) -}}
+{{- /* The default is left out, since the config of an earlier release's image has no such key. */}}
+{{- if eq (toString .Values.shim.delivery) "image-volume" }}{{ $_ := set $shim "delivery" "image-volume" }}{{ end -}}
 {{ pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) | toPrettyJson }}
 {{- end }}
 

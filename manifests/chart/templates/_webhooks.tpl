@@ -8,8 +8,10 @@
 name: lease-handoff
 labels:
   {{- include "lease-handoff.labels" . | nindent 2 }}
-{{- if .Values.tls.certManager }}
 annotations:
+  # AKS would add to the selectors: kube-system would get no hook, and the next upgrade would meet a conflict.
+  admissions.enforcer/disabled: "true"
+{{- if .Values.tls.certManager }}
   cert-manager.io/inject-ca-from: {{ printf "%s/lease-handoff" .Release.Namespace | quote }}
 {{- end }}
 {{- end }}

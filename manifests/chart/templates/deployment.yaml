@@ -47,6 +47,20 @@ spec:
       securityContext:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+      {{- if and .Values.preStop.enabled (not .Values.shim.image) (ne (include "lease-handoff.shimImage" .) (include "lease-handoff.image" .)) }}
+      # Only pulls the shim's image: given no path, install does nothing. If that image was never pushed, the
+      # rollout stops here, before a replica has added it to pods that then could not start.
+      initContainers:
+        - name: pull-shim
+          image: {{ include "lease-handoff.shimImage" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [/usr/local/bin/lease-handoff-shim, install]
+          {{- range $key := list "resources" "securityContext" }}
+          {{- with get $.Values $key }}
+          {{- dict $key . | toYaml | nindent 10 }}
+          {{- end }}
+          {{- end }}
+      {{- end }}
       containers:
         - name: lease-handoff
           image: {{ include "lease-handoff.image" . | quote }}

@@ -1,9 +1,9 @@
 /** The one injection decision. The webhook and `lease-handoff inject` are thin callers of it. */
 import { readSettings, type Settings } from '../enrolment/settings.ts';
-import type { Container, PodSpec, PodTemplate } from '../objects.ts';
+import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../objects.ts';
 import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
-import { deliverShim, missingPullSecrets, type ShimImage } from './delivery.ts';
+import { deliverShim, missingPullSecrets, type ShimImage, shimVolumeOf } from './delivery.ts';
 import { whyFutile } from './futility.ts';
 import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
 import { obstacles } from './obstacles.ts';
@@ -19,6 +19,8 @@ export interface InjectionOptions {
   shim: ShimImage;
   /** The pod comes from a manifest, so the API server has not yet mounted its token. */
   offline?: boolean;
+  /** The entries of all LimitRanges in the pod's namespace, if they are known. */
+  limitRanges?: LimitRangeItem[];
 }
 
 export interface InjectionPlan {
@@ -35,7 +37,8 @@ export interface Assessment {
   findings: Finding[];
 }
 
-export function planInjection(pod: PodTemplate, { shim, offline = false }: InjectionOptions): InjectionPlan {
+export function planInjection(pod: PodTemplate, options: InjectionOptions): InjectionPlan {
+  const { shim, offline = false, limitRanges } = options;
   const { spec } = pod;
   const { hooked, waiting, findings } = assessLabelled(pod, offline);
   if (hooked.length === 0) return { patch: [], findings };
@@ -44,7 +47,8 @@ export function planInjection(pod: PodTemplate, { shim, offline = false }: Injec
     findings.push({ reason: 'pull-secrets-displaced' });
   }
   // The hooks come first, since the init container may shift a native sidecar's index.
-  return { patch: [...hooks(spec, hooked, waiting), ...deliverShim(spec, hooked, shim)], findings };
+  const delivery = deliverShim(spec, [...hooked, ...(waiting?.followers ?? [])], shim, limitRanges);
+  return { patch: [...hooks(spec, hooked, waiting), ...delivery], findings };
 }
 
 /** The hooks, and the grace period that they need. */
@@ -70,9 +74,10 @@ function hooks(spec: PodSpec, hooked: Container[], waiting: Waiting | undefined)
   ];
 }
 
-/** A stored pod that should have the hook and does not: it was admitted while the webhook was away. */
+/** A stored pod that should have the hook and does not: the webhook was away, or its image volume was dropped. */
 export function missedInjection(pod: PodTemplate): boolean {
-  return !isInjected(pod.spec) && assessLabelled(pod, false).hooked.length > 0;
+  const isWhole = isInjected(pod.spec) && shimVolumeOf(pod.spec) !== undefined;
+  return !isWhole && assessLabelled(pod, false).hooked.length > 0;
 }
 
 /** What `pre-stop` does or would do for a pod, whatever its label. `container` is the annotation's value. */

@@ -5,6 +5,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import { pathOf, PODS } from '../../kube/paths.ts';
 import type { Install } from '../install.ts';
 import { type Context, installOf } from './context.ts';
+import { checkImageVolume } from './image-volume.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
 
 /** A namespace that the webhook covers. It never covers the install's own. */
@@ -54,9 +55,10 @@ export async function checkInjection(context: Context): Promise<Verdict> {
     const probe = probePod(install.config.shim.image ?? PRODUCT);
     const options = { query: { dryRun: 'All' } };
     const pod = await context.api.create<PodTemplate>(pathOf(PODS, { namespace }), probe, options);
-    return isInjected(pod.spec)
-      ? ok(`a dry-run pod in ${namespace} came back with the hook`)
-      : failed(`a dry-run pod in ${namespace} came back without the hook`);
+    if (!isInjected(pod.spec)) return failed(`a dry-run pod in ${namespace} came back without the hook`);
+    return install.config.shim.delivery === 'image-volume'
+      ? await checkImageVolume(context.api, pod.spec)
+      : ok(`a dry-run pod in ${namespace} came back with the hook`);
   } catch (error) {
     if (!hasStatus(error, 400, 403, 404, 422)) throw error;
     return failed(`a dry-run pod in ${namespace} was refused: ${error.message}`, {

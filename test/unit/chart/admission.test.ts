@@ -122,6 +122,15 @@ test('a static target gets a webhook that only watches its deletes, and so a cer
   assert.deepEqual(defaults.all('ValidatingWebhookConfiguration'), []);
 });
 
+test('AKS is told to leave the selectors of both webhooks alone', () => {
+  for (const tls of [{}, { certManager: false, caBundle: createCa(1).cert }]) {
+    const { one } = render({ tls, targets: [STATIC_TARGET] });
+    for (const kind of ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']) {
+      assert.equal(one(kind).metadata.annotations['admissions.enforcer/disabled'], 'true');
+    }
+  }
+});
+
 const [first, second] = [createCa(1), createCa(1)];
 const bundle = first.cert + second.cert;
 

@@ -27,6 +27,7 @@ test('the CA is injected into both webhooks, which have no caBundle for a sync t
   for (const kind of ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']) {
     const { metadata, webhooks } = one(kind);
     assert.deepEqual(metadata.annotations, {
+      'admissions.enforcer/disabled': 'true',
       'cert-manager.io/inject-ca-from': `${NAMESPACE}/lease-handoff`,
     });
     assert.deepEqual(Object.keys(webhooks[0].clientConfig), ['service']);

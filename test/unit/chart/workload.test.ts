@@ -59,9 +59,44 @@ test('it listens on 10250, which a private GKE control plane reaches', () => {
   assert.deepEqual(defaults.one('Service').spec.ports[0], { name: 'https', port: 443, targetPort: 'https' });
 });
 
-test("by default, the controller and the shim come from this version's image", () => {
+test("by default, the controller and the shim come from this version's images", () => {
   assert.equal(defaults.container.image, DEFAULT_IMAGE);
-  assert.equal(JSON.parse(defaults.config).shim.image, DEFAULT_IMAGE);
+  assert.equal(JSON.parse(defaults.config).shim.image, `${DEFAULT_IMAGE}-shim`);
+  const { container, config } = render({ registry: 'example.com/team/' });
+  assert.equal(container.image, `example.com/team/${DEFAULT_IMAGE}`);
+  assert.equal(JSON.parse(config).shim.image, `${container.image}-shim`);
+});
+
+test("values that name only the controller's image never send pods to another, which may not exist", () => {
+  for (const image of [
+    { registry: 'mirror.example.com' },
+    { repository: 'ours' },
+    { tag: '0.1.0' },
+    { digest: `sha256:${'0'.repeat(64)}` },
+    { pullPolicy: 'Never' },
+  ]) {
+    const { container, config } = render({ registry: 'example.com', image });
+    assert.equal(JSON.parse(config).shim.image, container.image);
+  }
+});
+
+test('a replica serves only once the small image that the chart assumes has been pulled', () => {
+  const { resources, securityContext } = defaults.container;
+  const image = JSON.parse(defaults.config).shim.image;
+  assert.partialDeepStrictEqual(defaults.pod.spec.initContainers, [{ image, resources, securityContext }]);
+  // The controller may have no pull secret for an image that the user named.
+  for (const values of [
+    { shim: { image: 'ours' } },
+    { image: { tag: 'v2' } },
+    { preStop: { enabled: false } },
+  ]) {
+    assert.equal(render(values).pod.spec.initContainers, undefined);
+  }
+});
+
+test("the shim's own image and its delivery reach the config", () => {
+  const shim = { image: 'example.com/shim:1', delivery: 'image-volume' };
+  assert.partialDeepStrictEqual(JSON.parse(render({ shim, image: { tag: 'v2' } }).config).shim, shim);
 });
 
 test('the registry, tag and digest apply to the shim as well', () => {

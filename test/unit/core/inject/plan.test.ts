@@ -174,14 +174,42 @@ describe('the init container', () => {
     assert.deepEqual(order(pod({ initContainers }, naming('s'))), ['mesh', NAME, 's']);
   });
 
-  test('meets restricted Pod Security with no fixed user', () => {
+  test('has no privilege, and no user or seccomp profile that the app lacks', () => {
     assert.deepEqual(inject(pod()).installer.securityContext, {
       allowPrivilegeEscalation: false,
       capabilities: { drop: ['ALL'] },
       readOnlyRootFilesystem: true,
       runAsNonRoot: true,
-      seccompProfile: { type: 'RuntimeDefault' },
     });
+  });
+
+  test("says what the app's container says, without its privileges", () => {
+    const shared = { runAsUser: 1234, runAsGroup: 5, seLinuxOptions: { level: 's0:c1' } };
+    const profiles = {
+      seccompProfile: { type: 'RuntimeDefault' },
+      appArmorProfile: { type: 'RuntimeDefault' },
+    };
+    const securityContext = {
+      ...shared,
+      ...profiles,
+      privileged: true,
+      capabilities: { add: ['NET_ADMIN'], drop: ['KILL'] },
+    };
+    assert.deepEqual(inject(app({ securityContext })).installer.securityContext, {
+      ...inject(pod()).installer.securityContext,
+      ...shared,
+      ...profiles,
+      capabilities: { drop: ['ALL', 'KILL'] },
+    });
+  });
+
+  test('does not run under a profile that was made for the app', () => {
+    const context = {
+      securityContext: { seccompProfile: { type: 'Localhost', localhostProfile: 'app.json' } },
+    };
+    for (const input of [pod(context), app(context)]) {
+      assert.deepEqual(inject(input).installer.securityContext.seccompProfile, { type: 'RuntimeDefault' });
+    }
   });
 
   test('can start when it inherits root', () => {
@@ -189,6 +217,10 @@ describe('the init container', () => {
       inject(pod({ securityContext })).installer.securityContext.runAsNonRoot;
     assert.equal(flag({ runAsUser: 0 }), undefined);
     assert.equal(flag({ runAsUser: 0, runAsNonRoot: true }), false);
+    assert.equal(
+      inject(app({ securityContext: { runAsUser: 0 } })).installer.securityContext.runAsNonRoot,
+      undefined,
+    );
   });
 
   test("has the target's cpu and memory, and invents none", () => {
@@ -204,7 +236,7 @@ describe('the init container', () => {
   test('fills a volume in memory', () => {
     assert.deepEqual(inject(pod()).result.spec.volumes.at(-1), {
       name: NAME,
-      emptyDir: { medium: 'Memory' },
+      emptyDir: { medium: 'Memory', sizeLimit: '16Mi' },
     });
   });
 

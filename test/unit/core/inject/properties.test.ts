@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
+import { DELIVERIES } from '../../../../src/core/inject/delivery.ts';
 import { missedInjection, planInjection } from '../../../../src/core/inject/plan.ts';
 import { anyPod } from './arbitrary.ts';
 import { patched, SHIM } from './pods.ts';
-
-const shim = { ...SHIM, pullSecrets: ['ours'] };
 
 /** Takes out all that is ours, and gives the app its own hook back. */
 function strip(spec: any, original: any) {
@@ -48,7 +47,8 @@ function unwrap(container: any, before: any) {
 test('for any pod the patch applies, only adds, and is idempotent', async () => {
   let injected = 0;
   await fc.assert(
-    fc.property(anyPod, fc.boolean(), (pod, offline) => {
+    fc.property(anyPod, fc.boolean(), fc.constantFrom(...DELIVERIES), (pod, offline, delivery) => {
+      const shim = { ...SHIM, pullSecrets: ['ours'], delivery };
       const input = structuredClone(pod);
       const { patch, findings } = planInjection(input, { shim, offline });
       assert.deepEqual(input, pod);

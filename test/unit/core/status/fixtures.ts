@@ -13,6 +13,7 @@ export const WEB = 'web-7d4b9c6f5-x2x9z';
 export const TOKEN_MOUNT = { name: 'token', mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };
 export const TOKEN_VOLUME = { name: 'token', projected: { sources: [{ serviceAccountToken: {} }] } };
 export const HOOKED = {
+  volumes: [TOKEN_VOLUME, { name: 'lease-handoff-shim', emptyDir: {} }],
   containers: [
     {
       name: 'app',

@@ -65,8 +65,6 @@ spec:
                 - ALL
             readOnlyRootFilesystem: true
             runAsNonRoot: true
-            seccompProfile:
-              type: RuntimeDefault
           volumeMounts:
             - name: lease-handoff-shim
               mountPath: /.lease-handoff
@@ -74,3 +72,4 @@ spec:
         - name: lease-handoff-shim
           emptyDir:
             medium: Memory
+            sizeLimit: 16Mi

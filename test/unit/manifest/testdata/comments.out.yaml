@@ -57,6 +57,7 @@ spec:
       - name: lease-handoff-shim
         emptyDir:
           medium: Memory
+          sizeLimit: 16Mi
       initContainers:
       - name: lease-handoff-shim
         image: example.com/lease-handoff:1
@@ -72,8 +73,6 @@ spec:
             - ALL
           readOnlyRootFilesystem: true
           runAsNonRoot: true
-          seccompProfile:
-            type: RuntimeDefault
         volumeMounts:
         - name: lease-handoff-shim
           mountPath: /.lease-handoff

@@ -9,7 +9,7 @@ spec:
                 spec:
                     volumes: [
                         {name: tmp, emptyDir: {}}, # scratch
-                        {name: lease-handoff-shim, emptyDir: {medium: Memory}},
+                        {name: lease-handoff-shim, emptyDir: {medium: Memory, sizeLimit: 16Mi}},
                     ]
                     containers:
                         - {name: job, env: [{name: LEASE_HANDOFF_POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}], lifecycle: {preStop: {exec: {command: [/.lease-handoff/shim, pre-stop, --grace=30, --, sh, -c, 'sleep 1']}}}, volumeMounts: [{name: lease-handoff-shim, mountPath: /.lease-handoff, readOnly: true}]}
@@ -28,8 +28,6 @@ spec:
                                       - ALL
                               readOnlyRootFilesystem: true
                               runAsNonRoot: true
-                              seccompProfile:
-                                  type: RuntimeDefault
                           volumeMounts:
                               - name: lease-handoff-shim
                                 mountPath: /.lease-handoff

@@ -40,8 +40,6 @@ patch:
             - ALL
         readOnlyRootFilesystem: true
         runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
       volumeMounts:
         - name: lease-handoff-shim
           mountPath: /.lease-handoff
@@ -51,3 +49,4 @@ patch:
       - name: lease-handoff-shim
         emptyDir:
           medium: Memory
+          sizeLimit: 16Mi

@@ -48,8 +48,6 @@ patch:
               - ALL
           readOnlyRootFilesystem: true
           runAsNonRoot: true
-          seccompProfile:
-            type: RuntimeDefault
         volumeMounts:
           - name: lease-handoff-shim
             mountPath: /.lease-handoff
@@ -59,3 +57,4 @@ patch:
       - name: lease-handoff-shim
         emptyDir:
           medium: Memory
+          sizeLimit: 16Mi

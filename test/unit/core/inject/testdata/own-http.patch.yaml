@@ -43,8 +43,6 @@ patch:
               - ALL
           readOnlyRootFilesystem: true
           runAsNonRoot: true
-          seccompProfile:
-            type: RuntimeDefault
         volumeMounts:
           - name: lease-handoff-shim
             mountPath: /.lease-handoff
@@ -54,3 +52,4 @@ patch:
       - name: lease-handoff-shim
         emptyDir:
           medium: Memory
+          sizeLimit: 16Mi

@@ -39,8 +39,6 @@ patch:
               - ALL
           readOnlyRootFilesystem: true
           runAsNonRoot: true
-          seccompProfile:
-            type: RuntimeDefault
         volumeMounts:
           - name: lease-handoff-shim
             mountPath: /.lease-handoff
@@ -50,3 +48,4 @@ patch:
       - name: lease-handoff-shim
         emptyDir:
           medium: Memory
+          sizeLimit: 16Mi
