@@ -117,6 +117,24 @@ func TestSuccessorAtAnyStepKeepsTheLock(t *testing.T) {
 	})
 }
 
+func TestNamesakeThatRenewsAfterTheFenceKeepsTheLock(t *testing.T) {
+	const current, stale = "/2020-05-06T07:00:00.000001Z/" + apitest.Holder, "/2020-05-06T06:00:00.000000Z/" + apitest.Holder
+	type renewal struct{ stamp, holder string }
+	each(t, map[string]renewal{
+		"shared":        {"shared:another:1" + current, apitest.Holder},
+		"another pod":   {"another" + current, apitest.Holder},
+		"not a pod":     {"not-a-pod" + current, apitest.Holder},
+		"the pod's own": {apitest.PodUID + current, ""},
+		"a stale stamp": {"another" + stale, ""},
+	}, func(t *testing.T, r renewal) {
+		api := apitest.NewWaiting(t, "web", "other")
+		meddle(api, apitest.DryRun, annotated(apitest.Object{apitest.Stamp: r.stamp}))
+		connected(t, api).preStop(longGrace)
+		equal(t, apitest.HolderOf(api.Lease("web")), r.holder)
+		expectHolder(t, api, "", "other")
+	})
+}
+
 func TestDeletedLeaseDoesNotHoldUpTheOthers(t *testing.T) {
 	steps := map[string]apitest.Step{"read": apitest.Read, "mark": apitest.SetMark, "release": apitest.Release}
 	each(t, steps, func(t *testing.T, step apitest.Step) {

@@ -25,7 +25,7 @@ func Run(api *kube.Client, podUID string, budget Budget) (int, error) {
 	fenced, err := request.await(ctx)
 	// The fence may rise just as the shim gives up. A fenced pod cannot renew, so its locks had better be freed.
 	if fenced || request.withdraw(ctx) {
-		return releaseAll(ctx, locks)
+		return releaseAll(ctx, podUID, locks)
 	}
 	return 0, err
 }

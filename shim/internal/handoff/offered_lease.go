@@ -2,14 +2,11 @@ package handoff
 
 import (
 	"errors"
-	"strings"
 	"time"
 )
 
 const (
-	watchedLabel        = "lease-handoff.io/watched"
 	offeredLabel        = "lease-handoff.io/offered"
-	stampAnnotation     = "lease-handoff.io/holder"
 	untilAnnotation     = "lease-handoff.io/until"
 	signedOffAnnotation = "lease-handoff.io/signed-off"
 	probeAnnotation     = "lease-handoff.io/gate-probe"
@@ -21,15 +18,6 @@ const gateMargin = 30 * time.Second
 // offeredBy reports whether the pod offers the Lease. Every release sets the duration to 1 s, and so ends an offer.
 func (l *lease) offeredBy(podUID string) bool {
 	return l.offerLabel == podUID && l.holder == "" && l.duration > time.Second
-}
-
-// stampedHolder returns the holder string in the pod's current stamp, or "".
-func (l *lease) stampedHolder(podUID string) string {
-	holder, found := strings.CutPrefix(l.stamp, podUID+"/"+l.acquired+"/")
-	if !found || !l.watched || l.acquired == "" {
-		return ""
-	}
-	return holder
 }
 
 // checkOffer says why the pod may not offer the Lease, or go on with its offer. The stamp is all that tells the webhook

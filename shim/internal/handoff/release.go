@@ -7,9 +7,12 @@ import (
 	"time"
 )
 
+var errOtherWriter = errors.New("its stamp names another writer, which the fence does not stop")
+
 // releaseAll frees each lock that still names its holder. Call it only with proof of the fence.
-func releaseAll(ctx context.Context, locks []*lock) (released int, err error) {
-	for i, result := range onEach(ctx, locks, release) {
+func releaseAll(ctx context.Context, podUID string, locks []*lock) (released int, err error) {
+	results := onEach(ctx, locks, func(ctx context.Context, l *lock) error { return release(ctx, podUID, l) })
+	for i, result := range results {
 		if result == nil {
 			released++
 		} else if !errors.Is(result, errLost) {
@@ -19,8 +22,12 @@ func releaseAll(ctx context.Context, locks []*lock) (released int, err error) {
 	return released, err
 }
 
-func release(ctx context.Context, l *lock) error {
+func release(ctx context.Context, podUID string, l *lock) error {
 	return l.editHeld(ctx, func(current *lease) error {
+		// A namesake may have renewed since the controller decided to fence this pod.
+		if current.stampedForAnother(podUID) {
+			return errOtherWriter
+		}
 		return l.write(ctx, current.released(l.Clear == "remove", time.Now()))
 	})
 }

@@ -56,7 +56,7 @@ func Stay(api *kube.Client, podUID string, limits Limits) Ending {
 		return Ending{Why: why}
 	}
 	// The fence lets a pod free only what names it, so the locks that are still offered are the controller's to free.
-	released, err := releaseAll(ctx, s.locks())
+	released, err := releaseAll(ctx, podUID, s.locks())
 	return Ending{Why: errors.Join(why, err), Released: released}
 }
 
