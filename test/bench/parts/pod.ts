@@ -1,11 +1,9 @@
 /** What the shim's delivery adds to a pod's start, and the hook to a standby's stop. */
+import { hasImageVolumes } from '../../lab/image-volumes.ts';
 import {
   api,
-  ApiError,
   deletePod,
   isReady,
-  NODE_NAME,
-  path,
   product,
   sleep,
   until,
@@ -91,33 +89,16 @@ export const pod: Part = {
   },
 };
 
-async function whyNoImageVolumes(): Promise<string | undefined> {
-  const spec = {
-    containers: [{ name: 'app', image: 'none', volumeMounts: [{ name: 'probe', mountPath: '/probe' }] }],
-    volumes: [{ name: 'probe', image: { reference: 'none' } }],
-  };
-  const probe = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'probe', namespace: 'default' }, spec };
-  // With the feature off, the API server drops the volume's source, and may then refuse what is left.
-  const admitted = await api.create(probe, '?dryRun=All').catch((error: unknown) => {
-    if (!(error instanceof ApiError && error.status === 422)) throw error;
-  });
-  if (!admitted?.spec.volumes.some(({ image }: Json) => image))
-    return 'The API server has image volumes turned off.';
-  const runtime = (await api.get(path('nodes', '', NODE_NAME))).status.nodeInfo.containerRuntimeVersion;
-  const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(runtime)?.slice(1).map(Number) ?? [];
-  return major > 2 || (major === 2 && minor >= 1)
-    ? undefined
-    : `Image volumes need containerd 2.1, not ${runtime}.`;
-}
-
 const startsSoon = (later: number): Verdict =>
   atMost("A pod's start: how much later with pre-stop and an image volume", later, 200, milliseconds);
 
 export const imageVolume: Part = {
   name: 'image-volume',
   async run({ quick }) {
-    const obstacle = await whyNoImageVolumes();
-    if (obstacle) return { table: [['Not measured'], [obstacle]], verdicts: [notMeasured(startsSoon(NaN))] };
+    if (!hasImageVolumes()) {
+      const table = [['Not measured'], ['The lab was started without IMAGE_VOLUMES=1.']];
+      return { table, verdicts: [notMeasured(startsSoon(NaN))] };
+    }
 
     await using cleanUp = new AsyncDisposableStack();
     const values = product.values();
