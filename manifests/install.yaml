@@ -115,6 +115,10 @@ spec:
         - {name: Lock, type: string, jsonPath: ".spec.locks[0].name", description: The first of its locks.}
         - {name: Mode, type: string, jsonPath: .spec.mode}
         - {name: Release, type: string, jsonPath: .spec.release}
+        - {name: Wait, type: string, jsonPath: .spec.wait}
+        - {name: Known by, type: string, jsonPath: ".spec.locks[0].knownBy", priority: 1}
+        - {name: Wait until, type: string, jsonPath: .spec.waitUntil, priority: 1}
+        - {name: Wait reason, type: string, jsonPath: .spec.waitReason, priority: 1}
         - {name: Reason, type: string, jsonPath: .spec.reason, priority: 1}
         - {name: Holder, type: string, jsonPath: ".spec.locks[0].holder", priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -145,6 +149,18 @@ spec:
                 reason:
                   description: A reason code that says why a pre-stop pod's locks must wait for its exit.
                   type: string
+                wait:
+                  description: Whether the pod may stay on for a successor when it is deleted, such as possible, granted or declined.
+                  type: string
+                waitUntil:
+                  description: When a granted wait ends. Until then the pod leads, though its Leases show no holder.
+                  type: string
+                waitReason:
+                  description: A reason code that says why the wait is declined.
+                  type: string
+                stop:
+                  description: A successor has asked for a lock, so the hook returns and the app gets SIGTERM.
+                  type: boolean
                 locks:
                   description: The locks that the pod holds.
                   type: array
@@ -152,10 +168,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
-                      kind: {type: string, description: Lease or ConfigMap.}
+                      kind: {type: string, description: "Lease, ConfigMap or Endpoints."}
                       namespace: {type: string}
                       name: {type: string}
                       holder: {type: string, description: The exact holder string.}
+                      knownBy: {type: string, description: "How the holder is known to be this pod, by stamp or by name."}
                       clear: {type: string, description: "What the release does to the holder, such as blank or remove."}
 ---
 # Source: lease-handoff/templates/crds.yaml
@@ -634,6 +651,84 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["lease-handoff"]
+  # Holds a successor's write to an offered Lease until the old leader is fenced or dead. It must come first.
+  - name: hand-over.lease-handoff.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "lease-handoff"
+        name: lease-handoff
+        port: 443
+        path: /hand-over
+    rules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [UPDATE]
+        scope: Namespaced
+    objectSelector:
+      matchExpressions:
+        - key: lease-handoff.io/watched
+          operator: Exists
+        # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
+        - key: apiserver.kubernetes.io/identity
+          operator: DoesNotExist
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-node-lease]
+    # The API server gives a whole update 34 s.
+    timeoutSeconds: 25
+    sideEffects: NoneOnDryRun
+    matchConditions:
+      - name: successor-asks
+        expression: "oldObject != null && oldObject.spec.?holderIdentity.orValue('') == '' && object.spec.?holderIdentity.orValue('') != '' && object.spec.?acquireTime != oldObject.spec.?acquireTime && !(request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') in [oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue(''), object.metadata.?labels[?'lease-handoff.io/offered'].orValue('')]) && (oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != '' && oldObject.spec.?leaseDurationSeconds.orValue(0) > 1 && object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('') || oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') == '' && object.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != '' && object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion)"
+  - name: stamp.lease-handoff.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "lease-handoff"
+        name: lease-handoff
+        port: 443
+        path: /stamp
+    rules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    objectSelector:
+      matchExpressions:
+        - key: lease-handoff.io/watched
+          operator: Exists
+        # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
+        - key: apiserver.kubernetes.io/identity
+          operator: DoesNotExist
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-node-lease]
+    # `Ignore` does not help an elector whose own deadline passes first.
+    timeoutSeconds: 1
+    sideEffects: None
+    matchConditions:
+      - name: stamp-would-change
+        expression: >-
+          oldObject == null
+          || object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != oldObject.metadata.?annotations[?'lease-handoff.io/holder'].orValue('')
+          || object.metadata.?labels[?'lease-handoff.io/watched'].hasValue() != oldObject.metadata.?labels[?'lease-handoff.io/watched'].hasValue() && (object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != '' || (object.spec.?holderIdentity.orValue('') != '' && object.spec.?renewTime != oldObject.spec.?renewTime))
+          || (object.spec.?holderIdentity.orValue('') != '' && object.spec.?renewTime != oldObject.spec.?renewTime) && (oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != ''
+          || oldObject.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') + '/' + object.spec.?acquireTime.orValue('') + '/' + object.spec.?holderIdentity.orValue(''))
+      # A signed-off write has its stamp already, and another call would only lengthen the gap.
+      - name: not-signed-off
+        expression: >-
+          oldObject == null || oldObject.spec.?holderIdentity.orValue('') != ''
+          || object.metadata.?annotations[?'lease-handoff.io/signed-off'] != oldObject.metadata.?resourceVersion
+          || object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') + '/' + object.spec.?acquireTime.orValue('') + '/' + object.spec.?holderIdentity.orValue('')
 
 ---
 # Source: lease-handoff/templates/cert-manager.yaml
@@ -1001,9 +1096,15 @@ spec:
     # Times are compared as text. The API renders them in UTC with six fractional digits, and `until` is written alike.
     - name: until
       expression: variables.oldAnnotations[?'lease-handoff.io/until'].orValue('')
-    - name: isByOfferingPod
+    - name: namesStampedHolder
+      expression: >-
+        variables.oldAnnotations[?'lease-handoff.io/holder'].orValue('')
+        == variables.offeredBy + '/' + dyn(oldObject).?spec.?acquireTime.orValue('') + '/' + variables.holder
+    # Only under the stamp's holder string: a second elector in the same pod is a standby like any other.
+    - name: isRetake
       expression: >-
         request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'].orValue([]) == [variables.offeredBy]
+        && variables.namesStampedHolder
     # It names the version that it replaces, so one that is left from an earlier handover opens nothing.
     - name: isSignedOff
       expression: >-
@@ -1014,8 +1115,7 @@ spec:
       expression: >-
         object.?spec.?acquireTime == oldObject.?spec.?acquireTime
         && object.?spec.?renewTime == oldObject.?spec.?renewTime
-        && variables.oldAnnotations[?'lease-handoff.io/holder'].orValue('')
-        == variables.offeredBy + '/' + dyn(object).?spec.?acquireTime.orValue('') + '/' + variables.holder
+        && variables.namesStampedHolder
   validations:
     # A shim sees this refusal in a dry run before it makes an offer.
     - expression: "!('lease-handoff.io/gate-probe' in variables.annotations)"
@@ -1023,7 +1123,7 @@ spec:
       message: the gate is in force
     - expression: >-
         !variables.wasOffered || variables.holder == ''
-        || variables.isByOfferingPod || variables.isSignedOff || variables.isPastUntil || variables.isRestore
+        || variables.isRetake || variables.isSignedOff || variables.isPastUntil || variables.isRestore
       reason: Forbidden
       message: this lock is being handed over, and its old leader has not been stopped yet
     # Otherwise an edit could leave a lock that looks free and has no guard.

@@ -6,13 +6,16 @@ namespaces: []
 # other ConfigMap, so there it may read and change them all.
 configMapLocks: []
 
+# The same for Endpoints locks. There the controller may read and change all Endpoints.
+endpointsLocks: []
+
 # Enrols pods that you cannot label. The first target that selects a pod applies.
 targets: []
 #  - namespace: kube-system
 #    selector: { matchLabels: { component: kube-controller-manager } }
 #    election: after-exit # or observe
 #    static: true # selects static pods, and only those; needs locks and a certificate
-#    locks: kube-controller-manager # [configmap:][namespace/]name, comma-separated, * allowed in the name
+#    locks: kube-controller-manager # [configmap:|endpoints:][namespace/]name[@container], comma-separated, * allowed in the name
 #    container: kube-controller-manager # the one that elects
 #    onCrash: release # or keep
 #    clear: blank # or remove

@@ -5,6 +5,7 @@ import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../core/enrolment/lock-patt
 import { NAMESPACE_NAME, watches } from '../core/enrolment/namespaces.ts';
 import { CLEAR, ON_CRASH } from '../core/enrolment/settings.ts';
 import { DELIVERIES, PULL_POLICIES } from '../core/inject/delivery.ts';
+import { ANNOTATED_KINDS } from '../core/locks/lock.ts';
 
 // These end up in paths and selectors, which have no escaping.
 const namespace = z.string().regex(NAMESPACE_NAME, 'must be a namespace name');
@@ -56,7 +57,7 @@ const target = z
 
 const wakeRule = z.strictObject({
   leases: lockPatterns.refine(
-    (patterns) => patterns.every((p) => p.kind === 'Lease' && p.namespace !== undefined),
+    (patterns) => patterns.every((p) => p.kind === 'Lease' && p.namespace !== undefined && !p.container),
     'must be namespace/name, comma-separated',
   ),
   apiVersion: z.string().regex(/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/, 'must be like example.com/v1'),
@@ -68,6 +69,7 @@ const wakeRule = z.strictObject({
 const fields = z.strictObject({
   namespaces: z.array(namespace).default([]),
   configMapLocks: z.array(namespace).default([]),
+  endpointsLocks: z.array(namespace).default([]),
   targets: z.array(target).default([]),
   wake: z.array(wakeRule).default([]),
   preStop: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
@@ -87,18 +89,20 @@ export type WakeRule = Config['wake'][number];
 export const configSchema = fields.superRefine(
   (config, context) => {
     const requireListed = (
-      list: 'namespaces' | 'configMapLocks',
+      list: 'namespaces' | 'configMapLocks' | 'endpointsLocks',
       name: string,
       path: PropertyKey[],
     ): void => {
-      if (list === 'namespaces' ? watches(config, name) : config.configMapLocks.includes(name)) return;
+      if (list === 'namespaces' ? watches(config, name) : config[list].includes(name)) return;
       context.addIssue({ code: 'custom', path, message: `the namespace ${name} is not in ${list}` });
     };
-    config.configMapLocks.forEach((name, i) => requireListed('namespaces', name, ['configMapLocks', i]));
+    for (const list of Object.values(ANNOTATED_KINDS)) {
+      config[list].forEach((name, i) => requireListed('namespaces', name, [list, i]));
+    }
     config.targets.forEach(({ namespace, settings }, i) => {
       requireListed('namespaces', namespace, ['targets', i, 'namespace']);
       for (const lock of settings.locks ?? []) {
-        const list = lock.kind === 'Lease' ? 'namespaces' : 'configMapLocks';
+        const list = lock.kind === 'Lease' ? 'namespaces' : ANNOTATED_KINDS[lock.kind];
         requireListed(list, lock.namespace ?? namespace, ['targets', i, 'locks']);
       }
     });

@@ -3,13 +3,20 @@ import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
+import { mayBeAlive } from '../core/handoff/runs.ts';
 import { isRemovalByNode } from '../core/handoff/static-pod.ts';
+import { startOf } from '../core/holder/claim.ts';
+import { suspectWithUid } from '../core/holder/owner.ts';
+import { type LeaseWrite, stampWrite } from '../core/holder/stamping.ts';
 import { type Lock, lockKey } from '../core/locks/lock.ts';
-import type { Pod } from '../core/objects.ts';
+import { isMereRenewal } from '../core/locks/renewals.ts';
+import type { Lease, Pod } from '../core/objects.ts';
+import type { Bid } from '../core/offer/bid.ts';
 import type { Api } from '../kube/api.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { Reporter } from '../telemetry/reporter.ts';
 import { ClusterCache } from './cache/cluster.ts';
+import type { KnownPod } from './cache/pods.ts';
 import type { Context } from './context.ts';
 import { Fencing } from './fence/index.ts';
 import { registerGauges } from './gauges.ts';
@@ -19,6 +26,9 @@ import { Marks } from './handoff/marks.ts';
 import { Vacancies } from './handoff/vacancies.ts';
 import { Waker } from './handoff/waker.ts';
 import { Holdings } from './holdings.ts';
+import { Labeller } from './labeller.ts';
+import { type Bidder, Bids } from './offer/bids.ts';
+import { Offers } from './offer/offers.ts';
 import { Queue } from './queue.ts';
 
 /** A safety net only, and from the cache: it costs no call unless something is amiss. */
@@ -39,7 +49,11 @@ export class Controller {
 
   readonly #context: Context;
   readonly #marks: Marks;
-  readonly #queues: { leaders: Queue; exits: Queue; wake: Queue<number> };
+  readonly #labeller: Labeller;
+  readonly #offers: Offers;
+  readonly #bids: Bids;
+  /** `leaders` takes a pod's UID, and `exits` and `labels` a lock's key. */
+  readonly #queues: { leaders: Queue; exits: Queue; labels: Queue; offers: Queue; wake: Queue<number> };
   readonly #stop = new AbortController();
 
   constructor({ api: unconfined, config, log, registry, installNamespace }: ControllerOptions) {
@@ -61,18 +75,32 @@ export class Controller {
     const exits = new Exits(context, vacancies);
     this.#context = context;
     this.#marks = new Marks(context);
+    this.#labeller = new Labeller(context);
+    this.#offers = new Offers(context, vacancies);
+    this.#bids = new Bids(context, this.#offers);
     this.#queues = {
       leaders: new Queue((uid) => reconcileLeader(context, uid), log.child({ work: 'leader' })),
-      exits: new Queue((uid) => exits.reconcile(uid), log.child({ work: 'exit' })),
+      exits: new Queue((key) => exits.reconcile(key), log.child({ work: 'exit' })),
+      labels: new Queue((key) => this.#labeller.reconcile(key), log.child({ work: 'label' })),
+      offers: this.#offers.queue,
       wake: new Queue((rule) => waker.wake(rule), log.child({ work: 'wake' })),
     };
     registerGauges(registry, cache, config);
     context.fence.registerGauges(registry);
+    this.#listen(vacancies, waker);
+  }
 
+  #listen(vacancies: Vacancies, waker: Waker): void {
+    const { cache } = this.#context;
     cache.on('pod', (pod) => this.#onPod(pod));
-    cache.on('leader', (uid) => this.#queues.leaders.add(uid));
+    cache.on('leader', (uid) => {
+      this.#queues.leaders.add(uid);
+      this.#offers.resync();
+    });
+    cache.on('fence', () => this.#offers.resync());
     cache.on('lock', (before, after) => {
       this.#onLock(before, after);
+      this.#offers.onLock(before, after);
       vacancies.onLock(before, after);
       for (const rule of waker.triggered(before, after)) this.#queues.wake.add(rule);
     });
@@ -89,7 +117,9 @@ export class Controller {
 
     this.ready = true;
     // Leaders get few slots, so that a thousand of them at start leave room for a release.
-    for (const [name, queue] of Object.entries(this.#queues)) queue.setConcurrency(name === 'exits' ? 16 : 4);
+    for (const [name, queue] of Object.entries(this.#queues)) {
+      queue.setConcurrency(name === 'exits' || name === 'offers' ? 16 : 4);
+    }
     this.#context.fence.start();
     this.#resync();
     const timer = setInterval(() => this.#resync(), RESYNC_MS);
@@ -105,41 +135,71 @@ export class Controller {
 
   /** Takes what admission saw. Its caller is not authenticated, so this counts only once the pod is really gone. */
   onPodDelete(pod: Pod, username: string): void {
-    const { cache, holdings } = this.#context;
+    const { cache } = this.#context;
     const known = cache.pods.get(pod.metadata.uid);
     if (!known || !isRemovalByNode(pod, username)) return;
-    const renewals = new Map(
-      holdings.claims(known).map((claim) => [lockKey(claim.locks[0]), claim.renewedAt]),
-    );
-    cache.pods.noteRemoval(pod.metadata.uid, renewals);
+    const elections = cache.locks
+      .pointingTo(known.pod)
+      .map((election) => this.#context.holdings.presume(election));
+    const claims = elections.flatMap((ownership) => suspectWithUid(ownership, pod.metadata.uid)?.claim ?? []);
+    cache.pods.noteRemoval(pod.metadata.uid, new Map(claims.map((c) => [lockKey(c.locks[0]), c.renewedAt])));
+  }
+
+  /** The Lease to store in place of the one that is being written. */
+  stamp(write: LeaseWrite): Lease {
+    return stampWrite(write, (uid) => {
+      const known = this.#context.cache.pods.get(uid);
+      return known !== undefined && !mayBeAlive(known.pod);
+    });
+  }
+
+  handOver(bid: Bid, bidder: Bidder | undefined, timeoutMs: number): Promise<Lease> {
+    return this.ready ? this.#bids.answer(bid, bidder, timeoutMs) : Promise.resolve(bid.lease);
   }
 
   #onPod(pod: Pod): void {
-    this.#look(pod.metadata.uid);
-    // It may have been, or have become, another pod's rival.
-    for (const { holder } of this.#context.cache.locks.namingPod(pod).flat()) this.#lookAtNamesakes(holder);
+    const { locks, pods } = this.#context.cache;
+    this.#queues.leaders.add(pod.metadata.uid);
+    for (const key of locks.keysPointingTo(pod)) {
+      this.#queues.exits.add(key);
+      // It may have been, or have become, another pod's rival.
+      for (const lock of locks.election(key)) this.#updateLeaders(pods.suspectsOf(lock));
+    }
+    // It may be the successor that a leader waits for.
+    for (const lease of locks.offered()) {
+      this.#updateLeaders(
+        pods.suspectsOf(lease).filter((o) => o.pod.metadata.namespace === pod.metadata.namespace),
+      );
+    }
   }
 
   #onLock(before: Lock | undefined, after: Lock | undefined): void {
+    const { pods } = this.#context.cache;
     if (after && this.ready) this.#marks.notice(after);
-    if (after) this.#lookAtNamesakes(after.holder);
-    if (before && before.holder !== after?.holder) this.#lookAtNamesakes(before.holder);
+    if (after && this.#labeller.mayLabel(before, after)) this.#queues.labels.add(lockKey(after));
+    const suspects = [before, after].flatMap((lock) => (lock ? pods.suspectsOf(lock) : []));
+    if (after && suspects.length > 0) this.#queues.exits.add(lockKey(after));
+    // A Leader lists all of a pod's locks, so looking at it on each renewal would cost their number squared.
+    // But a pod's first renewal can make an earlier pod's lock its own.
+    const isFirst = ({ pod }: KnownPod): boolean => (before?.renewedAt ?? 0) < (startOf(pod) ?? Infinity);
+    this.#updateLeaders(
+      before && after && isMereRenewal(before, after) ? suspects.filter(isFirst) : suspects,
+    );
   }
 
-  #lookAtNamesakes(holder: string): void {
-    for (const { pod } of this.#context.cache.pods.namesakes(holder)) this.#look(pod.metadata.uid);
-  }
-
-  #look(uid: string): void {
-    this.#queues.exits.add(uid);
-    this.#queues.leaders.add(uid);
+  #updateLeaders(pods: KnownPod[]): void {
+    for (const { pod } of pods) this.#queues.leaders.add(pod.metadata.uid);
   }
 
   #resync(): void {
     const { cache, fence } = this.#context;
-    for (const lock of cache.locks.marked()) this.#marks.notice(lock);
-    for (const { pod } of cache.pods.all()) this.#look(pod.metadata.uid);
+    for (const lease of cache.locks.leases()) {
+      this.#marks.notice(lease);
+      if (lease.watched) this.#queues.labels.add(lockKey(lease));
+    }
+    for (const { pod } of cache.pods.all()) this.#onPod(pod);
     for (const uid of cache.leaders.keys()) this.#queues.leaders.add(uid);
+    this.#offers.resync();
     fence.resync();
   }
 }

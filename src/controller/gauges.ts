@@ -48,6 +48,25 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
     () => Object.keys(cache.fence?.pods ?? {}).length,
   );
   gauge(
+    'lease_handoff_offered_locks',
+    'Leases whose leader is being deleted and waits for a successor.',
+    () => cache.locks.offered().filter(({ offer }) => offer === 'open').length,
+  );
+  new Gauge({
+    name: 'lease_handoff_watched_leases',
+    help: 'Held Leases that have the watched label, by what their stamp says.',
+    labelNames: ['stamp'],
+    registers: [registry],
+    collect() {
+      const counts = { current: 0, missing: 0, 'not-a-pod': 0, shared: 0 };
+      for (const { watched, holder, stamp } of cache.locks.leases()) {
+        if (watched && holder !== '')
+          counts[stamp?.type === 'pod' ? 'current' : (stamp?.type ?? 'missing')]++;
+      }
+      for (const [stamp, count] of Object.entries(counts)) this.set({ stamp }, count);
+    },
+  });
+  gauge(
     'lease_handoff_pods_missed_injection',
     'Live pre-stop pods that were admitted without the hook.',
     () => {

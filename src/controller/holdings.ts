@@ -1,82 +1,78 @@
+/** Gathers what `whoseLock` needs, from the cache or from uncached reads. */
 import type { Config } from '../config/schema.ts';
 import { watches } from '../core/enrolment/namespaces.ts';
 import { leasesNaming } from '../core/handoff/fence.ts';
-import { competingClaims, findRival } from '../core/handoff/rivals.ts';
-import { type Claim, claimOf, type Election } from '../core/holder/claim.ts';
-import type { Lock } from '../core/locks/lock.ts';
-import { readConfigMap, readLease } from '../core/locks/read.ts';
-import type { Lease, Namespaced, Pod } from '../core/objects.ts';
-import { serviceAccountOf } from '../core/pods.ts';
-import type { Finding } from '../core/reasons/index.ts';
+import type { Claim, Suspect } from '../core/holder/claim.ts';
+import {
+  type Candidate,
+  contenders,
+  needsRivalSearch,
+  type Ownership,
+  suspectWithUid,
+  whoseLock,
+} from '../core/holder/owner.ts';
+import { type Election, type Lock, visibleKinds } from '../core/locks/lock.ts';
+import { readAnnotated, readLease } from '../core/locks/read.ts';
+import type { Lease, Pod } from '../core/objects.ts';
 import type { Api } from '../kube/api.ts';
-import { CONFIG_MAPS, LEASES, pathOf, PODS } from '../kube/paths.ts';
+import { LOCKS, pathOf, PODS } from '../kube/paths.ts';
 import type { ClusterCache } from './cache/cluster.ts';
 import type { KnownPod } from './cache/pods.ts';
 import { Rights } from './cache/rights.ts';
 import { slimPod } from './cache/slim-pod.ts';
+import { searchRivals } from './rival-search.ts';
 
 interface Name {
   namespace: string;
   name: string;
 }
 
-/** Works out who holds what, from the cache or from uncached reads. */
+/**
+ * `cached` uses remembered access reviews, and sees only enrolled pods. `certain` reviews access anew and looks
+ * for rivals among all pods. Every fence, offer and release needs `certain`.
+ */
+export type Depth = 'cached' | 'certain';
+
 export class Holdings {
+  readonly rights: Rights;
   readonly #api: Api;
   readonly #config: Config;
   readonly #cache: ClusterCache;
-  readonly #rights: Rights;
 
   constructor(api: Api, config: Config, cache: ClusterCache) {
     this.#api = api;
     this.#config = config;
     this.#cache = cache;
-    this.#rights = new Rights(api);
-    cache.on('pod', ({ metadata: { uid } }) => cache.pods.get(uid) ?? this.#rights.forget(uid));
+    this.rights = new Rights(api, (uid) => cache.pods.get(uid) !== undefined);
+    cache.on('pod', ({ metadata: { uid } }) => cache.pods.get(uid) ?? this.rights.forget(uid));
   }
 
-  /** The pod's claims to these elections, with rights and rivals not yet checked. */
-  claims(known: KnownPod, elections = this.#cache.locks.namingPod(known.pod)): Claim[] {
-    return elections
-      .map((election) => {
-        const visible = this.#config.configMapLocks.includes(election[0]?.namespace ?? '');
-        return claimOf(known, election, visible);
-      })
-      .filter((claim) => claim !== undefined && 'holder' in claim);
+  /** Makes no call, and takes every pod to have the rights. It only says where to look closer. */
+  presume(election: Election, known?: KnownPod): Ownership {
+    return this.#ask(election, this.#candidates(election, known ? [known] : []), () => true);
   }
 
-  /** The claims that the pod has the rights for, and that no other enrolled pod could make. */
-  async upheld(claims: Claim[], from: 'cache' | 'server'): Promise<Claim[]> {
-    const objections = await Promise.all(claims.map((claim) => this.#objection(claim, from)));
-    return claims.filter((_claim, i) => !objections[i]);
+  /** What `whoseLock` says of this pod, for each of the elections that points to it. */
+  async judge(
+    known: KnownPod,
+    depth: Depth,
+    elections = this.#cache.locks.pointingTo(known.pod),
+  ): Promise<Suspect[]> {
+    const { uid } = known.pod.metadata;
+    const presumed = depth === 'certain' ? elections.map((election) => this.presume(election, known)) : [];
+    const contestable = presumed
+      .flatMap((ownership) => suspectWithUid(ownership, uid)?.claim ?? [])
+      .filter(needsRivalSearch);
+    const fresh = [known, ...(await searchRivals(this.#api, this.#config, contestable))];
+    const answers = await Promise.all(elections.map((election) => this.#review(election, fresh, depth)));
+    return answers.flatMap((ownership) => suspectWithUid(ownership, uid) ?? []);
   }
 
-  /** The Leases that name the pod and that it has the rights for, whether they are covered or not. */
+  /** The Leases that point to the pod and that it has the rights for, whether they are covered or not. */
   async writableLeases(pod: Pod): Promise<Lock[]> {
-    const leases = leasesNaming(pod, this.#cache.locks.namingPod(pod).flat());
-    const allowed = await Promise.all(leases.map((lease) => this.#rights.mayWrite(pod, lease, 'cache')));
+    const leases = leasesNaming(pod, this.#cache.locks.pointingTo(pod).flat());
+    const allowed = await Promise.all(leases.map((lease) => this.rights.mayWrite(pod, lease, 'cached')));
     return leases.filter((_lease, i) => allowed[i]);
-  }
-
-  /** Why the lock of a dead claimant is still not ours to free. */
-  async objectionToRelease(claim: Claim): Promise<Finding | undefined> {
-    const [objection, rival] = await Promise.all([this.#objection(claim, 'server'), this.readRival([claim])]);
-    return objection ?? rival;
-  }
-
-  /** Uncached, since the cache has only enrolled pods. `claims` are one pod's. */
-  async readRival(claims: Claim[]): Promise<Finding | undefined> {
-    const contestable = claims.filter(({ uniqueness }) => uniqueness !== 'random');
-    const pod = contestable[0]?.pod;
-    if (!pod) return undefined;
-    const account = serviceAccountOf(pod);
-    const fieldSelector = account
-      ? `spec.serviceAccountName=${account}`
-      : `spec.nodeName=${pod.spec.nodeName ?? ''}`;
-    const path = pathOf(PODS, { namespace: pod.metadata.namespace });
-    const pods = await this.#api.list<Pod>(path, { query: { fieldSelector } });
-    const rival = contestable.map((claim) => findRival(claim, pods, this.#config.targets)).find(Boolean);
-    return rival && rivalFinding(rival);
   }
 
   /** Uncached. A pod that no longer exists is as it was last seen. Undefined if it is not enrolled or known. */
@@ -91,26 +87,41 @@ export class Holdings {
   /** Uncached, and with both halves, of which the cache may not have seen the second yet. */
   async readElection({ namespace, name }: Name): Promise<Election> {
     if (!watches(this.#config, namespace)) return [];
-    const [lease, configMap] = await Promise.all([
-      this.#api.get<Lease>(pathOf(LEASES, { namespace, name })),
-      this.#config.configMapLocks.includes(namespace)
-        ? this.#api.get<Namespaced>(pathOf(CONFIG_MAPS, { namespace, name }))
-        : undefined,
-    ]);
-    const halves = [lease && readLease(lease), configMap && readConfigMap(configMap, Date.now())];
-    return halves.filter((lock): lock is Lock => lock !== undefined);
+    const halves = await Promise.all(
+      visibleKinds(this.#config, namespace).map(async (kind) => {
+        const object = await this.#api.get<Lease>(pathOf(LOCKS[kind], { namespace, name }));
+        return object && (kind === 'Lease' ? readLease(object) : readAnnotated(kind, object, Date.now()));
+      }),
+    );
+    return halves.flatMap((lock) => (lock ? this.#cache.locks.observed(lock) : []));
   }
 
-  async #objection(claim: Claim, from: 'cache' | 'server'): Promise<Finding | undefined> {
-    if (!(await this.#rights.cover(claim, from))) return { reason: 'access-denied' };
-    for (const other of competingClaims(claim, this.#cache.pods.namesakes(claim.holder))) {
-      // A namesake without the rights cannot be the holder, and must not be able to block a stranger's handoff.
-      if (await this.#rights.cover(other, from)) return rivalFinding(other.pod);
-    }
-    return undefined;
+  async #review(election: Election, fresh: Candidate[], depth: Depth): Promise<Ownership> {
+    const candidates = this.#candidates(election, fresh);
+    const held = election.filter(({ holder }) => holder !== '');
+    const allowed = new Set<Pod>();
+    await Promise.all(
+      contenders(election, candidates).map(async (pod) => {
+        const answers = await Promise.all(held.map((lock) => this.rights.mayWrite(pod, lock, depth)));
+        if (answers.every(Boolean)) allowed.add(pod);
+      }),
+    );
+    return this.#ask(election, candidates, (pod) => allowed.has(pod));
+  }
+
+  #ask(election: Election, candidates: Candidate[], mayWrite: (pod: Pod) => boolean): Ownership {
+    const visible = visibleKinds(this.#config, election[0]?.namespace ?? '');
+    return whoseLock(election, { candidates, visible, mayWrite });
+  }
+
+  /** Each pod once. What was just read comes first, and wins over the cache. */
+  #candidates(election: Election, fresh: Candidate[]): Candidate[] {
+    const all = [...fresh, ...election.flatMap((lock) => this.#cache.pods.suspectsOf(lock))];
+    return [...new Map(all.reverse().map((each) => [each.pod.metadata.uid, each])).values()];
   }
 }
 
-function rivalFinding({ metadata }: Pod): Finding {
-  return { reason: 'rival-pod', detail: `${metadata.namespace}/${metadata.name}` };
+/** The claims that stand. */
+export function owned(suspects: Suspect[]): Claim[] {
+  return suspects.filter(({ refusals }) => refusals.length === 0).map(({ claim }) => claim);
 }

@@ -13,6 +13,16 @@ export const WAIT_ANNOTATION = `${GROUP}/wait`;
 
 /** Set on a Lease by the shim. */
 export const LEAVING_ANNOTATION = `${GROUP}/leaving`;
+/** Set on a Lease by the controller, to the text of a mark that it will not act on. */
+export const DECLINED_ANNOTATION = `${GROUP}/declined`;
+/** Sends a Lease's acquisitions to the webhook, which writes the stamp. */
+export const WATCHED_LABEL = `${GROUP}/watched`;
+export const STAMP_ANNOTATION = `${GROUP}/holder`;
+/** The UID of the pod that offers a Lease, and the time up to which the gate guards the offer. */
+export const OFFERED_LABEL = `${GROUP}/offered`;
+export const UNTIL_ANNOTATION = `${GROUP}/until`;
+/** The resourceVersion of the offered Lease that a successor's write may replace. */
+export const SIGNED_OFF_ANNOTATION = `${GROUP}/signed-off`;
 /** Changed on the objects of a wake rule. */
 export const WOKEN_ANNOTATION = `${GROUP}/woken`;
 

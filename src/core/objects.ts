@@ -17,7 +17,7 @@ export interface Metadata {
   labels?: StringMap;
   annotations?: StringMap;
   ownerReferences?: { kind: string; name: string; controller?: boolean }[];
-  managedFields?: { manager?: string; fieldsV1?: Record<string, unknown> }[];
+  managedFields?: { manager?: string; operation?: string; fieldsV1?: Record<string, unknown> }[];
 }
 
 /** An object that the API server has stored. */
@@ -76,7 +76,7 @@ export interface Container {
   restartPolicy?: string;
   restartPolicyRules?: object[];
   env?: { name: string; value?: string; valueFrom?: { fieldRef?: { fieldPath: string } } }[];
-  ports?: { name?: string; containerPort: number }[];
+  ports?: { name?: string; containerPort: number; hostPort?: number }[];
   volumeMounts?: { name: string; mountPath: string }[];
   volumeDevices?: { name: string; devicePath: string }[];
   lifecycle?: { preStop?: LifecycleHandler };
@@ -87,6 +87,7 @@ export interface Container {
 export interface Volume {
   name: string;
   hostPath?: object;
+  persistentVolumeClaim?: object;
   emptyDir?: object;
   image?: { reference?: string };
   secret?: { secretName: string; items?: SecretSource['items'] };
@@ -109,6 +110,7 @@ export interface PodSpec {
   terminationGracePeriodSeconds?: number;
   restartPolicy?: string;
   nodeName?: string;
+  affinity?: { podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: object[] } };
   nodeSelector?: StringMap;
   os?: { name: string };
   hostNetwork?: boolean;

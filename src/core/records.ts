@@ -9,9 +9,20 @@ export interface LeaderLock {
   name: string;
   holder: string;
   clear: Clear;
+  /** How the holder is known to be this pod. */
+  knownBy?: 'stamp' | 'name';
 }
 
-export interface LeaderSpec {
+/** For a pod whose hook can wait for a successor. */
+export interface LeaderWait {
+  /** `possible` until the pod is deleted. The shim offers its locks on `granted`, and on nothing else. */
+  wait?: 'possible' | 'granted' | 'declined';
+  waitUntil?: string;
+  /** A reason code: why the wait is declined. */
+  waitReason?: string;
+}
+
+export interface LeaderSpec extends LeaderWait {
   pod: { namespace: string; name: string };
   mode: Mode;
   /** When the locks will be freed. The shim acts on `before-stop` and on nothing else. */
@@ -19,6 +30,8 @@ export interface LeaderSpec {
   /** A reason code: why a `pre-stop` pod's locks must wait for its exit. */
   reason?: string;
   locks: LeaderLock[];
+  /** A successor has asked, so the shim returns. It is the one field that is not derived, and is never unset. */
+  stop?: boolean;
 }
 
 /** Named by the pod's UID. */

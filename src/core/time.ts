@@ -4,3 +4,8 @@ export function parseTime(text: unknown): number | undefined {
   const time = Date.parse(text);
   return Number.isNaN(time) ? undefined : time;
 }
+
+/** With the six fractional digits that the API wants in a Lease. */
+export function formatMicroTime(time: number): string {
+  return new Date(time).toISOString().replace('Z', '000Z');
+}

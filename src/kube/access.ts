@@ -45,3 +45,21 @@ export async function podMayWrite(api: Api, pod: Pod, lock: LockId): Promise<boo
     accountMay(api, account, { ...object, verb: 'patch' })
   );
 }
+
+/** The constrained kinds came with Kubernetes 1.36. A right that is limited to certain names does not show. */
+export async function mayImpersonate(
+  api: Api,
+  account: { namespace: string; name: string },
+): Promise<boolean> {
+  const { namespace } = account;
+  const group = 'authentication.k8s.io';
+  const ways: Action[] = [
+    { verb: 'impersonate', group: '', resource: 'users' },
+    { verb: 'impersonate', group: '', resource: 'serviceaccounts', namespace },
+    { verb: 'impersonate:user-info', group, resource: 'users' },
+    { verb: 'impersonate:serviceaccount', group, resource: 'serviceaccounts', namespace },
+    { verb: 'impersonate:arbitrary-node', group, resource: 'nodes' },
+    { verb: 'impersonate:associated-node', group, resource: 'nodes' },
+  ];
+  return (await Promise.all(ways.map((action) => accountMay(api, account, action)))).includes(true);
+}

@@ -10,8 +10,10 @@ export const PODS: Resource = { apiVersion: 'v1', resource: 'pods' };
 export const NAMESPACES: Resource = { apiVersion: 'v1', resource: 'namespaces' };
 export const EVENTS: Resource = { apiVersion: 'v1', resource: 'events' };
 export const CONFIG_MAPS: Resource = { apiVersion: 'v1', resource: 'configmaps' };
+export const ENDPOINTS: Resource = { apiVersion: 'v1', resource: 'endpoints' };
 export const SECRETS: Resource = { apiVersion: 'v1', resource: 'secrets' };
 export const DEPLOYMENTS: Resource = { apiVersion: 'apps/v1', resource: 'deployments' };
+export const REPLICA_SETS: Resource = { apiVersion: 'apps/v1', resource: 'replicasets' };
 export const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', resource: 'leases' };
 export const LEADERS: Resource = { apiVersion: API_VERSION, resource: 'leaders' };
 export const FENCES: Resource = { apiVersion: API_VERSION, resource: 'fences' };
@@ -27,7 +29,11 @@ export const POLICY_BINDINGS: Resource = { ...POLICIES, resource: 'validatingadm
 export const MUTATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'mutatingwebhookconfigurations' };
 export const VALIDATING_WEBHOOKS: Resource = { ...POLICIES, resource: 'validatingwebhookconfigurations' };
 
-export const LOCKS: Record<LockKind, Resource> = { Lease: LEASES, ConfigMap: CONFIG_MAPS };
+export const LOCKS: Record<LockKind, Resource> = {
+  Lease: LEASES,
+  ConfigMap: CONFIG_MAPS,
+  Endpoints: ENDPOINTS,
+};
 
 /** The path of one object, or of a collection if there is no name. */
 export function pathOf(

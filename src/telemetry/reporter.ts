@@ -15,6 +15,10 @@ const OUTCOMES = {
   released: { reason: 'LockReleased', type: 'Normal' },
   'would-release': { reason: 'LockWouldBeReleased', type: 'Normal' },
   'not-released': { reason: 'LockNotReleased', type: 'Warning' },
+  offered: { reason: 'LockOffered', type: 'Normal' },
+  'handed-over': { reason: 'LockHandedOver', type: 'Normal' },
+  withdrawn: { reason: 'OfferWithdrawn', type: 'Warning' },
+  'not-waiting': { reason: 'NotWaiting', type: 'Normal' },
   stalled: { reason: 'HandoffStalled', type: 'Warning' },
   'fence-incomplete': { reason: 'FenceIncomplete', type: 'Warning' },
 } as const;
@@ -108,5 +112,7 @@ export class Reporter {
 
 /** Made of what both replicas see alike: the pod, the lock, the holder's term and the decision. */
 function idOf({ pod, locks, holder, acquiredAt }: Claim, outcome: Outcome, { reason }: Finding): string {
-  return [pod.metadata.uid, lockKey(locks[0]), holder, acquiredAt, outcome, reason].join(' ');
+  // Each replica may see another cause for one withdrawal.
+  const cause = outcome === 'withdrawn' ? '' : reason;
+  return [pod.metadata.uid, lockKey(locks[0]), holder, acquiredAt, outcome, cause].join(' ');
 }

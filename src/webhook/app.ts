@@ -5,6 +5,7 @@ import type { ShimImage } from '../core/inject/delivery.ts';
 import { explain } from '../core/reasons/index.ts';
 import { jsonBody } from './body.ts';
 import { mutate, observeDelete, type PodDeleteListener } from './handlers.ts';
+import { handOver, type LeaseAdmission, stamp } from './leases.ts';
 import { type AdmissionRequest, type Handler, readReview, writeReview } from './review.ts';
 
 export interface AppOptions {
@@ -12,6 +13,8 @@ export interface AppOptions {
   log: Logger;
   registry: Registry;
   onPodDelete: PodDeleteListener;
+  /** Without it, the routes for Leases are not served. */
+  leases?: LeaseAdmission;
 }
 
 interface Route {
@@ -21,18 +24,22 @@ interface Route {
   failureWarnings: string[];
 }
 
-export function createApp({ shim, log, registry, onPodDelete }: AppOptions): Express {
+export function createApp({ shim, log, registry, onPodDelete, leases }: AppOptions): Express {
   const duration = new Histogram({
     name: 'lease_handoff_admission_duration_seconds',
     help: 'Time from the first byte of an admission review to its answer.',
     labelNames: ['route', 'result'],
-    buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5],
+    buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 25],
     registers: [registry],
   });
   const routes: Route[] = [
     { name: 'mutate', handler: mutate(shim), failureWarnings: [explain({ reason: 'injection-failed' })] },
     { name: 'observe-delete', handler: observeDelete(onPodDelete), failureWarnings: [] },
   ];
+  if (leases) {
+    routes.push({ name: 'stamp', handler: stamp(leases), failureWarnings: [] });
+    routes.push({ name: 'hand-over', handler: handOver(leases), failureWarnings: [] });
+  }
   const app = express().disable('x-powered-by').disable('etag');
   for (const route of routes) app.post(`/${route.name}`, serve(route, log, duration));
   return app.use(refuse(log));
@@ -44,15 +51,18 @@ function serve(route: Route, log: Logger, duration: Histogram): RequestHandler {
     const started = performance.now();
     parse(request, response, (error: unknown) => {
       const review = error ? undefined : readReview(request.body);
-      let result = 'bad-request';
-      if (review) {
-        const reply = answer(route, review, log);
-        response.setHeader('Content-Type', 'application/json').end(reply.body);
-        result = reply.result;
-      } else {
+      const count = (result: string): void =>
+        duration.observe({ route: route.name, result }, (performance.now() - started) / 1000);
+      if (!review) {
         next(error ?? new Error('the body is not an admission.k8s.io/v1 AdmissionReview in JSON'));
+        count('bad-request');
+        return;
       }
-      duration.observe({ route: route.name, result }, (performance.now() - started) / 1000);
+      const timeoutMs = Math.min(Number(/[?&]timeout=(\d+)s/.exec(request.url)?.[1] ?? 10), 30) * 1000;
+      void answer(route, review, timeoutMs, log).then(({ result, body }) => {
+        response.setHeader('Content-Type', 'application/json').end(body);
+        count(result);
+      });
     });
   };
 }
@@ -61,9 +71,14 @@ function serve(route: Route, log: Logger, duration: Histogram): RequestHandler {
  * `failurePolicy: Ignore` would admit the pod after a failed call too, but would tell its creator nothing.
  * Encoding can throw as well, since a patch copies values from the pod, and express would not catch that.
  */
-function answer(route: Route, request: AdmissionRequest, log: Logger): { result: string; body: string } {
+async function answer(
+  route: Route,
+  request: AdmissionRequest,
+  timeoutMs: number,
+  log: Logger,
+): Promise<{ result: string; body: string }> {
   try {
-    const verdict = route.handler(request);
+    const verdict = await route.handler(request, timeoutMs);
     return { result: verdict.result, body: writeReview(request.uid, verdict) };
   } catch (err) {
     log.error({ err, route: route.name, namespace: request.namespace }, 'allowed a request unchanged');

@@ -17,7 +17,12 @@ const review = z.object({
     kind: z.object({ kind: z.string() }).optional(),
     operation: z.string(),
     namespace: z.string().optional(),
-    userInfo: z.object({ username: z.string().optional() }).optional(),
+    userInfo: z
+      .object({
+        username: z.string().optional(),
+        extra: z.record(z.string(), z.array(z.string())).optional(),
+      })
+      .optional(),
     dryRun: z.boolean().nullish(),
     object: z.unknown().optional(),
     oldObject: z.unknown().optional(),
@@ -28,12 +33,13 @@ export type AdmissionRequest = z.output<typeof review>['request'];
 
 /** It has no way to refuse: nothing here may ever keep a pod from being created or deleted. */
 export interface Verdict {
-  result: 'injected' | 'unchanged' | 'observed';
+  result: 'injected' | 'unchanged' | 'observed' | 'stamped' | 'signed-off';
   patch?: PatchOperation[];
   warnings?: string[];
 }
 
-export type Handler = (request: AdmissionRequest) => Verdict;
+/** `timeoutMs` is how long the API server says that it will wait. */
+export type Handler = (request: AdmissionRequest, timeoutMs: number) => Verdict | Promise<Verdict>;
 
 export function readReview(body: unknown): AdmissionRequest | undefined {
   return review.safeParse(body).data?.request;

@@ -25,6 +25,7 @@ async function assertHandsOver({ deploy, history }, options, locks = ['lock']) {
   const web = await deploy({ mode: 'pre-stop', replicas: 1, drain: 5, ...options });
   const { leader } = await web.settled();
   await web.recorded(leader, locks.length);
+  await web.stamped(leader);
   await web.scale(2);
   await web.ready();
   await deletePod(leader);

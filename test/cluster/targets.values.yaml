@@ -1,4 +1,5 @@
 configMapLocks: [two-halves]
+endpointsLocks: [endpoints-lock]
 
 targets:
   - namespace: unlabelled

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after } from 'node:test';
 import {
+  api,
   cluster,
   deletePod,
   type Json,
@@ -42,12 +43,40 @@ async function remains(): Promise<string[]> {
     .sort();
 }
 
+/** The controller is stopped, so the made-up Leader and offer stay. Each must hold the uninstall up by itself. */
+async function assertWaitsForOffers(namespace: string): Promise<void> {
+  const signs = {
+    granted: (uid: string) => ({
+      apiVersion: 'lease-handoff.io/v1alpha1',
+      kind: 'Leader',
+      metadata: { name: uid },
+      spec: { wait: 'granted' },
+    }),
+    offered: (uid: string) => ({
+      apiVersion: 'coordination.k8s.io/v1',
+      kind: 'Lease',
+      metadata: { name: 'offered', namespace, labels: { 'lease-handoff.io/offered': uid } },
+    }),
+  };
+  // Here the loop's first pause ends it, with a status of its own.
+  const awaitOnce = () =>
+    cluster.run(['bash', '-c', `sleep() { exit $(($1 == 2 ? 75 : 0)); }\n${awaitFencedPods}`]);
+  for (const [name, signOf] of Object.entries(signs)) {
+    const spec = { schedulingGates: [{ name: 'never' }], containers: [{ name: 'app', image: 'none' }] };
+    const pod = await api.create({ apiVersion: 'v1', kind: 'Pod', metadata: { name, namespace }, spec });
+    await api.create(signOf(pod.metadata.uid));
+    await assert.rejects(awaitOnce(), { code: 75 });
+    await deletePod(pod);
+  }
+  await awaitOnce();
+}
+
 const values = product.values();
 after(() => product.install(values));
 
 labTest(
-  'an uninstall waits for the fenced, and leaves pods that stop properly',
-  async ({ deploy, history }) => {
+  'an uninstall waits for the fenced and the waiting, and leaves pods that stop properly',
+  async ({ deploy, history, namespace }) => {
     const OWN_HOOK_SECONDS = 2;
     const web = await deploy({
       mode: 'pre-stop',
@@ -70,6 +99,7 @@ labTest(
     assert.ok(history.pod(draining));
     await signalContainer(draining, 'KILL');
     await waiting;
+    await assertWaitsForOffers(namespace);
     await run(remove);
 
     const documented = ['Namespace/lease-handoff', 'Secret/lease-handoff-tls'];

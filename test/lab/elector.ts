@@ -83,6 +83,7 @@ export class Elector {
     const pods = await this.ready();
     const leader = await this.leader();
     if (['pre-stop', 'after-exit', 'observe'].includes(this.#options.mode ?? '')) await this.recorded(leader);
+    if (this.#options.mode === 'pre-stop' || this.#options.annotations?.wait) await this.stamped(leader);
     await this.established();
     return { leader, standbys: pods.filter((pod) => pod.metadata.uid !== leader.metadata.uid) };
   }
@@ -98,6 +99,14 @@ export class Elector {
     return until(`the Leader object of ${pod.metadata.name}`, () => {
       const record = this.#history.leaderRecord(pod);
       return record?.spec.locks.length >= locks && record;
+    });
+  }
+
+  /** A first leader gets its stamp at the renewal after the controller has labelled its Lease. */
+  stamped(pod: Json): Promise<Json> {
+    return until(`the stamps of ${pod.metadata.name}`, () => {
+      const record = this.#history.leaderRecord(pod);
+      return record && record.spec.reason !== 'no-stamp' && record.spec.waitReason !== 'no-stamp' && record;
     });
   }
 

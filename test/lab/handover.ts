@@ -1,14 +1,8 @@
 /** One change of leader, as the history saw it. The demo and the benchmark take their times from here. */
-import { holderOf, type Change, type History, type Release } from './history.ts';
+import { holderOf, isOffer, type Change, type History, type Release } from './history.ts';
 import type { Json } from './settings.ts';
 import { until, type WaitOptions } from './wait.ts';
 import { twoWriters, type Write } from './writes.ts';
-
-/** Its holder is blank, but it is not free: every release also sets the duration to 1 s. */
-const isOffer = (lease: Json): boolean =>
-  lease.metadata.labels?.['lease-handoff.io/offered'] !== undefined &&
-  holderOf(lease) === '' &&
-  lease.spec.leaseDurationSeconds > 1;
 
 export class Handover {
   readonly leader: Json;
@@ -53,8 +47,7 @@ export class Handover {
   release(): Release | undefined {
     return this.#history
       .releases(this.#lock)
-      .filter((release) => this.#isLater(release) && !isOffer(release.object))
-      .find((release) => release.from === holderOf(this.#lease));
+      .find((release) => this.#isLater(release) && release.from === holderOf(this.#lease));
   }
 
   /** The first change to another holder. An old leader that takes its lock back is no successor. */

@@ -30,6 +30,20 @@ export const WRITES_PREFIX = 'writes-';
 
 export const holderOf = (lease: Json): string => lease?.spec?.holderIdentity ?? '';
 
+/** Its holder is blank, but it is not free: every release also sets the duration to 1 s. */
+export const isOffer = (lease: Json): boolean =>
+  lease?.metadata.labels?.['lease-handoff.io/offered'] !== undefined &&
+  holderOf(lease) === '' &&
+  lease.spec.leaseDurationSeconds > 1;
+
+/** As `<writer>/<acquireTime>/<holder>`. */
+export const stampOf = (lease: Json): string =>
+  lease?.metadata.annotations?.['lease-handoff.io/holder'] ?? '';
+
+/** An offered Lease is still its old leader's. */
+const leaderOf = (lease: Json): string =>
+  isOffer(lease) ? stampOf(lease).split('/').slice(2).join('/') : holderOf(lease);
+
 const managerOf = (lease: Json, field: string): string | undefined =>
   lease.metadata.managedFields?.find((entry: Json) => entry.fieldsV1['f:spec']?.[`f:${field}`])?.manager;
 
@@ -82,11 +96,11 @@ export class History {
     return this.current('leases').find((lease) => lease.metadata.name === name);
   }
 
-  /** Each change of a Lease from held to free. */
+  /** Each change of a Lease from held or offered to free. */
   releases(name = 'lock'): Release[] {
     return this.changes('leases', name).flatMap((change, index, all) => {
-      const from = holderOf(all[index - 1]?.object);
-      if (!from || holderOf(change.object)) return [];
+      const from = leaderOf(all[index - 1]?.object);
+      if (!from || leaderOf(change.object)) return [];
       // A holder that was removed has no manager, but every release also sets renewTime.
       return [{ ...change, from, by: managerOf(change.object, 'renewTime') }];
     });

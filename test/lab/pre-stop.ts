@@ -1,5 +1,6 @@
 /** Arrangements and checks that the tests of the handoff share. */
 import assert from 'node:assert/strict';
+import { api } from './api.ts';
 import type { ElectorOptions } from './elector-manifests.ts';
 import type { Elector } from './elector.ts';
 import type { Change, History, Release } from './history.ts';
@@ -40,9 +41,12 @@ export async function assertReleasedBeforeSigterm(
 
 /** A `pre-stop` leader that looks at its lock once a minute, so it misses its replacement, and an eager standby. */
 export async function deployUnawareLeader(
-  { deploy }: Scene,
+  { deploy, namespace }: Scene,
   options: ElectorOptions = {},
 ): Promise<{ old: Elector; leader: Json; next: Elector }> {
+  // With the label already there, its acquisition is stamped. Its next renewal would be a minute later.
+  const metadata = { namespace, name: 'lock', labels: { 'lease-handoff.io/watched': 'true' } };
+  await api.create({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata });
   const old = await deploy({
     name: 'old',
     kind: 'Pod',

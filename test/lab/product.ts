@@ -45,7 +45,7 @@ async function ensureCertificate(): Promise<string> {
 /** Installs or upgrades, from the working tree, with these values and no earlier ones. Returns when it works. */
 async function install(values: Json = {}, { wait = true } = {}): Promise<void> {
   const namespaces = [
-    ...[PRODUCT, values.namespaces, values.configMapLocks],
+    ...[PRODUCT, values.namespaces, values.configMapLocks, values.endpointsLocks],
     [values.targets, values.wake].flat().map((rule) => rule?.namespace),
   ];
   await Promise.all([...new Set(namespaces.flat())].filter(Boolean).map(ensureNamespace));

@@ -50,9 +50,11 @@ What `serve --config` reads. It is JSON, which is YAML with every string quoted:
   "image" (include "lease-handoff.shimImage" .)
   "pullPolicy" (.Values.shim.pullPolicy | default .Values.image.pullPolicy)
   "pullSecrets" (.Values.shim.pullSecrets | default list) -}}
-{{- /* The default is left out, since the config of an earlier release's image has no such key. */}}
-{{- if eq (toString .Values.shim.delivery) "image-volume" }}{{ $_ := set $shim "delivery" "image-volume" }}{{ end -}}
-{{ pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) | toPrettyJson }}
+{{- /* These defaults are left out, since an earlier release's image and CLI refuse a key that they do not know. */}}
+{{- if eq (toString .Values.shim.delivery) "image-volume" }}{{ $_ := set $shim "delivery" "image-volume" }}{{ end }}
+{{- $config := pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) }}
+{{- with .Values.endpointsLocks }}{{ $_ := set $config "endpointsLocks" . }}{{ end -}}
+{{ toPrettyJson $config }}
 {{- end }}
 
 {{/* The memory limit in MiB, or nothing if there is none. */}}

@@ -26,6 +26,10 @@ spec:
         - {name: Lock, type: string, jsonPath: ".spec.locks[0].name", description: The first of its locks.}
         - {name: Mode, type: string, jsonPath: .spec.mode}
         - {name: Release, type: string, jsonPath: .spec.release}
+        - {name: Wait, type: string, jsonPath: .spec.wait}
+        - {name: Known by, type: string, jsonPath: ".spec.locks[0].knownBy", priority: 1}
+        - {name: Wait until, type: string, jsonPath: .spec.waitUntil, priority: 1}
+        - {name: Wait reason, type: string, jsonPath: .spec.waitReason, priority: 1}
         - {name: Reason, type: string, jsonPath: .spec.reason, priority: 1}
         - {name: Holder, type: string, jsonPath: ".spec.locks[0].holder", priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -56,6 +60,18 @@ spec:
                 reason:
                   description: A reason code that says why a pre-stop pod's locks must wait for its exit.
                   type: string
+                wait:
+                  description: Whether the pod may stay on for a successor when it is deleted, such as possible, granted or declined.
+                  type: string
+                waitUntil:
+                  description: When a granted wait ends. Until then the pod leads, though its Leases show no holder.
+                  type: string
+                waitReason:
+                  description: A reason code that says why the wait is declined.
+                  type: string
+                stop:
+                  description: A successor has asked for a lock, so the hook returns and the app gets SIGTERM.
+                  type: boolean
                 locks:
                   description: The locks that the pod holds.
                   type: array
@@ -63,10 +79,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
-                      kind: {type: string, description: Lease or ConfigMap.}
+                      kind: {type: string, description: "Lease, ConfigMap or Endpoints."}
                       namespace: {type: string}
                       name: {type: string}
                       holder: {type: string, description: The exact holder string.}
+                      knownBy: {type: string, description: "How the holder is known to be this pod, by stamp or by name."}
                       clear: {type: string, description: "What the release does to the holder, such as blank or remove."}
 ---
 apiVersion: apiextensions.k8s.io/v1

@@ -49,9 +49,15 @@ spec:
     # Times are compared as text. The API renders them in UTC with six fractional digits, and `until` is written alike.
     - name: until
       expression: variables.oldAnnotations[?'lease-handoff.io/until'].orValue('')
-    - name: isByOfferingPod
+    - name: namesStampedHolder
+      expression: >-
+        variables.oldAnnotations[?'lease-handoff.io/holder'].orValue('')
+        == variables.offeredBy + '/' + dyn(oldObject).?spec.?acquireTime.orValue('') + '/' + variables.holder
+    # Only under the stamp's holder string: a second elector in the same pod is a standby like any other.
+    - name: isRetake
       expression: >-
         request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'].orValue([]) == [variables.offeredBy]
+        && variables.namesStampedHolder
     # It names the version that it replaces, so one that is left from an earlier handover opens nothing.
     - name: isSignedOff
       expression: >-
@@ -62,8 +68,7 @@ spec:
       expression: >-
         object.?spec.?acquireTime == oldObject.?spec.?acquireTime
         && object.?spec.?renewTime == oldObject.?spec.?renewTime
-        && variables.oldAnnotations[?'lease-handoff.io/holder'].orValue('')
-        == variables.offeredBy + '/' + dyn(object).?spec.?acquireTime.orValue('') + '/' + variables.holder
+        && variables.namesStampedHolder
   validations:
     # A shim sees this refusal in a dry run before it makes an offer.
     - expression: "!('lease-handoff.io/gate-probe' in variables.annotations)"
@@ -71,7 +76,7 @@ spec:
       message: the gate is in force
     - expression: >-
         !variables.wasOffered || variables.holder == ''
-        || variables.isByOfferingPod || variables.isSignedOff || variables.isPastUntil || variables.isRestore
+        || variables.isRetake || variables.isSignedOff || variables.isPastUntil || variables.isRestore
       reason: Forbidden
       message: this lock is being handed over, and its old leader has not been stopped yet
     # Otherwise an edit could leave a lock that looks free and has no guard.

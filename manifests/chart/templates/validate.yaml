@@ -12,15 +12,17 @@ not in a crashing pod. The rules on namespaces are those of src/config/schema.ts
 
 {{- define "lease-handoff.requireLocksListed" }}
   {{- range regexFindAll "[^\\s,]+" .locks -1 }}
-    {{- $list := hasPrefix "configmap:" . | ternary "configMapLocks" "namespaces" }}
+    {{- $list := get (dict "configmap:" "configMapLocks" "endpoints:" "endpointsLocks") (regexFind "^[a-z]+:" .) | default "namespaces" }}
     {{- $namespace := regexFind "[^:]+/" . | trimSuffix "/" | default $.namespace }}
     {{- include "lease-handoff.requireListed" (dict "values" $.values "path" $.path "list" $list "namespace" $namespace) }}
   {{- end }}
 {{- end }}
 
 {{- $values := .Values }}
-{{- range $i, $namespace := $values.configMapLocks }}
-  {{- include "lease-handoff.requireListed" (dict "values" $values "path" (printf "configMapLocks[%d]" $i) "list" "namespaces" "namespace" $namespace) }}
+{{- range $list := list "configMapLocks" "endpointsLocks" }}
+  {{- range $i, $namespace := get $values $list | default list }}
+    {{- include "lease-handoff.requireListed" (dict "values" $values "path" (printf "%s[%d]" $list $i) "list" "namespaces" "namespace" $namespace) }}
+  {{- end }}
 {{- end }}
 
 {{- range $i, $target := $values.targets }}

@@ -41,4 +41,5 @@ webhooks:
           operator: In
           values: {{ toJson . }}
         {{- end }}
+  {{- include "lease-handoff.leaseWebhooks" . | trim | nindent 2 }}
 {{- end }}

@@ -39,6 +39,7 @@ export async function serve(options: ServeOptions): Promise<void> {
         log,
         registry,
         onPodDelete: (pod, username) => controller.onPodDelete(pod, username),
+        leases: controller,
       })
     : undefined;
   let draining = false;

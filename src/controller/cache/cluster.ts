@@ -2,17 +2,17 @@ import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Config } from '../../config/schema.ts';
 import { formatSelector } from '../../core/enrolment/selector.ts';
-import type { Lock } from '../../core/locks/lock.ts';
-import { NODE_LEASE_NAMESPACE, readConfigMap, readLease } from '../../core/locks/read.ts';
+import { type AnnotatedKind, type Lock, lockKey } from '../../core/locks/lock.ts';
+import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../core/locks/read.ts';
 import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, GATE_POLICY } from '../../core/names.ts';
 import type { Namespaced, Pod, Stored } from '../../core/objects.ts';
 import type { Fence, Leader } from '../../core/records.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
 import {
-  CONFIG_MAPS,
   FENCES,
   LEADERS,
   LEASES,
+  LOCKS,
   NAMESPACES,
   PODS,
   POLICIES,
@@ -63,7 +63,8 @@ export class ClusterCache extends EventEmitter<Changes> {
       this.#watchLeases(namespace);
     }
     for (const target of config.targets) this.#watchPods(target.namespace, formatSelector(target.selector));
-    for (const namespace of new Set(config.configMapLocks)) this.#watchConfigMaps(namespace);
+    for (const namespace of new Set(config.configMapLocks)) this.#watchAnnotated('ConfigMap', namespace);
+    for (const namespace of new Set(config.endpointsLocks)) this.#watchAnnotated('Endpoints', namespace);
     this.#watchLeaders();
     if (config.preStop.enabled) this.#watchFence();
     if (config.preStop.enabled && installNamespace) this.#watchBackup(installNamespace);
@@ -97,10 +98,10 @@ export class ClusterCache extends EventEmitter<Changes> {
     this.#watch({ resource: LEASES, namespace, selectors, project: readLease, onChange: this.#onLock });
   }
 
-  #watchConfigMaps(namespace: string): void {
-    const project = (raw: Namespaced): Lock | undefined => readConfigMap(raw, Date.now());
+  #watchAnnotated(kind: AnnotatedKind, namespace: string): void {
+    const project = (raw: Namespaced): Lock | undefined => readAnnotated(kind, raw, Date.now());
     this.#watch({
-      resource: CONFIG_MAPS,
+      resource: LOCKS[kind],
       namespace,
       listHeaders: METADATA_ONLY,
       project,
@@ -109,8 +110,12 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   readonly #onLock = (before: Lock | undefined, after: Lock | undefined): void => {
+    // The cache's own copies know when the lock was renewed.
+    const stored = (lock: Lock | undefined): Lock | undefined =>
+      lock && this.locks.election(lockKey(lock)).find(({ uid }) => uid === lock.uid);
+    const previous = stored(before) ?? before;
     this.locks.accept(before, after);
-    this.emit('lock', before, after);
+    this.emit('lock', previous, stored(after));
   };
 
   #watchLeaders(): void {

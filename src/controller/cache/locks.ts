@@ -1,39 +1,64 @@
-import type { Election } from '../../core/holder/claim.ts';
 import { namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
-import { type Lock, lockKey, type LockKind } from '../../core/locks/lock.ts';
+import { type Election, type Lock, LOCK_KINDS, lockKey, type LockKind } from '../../core/locks/lock.ts';
+import { withRenewals } from '../../core/locks/renewals.ts';
 import type { Pod } from '../../core/objects.ts';
 import { NameIndex } from './name-index.ts';
 
 /** Every watched lock, enrolled or not, since a pod may be labelled at any time. */
 export class LockCache {
-  readonly #locks: Record<LockKind, Map<string, Lock>> = { Lease: new Map(), ConfigMap: new Map() };
+  readonly #locks: Record<LockKind, Map<string, Lock>> = {
+    Lease: new Map(),
+    ConfigMap: new Map(),
+    Endpoints: new Map(),
+  };
+  /** By the names in the holder string, and by the pod UID in the stamp. */
   readonly #byName = new NameIndex();
+  readonly #offered = new Set<string>();
 
   lease(key: string): Lock | undefined {
     return this.#locks.Lease.get(key);
   }
 
+  leases(): Lock[] {
+    return [...this.#locks.Lease.values()];
+  }
+
+  /** The Leases that have an offer's label. */
+  offered(): Lock[] {
+    return [...this.#offered].flatMap((key) => this.lease(key) ?? []);
+  }
+
   election(key: string): Election {
-    return [this.#locks.Lease.get(key), this.#locks.ConfigMap.get(key)].filter((lock) => lock !== undefined);
+    return LOCK_KINDS.flatMap((kind) => this.#locks[kind].get(key) ?? []);
   }
 
-  /** The elections whose holder string could have been built from one of the pod's names. */
-  namingPod(pod: Pod): Election[] {
-    return this.#byName.find(namesOfPod(pod).keys()).map((key) => this.election(key));
+  /** The keys of the elections that have the pod's stamp, or whose holder string may be built from its names. */
+  keysPointingTo(pod: Pod): string[] {
+    return this.#byName.find([pod.metadata.uid, ...namesOfPod(pod).keys()]);
   }
 
-  marked(): Lock[] {
-    return [...this.#locks.Lease.values()].filter((lock) => lock.mark !== undefined);
+  pointingTo(pod: Pod): Election[] {
+    return this.keysPointingTo(pod).map((key) => this.election(key));
+  }
+
+  /** A lock that was just read, with what the cache knows of its renewals. */
+  observed(lock: Lock): Lock {
+    return withRenewals(lock, this.#locks[lock.kind].get(lockKey(lock)), Date.now());
   }
 
   accept(before: Lock | undefined, after: Lock | undefined): void {
     const lock = after ?? before;
     if (!lock) return;
     const key = lockKey(lock);
-    if (after) this.#locks[lock.kind].set(key, after);
+    if (after) this.#locks[lock.kind].set(key, this.observed(after));
     else this.#locks[lock.kind].delete(key);
-    if (before?.holder === after?.holder) return;
-    const names = this.election(key).flatMap(({ holder }) => namesInHolder(holder));
+    if (this.lease(key)?.offer) this.#offered.add(key);
+    else this.#offered.delete(key);
+    if (before?.holder === after?.holder && before?.stamp?.writer === after?.stamp?.writer) return;
+    const names = this.election(key).flatMap(({ holder, stamp }) => [
+      ...namesInHolder(holder),
+      ...(stamp ? [stamp.writer] : []),
+    ]);
     this.#byName.set(key, names);
   }
 }

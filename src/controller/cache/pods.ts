@@ -3,6 +3,7 @@ import { enrol, type Target } from '../../core/enrolment/enrol.ts';
 import { historiesOf } from '../../core/handoff/runs.ts';
 import type { Sighting } from '../../core/handoff/sighting.ts';
 import { namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
+import type { Lock } from '../../core/locks/lock.ts';
 import type { Pod } from '../../core/objects.ts';
 import { NameIndex } from './name-index.ts';
 import type { SlimPod } from './slim-pod.ts';
@@ -22,6 +23,8 @@ export class PodCache {
   readonly #pods = new Map<string, KnownPod>();
   readonly #watchers = new Map<string, number>();
   readonly #byName = new NameIndex();
+  readonly #byNamespace = new NameIndex();
+  readonly #byLockNamespace = new NameIndex();
   readonly #targets: Target[];
   readonly #onChange: (pod: Pod) => void;
 
@@ -40,7 +43,26 @@ export class PodCache {
 
   /** The pods that this holder string could have been built from. */
   namesakes(holder: string): KnownPod[] {
-    return this.#byName.find(namesInHolder(holder)).flatMap((uid) => this.#pods.get(uid) ?? []);
+    return this.#find(this.#byName, namesInHolder(holder));
+  }
+
+  /** The pods that the lock's stamp or holder string points to. */
+  suspectsOf({ holder, stamp }: Lock): KnownPod[] {
+    const stamped = stamp && this.#pods.get(stamp.writer);
+    return [...new Set([...(stamped ? [stamped] : []), ...this.namesakes(holder)])];
+  }
+
+  inNamespace(namespace: string): KnownPod[] {
+    return this.#find(this.#byNamespace, [namespace]);
+  }
+
+  /** The pods whose `locks` name something in this namespace. */
+  withLocksIn(namespace: string): KnownPod[] {
+    return this.#find(this.#byLockNamespace, [namespace]);
+  }
+
+  #find(index: NameIndex, names: string[]): KnownPod[] {
+    return index.find(names).flatMap((uid) => this.#pods.get(uid) ?? []);
   }
 
   /** Takes one watch's change. */
@@ -92,6 +114,9 @@ export class PodCache {
     if (known) this.#pods.set(uid, known);
     else this.#pods.delete(uid);
     this.#byName.set(uid, known ? [...namesOfPod(known.pod).keys()] : []);
+    const own = known ? [known.pod.metadata.namespace] : [];
+    this.#byNamespace.set(uid, own);
+    this.#byLockNamespace.set(uid, known?.settings.locks?.flatMap(({ namespace }) => namespace ?? own) ?? []);
   }
 }
 

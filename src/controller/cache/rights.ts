@@ -1,4 +1,3 @@
-import type { Claim } from '../../core/holder/claim.ts';
 import { formatLock, type LockId } from '../../core/locks/lock.ts';
 import type { Pod } from '../../core/objects.ts';
 import { podMayWrite } from '../../kube/access.ts';
@@ -12,25 +11,23 @@ export class Rights {
   readonly #api: Api;
   readonly #answers = new Map<string, Map<string, { allowed: boolean; at: number }>>();
 
-  constructor(api: Api) {
-    this.#api = api;
-  }
+  readonly #isEnrolled: (podUid: string) => boolean;
 
-  /** Whether the claimant's service account may write every half of the lock. */
-  async cover({ pod, locks }: Claim, from: 'cache' | 'server'): Promise<boolean> {
-    const answers = await Promise.all(locks.map((lock) => this.mayWrite(pod, lock, from)));
-    return answers.every(Boolean);
+  constructor(api: Api, isEnrolled: (podUid: string) => boolean) {
+    this.#api = api;
+    this.#isEnrolled = isEnrolled;
   }
 
   forget(podUid: string): void {
     this.#answers.delete(podUid);
   }
 
-  async mayWrite(pod: Pod, lock: LockId, from: 'cache' | 'server'): Promise<boolean> {
+  async mayWrite(pod: Pod, lock: LockId, depth: 'cached' | 'certain'): Promise<boolean> {
     const { uid } = pod.metadata;
     const answers = this.#answers.get(uid) ?? new Map<string, { allowed: boolean; at: number }>();
-    this.#answers.set(uid, answers);
-    const known = from === 'cache' ? answers.get(formatLock(lock)) : undefined;
+    // Nothing would make it forget a pod that is not enrolled.
+    if (this.#isEnrolled(uid)) this.#answers.set(uid, answers);
+    const known = depth === 'cached' ? answers.get(formatLock(lock)) : undefined;
     if (known && (known.allowed || Date.now() - known.at < DENIAL_MS)) return known.allowed;
     const allowed = await podMayWrite(this.#api, pod, lock);
     answers.set(formatLock(lock), { allowed, at: Date.now() });

@@ -1,8 +1,8 @@
 import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../core/holder/identity.ts';
 import { missedInjection } from '../../core/inject/plan.ts';
-import { GROUP, SHIM_PATH } from '../../core/names.ts';
+import { GROUP } from '../../core/names.ts';
 import type { Container, ContainerStatus, Pod } from '../../core/objects.ts';
-import { hasShimHook, MIRROR_ANNOTATION } from '../../core/pods.ts';
+import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../core/pods.ts';
 
 export interface SlimPod extends Pod {
   missedInjection: boolean;
@@ -16,6 +16,7 @@ export function slimPod(pod: Pod): SlimPod {
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
     KEPT_ANNOTATIONS.some((prefix) => key.startsWith(prefix)),
   );
+  const antiAffinity = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return {
     missedInjection: missedInjection(pod),
     metadata: { ...metadata, annotations: Object.fromEntries(annotations), managedFields: undefined },
@@ -23,6 +24,8 @@ export function slimPod(pod: Pod): SlimPod {
       containers: spec.containers.map(slimContainer),
       initContainers: spec.initContainers?.map(slimContainer),
       ephemeralContainers: spec.ephemeralContainers?.map(slimContainer),
+      volumes: spec.volumes?.filter((volume) => volume.persistentVolumeClaim),
+      affinity: antiAffinity && { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [] } },
       serviceAccountName: spec.serviceAccountName,
       restartPolicy: spec.restartPolicy,
       nodeName: spec.nodeName,
@@ -33,7 +36,9 @@ export function slimPod(pod: Pod): SlimPod {
     status: {
       phase: status.phase,
       startTime: status.startTime,
-      conditions: status.conditions?.filter(({ type }) => type === 'DisruptionTarget'),
+      conditions: status.conditions?.filter(
+        ({ type }) => type === 'DisruptionTarget' || type === 'PodScheduled',
+      ),
       containerStatuses: status.containerStatuses?.map(slimStatus),
       initContainerStatuses: status.initContainerStatuses?.map(slimStatus),
       ephemeralContainerStatuses: status.ephemeralContainerStatuses?.map(slimStatus),
@@ -48,7 +53,10 @@ function slimContainer(container: Container): Container {
     restartPolicy,
     restartPolicyRules,
     env: nodeNameVariables(container),
-    lifecycle: hasShimHook(container) ? { preStop: { exec: { command: [SHIM_PATH] } } } : undefined,
+    ports: container.ports?.filter(({ hostPort }) => hostPort),
+    lifecycle: hasShimHook(container)
+      ? { preStop: { exec: { command: splitHook(container).shim } } }
+      : undefined,
   };
 }
 

@@ -1,13 +1,11 @@
 /** Frees the locks of a pod whose process has ended. */
-import { decideExit } from '../../core/handoff/exit.ts';
+import { decideFor } from '../../core/handoff/exit.ts';
 import { releasePatch } from '../../core/handoff/release.ts';
-import { type Claim, unnamedClaimOf } from '../../core/holder/claim.ts';
+import type { Claim, Suspect } from '../../core/holder/claim.ts';
 import type { Lock } from '../../core/locks/lock.ts';
-import { isFinished } from '../../core/pods.ts';
 import type { Finding } from '../../core/reasons/index.ts';
 import { unless } from '../../kube/errors.ts';
 import { LOCKS, pathOf } from '../../kube/paths.ts';
-import type { KnownPod } from '../cache/pods.ts';
 import type { Context } from '../context.ts';
 import type { Vacancies } from './vacancies.ts';
 
@@ -22,35 +20,24 @@ export class Exits {
     this.#vacancies = vacancies;
   }
 
-  async reconcile(uid: string): Promise<number | undefined> {
-    const known = this.#context.cache.pods.get(uid);
-    if (!known) return undefined;
-    const claims = this.#context.holdings.claims(known);
-    const delays = await Promise.all(claims.map((claim) => this.#consider(claim, known)));
-    await this.#explainUnnamed(known);
+  /** The cache only says when to look. This runs at every renewal, and then makes no call. */
+  async reconcile(key: string): Promise<number | undefined> {
+    const { cache, holdings } = this.#context;
+    const { suspects } = holdings.presume(cache.locks.election(key));
+    const delays = await Promise.all(suspects.map((suspect) => this.#consider(suspect)));
     const wanted = delays.filter((delay) => delay !== undefined);
     return wanted.length > 0 ? Math.min(...wanted) : undefined;
   }
 
-  /** Otherwise a labelled leader that lacks the `locks` annotation would end without a word. */
-  async #explainUnnamed(known: KnownPod): Promise<void> {
-    const { cache, holdings, reporter } = this.#context;
-    if (!isFinished(known.pod)) return;
-    for (const election of cache.locks.namingPod(known.pod)) {
-      const claim = unnamedClaimOf(known, election);
-      if (!claim?.obstacle || reporter.hasReported(claim, 'not-released', claim.obstacle)) continue;
-      const verdict = decideExit({ ...claim, obstacle: undefined }, known, Date.now());
-      if (verdict?.action !== 'release' || (await holdings.upheld([claim], 'cache')).length === 0) continue;
-      await reporter.report(claim, 'not-released', claim.obstacle);
-    }
-  }
-
-  /** The cache only says when to look. This runs at every renewal, and then makes no call. */
-  async #consider(claim: Claim, known: KnownPod): Promise<number | undefined> {
-    const verdict = decideExit(claim, known, Date.now());
+  async #consider(suspect: Suspect): Promise<number | undefined> {
+    const { cache, reporter } = this.#context;
+    const known = cache.pods.get(suspect.claim.pod.metadata.uid);
+    const verdict = known && decideFor(suspect, known, Date.now());
     if (!verdict || verdict.action === 'wait') return verdict?.ms;
     const outcome = verdict.action === 'keep' ? 'not-released' : 'would-release';
-    return this.#context.reporter.hasReported(claim, outcome, verdict) ? undefined : this.#decide(claim);
+    // A rival in the cache may lack the rights, which only the closer look shows.
+    const isSettled = verdict.reason !== 'rival-pod' && reporter.hasReported(suspect.claim, outcome, verdict);
+    return isSettled ? undefined : this.#decide(suspect.claim);
   }
 
   async #decide({ pod, locks }: Claim): Promise<number | undefined> {
@@ -58,14 +45,12 @@ export class Exits {
     // The lock comes first, so that the pod's status is no older than the write that it is to account for.
     const election = await holdings.readElection(locks[0]);
     const known = await holdings.readPod(pod.metadata.uid, pod.metadata);
-    const [claim] = known ? holdings.claims(known, [election]) : [];
-    const verdict = known && claim && decideExit(claim, known, Date.now());
-    if (!claim || !verdict || verdict.action === 'wait')
-      return verdict?.action === 'wait' ? verdict.ms : undefined;
-
-    const refusal = verdict.action === 'keep' ? verdict : await holdings.objectionToRelease(claim);
-    if (!refusal) return this.#release(claim, verdict);
-    await reporter.report(claim, 'not-released', refusal);
+    const [suspect] = known ? await holdings.judge(known, 'certain', [election]) : [];
+    const verdict = known && suspect && decideFor(suspect, known, Date.now());
+    if (!suspect || !verdict) return undefined;
+    if (verdict.action === 'wait') return verdict.ms;
+    if (verdict.action === 'release') return this.#release(suspect.claim, verdict);
+    await reporter.report(suspect.claim, 'not-released', verdict);
     return undefined;
   }
 

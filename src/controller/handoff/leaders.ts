@@ -1,43 +1,81 @@
 /** Keeps each pod's Leader object true. */
-import { isSameLeader, planLeader } from '../../core/handoff/leader.ts';
+import { isSameLeader, locksInDispute, planLeader } from '../../core/handoff/leader.ts';
 import type { Claim } from '../../core/holder/claim.ts';
 import { lockKey } from '../../core/locks/lock.ts';
 import { API_VERSION } from '../../core/names.ts';
-import { serviceAccountOf } from '../../core/pods.ts';
+import { planWait } from '../../core/offer/wait.ts';
+import { reasonOf } from '../../core/offer/upkeep.ts';
+import { isDeleting, isFinished, serviceAccountOf, waitOf } from '../../core/pods.ts';
 import type { Leader, LeaderSpec } from '../../core/records.ts';
-import { accountMay } from '../../kube/access.ts';
+import { mayImpersonate } from '../../kube/access.ts';
 import { unless } from '../../kube/errors.ts';
 import { LEADERS, pathOf } from '../../kube/paths.ts';
 import type { Context } from '../context.ts';
+import { owned } from '../holdings.ts';
+import { readOutlook } from '../offer/outlook.ts';
 
-export async function reconcileLeader(context: Context, uid: string): Promise<undefined> {
-  const { cache, holdings, config } = context;
-  const known = cache.pods.get(uid);
-  const present = known?.goneAt === undefined ? known : undefined;
-  const cached = present ? await holdings.upheld(holdings.claims(present), 'cache') : [];
-  const expected = planLeader(cached, config.preStop.enabled);
-  const stored = cache.leaders.get(uid);
-  if (isSameLeader(expected, stored?.spec)) return;
+/** A waiting pod's workload is not watched, so a scale to zero shows only when it is read again. */
+const OUTLOOK_MS = 2000;
 
-  // A replica whose cache lags would otherwise undo what the other one wrote.
-  const claims = await readClaims(
-    context,
-    uid,
-    [expected, stored?.spec].filter((spec) => spec !== undefined),
-  );
-  const spec = planLeader(claims, config.preStop.enabled);
-  if (isSameLeader(spec, stored?.spec)) return;
-  // On a conflict the other replica came first, and the watch will show what it wrote.
-  const written = await unless(stored ? [404, 409] : [409], write(context, uid, stored, spec));
-  if (written && !stored && spec?.release === 'before-stop') await warnOfImpersonation(context, claims);
+interface Plan {
+  claims: Claim[];
+  spec: LeaderSpec | undefined;
 }
 
-async function readClaims({ holdings }: Context, uid: string, specs: LeaderSpec[]): Promise<Claim[]> {
-  const known = specs[0] && (await holdings.readPod(uid, specs[0].pod));
+export async function reconcileLeader(context: Context, uid: string): Promise<number | undefined> {
+  const { cache, holdings } = context;
+  const known = cache.pods.get(uid);
+  const present = known?.goneAt === undefined ? known : undefined;
+  const stored = cache.leaders.get(uid);
+  let plan = await planFor(context, present ? owned(await holdings.judge(present, 'cached')) : [], stored);
+  if (!isSameLeader(plan.spec, stored?.spec)) {
+    // A replica whose cache lags would otherwise undo what the other one wrote.
+    plan = await planFor(context, await readClaims(context, uid, plan.spec, stored?.spec), stored);
+    await store(context, uid, stored, plan);
+  }
+  reportNotWaiting(context, plan);
+  return plan.spec?.wait === 'granted' && !stored?.spec.stop ? OUTLOOK_MS : undefined;
+}
+
+async function planFor(context: Context, claims: Claim[], stored: Leader | undefined): Promise<Plan> {
+  const spec = planLeader(claims, context.config.preStop.enabled);
+  const [claim] = claims;
+  if (!spec || !claim) return { claims, spec };
+  // Once a successor has asked, the shim has returned, and nothing is left to decide.
+  const { wait, waitUntil, waitReason, stop } = stored?.spec ?? {};
+  if (stop) return { claims, spec: { ...spec, wait, waitUntil, waitReason } };
+
+  const leaving = isDeleting(claim.pod) && waitOf(claim.pod.spec) !== undefined;
+  const noSuccessor = leaving ? await readOutlook(context, claim) : undefined;
+  const facts = { gateInPlace: context.cache.gateInPlace, noSuccessor, now: Date.now() };
+  return { claims, spec: { ...spec, ...planWait(claims, facts) } };
+}
+
+/** Only the locks in dispute are read again, so that a pod's thousandth lock costs no more than its first. */
+async function readClaims(
+  { cache, holdings }: Context,
+  uid: string,
+  expected: LeaderSpec | undefined,
+  stored: LeaderSpec | undefined,
+): Promise<Claim[]> {
+  const name = (expected ?? stored)?.pod;
+  const known = name && (await holdings.readPod(uid, name));
   if (!known || known.goneAt !== undefined) return [];
-  const locks = new Map(specs.flatMap((spec) => spec.locks).map((lock) => [lockKey(lock), lock]));
-  const elections = await Promise.all([...locks.values()].map((lock) => holdings.readElection(lock)));
-  return holdings.upheld(holdings.claims(known, elections), 'server');
+  const all = [expected, stored].flatMap((spec) => spec?.locks ?? []);
+  const disputed = new Map(locksInDispute(expected, stored).map((lock) => [lockKey(lock), lock]));
+  const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock)));
+  const agreed = [...new Set(all.map(lockKey))].filter((key) => !disputed.has(key));
+  const depth = isDeleting(known.pod) && expected?.wait === 'granted' ? 'certain' : 'cached';
+  return owned(
+    await holdings.judge(known, depth, [...elections, ...agreed.map((key) => cache.locks.election(key))]),
+  );
+}
+
+async function store(context: Context, uid: string, stored: Leader | undefined, plan: Plan): Promise<void> {
+  if (isSameLeader(plan.spec, stored?.spec)) return;
+  // On a conflict the other replica came first, and the watch will show what it wrote.
+  const written = await unless(stored ? [404, 409] : [409], write(context, uid, stored, plan.spec));
+  if (written) await warnOfImpersonation(context, plan, stored);
 }
 
 function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpec): Promise<unknown> {
@@ -47,16 +85,25 @@ function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpe
   const { resourceVersion } = stored.metadata;
   const path = pathOf(LEADERS, { name });
   if (!spec) return api.call('DELETE', path, { preconditions: { resourceVersion } });
-  return api.patch(path, { metadata: { resourceVersion }, spec: { ...spec, reason: spec.reason ?? null } });
+  const { reason = null, wait = null, waitUntil = null, waitReason = null } = spec;
+  return api.patch(path, {
+    metadata: { resourceVersion },
+    spec: { ...spec, reason, wait, waitUntil, waitReason },
+  });
 }
 
-async function warnOfImpersonation({ api, reporter }: Context, [claim]: Claim[]): Promise<void> {
-  if (!claim) return;
-  const { namespace } = claim.pod.metadata;
-  const account = { namespace, name: serviceAccountOf(claim.pod) ?? '' };
-  const answers = await Promise.all([
-    accountMay(api, account, { verb: 'impersonate', group: '', resource: 'users' }),
-    accountMay(api, account, { verb: 'impersonate', group: '', resource: 'serviceaccounts', namespace }),
-  ]);
-  if (answers.includes(true)) await reporter.report(claim, 'fence-incomplete', { reason: 'may-impersonate' });
+function reportNotWaiting({ reporter }: Context, { claims: [claim], spec }: Plan): void {
+  if (!claim || spec?.wait !== 'declined' || !isDeleting(claim.pod) || isFinished(claim.pod)) return;
+  // An offer that was made ends with an Event of its own.
+  if (reporter.hasReported(claim, 'offered', { reason: 'waiting' })) return;
+  void reporter.report(claim, 'not-waiting', { reason: reasonOf(spec) });
+}
+
+/** The stamp shows how the elector writes its lock. The app may still do its work under another name. */
+async function warnOfImpersonation({ api, reporter }: Context, plan: Plan, stored?: Leader): Promise<void> {
+  const [claim] = plan.claims;
+  if (!claim || plan.spec?.release !== 'before-stop' || stored?.spec.release === 'before-stop') return;
+  const account = { namespace: claim.pod.metadata.namespace, name: serviceAccountOf(claim.pod) ?? '' };
+  if (await mayImpersonate(api, account))
+    await reporter.report(claim, 'fence-incomplete', { reason: 'may-impersonate' });
 }

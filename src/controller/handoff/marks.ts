@@ -1,17 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decideFence, type Mark, parseMark, whyNotNow } from '../../core/handoff/fence.ts';
+import { type Mark, parseMark, whyNoFence, whyNotNow } from '../../core/handoff/fence.ts';
 import { planLeader } from '../../core/handoff/leader.ts';
-import { unmarkPatch } from '../../core/handoff/release.ts';
+import { declinePatch, unmarkPatch } from '../../core/handoff/release.ts';
 import type { Claim } from '../../core/holder/claim.ts';
+import { suspectWithUid } from '../../core/holder/owner.ts';
 import { type Lock, lockKey } from '../../core/locks/lock.ts';
 import type { Finding } from '../../core/reasons/index.ts';
 import { unless } from '../../kube/errors.ts';
 import { LEASES, pathOf } from '../../kube/paths.ts';
 import type { Context } from '../context.ts';
+import { planEntry } from './entry.ts';
 
 /** By then every shim is done with a mark, whatever its clock says. */
 const MARK_LIFE_MS = 3000;
-const UNMARK_TRIES = 5;
+const TRIES = 5;
 
 /** Answers each shim's mark once: raises the fence or declines, and later clears up what the shim left. */
 export class Marks {
@@ -42,16 +44,17 @@ export class Marks {
         this.#warn(lock, error, 'could not raise the fence');
         return { reason: 'fence-failed' };
       }));
+    // Nothing can come of this hook, as on a liveness kill or the kubelet's own eviction, so the shim need not wait.
+    if (refusal?.reason === 'not-deleting') await this.#whileMarked(lock, declinePatch);
     // Only then is it known how the handoff went: the other replica may have done what this one could not.
     await expiry;
-    if (claim) await this.#reportFailure(claim, mark, refusal);
-    await this.#unmark(lock);
+    if (claim && !mark.asksToWait) await this.#reportFailure(claim, mark, refusal);
+    await this.#whileMarked(lock, unmarkPatch);
   }
 
   #claimTo(lock: Lock, { podUid }: Mark): Claim | undefined {
     const { cache, holdings } = this.#context;
-    const known = cache.pods.get(podUid);
-    return known && holdings.claims(known, [cache.locks.election(lockKey(lock))])[0];
+    return suspectWithUid(holdings.presume(cache.locks.election(lockKey(lock))), podUid)?.claim;
   }
 
   async #raise(lock: Lock, mark: Mark): Promise<Finding | undefined> {
@@ -62,26 +65,20 @@ export class Marks {
     const known = await holdings.readPod(mark.podUid, cached.pod.metadata);
     if (!known || known.goneAt !== undefined) return { reason: 'no-termination' };
     const early = whyNotNow({ mark, pod: known.pod, inPlace: fence.inPlace, now: Date.now() });
-    if (early) return early;
+    if (early ?? mark.asksToWait) return early;
 
-    const claims = await holdings.upheld(holdings.claims(known), 'server');
-    // If a namesake is the real holder, fencing this pod would not stop it.
-    const rival = await holdings.readRival(claims);
-    if (rival) return rival;
-
-    const leader = planLeader(claims, config.preStop.enabled);
-    const others = await holdings.writableLeases(known.pod);
-    const now = Date.now();
-    const entry = decideFence({
+    const plan = await planEntry(this.#context, known);
+    if (plan.type === 'refused') return plan.finding;
+    const leader = planLeader(plan.claims, config.preStop.enabled);
+    const refusal = whyNoFence({
       mark,
       lock,
       pod: known.pod,
       leader,
-      others,
       inPlace: fence.inPlace,
-      now,
+      now: Date.now(),
     });
-    return 'reason' in entry ? entry : fence.raise(mark.podUid, entry, mark.deadline);
+    return refusal ?? fence.raise(mark.podUid, plan.entry, mark.deadline);
   }
 
   async #reportFailure(claim: Claim, mark: Mark, refusal: Finding | undefined): Promise<void> {
@@ -95,12 +92,12 @@ export class Marks {
     }
   }
 
-  async #unmark(marked: Lock): Promise<void> {
+  async #whileMarked(marked: Lock, patchFor: (lock: Lock) => object): Promise<void> {
     const { api, cache, holdings } = this.#context;
     let election = cache.locks.election(lockKey(marked));
-    for (let i = 0; i < UNMARK_TRIES; i++) {
+    for (let i = 0; i < TRIES; i++) {
       const lock = election.find(({ mark }) => mark === marked.mark);
-      if (!lock || (await unless([404, 409], api.patch(pathOf(LEASES, lock), unmarkPatch(lock))))) return;
+      if (!lock || (await unless([404, 409], api.patch(pathOf(LEASES, lock), patchFor(lock))))) return;
       election = await holdings.readElection(marked);
     }
   }

@@ -8,6 +8,8 @@ import type { Context } from '../context.ts';
 interface Vacancy {
   claim: Claim;
   since: number;
+  /** When the holder was fenced or seen to end, which may be some time before the release. */
+  idleSince: number;
   /** Whether it was this replica that reported the release, and so is to measure it. */
   ours: Promise<boolean>;
   timer: NodeJS.Timeout;
@@ -27,7 +29,10 @@ export class Vacancies {
     this.#close(key);
     const ours = this.#context.reporter.report(claim, outcome, finding);
     const timer = setInterval(() => this.#checkStall(key), stallsAfterMs(claim)).unref();
-    this.#open.set(key, { claim, since: Date.now(), ours, timer });
+    const since = Date.now();
+    const ended =
+      finding.reason === 'fenced' ? undefined : this.#context.cache.pods.get(claim.pod.metadata.uid);
+    this.#open.set(key, { claim, since, idleSince: ended?.runsChangedAt ?? since, ours, timer });
     this.#follow(key);
   }
 
@@ -40,7 +45,7 @@ export class Vacancies {
   /** A shim has nowhere to report to: its output is lost, and it may not be allowed to create Events. */
   #openForShim(held: Lock): void {
     const { cache, holdings } = this.#context;
-    const claims = cache.pods.namesakes(held.holder).flatMap((known) => holdings.claims(known, [[held]]));
+    const claims = holdings.presume([held]).suspects.map(({ claim }) => claim);
     const claim = claims.find(({ pod }) => cache.fence?.pods?.[pod.metadata.uid]) ?? claims[0];
     if (claim) this.open(claim, 'released', { reason: 'fenced' });
   }
@@ -51,9 +56,13 @@ export class Vacancies {
     if (!vacancy || (election.length > 0 && !isRetaken(vacancy.claim, election))) return;
     this.#close(key);
     if (election.length === 0) return;
-    const seconds = (Date.now() - vacancy.since) / 1000;
+    const now = Date.now();
     const { mode } = vacancy.claim.settings;
-    void vacancy.ours.then((ours) => ours && this.#context.metrics.leaderless.observe({ mode }, seconds));
+    const { leaderless, gap } = this.#context.metrics;
+    void vacancy.ours.then((ours) => {
+      if (ours) leaderless.observe({ mode }, (now - vacancy.since) / 1000);
+      if (ours && mode !== 'observe') gap.observe({ mode, via: 'release' }, (now - vacancy.idleSince) / 1000);
+    });
   }
 
   #checkStall(key: string): void {

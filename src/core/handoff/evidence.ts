@@ -1,4 +1,5 @@
 /** Whether the kubelet's report shows that the process which last wrote a lock is dead. */
+import { containersOf } from '../enrolment/lock-patterns.ts';
 import type { Claim } from '../holder/claim.ts';
 import type { Finding } from '../reasons/index.ts';
 import { type EndedRun, historiesOf, type History } from './runs.ts';
@@ -60,11 +61,12 @@ function weigh(histories: History[], times: Times): Death | Finding | undefined 
   return mayRestart && tooLate ? { reason: 'next-run' } : { finishedAt, mayRestart };
 }
 
-/** One pod can hold several locks from several containers, so `container` speaks only for those in `locks`. */
-function suspects({ pod, settings }: Claim): History[] {
+/** The containers that may hold the lock. A name that is none of the pod's narrows nothing. */
+function suspects({ pod, settings, locks }: Claim): History[] {
   const all = historiesOf(pod);
-  const named = settings.locks ? all.filter(({ name }) => name === settings.container) : [];
-  return named.length > 0 ? named : all;
+  const names = containersOf(settings, pod.metadata.namespace, locks);
+  const known = names.length > 0 && names.every((name) => all.some((history) => history.name === name));
+  return known ? all.filter(({ name }) => names.includes(name)) : all;
 }
 
 function covers({ startedAt, finishedAt }: EndedRun, time: number): boolean {

@@ -1,5 +1,6 @@
-/** Release after exit. Rights and rivals are the caller's to check, since they take reads of their own. */
-import type { Claim } from '../holder/claim.ts';
+/** Release after exit: whether a lock's holder is dead for certain, and wants its lock freed then. */
+import type { Claim, Suspect } from '../holder/claim.ts';
+import { overdueAt } from '../locks/renewals.ts';
 import type { Pod } from '../objects.ts';
 import { isDeleting, isFinished, isMirror } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
@@ -11,16 +12,32 @@ import type { Verdict } from './verdict.ts';
 /** The kubelet restarts a container at once the first time, and then backs off for 10 s or more. */
 const RESTART_WAIT_MS = 2000;
 
-/** The field manager of a library that resumes leading without a write, so that no guard would notice it. */
-const RESUMES_SILENTLY = 'kubert';
-
 /** Of the common ones, OpenShift's 26 s is the longest. */
 const LONGEST_RETRY_PERIOD_MS = 30_000;
 
 /** An older ending is not reported again by a controller that has just started. */
 const NEWS_MS = 60_000;
 
-/** Undefined while there is nothing to decide. */
+/** For a pod that `whoseLock` has judged. Undefined while there is nothing to do or to report. */
+export function decideFor(
+  { claim, refusals }: Suspect,
+  sighting: Sighting,
+  now: number,
+): Verdict | undefined {
+  const [refusal, ...more] = refusals;
+  if (refusal && (more.length > 0 || !isNews(refusal, claim))) return undefined;
+  const verdict = decideExit(claim, sighting, now);
+  if (!refusal || verdict?.action === 'wait') return verdict;
+  return verdict?.action === 'release' ? { action: 'keep', ...refusal } : undefined;
+}
+
+/** A lock that is none of the pod's business earns no Event. One that only lacks a setting does, when the pod ends. */
+function isNews({ reason }: Finding, { pod, settings }: Claim): boolean {
+  if (reason === 'shared-name' || reason === 'other-namespace') return !settings.locks && isFinished(pod);
+  return reason === 'rival-pod' || reason === 'access-denied' || reason === 'shared-holder';
+}
+
+/** For the lock's owner. Undefined while there is nothing to decide. */
 export function decideExit(claim: Claim, sighting: Sighting, now: number): Verdict | undefined {
   const verdict = judge(claim, sighting, now);
   if (verdict?.action === 'release' && claim.obstacle) return { action: 'keep', ...claim.obstacle };
@@ -31,7 +48,7 @@ export function decideExit(claim: Claim, sighting: Sighting, now: number): Verdi
 
 function judge(claim: Claim, sighting: Sighting, now: number): Verdict | undefined {
   const evidence = evidenceOfDeath(claim);
-  if (evidence && !('reason' in evidence)) return afterDeath(claim, evidence, now - sighting.runsChangedAt);
+  if (evidence && !('reason' in evidence)) return afterDeath(claim, evidence, sighting, now);
   if (sighting.goneAt !== undefined && isMirror(claim.pod)) return decideRemoval(claim, sighting, now);
   if (evidence) {
     const ms = doubtEndsAt(claim, sighting, evidence) - now;
@@ -56,15 +73,33 @@ function doubtEndsAt(
   return reason === 'container-running' ? renewedAt + Math.min(halfTheLease, LONGEST_RETRY_PERIOD_MS) : 0;
 }
 
-function afterDeath({ pod, settings, recurs, locks }: Claim, death: Death, deadForMs: number): Verdict {
-  const stopped = wasStopped(pod);
-  if (!stopped && settings.onCrash === 'keep') return { action: 'keep', reason: 'on-crash-keep' };
-  // Under the same holder string the next run resumes by itself, sooner than a standby would poll.
-  if (recurs && death.mayRestart) {
-    if (locks[0].writer === RESUMES_SILENTLY) return { action: 'keep', reason: 'next-run' };
-    if (deadForMs < RESTART_WAIT_MS) return { action: 'wait', ms: RESTART_WAIT_MS - deadForMs };
+function afterDeath(claim: Claim, death: Death, sighting: Sighting, now: number): Verdict {
+  const stopped = wasStopped(claim.pod);
+  if (!stopped && claim.settings.onCrash === 'keep') return { action: 'keep', reason: 'on-crash-keep' };
+  // A name that is not random also comes back with the pod's replacement.
+  const mayResume = death.mayRestart
+    ? claim.recurs || claim.mayRecur
+    : claim.recurs && claim.uniqueness !== 'random';
+  if (mayResume) {
+    const due = nextRunWritesBy(claim, death);
+    if (due === undefined) return { action: 'keep', reason: 'next-run' };
+    // Under the same holder string the next run resumes by itself, sooner than a standby would poll.
+    const restartsBy = claim.recurs && death.mayRestart ? sighting.runsChangedAt + RESTART_WAIT_MS : 0;
+    const ms = Math.max(due, restartsBy) - now;
+    if (ms > 0) return { action: 'wait', ms: Math.min(ms, LONGEST_RETRY_PERIOD_MS) };
   }
   return { action: 'release', reason: stopped ? 'exited' : 'crashed' };
+}
+
+/**
+ * A next run that the status does not show yet may lead under the same holder string. Some libraries, such as
+ * kubert, do so without a write, until the lock is due for renewal. That is no later than the shortest interval
+ * at which the holder was seen to write. If the last write may be the next run's own, a whole period must pass.
+ */
+function nextRunWritesBy({ locks: [{ renewals }], renewedAt = 0 }: Claim, death: Death): number | undefined {
+  const interval =
+    death.mayRestart && renewedAt >= death.finishedAt ? renewals?.periodMs : renewals?.shortestMs;
+  return renewals && interval !== undefined ? overdueAt(renewals, interval) : undefined;
 }
 
 /** Deleted, evicted by the kubelet, or done with its work. */

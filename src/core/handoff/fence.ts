@@ -17,12 +17,16 @@ const MOST_LEFT_MS = 2000;
 export interface Mark {
   podUid: string;
   deadline: number;
+  /** The shim asks only whether it may wait for a successor. Such a mark raises no fence. */
+  asksToWait?: true;
 }
 
 export function parseMark(text: string): Mark | undefined {
   const [podUid, time, ...rest] = text.split('/');
   const deadline = parseTime(time);
-  return podUid && deadline !== undefined && rest.length === 0 ? { podUid, deadline } : undefined;
+  if (!podUid || deadline === undefined) return undefined;
+  if (rest.length === 0) return { podUid, deadline };
+  return rest.join('/') === 'wait' ? { podUid, deadline, asksToWait: true } : undefined;
 }
 
 export interface FenceRequest {
@@ -32,8 +36,6 @@ export interface FenceRequest {
   /** The pod that the mark names, and its Leader as it is now. */
   pod: Pod;
   leader: LeaderSpec | undefined;
-  /** Leases that name the pod and that it may write. The app may still free those that we do not cover. */
-  others: Lock[];
   /** Whether the policy, its binding and the Fence all exist. */
   inPlace: boolean;
   now: number;
@@ -44,19 +46,25 @@ export function heldLock(lock: LockId & { holder: string }): string {
   return `${lockKey(lock)}=${lock.holder}`;
 }
 
-export function decideFence(request: FenceRequest): FenceEntry | Finding {
-  const { lock, leader, others } = request;
+export function whyNoFence(request: FenceRequest): Finding | undefined {
+  const { lock, leader } = request;
   if (!leader?.locks.some((held) => lockKey(held) === lockKey(lock))) return { reason: 'not-holder' };
   if (leader.release !== 'before-stop') return { reason: (leader.reason ?? 'not-pre-stop') as Reason };
-  const locks = new Set([...leader.locks, ...others].map(heldLock));
-  return whyNotNow(request) ?? { ...leader.pod, locks: [...locks].slice(0, MAX_FENCED_LOCKS) };
+  return whyNotNow(request);
+}
+
+/** `locks` are those that the pod may still free: the covered ones first, and then others that the app may release. */
+export function fenceEntry({ metadata: { namespace, name } }: Pod, locks: Lock[]): FenceEntry {
+  return { namespace, name, locks: [...new Set(locks.map(heldLock))].slice(0, MAX_FENCED_LOCKS) };
 }
 
 /** Those of the pod's own namespace come first, since strangers can make any number in theirs. */
 export function leasesNaming(pod: Pod, locks: Lock[]): Lock[] {
+  const isPods = ({ stamp, holder }: Lock): boolean =>
+    stamp?.type === 'pod' ? stamp.writer === pod.metadata.uid : identify(holder, pod) !== undefined;
   const isFar = ({ namespace }: Lock): number => Number(namespace !== pod.metadata.namespace);
   return locks
-    .filter((lock) => lock.kind === 'Lease' && identify(lock.holder, pod))
+    .filter((lock) => lock.kind === 'Lease' && isPods(lock))
     .sort((a, b) => isFar(a) - isFar(b))
     .slice(0, MAX_FENCED_LOCKS);
 }

@@ -1,5 +1,6 @@
 /** What becomes of a lock after its release. */
-import type { Claim, Election } from '../holder/claim.ts';
+import type { Claim } from '../holder/claim.ts';
+import type { Election } from '../locks/lock.ts';
 import type { Pod } from '../objects.ts';
 import { isDeleting, isMirror, workloadOf } from '../pods.ts';
 import type { Sighting } from './sighting.ts';

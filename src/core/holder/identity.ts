@@ -12,10 +12,17 @@ export interface Identity {
   uniqueness: Uniqueness;
   /** Whether a restarted container would come back under the same holder string. */
   recurs: boolean;
+  /** The string looks random, but no known library makes it, so it may outlast a container after all. */
+  mayRecur?: boolean;
+  /** The name of the pod, its host or its node that the string was built from. */
+  name?: string;
 }
 
 const WITH_UUID = /^(.+)_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/;
 const WRAPPED = [/^(.+)-external-cert-manager-controller$/, /^elector-(.+)-\d{1,10}$/];
+const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
+/** A time in seconds or finer; Kubernetes' random strings, which have no vowels; letters and digits in turns. */
+const RANDOM_WORDS = [/^\d{10,}$/, /^(?!\d+$)[^aeiouy]{8,}$/i, /^(?=.{8})(?:.*\d[a-z]){2}/i];
 const MAX_HOSTNAME = 63;
 
 export const JOB_INDEX_ANNOTATION = 'batch.kubernetes.io/job-completion-index';
@@ -48,10 +55,39 @@ export function namesOfPod(pod: Pod): Map<string, Uniqueness> {
 /** Undefined unless the whole holder string is one that this pod could have chosen. */
 export function identify(holder: string, pod: Pod): Identity | undefined {
   const names = namesOfPod(pod);
-  const [uniqueness] = namesInHolder(holder).flatMap((name) => names.get(name) ?? []);
+  const name = namesInHolder(holder).find((each) => names.has(each));
+  const uniqueness = names.get(name ?? '');
   if (!uniqueness) return undefined;
   const uuid = WITH_UUID.exec(holder)?.[2];
-  return { uniqueness, recurs: uuid === undefined || uuid === pod.metadata.uid };
+  return { uniqueness, name, recurs: uuid === undefined || uuid === pod.metadata.uid };
+}
+
+/** What can be said of any holder string, once a stamp has shown that this pod wrote it. */
+export function identifyStamped(holder: string, pod: Pod): Identity {
+  const known = identify(holder, pod);
+  if (known) return known.recurs ? known : { ...known, uniqueness: 'random' };
+
+  const { uid } = pod.metadata;
+  const name = nameWithin(holder, pod);
+  // A pod's or a node's name often has a random part of its own, which a restart does not change.
+  const rest = [uid, name, pod.spec.nodeName].reduce<string>(
+    (text, own) => (own ? text.replaceAll(own, ' ') : text),
+    holder,
+  );
+  const isRandom = (word: string): boolean => RANDOM_WORDS.some((form) => form.test(word));
+  if (UUID.test(rest) || rest.split(/[^a-z0-9]+/i).some(isRandom)) {
+    return { uniqueness: 'random', name, recurs: false, mayRecur: true };
+  }
+  const uniqueness = holder.includes(uid) ? 'random' : (namesOfPod(pod).get(name ?? '') ?? 'shared');
+  return { uniqueness, name, recurs: true };
+}
+
+/** The longest of the pod's names that stands in the holder string as whole words: `web-1` is not in `web-10`. */
+export function nameWithin(holder: string, pod: Pod): string | undefined {
+  const words = (text: string): string => ` ${text.replaceAll(/[^a-z0-9]/gi, ' ')} `;
+  return [...namesOfPod(pod).keys()]
+    .filter((name) => holder.includes(name) && words(holder).includes(words(name)))
+    .sort((a, b) => b.length - a.length)[0];
 }
 
 // By the owner's kind, since a StatefulSet's pods carry a generateName too.

@@ -1,40 +1,57 @@
 import { dig, type Fields, isFields } from '../json.ts';
-import { LEAVING_ANNOTATION } from '../names.ts';
-import type { Lease, Namespaced } from '../objects.ts';
+import { DECLINED_ANNOTATION, LEAVING_ANNOTATION, OFFERED_LABEL } from '../names.ts';
+import type { Lease, Metadata, Namespaced } from '../objects.ts';
 import { parseTime } from '../time.ts';
-import type { Lock } from './lock.ts';
+import type { AnnotatedKind, Lock } from './lock.ts';
+import { currentStamp, isWatched, offeredBy } from './stamp.ts';
 
 export const LEADER_ANNOTATION = 'control-plane.alpha.kubernetes.io/leader';
 export const NODE_LEASE_NAMESPACE = 'kube-node-lease';
 export const API_SERVER_LABEL = 'apiserver.kubernetes.io/identity';
 
 const MAX_TEXT = 512;
+const MAX_OWNERS = 4;
 
 export function readLease(lease: Lease): Lock {
-  const { namespace, name, uid, resourceVersion, annotations } = lease.metadata;
+  const { namespace, name, uid, resourceVersion, annotations, ownerReferences } = lease.metadata;
   return {
     kind: 'Lease',
     namespace,
     name,
     uid,
     resourceVersion,
-    holder: bounded(lease.spec?.holderIdentity) ?? '',
+    ...readHolder(lease),
     acquiredAt: parseTime(lease.spec?.acquireTime),
     renewedAt: parseTime(lease.spec?.renewTime),
     durationSeconds: lease.spec?.leaseDurationSeconds,
-    writer: managerOf(lease, ['f:spec', 'f:renewTime']),
+    writer: managerOf(lease, ['f:spec', 'f:renewTime'])?.manager,
+    applied: managerOf(lease, ['f:spec', 'f:holderIdentity'])?.operation === 'Apply',
     mark: bounded(annotations?.[LEAVING_ANNOTATION]),
+    declined: bounded(annotations?.[DECLINED_ANNOTATION]),
+    watched: isWatched(lease),
+    owners: ownerReferences?.slice(0, MAX_OWNERS).map(({ kind, name }) => `${kind}/${name}`),
     protection: protectionOf(lease),
   };
 }
 
-/** Undefined for a ConfigMap that is no lock. That includes leader-for-life ones, which have no record. */
-export function readConfigMap(configMap: Namespaced, now: number): Lock | undefined {
-  const { namespace, name, uid, resourceVersion, annotations } = configMap.metadata;
+function readHolder(lease: Lease): Pick<Lock, 'holder' | 'stamp' | 'offer'> {
+  const current = currentStamp(lease);
+  const stamped = current && current.holder.length <= MAX_TEXT ? current : undefined;
+  const leftover = lease.metadata.labels?.[OFFERED_LABEL] === undefined ? undefined : 'leftover';
+  return {
+    holder: stamped?.holder ?? bounded(lease.spec?.holderIdentity) ?? '',
+    stamp: stamped?.stamp,
+    offer: offeredBy(lease) === undefined ? leftover : 'open',
+  };
+}
+
+/** Undefined for an object that is no lock. That includes leader-for-life ConfigMaps, which have no record. */
+export function readAnnotated(kind: AnnotatedKind, object: Namespaced, now: number): Lock | undefined {
+  const { namespace, name, uid, resourceVersion, annotations } = object.metadata;
   const record = parseRecord(annotations?.[LEADER_ANNOTATION]);
   if (!record) return undefined;
   return {
-    kind: 'ConfigMap',
+    kind,
     namespace,
     name,
     uid,
@@ -43,7 +60,7 @@ export function readConfigMap(configMap: Namespaced, now: number): Lock | undefi
     acquiredAt: parseRecordTime(record.acquireTime, record.renewTime, now),
     renewedAt: parseRecordTime(record.renewTime, record.renewTime, now),
     durationSeconds: parseDuration(record.leaseDurationSeconds),
-    writer: managerOf(configMap, ['f:metadata', 'f:annotations', `f:${LEADER_ANNOTATION}`]),
+    writer: managerOf(object, ['f:metadata', 'f:annotations', `f:${LEADER_ANNOTATION}`])?.manager,
     record,
   };
 }
@@ -62,11 +79,14 @@ function protectionOf({ metadata, spec }: Lease): string | undefined {
   if (metadata.name.startsWith('node-') && (ownedByNode || metadata.namespace === 'medik8s-leases')) {
     return 'a medik8s node Lease';
   }
-  return undefined;
+  // Every election library says when it acquired. A heartbeat only writes who was alive last.
+  return spec?.holderIdentity && !spec.acquireTime ? 'a heartbeat: it has no acquireTime' : undefined;
 }
 
-function managerOf({ metadata }: Namespaced, path: string[]): string | undefined {
-  return metadata.managedFields?.find((entry) => dig(entry.fieldsV1, path) !== undefined)?.manager;
+type Manager = NonNullable<Metadata['managedFields']>[number];
+
+function managerOf({ metadata }: Namespaced, path: string[]): Manager | undefined {
+  return metadata.managedFields?.find((entry) => dig(entry.fieldsV1, path) !== undefined);
 }
 
 function parseRecord(text: string | undefined): Fields | undefined {

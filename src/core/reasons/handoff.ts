@@ -1,4 +1,4 @@
-import { CONTAINER_ANNOTATION, LOCKS_ANNOTATION } from '../names.ts';
+import { LOCKS_ANNOTATION } from '../names.ts';
 
 /** Why a lock was freed, and why not. */
 export const HANDOFF_REASONS = {
@@ -9,17 +9,27 @@ export const HANDOFF_REASONS = {
 
   'protected-lock': 'This lock is no ordinary election and is never written',
   'not-in-locks': `The lock is not named in ${LOCKS_ANNOTATION}`,
-  'other-namespace': `The pod has no random name, so a lock in another namespace must be named in ${LOCKS_ANNOTATION}`,
-  'shared-name': `Other pods can have this holder's name, so the lock must be named in ${LOCKS_ANNOTATION}, and is released only after exit`,
+  'other-namespace': `The pod has no random name, so without a stamp a lock in another namespace must be named in ${LOCKS_ANNOTATION}`,
+  'shared-name': `Other pods can have this holder's name, so without a stamp the lock must be named in ${LOCKS_ANNOTATION}`,
+  'shared-holder':
+    'Several writers have taken the lock for their own within one lease duration, as namesakes or a heartbeat do',
   'earlier-pod': 'The lock was last written before this pod started',
   'access-denied': "The pod's service account may neither update nor patch this lock",
   'rival-pod': 'Another pod that may be alive could be the holder',
-  'halves-differ': 'The ConfigMap and the Lease of this lock name different holders',
-  'half-unreadable': "The lock's ConfigMap is in a namespace that configMapLocks does not list",
+  'halves-differ': 'The two halves of this lock name different holders',
+  'half-unreadable': 'Half of the lock is in a namespace that configMapLocks or endpointsLocks does not list',
 
   'not-pre-stop': 'The pod is not in pre-stop mode, or the install has preStop.enabled off',
   'not-injected': 'The pod has no hook, so its locks are released after exit',
   'configmap-lock': 'The pod holds a ConfigMap lock, so its locks are released after exit',
+  'endpoints-lock': 'The pod holds an Endpoints lock, so its locks are released after exit',
+  'no-stamp':
+    'A Lease has no stamp for the pod yet, so nothing is released before exit. Its next renewals bring one',
+  'not-a-pod':
+    "The elector does not write with the pod's own token, so the fence would miss it, and its locks are released after exit",
+  'short-lease': 'A Lease of under 5 s gets no stamp, so the locks are released after exit',
+  'signals-stop':
+    'Others take a blank holder on this Lease to mean that the pod has stopped, so it is released only after exit',
   'too-many-locks': 'The pod holds more than 256 locks, so they are released after exit',
   'not-holder': 'The pod that marked the lock does not hold it',
   'not-deleting':
@@ -34,7 +44,7 @@ export const HANDOFF_REASONS = {
 
   'no-termination': 'The pod is gone, but the kubelet never reported that it ended',
   'status-unknown': 'The kubelet does not know how a container ended',
-  'container-running': `A container that may hold the lock still runs; ${CONTAINER_ANNOTATION} with ${LOCKS_ANNOTATION} names the one that elects`,
+  'container-running': `A container that may hold the lock still runs; name@container in ${LOCKS_ANNOTATION} names the one that does`,
   'next-run': "The container's next run may be the holder",
   'renewed-after-exit': 'A container ended, but the lock has been renewed since, so its holder is alive',
   'no-times': 'The lock does not say when it was acquired and renewed',

@@ -1,9 +1,15 @@
 import { HANDOFF_REASONS } from './handoff.ts';
 import { INJECTION_REASONS } from './injection.ts';
+import { OFFER_REASONS } from './offer.ts';
 import { STATUS_REASONS } from './status.ts';
 
 /** Every reason code, with its sentence. Warnings, Events, logs, metrics and the CLI all use this table. */
-export const REASONS = { ...INJECTION_REASONS, ...HANDOFF_REASONS, ...STATUS_REASONS } as const;
+export const REASONS = {
+  ...INJECTION_REASONS,
+  ...HANDOFF_REASONS,
+  ...OFFER_REASONS,
+  ...STATUS_REASONS,
+} as const;
 
 export type Reason = keyof typeof REASONS;
 

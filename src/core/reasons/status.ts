@@ -2,13 +2,16 @@
 export const STATUS_REASONS = {
   'lock-free': 'Nobody holds the lock',
   'lock-expired': 'The lock has expired, and no pod matches its last holder',
-  'no-pod': 'The holder string is not one that a pod in view would choose',
+  'no-pod':
+    'Neither a stamp nor the holder string points to a pod in view. If you know the workload, label it: the stamp then tells',
   'several-pods': 'The holder string does not tell which pod it is',
   'observe-only': 'The pod is in observe mode, so no lock is written',
   'not-installed': 'lease-handoff is not installed',
   'controller-down': 'No replica of lease-handoff is ready: run lease-handoff check',
   'namespace-not-watched': "Add the namespace to the install's namespaces",
   'configmaps-not-watched': "The lock is a ConfigMap: add its namespace to the install's configMapLocks",
+  'endpoints-not-watched':
+    "The lock is an Endpoints object: add its namespace to the install's endpointsLocks",
   'own-namespace': "Pods in the install's own namespace get no hook",
   'outside-credentials': 'The pod likely acts outside the Kubernetes API, where the fence does not stop it',
   'long-drain': 'The pod asks for time to drain, and a fenced pod could not use the API during it',

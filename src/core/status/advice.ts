@@ -2,6 +2,7 @@
 import { enrol, type Target } from '../enrolment/enrol.ts';
 import { type LockPattern, namesLock, parseLockPatterns } from '../enrolment/lock-patterns.ts';
 import type { Settings } from '../enrolment/settings.ts';
+import { whyNeverBeforeStop } from '../handoff/leader.ts';
 import { DEFAULT_GRACE_SECONDS, graceSeconds } from '../inject/hook.ts';
 import { assessPreStop } from '../inject/plan.ts';
 import { formatLock } from '../locks/lock.ts';
@@ -9,7 +10,7 @@ import { CONTAINER_ANNOTATION, ELECTION_LABEL, LOCKS_ANNOTATION } from '../names
 import type { Pod, StringMap } from '../objects.ts';
 import { isMirror, ownerOf } from '../pods.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
-import { type Held, needsNaming, uniquenessOf } from './holdings.ts';
+import { getsStamp, type Held, needsNaming } from './holdings.ts';
 import type { Setup } from './setup.ts';
 import { outsideCredentials } from './signs.ts';
 
@@ -44,7 +45,7 @@ export function advise(held: [Held, ...Held[]], setup: Setup): Advice {
   const { pod } = held[0];
   const enrolment = enrol(pod, setup.targets);
   const settings = 'reason' in enrolment ? undefined : enrolment;
-  const locks = locksToName(held, settings);
+  const locks = locksToName(held, settings, setup);
 
   const target = setup.targets.find((t) => t.settings === settings);
   if (target ?? isMirror(pod)) {
@@ -80,12 +81,16 @@ function targetFor(pod: Pod, old: Target | undefined, locks: string | undefined)
 }
 
 /** The whole new `locks` list, or undefined if the present one, or none, will do. */
-function locksToName(held: [Held, ...Held[]], settings: Settings | undefined): string | undefined {
+function locksToName(
+  held: [Held, ...Held[]],
+  settings: Settings | undefined,
+  setup: Setup,
+): string | undefined {
   const { pod } = held[0];
   const locks = settings
     ? settings.locks
     : parseLockPatterns(pod.metadata.annotations?.[LOCKS_ANNOTATION] ?? '');
-  if (!locks && !held.some((h) => needsNaming(h.pod, h.lock))) return undefined;
+  if (!locks && !held.some((h) => needsNaming(h.pod, h.lock) && !getsStamp(h, setup))) return undefined;
   const missing = held.filter(({ election }) =>
     election.every((half) => !namesLock(locks ?? [], pod.metadata.namespace, half)),
   );
@@ -97,7 +102,10 @@ function locksText(locks: LockPattern[], pod: Pod, added: Held[]): string {
     ...pattern,
     namespace: pattern.namespace ?? pod.metadata.namespace,
   }));
-  return [...kept, ...added.flatMap(({ election }) => election)].map(formatLock).join(',');
+  return [
+    ...kept.map((item) => formatLock(item) + (item.container ? `@${item.container}` : '')),
+    ...added.flatMap(({ election }) => election).map(formatLock),
+  ].join(',');
 }
 
 /** A spec cannot show that pre-stop is safe, so any sign against it decides. */
@@ -117,13 +125,10 @@ function againstPreStop(held: [Held, ...Held[]], setup: Setup): Finding[] {
 
 /** Locks that no hook can free. */
 function lockDelays(held: Held[]): Finding[] {
-  const delays: Finding[] = [];
-  if (held.some(({ pod, lock }) => uniquenessOf(pod, lock) === 'shared'))
-    delays.push({ reason: 'shared-name' });
-  if (held.some(({ election }) => election.some(({ kind }) => kind === 'ConfigMap'))) {
-    delays.push({ reason: 'configmap-lock' });
-  }
-  return delays;
+  const reasons = held.flatMap(({ pod, election }) =>
+    election.flatMap((half) => whyNeverBeforeStop(pod, half) ?? []),
+  );
+  return [...new Set(reasons)].map((reason) => ({ reason }));
 }
 
 /** Most pods leave the grace period at its default, which says nothing about their drain. */

@@ -3,12 +3,13 @@ import { enrol } from '../enrolment/enrol.ts';
 import { watches } from '../enrolment/namespaces.ts';
 import type { Mode } from '../enrolment/settings.ts';
 import { planLeader } from '../handoff/leader.ts';
-import { findRival } from '../handoff/rivals.ts';
-import { type Claim, claimOf } from '../holder/claim.ts';
+import type { Claim, Suspect } from '../holder/claim.ts';
+import { identify } from '../holder/identity.ts';
+import { suspectWithUid } from '../holder/owner.ts';
 import { assessPreStop } from '../inject/plan.ts';
-import { serviceAccountOf } from '../pods.ts';
+import { visibleKinds } from '../locks/lock.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
-import { hasExpired, type Held, type Holding } from './holdings.ts';
+import { getsStamp, hasExpired, type Held, type Holding, IF_LABELLED, ownershipOf } from './holdings.ts';
 import type { Setup } from './setup.ts';
 
 export type Release = 'before-stop' | 'after-exit' | 'on-expiry';
@@ -20,11 +21,8 @@ export interface Coverage {
   findings: Finding[];
 }
 
-/** A lock and its pod, with the API server's word on whether that pod may write it. */
-export type Reviewed = Held & { denied?: boolean };
-
 /** The coverage of each lock of one pod. They are judged together, since the hook frees all or none. */
-export function coverPod(held: [Reviewed, ...Reviewed[]], setup: Setup): Map<Holding, Coverage> {
+export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Coverage> {
   const { pod } = held[0];
   const settings = enrol(pod, setup.targets);
   if ('reason' in settings) {
@@ -33,18 +31,16 @@ export function coverPod(held: [Reviewed, ...Reviewed[]], setup: Setup): Map<Hol
     );
   }
   const { mode } = settings;
-  const judged = held.map((holding) => {
-    const visible = setup.configMapLocks.includes(holding.lock.namespace);
-    return { holding, claim: claimOf({ pod, settings }, holding.election, visible) };
-  });
-  const upheld = judged.flatMap(({ holding, claim }) =>
-    claim && 'holder' in claim && !holding.denied ? claim : [],
-  );
-  const delays = mode === 'pre-stop' ? whyAfterExit(upheld, setup) : [];
+  const judged = held.map((holding) => ({
+    holding,
+    suspect: suspectWithUid(ownershipOf(holding, setup), pod.metadata.uid),
+  }));
+  const owned = judged.flatMap(({ suspect }) => (suspect?.refusals.length === 0 ? suspect.claim : []));
+  const delays = mode === 'pre-stop' ? whyAfterExit(owned, setup) : [];
   const release = mode === 'pre-stop' && delays.length === 0 ? 'before-stop' : 'after-exit';
   return new Map(
-    judged.map(({ holding, claim }): [Holding, Coverage] => {
-      const findings = [...claimGaps(claim, holding, setup), ...installGaps(holding, setup)];
+    judged.map(({ holding, suspect }): [Holding, Coverage] => {
+      const findings = [...claimGaps(suspect, holding, setup), ...installGaps(holding, setup)];
       if (mode === 'observe') findings.unshift({ reason: 'observe-only' });
       return [
         holding,
@@ -54,24 +50,30 @@ export function coverPod(held: [Reviewed, ...Reviewed[]], setup: Setup): Map<Hol
   );
 }
 
-export function whyNoPod({ lock, candidates }: Holding, now: number): Finding {
-  if (lock.protection) return { reason: 'protected-lock', detail: lock.protection };
-  if (lock.holder === '') return { reason: 'lock-free' };
+export function whyNoPod(holding: Holding, setup: Setup, now: number): Finding {
+  const { lock } = holding;
+  const pods = holding.candidates.filter(({ pod }) => identify(lock.holder, pod));
+  // As if they were labelled, since a heartbeat can show only by its pod.
+  const candidates = pods.map(({ pod }) => ({ pod, settings: IF_LABELLED }));
+  const ownership = ownershipOf({ ...holding, candidates }, setup);
+  const finding = ownership.type === 'unowned' ? ownership.finding : undefined;
+  if (finding?.reason === 'protected-lock' || finding?.reason === 'lock-free') return finding;
   if (hasExpired(lock, now)) return { reason: 'lock-expired' };
-  if (candidates.length === 0) return { reason: 'no-pod' };
-  const names = candidates.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
+  if (ownership.suspects.length === 0) return { reason: 'no-pod' };
+  const names = pods.map(({ pod: { metadata } }) => `${metadata.namespace}/${metadata.name}`);
   return { reason: 'several-pods', detail: `perhaps ${names.slice(0, 5).join(', ')}` };
 }
 
-function claimGaps(claim: Claim | Finding | undefined, held: Reviewed, { targets }: Setup): Finding[] {
-  const { pod, denied, candidates } = held;
-  const access: Finding[] = denied ? [{ reason: 'access-denied', detail: serviceAccountOf(pod) }] : [];
-  if (!claim) return access;
-  if ('reason' in claim) return [claim, ...access];
-  const neighbours = candidates.filter(({ metadata }) => metadata.namespace === pod.metadata.namespace);
-  const rival = findRival(claim, neighbours, targets);
-  const contest: Finding[] = rival ? [{ reason: 'rival-pod', detail: rival.metadata.name }] : [];
-  return [...(claim.obstacle ? [claim.obstacle] : []), ...access, ...contest];
+function claimGaps(suspect: Suspect | undefined, held: Held, setup: Setup): Finding[] {
+  if (!suspect) return [{ reason: 'no-pod' }];
+  const { claim, refusals } = suspect;
+  // The stamp is on its way, and will make `locks` needless.
+  const awaitsStamp = claim.settings.mode !== 'observe' && !claim.settings.locks && getsStamp(held, setup);
+  const gaps = refusals.map((refusal): Finding => {
+    const lacksName = refusal.reason === 'shared-name' || refusal.reason === 'other-namespace';
+    return awaitsStamp && lacksName ? { reason: 'no-stamp' } : refusal;
+  });
+  return claim.obstacle ? [...gaps, claim.obstacle] : gaps;
 }
 
 function installGaps({ pod, lock, election }: Held, setup: Setup): Finding[] {
@@ -81,8 +83,10 @@ function installGaps({ pod, lock, election }: Held, setup: Setup): Finding[] {
   for (const namespace of new Set([pod.metadata.namespace, lock.namespace])) {
     if (!watches(setup, namespace)) gaps.push({ reason: 'namespace-not-watched', detail: namespace });
   }
-  if (election.some(({ kind }) => kind === 'ConfigMap') && !setup.configMapLocks.includes(lock.namespace)) {
-    gaps.push({ reason: 'configmaps-not-watched', detail: lock.namespace });
+  const visible = visibleKinds(setup, lock.namespace);
+  for (const { kind } of election.filter((half) => !visible.includes(half.kind))) {
+    const reason = kind === 'ConfigMap' ? 'configmaps-not-watched' : 'endpoints-not-watched';
+    gaps.push({ reason, detail: lock.namespace });
   }
   return gaps;
 }

@@ -1,61 +1,95 @@
 /** Which pod holds each lock. The controller asks this of enrolled pods only, and `status` of every pod. */
-import { enrol, type Target } from '../enrolment/enrol.ts';
-import { namesLock } from '../enrolment/lock-patterns.ts';
+import { enrol } from '../enrolment/enrol.ts';
+import type { Settings } from '../enrolment/settings.ts';
 import { groupBy } from '../group-by.ts';
 import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../holder/identity.ts';
-import { type Lock, lockKey } from '../locks/lock.ts';
+import { type Candidate, type Ownership, whoseLock } from '../holder/owner.ts';
+import { canBeStamped } from '../holder/watching.ts';
+import { type Lock, lockKey, visibleKinds } from '../locks/lock.ts';
 import type { Pod } from '../objects.ts';
-import { isFinished } from '../pods.ts';
+import { isFinished, isMirror } from '../pods.ts';
+import type { Setup } from './setup.ts';
 import { mentions } from './signs.ts';
 
 export interface Holding {
-  /** The half that stands for the election: a held one, and a Lease before a ConfigMap. */
+  /** The half that stands for the election: a held one, and a Lease before any other. */
   lock: Lock;
   election: Lock[];
-  /** Every pod that could have chosen the holder string. */
-  candidates: Pod[];
+  /** Every pod that the stamp or the holder string points to, and the neighbours of a stamped one. */
+  candidates: Candidate[];
+  /** The UIDs of those that may not write the lock. */
+  denied?: string[];
   pod?: Pod;
-  /** The name does not prove that it is this pod, and its owner has not said so. */
+  /** Neither a stamp nor the name proves that it is this pod, and its owner has not said so. */
   guessed: boolean;
 }
 
 export type Held = Holding & { pod: Pod };
 
-export function findHoldings(locks: Lock[], pods: Pod[], targets: Target[]): Holding[] {
-  const podsByName = groupBy(pods, (pod) => [...namesOfPod(pod).keys()]);
+export function findHoldings(locks: Lock[], pods: Pod[], setup: Setup): Holding[] {
+  const all = pods.map((pod): Candidate => {
+    const settings = enrol(pod, setup.targets);
+    return 'reason' in settings ? { pod } : { pod, settings };
+  });
+  const byName = groupBy(all, ({ pod }) => [pod.metadata.uid, ...namesOfPod(pod).keys()]);
+  const byNamespace = groupBy(all, ({ pod }) => [pod.metadata.namespace]);
   return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((election) => {
     const lock = election.reduce((best, half) => (rank(half) > rank(best) ? half : best));
-    const named = [...new Set(namesInHolder(lock.holder).flatMap((name) => podsByName.get(name) ?? []))];
-    const alive = named.filter((pod) => !isFinished(pod));
-    const holding = { lock, election, candidates: alive.length > 0 ? alive : named, guessed: false };
-    return lock.protection ? holding : { ...holding, ...choose(holding, targets) };
+    const [stamped] = byName.get(lock.stamp?.writer ?? '') ?? [];
+    const neighbours = (stamped && byNamespace.get(stamped.pod.metadata.namespace)) ?? [];
+    const named = namesInHolder(lock.holder).flatMap((name) => byName.get(name) ?? []);
+    const holding = { lock, election, candidates: [...new Set([...named, ...neighbours])], guessed: false };
+    return { ...holding, ...choose(holding, setup) };
   });
+}
+
+/** The controller's own answer, for the pods as they are enrolled now. */
+export function ownershipOf({ lock, election, candidates, denied = [] }: Holding, setup: Setup): Ownership {
+  const mayWrite = (pod: Pod): boolean => !denied.includes(pod.metadata.uid);
+  return whoseLock(election, { candidates, visible: visibleKinds(setup, lock.namespace), mayWrite });
 }
 
 function rank({ holder, kind }: Lock): number {
   return (holder === '' ? 0 : 2) + (kind === 'Lease' ? 1 : 0);
 }
 
-function choose({ lock, election, candidates }: Holding, targets: Target[]): Partial<Holding> {
-  const declared = candidates.filter((pod) => {
-    const settings = enrol(pod, targets);
-    const patterns = 'reason' in settings ? [] : (settings.locks ?? []);
-    return election.some((half) => namesLock(patterns, pod.metadata.namespace, half));
-  });
-  const certain = candidates.find((pod) => !needsNaming(pod, lock)) ?? declared[0];
-  if (certain) return { pod: certain };
+export const IF_LABELLED: Settings = { mode: 'after-exit', onCrash: 'release' };
+
+/** The pod to show and to advise on, also where the controller would not take the lock for its own. */
+function choose(holding: Holding, setup: Setup): Partial<Holding> {
+  const { lock } = holding;
+  const candidates = holding.candidates.map(({ pod, settings = IF_LABELLED }) => ({ pod, settings }));
+  const { suspects } = ownershipOf({ ...holding, candidates }, setup);
+  const possible = suspects.filter(({ refusals }) => refusals[0]?.reason !== 'protected-lock');
+  const alive = possible.filter(({ claim }) => !isFinished(claim.pod));
+  const pool = alive.length > 0 ? alive : possible;
+
+  const certain = pool.find(
+    ({ claim, refusals: [refusal] }) =>
+      claim.knownBy === 'stamp' ||
+      !needsNaming(claim.pod, lock) ||
+      !refusal ||
+      refusal.reason === 'rival-pod',
+  );
+  if (certain) return { pod: certain.claim.pod };
 
   // Every pod on the host's network has the node's name, and so has every process outside a pod.
-  const likely = candidates.filter((pod) => mentions(pod, lock));
-  const [pod, ...others] = likely.length > 0 ? likely : candidates.filter((p) => !goesByNode(p, lock));
+  const pods = pool.map(({ claim }) => claim.pod);
+  const likely = pods.filter((pod) => mentions(pod, lock));
+  const [pod, ...others] = likely.length > 0 ? likely : pods.filter((p) => !goesByNode(p, lock));
   return pod && others.length === 0 ? { pod, guessed: true } : {};
 }
 
-export function uniquenessOf(pod: Pod, lock: Lock): Uniqueness | undefined {
+/** Whether the label alone will bring a stamp for the pod, if it writes with its own token. */
+export function getsStamp({ pod, lock }: Held, setup: Setup): boolean {
+  return setup.preStop && canBeStamped(lock) && !isMirror(pod) && (lock.stamp?.type ?? 'pod') === 'pod';
+}
+
+function uniquenessOf(pod: Pod, lock: Lock): Uniqueness | undefined {
   return identify(lock.holder, pod)?.uniqueness;
 }
 
-/** Whether the lock counts as the pod's only if its `locks` say so. */
+/** Whether, without a stamp, the lock counts as the pod's only if its `locks` say so. */
 export function needsNaming(pod: Pod, lock: Lock): boolean {
   const uniqueness = uniquenessOf(pod, lock);
   return uniqueness !== 'random' && (uniqueness === 'shared' || pod.metadata.namespace !== lock.namespace);

@@ -28,6 +28,8 @@ export interface LockStatus {
   holder: string;
   leaseDurationSeconds: number | null;
   pod: { namespace: string; name: string; guessed: boolean } | null;
+  /** How the holder is known to be that pod. */
+  knownBy: 'stamp' | 'name' | null;
   workload: Workload | null;
   mode: Mode | null;
   covered: boolean;
@@ -45,7 +47,7 @@ export interface Report {
 
 export interface Survey {
   setup: Setup;
-  holdings: (Holding & { denied?: boolean })[];
+  holdings: Holding[];
   /** The labelled pods in scope, holders or not. */
   pods: Pod[];
   now: number;
@@ -60,7 +62,7 @@ export function buildReport({ setup, holdings, pods, now }: Survey): Report {
     [...groupBy(held, ({ pod }) => [pod.metadata.uid]).values()].flatMap((own) => [...coverPod(own, setup)]),
   );
   const coverageOf = (holding: Holding): Coverage =>
-    coverage.get(holding) ?? { release: 'on-expiry', findings: [whyNoPod(holding, now)] };
+    coverage.get(holding) ?? { release: 'on-expiry', findings: [whyNoPod(holding, setup, now)] };
   const needsAdvice = (holding: Holding): boolean => {
     const { release, findings } = coverageOf(holding);
     return release === 'on-expiry' && findings.some(isMendable);
@@ -89,6 +91,7 @@ function lockStatus({ lock, election, pod, guessed }: Holding, coverage: Coverag
     holder: lock.holder,
     leaseDurationSeconds: lock.durationSeconds ?? null,
     pod: pod ? { namespace: pod.metadata.namespace, name: pod.metadata.name, guessed } : null,
+    knownBy: pod ? (lock.stamp?.type === 'pod' ? 'stamp' : 'name') : null,
     workload: pod ? workloadIn(pod) : null,
     mode: mode ?? null,
     covered: release !== 'on-expiry',

@@ -7,6 +7,7 @@ export interface Setup {
   /** Empty means all. */
   namespaces: string[];
   configMapLocks: string[];
+  endpointsLocks: string[];
   targets: Target[];
   preStop: boolean;
   controllerDown: boolean;
@@ -16,6 +17,7 @@ export interface Setup {
 export const DEFAULTS: Omit<Setup, 'state'> = {
   namespaces: [],
   configMapLocks: [],
+  endpointsLocks: [],
   targets: [],
   preStop: true,
   controllerDown: false,

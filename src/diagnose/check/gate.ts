@@ -1,4 +1,4 @@
-import { GATE_POLICY, GATE_PROBE_ANNOTATION, GROUP, PRODUCT } from '../../core/names.ts';
+import { GATE_POLICY, GATE_PROBE_ANNOTATION, OFFERED_LABEL, PRODUCT } from '../../core/names.ts';
 import type { Lease } from '../../core/objects.ts';
 import { unless } from '../../kube/errors.ts';
 import { isRefusalBy } from '../../kube/fence-probe.ts';
@@ -18,7 +18,7 @@ export async function checkGate(context: Context): Promise<Verdict> {
   const draft = { metadata: { generateName: `${PRODUCT}-check-` } };
   const path = pathOf(LEASES, (await api.create<Lease>(pathOf(LEASES, { namespace }), draft)).metadata);
   const tryWith = (annotations: object): Promise<Answer> => {
-    const metadata = { labels: { [`${GROUP}/offered`]: `${PRODUCT}-check` }, annotations };
+    const metadata = { labels: { [OFFERED_LABEL]: `${PRODUCT}-check` }, annotations };
     return answerTo(api.patch(path, { metadata }, { query: { dryRun: 'All' } }));
   };
   try {

@@ -12,6 +12,7 @@ import {
   ACCESS_REVIEWS,
   CONFIG_MAPS,
   DEPLOYMENTS,
+  ENDPOINTS,
   EVENTS,
   FENCES,
   groupOf,
@@ -33,7 +34,6 @@ import { failed, ok, type Verdict } from './verdict.ts';
 const OWN_REVIEWS: Resource = { ...ACCESS_REVIEWS, resource: 'selfsubjectaccessreviews' };
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const REPLICA_SETS: Resource = { ...DEPLOYMENTS, resource: 'replicasets' };
-const ENDPOINTS: Resource = { apiVersion: 'v1', resource: 'endpoints' };
 const SERVICE_ACCOUNTS: Resource = { apiVersion: 'v1', resource: 'serviceaccounts' };
 const POD_UID_EXTRA: Resource = {
   apiVersion: 'authentication.k8s.io/v1',
@@ -48,7 +48,7 @@ function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace
 }
 
 /** Every call that the controller makes under these settings. */
-function controllerActions(config: Config & { endpointsLocks?: string[] }, home: string): Action[] {
+function controllerActions(config: Config, home: string): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
   const fence = [
     ...actions(FENCES, ['create']),
@@ -70,9 +70,7 @@ function controllerActions(config: Config & { endpointsLocks?: string[] }, home:
       ...[REPLICA_SETS, DEPLOYMENTS, NAMESPACES].flatMap((kind) => actions(kind, ['get'], { namespace })),
     ]),
     ...config.configMapLocks.flatMap((namespace) => actions(CONFIG_MAPS, [...READ, 'patch'], { namespace })),
-    ...(config.endpointsLocks ?? []).flatMap((namespace) =>
-      actions(ENDPOINTS, [...READ, 'patch'], { namespace }),
-    ),
+    ...config.endpointsLocks.flatMap((namespace) => actions(ENDPOINTS, [...READ, 'patch'], { namespace })),
     ...actions(LEADERS, [...READ, 'create', 'patch', 'delete']),
     ...actions(ACCESS_REVIEWS, ['create']),
     ...(config.preStop.enabled ? fence : []),

@@ -1,9 +1,9 @@
-import type { Lock } from '../../core/locks/lock.ts';
-import { API_SERVER_LABEL, NODE_LEASE_NAMESPACE, readConfigMap, readLease } from '../../core/locks/read.ts';
+import type { AnnotatedKind, Lock } from '../../core/locks/lock.ts';
+import { API_SERVER_LABEL, NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../core/locks/read.ts';
 import type { Lease, Namespaced } from '../../core/objects.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
 import { unless } from '../../kube/errors.ts';
-import { CONFIG_MAPS, LEASES, pathOf } from '../../kube/paths.ts';
+import { LEASES, LOCKS, pathOf } from '../../kube/paths.ts';
 import { collect, required } from './lists.ts';
 
 // One of each per node and per API server, and none is an election.
@@ -18,11 +18,14 @@ const USUAL_HOME = 'kube-system';
 export async function listLocks(api: Api, namespace: string | undefined, notes: string[]): Promise<Lock[]> {
   const leasesIn = (name?: string): Promise<Lock[]> =>
     collect(api, pathOf(LEASES, { namespace: name }), { query: ELECTIONS_ONLY }, (l: Lease) => readLease(l));
-  const configMapsIn = (name?: string): Promise<Lock[] | undefined> =>
+  const annotatedIn = (kind: AnnotatedKind, name?: string): Promise<Lock[] | undefined> =>
     unless(
       [403],
-      collect(api, pathOf(CONFIG_MAPS, { namespace: name }), { headers: METADATA_ONLY }, (map: Namespaced) =>
-        readConfigMap(map, Date.now()),
+      collect(
+        api,
+        pathOf(LOCKS[kind], { namespace: name }),
+        { headers: METADATA_ONLY },
+        (object: Namespaced) => readAnnotated(kind, object, Date.now()),
       ),
     );
   const elsewhere = namespace !== undefined && namespace !== USUAL_HOME;
@@ -34,10 +37,16 @@ export async function listLocks(api: Api, namespace: string | undefined, notes: 
       notes.push('You may not list all Leases, so locks in other namespaces may be missing.');
     if (elsewhere) leases = leases.concat((await unless([403], leasesIn(USUAL_HOME))) ?? []);
   }
-  const [own, usual = []] = await Promise.all([
-    configMapsIn(namespace),
-    elsewhere ? configMapsIn(USUAL_HOME) : [],
-  ]);
-  if (!own) notes.push('You may not list ConfigMaps, so ConfigMap locks are missing.');
-  return [...leases, ...(own ?? []), ...usual];
+  for (const kind of ['ConfigMap', 'Endpoints'] as const) {
+    const [own, usual = []] = await Promise.all([
+      annotatedIn(kind, namespace),
+      elsewhere ? annotatedIn(kind, USUAL_HOME) : [],
+    ]);
+    if (!own)
+      notes.push(
+        `You may not list ${kind === 'ConfigMap' ? 'ConfigMaps' : kind}, so ${kind} locks are missing.`,
+      );
+    leases = leases.concat(own ?? [], usual);
+  }
+  return leases;
 }

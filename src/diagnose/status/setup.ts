@@ -29,7 +29,7 @@ export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
         missingFenceParts(api).then((parts) => parts.length > 0),
       ),
   ]);
-  const { namespaces, configMapLocks, targets, preStop } = config;
-  const settings = { namespaces, configMapLocks, targets, preStop: preStop.enabled };
+  const { namespaces, configMapLocks, endpointsLocks, targets, preStop } = config;
+  const settings = { namespaces, configMapLocks, endpointsLocks, targets, preStop: preStop.enabled };
   return { state: 'installed', namespace, ...settings, controllerDown, fenceMissing };
 }

@@ -1,5 +1,6 @@
 /** Reads what `status` decides on. Nothing is written: an access review is a question, and is not stored. */
-import { namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
+import { identify, namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
+import { contenders } from '../../core/holder/owner.ts';
 import type { Lock } from '../../core/locks/lock.ts';
 import { ELECTION_LABEL } from '../../core/names.ts';
 import type { Pod } from '../../core/objects.ts';
@@ -25,13 +26,13 @@ export async function survey(api: Api, namespace: string | undefined): Promise<S
   const setup = await readSetup(api, notes);
   const locks = await listLocks(api, namespace, notes);
   const now = Date.now();
-  const pods = await required('pods', namespace, listPods(api, namespace, locks));
-  let holdings = findHoldings(locks, pods, setup.targets);
+  const pods = await required('pods', namespace, listPods(api, namespace, locks, setup));
+  let holdings = findHoldings(locks, pods, setup);
 
   if (namespace !== undefined) {
     if (holdings.some((holding) => mayBeHeldElsewhere(holding, namespace, now))) {
-      const everywhere = await unless([403], listPods(api, undefined, locks));
-      if (everywhere) holdings = findHoldings(locks, everywhere, setup.targets);
+      const everywhere = await unless([403], listPods(api, undefined, locks, setup));
+      if (everywhere) holdings = findHoldings(locks, everywhere, setup);
       else notes.push('You may not list all pods, so a holder in another namespace is not found.');
     }
     holdings = holdings.filter(({ lock, pod }) =>
@@ -41,19 +42,22 @@ export async function survey(api: Api, namespace: string | undefined): Promise<S
   return { setup, holdings: await reviewAccess(api, holdings, setup, notes), pods, now, notes };
 }
 
-/** Those that are labelled, or that go by a name in some holder string. */
-function listPods(api: Api, namespace: string | undefined, locks: Lock[]): Promise<Pod[]> {
-  const names = new Set(locks.flatMap(({ holder }) => namesInHolder(holder)));
+/** Those that are labelled or enrolled, that have stamped a Lease, or that go by a name in some holder string. */
+function listPods(api: Api, namespace: string | undefined, locks: Lock[], setup: Setup): Promise<Pod[]> {
+  const names = new Set(locks.flatMap(({ holder, stamp }) => [...namesInHolder(holder), stamp?.writer]));
   return collect(api, pathOf(PODS, { namespace }), {}, (pod: Pod) => {
-    const labelled = pod.metadata.labels?.[ELECTION_LABEL] !== undefined;
+    const labelled = pod.metadata.labels?.[ELECTION_LABEL] !== undefined || isEnrolled(pod, setup);
     delete pod.metadata.managedFields;
-    return labelled || [...namesOfPod(pod).keys()].some((name) => names.has(name)) ? pod : undefined;
+    return labelled || [pod.metadata.uid, ...namesOfPod(pod).keys()].some((name) => names.has(name))
+      ? pod
+      : undefined;
   });
 }
 
 /** Listing every pod is slow on a large cluster, so it is done only when it could change a row. */
 function mayBeHeldElsewhere({ lock, pod, guessed }: Holding, namespace: string, now: number): boolean {
-  if (pod) return guessed;
+  // A namesake in another namespace may be the holder, or its rival.
+  if (pod) return guessed || identify(lock.holder, pod)?.uniqueness === 'stable';
   return lock.namespace === namespace && lock.holder !== '' && !lock.protection && !hasExpired(lock, now);
 }
 
@@ -66,8 +70,12 @@ async function reviewAccess(
   const review = async (holding: Holding): Promise<Survey['holdings'][number]> => {
     const { pod, election } = holding;
     if (!pod || !isEnrolled(pod, setup)) return holding;
-    const allowed = await Promise.all(election.map((half) => podMayWrite(api, pod, half)));
-    return { ...holding, denied: allowed.includes(false) };
+    const denied = [];
+    for (const each of contenders(election, holding.candidates)) {
+      const allowed = await Promise.all(election.map((half) => podMayWrite(api, each, half)));
+      if (allowed.includes(false)) denied.push(each.metadata.uid);
+    }
+    return { ...holding, denied };
   };
   const reviewed: Survey['holdings'] = [];
   try {

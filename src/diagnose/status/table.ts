@@ -13,7 +13,7 @@ const MAX_HOLDER = 40;
 /** Names are qualified unless they are in the namespace that was asked for, or for a pod, in its lock's. */
 export function renderTable({ locks, namespace }: StatusDocument): string[] {
   const table = new Table({
-    head: ['LOCK', 'HELD BY', 'WORKLOAD', 'MODE', 'HANDOVER', 'STATUS'],
+    head: ['LOCK', 'HELD BY', 'KNOWN BY', 'WORKLOAD', 'MODE', 'HANDOVER', 'STATUS'],
     chars: NO_BORDERS,
     style: { head: [], border: [], compact: true, 'padding-left': 0, 'padding-right': 0 },
   });
@@ -22,6 +22,7 @@ export function renderTable({ locks, namespace }: StatusDocument): string[] {
     const cells = [
       lockName(row, namespace),
       heldBy(row, namespace ?? row.namespace),
+      row.knownBy,
       workload && nameOf(workload),
     ];
     table.push([
@@ -36,7 +37,7 @@ export function renderTable({ locks, namespace }: StatusDocument): string[] {
 }
 
 export function lockName({ kinds, namespace, name }: Row, home: string | null): string {
-  return `${kinds.includes('Lease') ? '' : 'configmap:'}${namespace === home ? '' : `${namespace}/`}${name}`;
+  return `${kinds.includes('Lease') ? '' : `${kinds[0]?.toLowerCase() ?? ''}:`}${namespace === home ? '' : `${namespace}/`}${name}`;
 }
 
 function heldBy({ pod, holder }: Row, home: string): string | null {

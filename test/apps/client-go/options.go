@@ -3,11 +3,13 @@ package main
 import (
 	"flag"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 )
 
 type options struct {
@@ -22,7 +24,7 @@ func parseOptions(args []string) options {
 	o := options{namespace: os.Getenv("POD_NAMESPACE"), pod: os.Getenv("POD_NAME")}
 	flags := flag.NewFlagSet("elector", flag.ExitOnError)
 	locks := flags.String("locks", "lock", "the Leases, each [namespace/]name, comma-separated")
-	identity := flags.String("identity", "{hostname}_{uuid}", "the holder string, with {hostname}, {pod} and {uuid}")
+	identity := flags.String("identity", "{hostname}_{uuid}", "the holder string, with {hostname}, {pod}, {uuid}, {random} and {millis}")
 	flags.DurationVar(&o.leaseDuration, "lease-duration", 15*time.Second, "client-go's LeaseDuration")
 	flags.DurationVar(&o.renewDeadline, "renew-deadline", 10*time.Second, "client-go's RenewDeadline")
 	flags.DurationVar(&o.retryPeriod, "retry-period", 2*time.Second, "client-go's RetryPeriod")
@@ -34,7 +36,10 @@ func parseOptions(args []string) options {
 	flags.IntVar(&o.port, "port", 8080, "the HTTP port; 0 takes any that is free")
 	_ = flags.Parse(args) // It exits on an error.
 
-	o.identity = strings.NewReplacer("{hostname}", must(os.Hostname()), "{pod}", o.pod, "{uuid}", uuid.NewString()).Replace(*identity)
+	o.identity = strings.NewReplacer(
+		"{hostname}", must(os.Hostname()), "{pod}", o.pod, "{uuid}", uuid.NewString(),
+		"{random}", rand.String(10), "{millis}", strconv.FormatInt(time.Now().UnixMilli(), 10),
+	).Replace(*identity)
 	for lock := range strings.SplitSeq(*locks, ",") {
 		namespace, name, qualified := strings.Cut(lock, "/")
 		if !qualified {

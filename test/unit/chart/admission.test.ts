@@ -18,7 +18,14 @@ const NAME = 'kubernetes.io/metadata.name';
 
 test('the webhook fails open, soon, and sees only the creation of labelled pods elsewhere', () => {
   const [webhook, ...others] = defaults.one('MutatingWebhookConfiguration').webhooks;
-  assert.deepEqual(others, []);
+  // The sign-off must come before the stamp, which would hide from it what the successor had read.
+  assert.deepEqual(
+    others.map((each: any) => [each.clientConfig.service.path, each.failurePolicy, each.timeoutSeconds]),
+    [
+      ['/hand-over', 'Ignore', 25],
+      ['/stamp', 'Ignore', 1],
+    ],
+  );
   assert.partialDeepStrictEqual(webhook, {
     failurePolicy: 'Ignore',
     timeoutSeconds: 3,

@@ -5,7 +5,7 @@ import { parseConfig } from '../../../src/config/parse.ts';
 const TARGET = 'targets:\n  - namespace: a\n    selector: {}\n    election: observe\n';
 
 test('an empty file gives the defaults', () => {
-  const defaults = { namespaces: [], configMapLocks: [], targets: [], wake: [] };
+  const defaults = { namespaces: [], configMapLocks: [], endpointsLocks: [], targets: [], wake: [] };
   assert.deepEqual(parseConfig('# nothing\n'), {
     ...defaults,
     preStop: { enabled: true },

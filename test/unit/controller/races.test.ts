@@ -28,10 +28,12 @@ const lease = (resourceVersion, renewed, more = {}) => ({
     name: 'lock',
     uid: 'uid-lock',
     resourceVersion,
-    annotations: more.annotations,
+    labels: { 'lease-handoff.io/watched': 'true' },
+    annotations: { 'lease-handoff.io/holder': `${UID}/${stamp(10)}/web-abc12_${UUID}`, ...more.annotations },
   },
   spec: {
     holderIdentity: more.holder ?? `web-abc12_${UUID}`,
+    leaseDurationSeconds: 15,
     acquireTime: stamp(10),
     renewTime: stamp(renewed),
   },
@@ -69,7 +71,7 @@ describe('release after exit', () => {
 
   test('is guarded by the version that was just read, not the cached one', async () => {
     const { exits, writes, reports } = setUp(crashed, { lease: lease('8', 99) });
-    await exits.reconcile(UID);
+    await exits.reconcile('ns/lock');
     assert.deepEqual(
       [writes.map(({ body }) => body.metadata.resourceVersion), reports],
       [['8'], ['released crashed']],
@@ -82,8 +84,8 @@ describe('release after exit', () => {
       server.lease = lease('8', 105, { holder: 'successor' });
       throw new ApiError(409, 'conflict');
     };
-    assert.ok((await exits.reconcile(UID)) > 0);
-    assert.equal(await exits.reconcile(UID), undefined);
+    assert.ok((await exits.reconcile('ns/lock')) > 0);
+    assert.equal(await exits.reconcile('ns/lock'), undefined);
     assert.deepEqual([writes.length, reports], [1, []]);
   });
 
@@ -94,7 +96,7 @@ describe('release after exit', () => {
   })) {
     test(`writes nothing if, unknown to the cache, ${title}`, async () => {
       const { exits, writes } = setUp(crashed, difference);
-      await exits.reconcile(UID);
+      await exits.reconcile('ns/lock');
       assert.deepEqual(writes, []);
     });
   }
@@ -169,7 +171,7 @@ describe('a mark that outlives its shim', () => {
     while (scene.writes.length < 2) await sleep(100, undefined, { signal: t.signal });
     assert.deepEqual(scene.writes[1].body.metadata, {
       resourceVersion: '7',
-      annotations: { 'lease-handoff.io/leaving': null },
+      annotations: { 'lease-handoff.io/leaving': null, 'lease-handoff.io/declined': null },
     });
     return scene.reports;
   }

@@ -1,6 +1,7 @@
 /** Pods and locks for the tests of decisions. Times are seconds after a fixed moment. */
 import assert from 'node:assert/strict';
-import { claimOf } from '../../../src/core/holder/claim.ts';
+import { whoseLock } from '../../../src/core/holder/owner.ts';
+import { LOCK_KINDS } from '../../../src/core/locks/lock.ts';
 
 export const UUID = '0e5e5636-7f47-43e1-8e76-4ca7cac31dea';
 export const at = (seconds) => Date.UTC(2030, 0, 1) + Math.round(seconds * 1000);
@@ -46,14 +47,22 @@ export const DELETING = { deletionTimestamp: stamp(999) };
 export const lock = ({ acquired = 10, renewed = 99.5, ...rest } = {}) => ({
   ...{ kind: 'Lease', namespace: 'ns', name: 'lock', uid: 'uid-lock', resourceVersion: '7' },
   ...{ holder: `web-abc12_${UUID}`, acquiredAt: at(acquired), renewedAt: at(renewed), durationSeconds: 15 },
+  // As client-go, which renews at once after it has acquired, and then every 2 s.
+  renewals: { seenAt: at(renewed), shortestMs: 5, periodMs: 2000 },
   ...rest,
 });
+
+export const stampedBy = ({ metadata }) => ({ watched: true, stamp: { type: 'pod', writer: metadata.uid } });
 
 export const settings = (more = {}) => ({ mode: 'after-exit', onCrash: 'release', ...more });
 export const THE_LOCK = [{ kind: 'Lease', name: 'lock' }];
 
+/** `candidates` are pods with their settings. Unless `view` says otherwise, all may write the lock. */
+export const whose = (locks, candidates, view = {}) =>
+  whoseLock(locks, { candidates, visible: LOCK_KINDS, mayWrite: () => true, ...view });
+
 export function claim(holder = pod(), locks = [lock()], more = {}) {
-  const result = claimOf({ pod: holder, settings: settings(more) }, locks, true);
-  assert.ok(result?.holder, `no claim: ${JSON.stringify(result)}`);
-  return result;
+  const result = whose(locks, [{ pod: holder, settings: settings(more) }]);
+  assert.equal(result.type, 'owned', `no claim: ${JSON.stringify(result.finding)}`);
+  return result.claim;
 }

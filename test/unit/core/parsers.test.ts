@@ -6,7 +6,7 @@ import { namesLock, parseLockPatterns } from '../../../src/core/enrolment/lock-p
 import { parseMark } from '../../../src/core/handoff/fence.ts';
 import { releasePatch } from '../../../src/core/handoff/release.ts';
 import { namesInHolder } from '../../../src/core/holder/identity.ts';
-import { LEADER_ANNOTATION, readConfigMap } from '../../../src/core/locks/read.ts';
+import { LEADER_ANNOTATION, readAnnotated } from '../../../src/core/locks/read.ts';
 import { UUID } from './fixtures.ts';
 
 const check = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 3000 });
@@ -44,7 +44,8 @@ test('any ConfigMap record is read without a fault, and a release keeps its othe
   const key = fc.constantFrom('holderIdentity', 'renewTime', 'acquireTime', 'leaseDurationSeconds', 'other');
   const value = fc.oneof(fc.jsonValue({ maxDepth: 1 }), fc.constantFrom({ toString: 1 }, [{ toString: 1 }]));
   return check(fc.dictionary(key, value), (record) => {
-    const lock = readConfigMap(
+    const lock = readAnnotated(
+      'ConfigMap',
       { metadata: { annotations: { [LEADER_ANNOTATION]: JSON.stringify(record) } } },
       0,
     );

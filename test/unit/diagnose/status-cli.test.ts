@@ -36,7 +36,7 @@ async function serve(t, app) {
 function cluster(lists, requests: string[] = []) {
   return express()
     .get('/version', (_, response) => response.json({ gitVersion: 'v1.34.0' }))
-    .get(/\/(pods|leases|configmaps)$/, ({ path, query, params }, response) => {
+    .get(/\/(pods|leases|configmaps|endpoints)$/, ({ path, query, params }, response) => {
       requests.push(path);
       const namespace = /namespaces\/([^/]+)/.exec(path)?.[1];
       const all = (lists[params[0]] ?? []).filter((o) => !namespace || o.metadata.namespace === namespace);
@@ -51,7 +51,7 @@ function cluster(lists, requests: string[] = []) {
 
 const lease = (namespace, name, holderIdentity) => ({
   metadata: { namespace, name },
-  spec: { holderIdentity },
+  spec: { holderIdentity, acquireTime: '2026-01-01T11:00:00.000000Z' },
 });
 const member = (namespace, name) => pod({ namespace, name, ...ownedBy('DaemonSet', name) });
 

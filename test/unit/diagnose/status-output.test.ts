@@ -5,7 +5,17 @@ import { stripVTControlCharacters } from 'node:util';
 import { toDocument } from '../../../src/diagnose/status/document.ts';
 import { renderStatus } from '../../../src/diagnose/status/render.ts';
 import { printableJson } from '../../../src/diagnose/text.ts';
-import { HOOKED, LABEL, lock, ownedBy, pod, report, setupOf, UUID } from '../core/status/fixtures.ts';
+import {
+  HOOKED,
+  LABEL,
+  lock,
+  ownedBy,
+  pod,
+  report,
+  setupOf,
+  stamped,
+  UUID,
+} from '../core/status/fixtures.ts';
 
 const documentOf = (locks, pods, scope = {}) =>
   toDocument(report(locks, pods), { setup: setupOf(), notes: [], ...scope });
@@ -32,7 +42,7 @@ describe('the table', () => {
     delete pods[4].metadata.labels?.['pod-template-hash'];
     const locks = [
       lock(),
-      lock({ name: 'db', holder: 'db-0' }),
+      stamped(lock({ name: 'db', holder: 'db-0' }), pods[1]),
       lock({ name: 'late', holder: 'late-0' }),
       lock({ name: 'job', holder: 'job-abcde' }),
       lock({ name: 'idle', holder: '' }),

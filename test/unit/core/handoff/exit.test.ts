@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { parseLockPatterns } from '../../../../src/core/enrolment/lock-patterns.ts';
 import { decideExit } from '../../../../src/core/handoff/exit.ts';
 import { isRemovalByNode } from '../../../../src/core/handoff/static-pod.ts';
 import {
@@ -12,6 +13,7 @@ import {
   pod,
   running,
   settings,
+  stampedBy,
   statuses,
   THE_LOCK,
   UUID,
@@ -35,10 +37,15 @@ function table(cases) {
 const crashed = { containers: { app: [ended(0, 100)] } };
 const stopped = { ...crashed, metadata: DELETING, status: { phase: 'Failed' } };
 const RECURRING = { holder: 'web-abc12' };
+const RARELY = { seenAt: at(99.5), shortestMs: 29_000, periodMs: 29_000 };
+const UNKNOWN = { holder: UUID, ...stampedBy(pod()) };
 const gone = { goneAt: at(101) };
 
 describe('evidence', () => {
   const lost = { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } };
+  const removed = {
+    terminated: { exitCode: 137, reason: 'RestartingAllContainers', startedAt: null, finishedAt: null },
+  };
   table({
     'a running leader': [{}, undefined],
     'a draining leader': [{ of: { metadata: DELETING } }, undefined],
@@ -66,6 +73,17 @@ describe('evidence', () => {
     ],
     'a lost run after the one that ended': [
       { of: { containers: { app: [lost, ended(0, 100)] } } },
+      'keep status-unknown',
+    ],
+    'a run that RestartAllContainers removed': [
+      {
+        of: { containers: { app: [{ waiting: { reason: 'RestartingAllContainers' } }, removed] } },
+        seen: gone,
+      },
+      'keep no-termination',
+    ],
+    'the same, beside a container that really ended': [
+      { of: { containers: { app: [waiting, removed], trigger: [ended(0, 100)] } } },
       'keep status-unknown',
     ],
     'a container that failed to start': [
@@ -116,8 +134,24 @@ describe('a container that can restart', () => {
     ],
     'a recurring holder, dead for 2 s': [{ of: crashed, held: RECURRING }, 'release crashed'],
     'a recurring holder that would resume without a write': [
-      { of: crashed, held: { ...RECURRING, writer: 'kubert' } },
+      { of: crashed, held: { ...RECURRING, writer: 'policy-controller', renewals: RARELY } },
+      'wait 25300',
+    ],
+    'a recurring holder whose renewals were never seen': [
+      { of: crashed, held: { ...RECURRING, renewals: { seenAt: at(99.5) } } },
       'keep next-run',
+    ],
+    "a StatefulSet's ended pod, whose next would resume without a write": [
+      { of: { ...stopped, owner: 'StatefulSet' }, held: { ...RECURRING, renewals: RARELY } },
+      'wait 25300',
+    ],
+    'an unknown form, whose next run is a standby': [
+      { of: restarted(100), held: UNKNOWN },
+      'release crashed',
+    ],
+    'an unknown form, whose next run may have renewed': [
+      { of: restarted(100), held: { ...UNKNOWN, renewed: 100.5, renewals: { ...RARELY, shortestMs: 5 } } },
+      'wait 25300',
     ],
     'a recurring holder whose pod was marked for deletion as it restarted': [
       { of: { ...crashed, metadata: DELETING }, held: RECURRING, seen: { runsChangedAt: at(110) } },
@@ -162,6 +196,26 @@ describe('other containers', () => {
     'the elector and its lock are named': [
       { of: beside, asks: { container: 'app', locks: THE_LOCK } },
       'release crashed',
+    ],
+    'the elector is named, with two locks': [
+      { of: beside, asks: { container: 'app', locks: parseLockPatterns('lock,other') } },
+      'keep container-running',
+    ],
+    'the elector is named, with a star': [
+      { of: beside, asks: { container: 'app', locks: parseLockPatterns('lo*') } },
+      'keep container-running',
+    ],
+    'the lock names its container': [
+      { of: beside, asks: { locks: parseLockPatterns('lock@app,other@proxy') } },
+      'release crashed',
+    ],
+    'the lock names the container that runs': [
+      { of: beside, asks: { container: 'app', locks: parseLockPatterns('lock@proxy') } },
+      undefined,
+    ],
+    'the lock is given two containers': [
+      { of: beside, asks: { locks: parseLockPatterns('lock@app,l*@proxy') } },
+      'keep container-running',
     ],
     'the name is wrong': [
       { of: beside, asks: { container: 'ap', locks: THE_LOCK } },

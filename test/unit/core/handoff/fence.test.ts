@@ -1,13 +1,18 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideFence, leasesNaming, parseMark } from '../../../../src/core/handoff/fence.ts';
+import { fenceEntry, leasesNaming, parseMark, whyNoFence } from '../../../../src/core/handoff/fence.ts';
 import { isSameLeader, planLeader } from '../../../../src/core/handoff/leader.ts';
-import { at, claim, DELETING, lock, pod, THE_LOCK, UUID } from '../fixtures.ts';
+import { at, claim, DELETING, lock, pod, stampedBy, UUID } from '../fixtures.ts';
 
 const HOLDER = `web-abc12_${UUID}`;
 const containers = [{ name: 'app', lifecycle: { preStop: { exec: { command: ['/.lease-handoff/shim'] } } } }];
 const injected = (more = {}) => pod({ ...more, spec: { containers, ...more.spec } });
-const preStop = (holder, locks = [lock()], more = {}) => claim(holder, locks, { mode: 'pre-stop', ...more });
+const preStop = (holder, locks = [lock()], more = {}) =>
+  claim(
+    holder,
+    locks.map((each) => ({ ...(each.kind === 'Lease' && stampedBy(holder)), ...each })),
+    { mode: 'pre-stop', ...more },
+  );
 
 describe('the Leader', () => {
   test('lists the locks in order, each with the write that frees it', () => {
@@ -17,8 +22,8 @@ describe('the Leader', () => {
       mode: 'pre-stop',
       release: 'before-stop',
       locks: [
-        { kind: 'Lease', namespace: 'ns', name: 'a', holder: HOLDER, clear: 'remove' },
-        { kind: 'Lease', namespace: 'ns', name: 'lock', holder: HOLDER, clear: 'blank' },
+        { kind: 'Lease', namespace: 'ns', name: 'a', holder: HOLDER, clear: 'remove', knownBy: 'stamp' },
+        { kind: 'Lease', namespace: 'ns', name: 'lock', holder: HOLDER, clear: 'blank', knownBy: 'stamp' },
       ],
     });
     assert.equal(planLeader([], true), undefined);
@@ -29,12 +34,25 @@ describe('the Leader', () => {
       const { release, reason } = planLeader(claims, installed);
       return [release, reason];
     };
-    const onHost = preStop(injected({ spec: { hostNetwork: true } }), [lock({ holder: 'node-1' })], {
-      locks: THE_LOCK,
-    });
+    const onHost = preStop(injected({ spec: { hostNetwork: true } }), [lock({ holder: 'node-1' })]);
     const configMap = preStop(injected(), [lock({ kind: 'ConfigMap', name: 'old' })]);
     assert.deepEqual(how([preStop(injected()), configMap]), ['after-exit', 'configmap-lock']);
-    assert.deepEqual(how([onHost]), ['after-exit', 'shared-name']);
+    assert.deepEqual(how([onHost]), ['before-stop', undefined]);
+    for (const [reason, fields] of [
+      ['no-stamp', { stamp: undefined }],
+      ['not-a-pod', { stamp: { type: 'not-a-pod', writer: 'not-a-pod' } }],
+      ['short-lease', { durationSeconds: 4 }],
+      ['endpoints-lock', { kind: 'Endpoints' }],
+    ]) {
+      assert.deepEqual(how([preStop(injected(), [lock(fields)])]), ['after-exit', reason]);
+    }
+    const database = injected({ owner: 'Cluster' });
+    assert.deepEqual(how([preStop(database, [lock({ name: 'web' })])]), ['after-exit', 'signals-stop']);
+    assert.deepEqual(how([preStop(database, [lock({ owners: ['Cluster/web'] })])]), [
+      'after-exit',
+      'signals-stop',
+    ]);
+    assert.deepEqual(how([preStop(database)]), ['before-stop', undefined]);
     assert.deepEqual(how([preStop(pod())]), ['after-exit', 'not-injected']);
     assert.deepEqual(how([preStop(injected())], false), ['after-exit', 'not-pre-stop']);
     assert.deepEqual(how([claim(injected())]), ['after-exit', undefined]);
@@ -57,7 +75,6 @@ describe('a mark', () => {
     lock: lock(),
     pod: deleting,
     leader: planLeader([preStop(deleting), preStop(deleting, [lock({ namespace: 'other' })])], true),
-    others: [lock()],
     inPlace: true,
     now: at(100),
   };
@@ -68,8 +85,9 @@ describe('a mark', () => {
       name: 'web-abc12',
       locks: [`ns/lock=${HOLDER}`, `other/lock=${HOLDER}`],
     };
-    assert.deepEqual(decideFence(request), entry);
-    assert.deepEqual(decideFence({ ...request, now: at(100.7) }), entry);
+    assert.deepEqual(fenceEntry(deleting, [lock(), lock({ namespace: 'other' }), lock()]), entry);
+    assert.equal(whyNoFence(request), undefined);
+    assert.equal(whyNoFence({ ...request, now: at(100.7) }), undefined);
   });
 
   test('leaves the app free to release a lock of its own that we do not cover', () => {
@@ -77,8 +95,9 @@ describe('a mark', () => {
       lock({ namespace: 'far' }),
       lock({ name: 'theirs', holder: 'x' }),
       lock({ name: 'mine' }),
+      lock({ name: 'a-namesakes', ...stampedBy(pod({ name: 'namesake' })) }),
     ];
-    assert.deepEqual(decideFence({ ...request, others: leasesNaming(deleting, others) }).locks.slice(2), [
+    assert.deepEqual(fenceEntry(deleting, leasesNaming(deleting, others)).locks, [
       `ns/mine=${HOLDER}`,
       `far/lock=${HOLDER}`,
     ]);
@@ -86,7 +105,7 @@ describe('a mark', () => {
 
   test('gives an entry of bounded size', () => {
     const many = Array.from({ length: 257 }, (_, i) => lock({ name: `lock-${i}` }));
-    assert.equal(decideFence({ ...request, others: many }).locks.length, 256);
+    assert.equal(fenceEntry(deleting, many).locks.length, 256);
     assert.equal(
       planLeader(
         many.map((each) => preStop(deleting, [each])),
@@ -106,12 +125,12 @@ describe('a mark', () => {
     ['mark-late', { now: at(100.701) }],
     ['clock-skew', { now: at(90) }],
   ]) {
-    test(`is declined: ${reason}`, () =>
-      assert.deepEqual(decideFence({ ...request, ...change }), { reason }));
+    test(`is declined: ${reason}`, () => assert.deepEqual(whyNoFence({ ...request, ...change }), { reason }));
   }
 
   test('is read as the shim writes it, and in no other way', () => {
     assert.deepEqual(parseMark('uid/2030-01-01T00:00:01.500Z'), { podUid: 'uid', deadline: at(1.5) });
+    assert.equal(parseMark('uid/2030-01-01T00:00:01.500Z/wait').asksToWait, true);
     for (const text of ['', 'uid', 'uid/', '/2030-01-01T00:00:01Z', 'uid/5', 'uid/2030-01-01T00:00:01Z/x']) {
       assert.equal(parseMark(text), undefined, text);
     }

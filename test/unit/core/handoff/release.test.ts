@@ -6,7 +6,15 @@ import { at, claim, DELETING, lock, pod, settings } from '../fixtures.ts';
 
 test('a Lease is blanked and backdated, with six fractional digits, if it is unchanged', () => {
   assert.deepEqual(releasePatch(lock({ renewed: 3700.5 }), undefined, at(4000)), {
-    metadata: { resourceVersion: '7', annotations: { 'lease-handoff.io/leaving': null } },
+    metadata: {
+      resourceVersion: '7',
+      labels: { 'lease-handoff.io/offered': null },
+      annotations: {
+        'lease-handoff.io/leaving': null,
+        'lease-handoff.io/declined': null,
+        'lease-handoff.io/until': null,
+      },
+    },
     spec: { holderIdentity: '', leaseDurationSeconds: 1, renewTime: '2030-01-01T00:01:25.500000Z' },
   });
 });

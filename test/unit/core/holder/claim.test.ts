@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { claimOf } from '../../../../src/core/holder/claim.ts';
-import { identify } from '../../../../src/core/holder/identity.ts';
-import { lock, pod, settings, stamp, THE_LOCK, UUID } from '../fixtures.ts';
+import { identify, identifyStamped } from '../../../../src/core/holder/identity.ts';
+import { lock, pod, settings, stamp, stampedBy, THE_LOCK, UUID, whose } from '../fixtures.ts';
 
 describe('a holder string', () => {
   const stateful = pod({ name: 'web-1', owner: 'StatefulSet', spec: { hostname: 'web-1' } });
@@ -43,10 +42,34 @@ describe('a holder string', () => {
   }
 });
 
+describe('a stamped holder string', () => {
+  const onHost = pod({ spec: { hostNetwork: true, nodeName: 'gke-pool-1a2b3c4d-x7q' } });
+  const node = onHost.spec.nodeName;
+  for (const [holder, subject, expected] of [
+    [UUID, pod(), 'random, may recur'],
+    ['1767225600123-4821-disk-example-test', pod(), 'random, may recur'],
+    [`${node}-q7w4n8m2zt`, onHost, 'random, may recur'],
+    [`${node}-bcdfghjklm`, onHost, 'random, may recur'],
+    [`${node}_${UUID}`, onHost, 'random, once'],
+    ['agent-leader-web-abc12', pod(), 'random, recurs'],
+    [UUID, pod({ metadata: { uid: UUID } }), 'random, recurs'],
+    [`shipper-leader-${node}`, onHost, 'shared, recurs'],
+    ['leader-web-1', pod({ name: 'web-1', owner: 'StatefulSet' }), 'stable, recurs'],
+    ['leader-web-10', pod({ name: 'web-1', owner: 'StatefulSet' }), 'shared, recurs'],
+    ['controller-manager', pod(), 'shared, recurs'],
+    ['10.244.0.17', pod(), 'shared, recurs'],
+  ]) {
+    test(`${holder}: ${expected}`, () => {
+      const { uniqueness, recurs, mayRecur } = identifyStamped(holder, subject);
+      assert.equal(`${uniqueness}, ${recurs ? 'recurs' : mayRecur ? 'may recur' : 'once'}`, expected);
+    });
+  }
+});
+
 describe('a lock counts as the pod’s', () => {
-  const judge = (subject, locks, asks, visible = true) => {
-    const result = claimOf({ pod: subject, settings: settings(asks) }, locks, visible);
-    return result.reason ?? result.obstacle?.reason ?? 'yes';
+  const judge = (subject, locks, asks, visible = ['Lease', 'ConfigMap']) => {
+    const result = whose(locks, [{ pod: subject, settings: settings(asks) }], { visible });
+    return result.finding?.reason ?? result.claim.obstacle?.reason ?? 'yes';
   };
   const bare = pod({ owner: null });
 
@@ -85,6 +108,36 @@ describe('a lock counts as the pod’s', () => {
     assert.equal(judge(pod(), [lock(), half('')]), 'yes');
     assert.equal(judge(pod(), [lock(), half('other')]), 'halves-differ');
     const both = [...THE_LOCK, { kind: 'ConfigMap', name: 'lock' }];
-    assert.equal(judge(pod(), [lock()], { locks: both }, false), 'half-unreadable');
+    assert.equal(judge(pod(), [lock()], { locks: both }, ['Lease']), 'half-unreadable');
+    const endpoints = [...THE_LOCK, { kind: 'Endpoints', name: 'lock' }];
+    assert.equal(judge(pod(), [lock()], { locks: endpoints }), 'half-unreadable');
+  });
+
+  test('by its stamp, whatever the holder string, but only within `locks`', () => {
+    const onHost = pod({ spec: { hostNetwork: true } });
+    for (const holder of [UUID, 'node-1', 'anything']) {
+      assert.equal(judge(onHost, [lock({ holder, namespace: 'far', ...stampedBy(onHost) })]), 'yes');
+    }
+    assert.equal(
+      judge(pod(), [lock({ name: 'other', ...stampedBy(pod()) })], { locks: THE_LOCK }),
+      'not-in-locks',
+    );
+  });
+
+  test("not by its name against another pod's stamp, nor under a shared one", () => {
+    assert.equal(judge(pod(), [lock(stampedBy(pod({ name: 'other' })))]), 'no-pod');
+    assert.equal(judge(pod(), [lock({ stamp: { type: 'shared', writer: 'x', since: 0 } })]), 'shared-holder');
+  });
+
+  test('by its name alone if the writer is no pod', () => {
+    const stamp = { type: 'not-a-pod', writer: 'not-a-pod' };
+    assert.equal(judge(pod(), [lock({ stamp })]), 'yes');
+    assert.equal(judge(pod(), [lock({ stamp, holder: UUID })]), 'no-pod');
+  });
+
+  test('not if it wrote its name into a heartbeat that is older than itself', () => {
+    const late = pod({ status: { startTime: stamp(50) } });
+    assert.equal(judge(late, [lock({ holder: 'web-abc12' })]), 'protected-lock');
+    assert.equal(judge(late, [lock({ holder: 'web-abc12', ...stampedBy(late) })]), 'protected-lock');
   });
 });

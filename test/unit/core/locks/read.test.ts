@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { LEADER_ANNOTATION, readConfigMap, readLease } from '../../../../src/core/locks/read.ts';
+import { LEADER_ANNOTATION, readAnnotated, readLease } from '../../../../src/core/locks/read.ts';
 import { at } from '../fixtures.ts';
 
 const lease = (metadata, spec) =>
   readLease({ metadata: { namespace: 'ns', name: 'lock', ...metadata }, spec });
 const configMap = (text, now = at(0)) =>
-  readConfigMap({ metadata: { annotations: { [LEADER_ANNOTATION]: text } } }, now);
+  readAnnotated('ConfigMap', { metadata: { annotations: { [LEADER_ANNOTATION]: text } } }, now);
 
 test('the writer is the manager of renewTime, not of the mark', () => {
   const managedFields = [
@@ -28,6 +28,12 @@ test('Leases that are no ordinary election are protected', () => {
   assert.match(lease({ namespace: 'medik8s-leases', name: 'node-a' }).protection, /medik8s/);
   assert.match(lease(ownedByNode).protection, /medik8s/);
   assert.equal(lease({ name: 'node-problem-detector' }).protection, undefined);
+});
+
+test('a Lease that is held but was never acquired is a heartbeat', () => {
+  const renewTime = '2030-01-01T00:00:01.000000Z';
+  assert.match(lease({}, { holderIdentity: 'a', renewTime }).protection, /heartbeat/);
+  assert.equal(lease({}, { holderIdentity: 'a', renewTime, acquireTime: renewTime }).protection, undefined);
 });
 
 test('a ConfigMap without a readable record is no lock', () => {

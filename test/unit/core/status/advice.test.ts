@@ -46,13 +46,24 @@ describe('the suggested mode', () => {
 });
 
 describe('the suggested locks', () => {
+  const NO_STAMPS = { preStop: false };
+  it('are none where the label alone brings a stamp', () => {
+    assert.deepEqual(advice(dbLocks, [stateful()]).annotations, {});
+    assert.deepEqual(report(dbLocks, [stateful({ labels: { [LABEL]: 'after-exit' } })]).suggestions, []);
+  });
   it('include those that are covered already, and leave the chosen mode alone', () => {
-    const { labels, annotations } = advice(dbLocks, [stateful({ labels: { [LABEL]: 'after-exit' } })]);
+    const { labels, annotations } = advice(
+      dbLocks,
+      [stateful({ labels: { [LABEL]: 'after-exit' } })],
+      NO_STAMPS,
+    );
     assert.deepEqual([labels, annotations], [{}, { [LOCKS]: 'apps/near,kube-system/far' }]);
   });
   it('keep what the annotation names now', () => {
-    const { annotations } = advice(dbLocks, [stateful({ annotations: { [LOCKS]: 'ne*, configmap:x/y' } })]);
-    assert.deepEqual(annotations, { [LOCKS]: 'apps/ne*,configmap:x/y,kube-system/far' });
+    const { annotations } = advice(dbLocks, [
+      stateful({ annotations: { [LOCKS]: 'ne*@app, configmap:x/y' } }),
+    ]);
+    assert.deepEqual(annotations, { [LOCKS]: 'apps/ne*@app,configmap:x/y,kube-system/far' });
   });
   it('come once for a workload whose pods hold a lock each', () => {
     const locks = [lock(), lock({ name: 'second', holder: `web-7d4b9c6f5-other_${UUID}` })];
@@ -60,7 +71,10 @@ describe('the suggested locks', () => {
   });
   it("go into the pod's target if it has one, which keeps its other settings", () => {
     const old = 'targets: [{namespace: apps, selector: {}, election: observe, onCrash: keep}]';
-    const { target, labels } = advice(dbLocks, [stateful()], { targets: parseConfig(old).targets });
+    const { target, labels } = advice(dbLocks, [stateful()], {
+      ...NO_STAMPS,
+      targets: parseConfig(old).targets,
+    });
     const { targets } = parseConfig(JSON.stringify({ targets: [target] }));
     assert.deepEqual(labels, {});
     assert.equal(targets[0].settings.onCrash, 'keep');

@@ -56,6 +56,13 @@ export function lock(fields: Partial<Lock> = {}): Lock {
   return { ...id, holder: `${WEB}_${UUID}`, ...times, ...fields };
 }
 
+/** As the webhook leaves a Lease that this pod has written. */
+export const stamped = (held: Lock, { metadata }: Pod): Lock => ({
+  ...held,
+  watched: true,
+  stamp: { type: 'pod', writer: metadata.uid },
+});
+
 export const setupOf = (fields: Partial<Setup> = {}): Setup => ({
   ...DEFAULTS,
   state: 'installed',
@@ -65,5 +72,5 @@ export const setupOf = (fields: Partial<Setup> = {}): Setup => ({
 
 export function report(locks: Lock[], pods: Pod[], fields: Partial<Setup> = {}): Report {
   const setup = setupOf(fields);
-  return buildReport({ setup, holdings: findHoldings(locks, pods, setup.targets), pods, now: NOW });
+  return buildReport({ setup, holdings: findHoldings(locks, pods, setup), pods, now: NOW });
 }

@@ -3,7 +3,20 @@ import { describe, it } from 'node:test';
 import { parseConfig } from '../../../../src/config/parse.ts';
 import { findHoldings } from '../../../../src/core/status/holdings.ts';
 import { buildReport } from '../../../../src/core/status/report.ts';
-import { HOOKED, LABEL, lock, LOCKS, NOW, ownedBy, pod, report, setupOf, UUID, WEB } from './fixtures.ts';
+import {
+  HOOKED,
+  LABEL,
+  lock,
+  LOCKS,
+  NOW,
+  ownedBy,
+  pod,
+  report,
+  setupOf,
+  stamped,
+  UUID,
+  WEB,
+} from './fixtures.ts';
 
 const as = (mode, spec = {}, metadata = {}) => pod({ labels: { [LABEL]: mode }, ...metadata }, spec);
 const verdicts = ({ locks }) =>
@@ -34,17 +47,20 @@ describe('when a lock is freed', () => {
   ];
   for (const [name, holder, setup, expected] of cases) {
     it(`with ${name}: ${expected}`, () =>
-      assert.deepEqual(verdicts(report([lock()], [holder], setup)), [expected]));
+      assert.deepEqual(verdicts(report([stamped(lock(), holder)], [holder], setup)), [expected]));
   }
 
   it('is on expiry if the account may not write the lock', () => {
-    const holdings = findHoldings([lock()], [as('after-exit')], []).map((h) => ({ ...h, denied: true }));
+    const holdings = findHoldings([lock()], [as('after-exit')], setupOf()).map((h) => ({
+      ...h,
+      denied: [h.pod.metadata.uid],
+    }));
     const result = buildReport({ setup: setupOf(), holdings, pods: [], now: NOW });
     assert.deepEqual(verdicts(result), ['on-expiry access-denied']);
   });
 
   it("is after exit for all of a pod's locks if one is a ConfigMap", () => {
-    const locks = [lock(), lock({ kind: 'ConfigMap', name: 'old' })];
+    const locks = [stamped(lock(), pod()), lock({ kind: 'ConfigMap', name: 'old' })];
     assert.deepEqual(verdicts(report(locks, [as('pre-stop', HOOKED)], { configMapLocks: ['apps'] })), [
       'after-exit configmap-lock',
       'after-exit configmap-lock',
@@ -57,17 +73,39 @@ describe('when a lock is freed', () => {
     assert.deepEqual(result.locks[0].kinds, ['ConfigMap', 'Lease']);
   });
 
-  it("is after exit at best under a node's name, and never beside a rival", () => {
+  it('is after exit at best without a stamp, and never beside a rival', () => {
     const holder = as('pre-stop', { ...HOOKED, hostNetwork: true }, named);
-    const twin = (serviceAccountName) => pod({ name: 'twin' }, { hostNetwork: true, serviceAccountName });
-    assert.deepEqual(verdicts(report([onNode], [holder, twin('other')])), ['after-exit shared-name']);
-    assert.deepEqual(verdicts(report([onNode], [holder, twin('default')])), ['on-expiry rival-pod']);
+    const twin = pod({ name: 'twin' }, { hostNetwork: true });
+    assert.deepEqual(verdicts(report([onNode], [holder])), ['after-exit no-stamp']);
+    assert.deepEqual(verdicts(report([onNode], [holder, twin])), ['on-expiry rival-pod']);
+    assert.deepEqual(verdicts(report([stamped(onNode, holder)], [holder, twin])), ['before-stop']);
+  });
+
+  it('is on expiry beside a namesake in another namespace, as the controller would find', () => {
+    const db = (namespace, labels = {}) =>
+      pod({ namespace, name: 'db-0', labels, ...ownedBy('StatefulSet', 'db') });
+    const pods = [db('apps', { [LABEL]: 'after-exit' }), db('other')];
+    assert.deepEqual(verdicts(report([lock({ holder: 'db-0' })], pods)), ['on-expiry rival-pod']);
+  });
+
+  it('says how the holder is known', () => {
+    const locks = [
+      lock(),
+      stamped(lock({ name: 'x', holder: UUID }), pod()),
+      lock({ name: 'y', holder: UUID }),
+    ];
+    const rows = report(locks, [as('after-exit')]).locks.map((row) => [row.knownBy, row.covered]);
+    assert.deepEqual(rows, [
+      ['name', true],
+      ['stamp', true],
+      [null, false],
+    ]);
   });
 });
 
 describe('the handover time', () => {
   const seconds = (holder, durationSeconds) =>
-    report([lock({ durationSeconds })], [holder]).locks[0].handoverSeconds;
+    report([stamped(lock({ durationSeconds }), holder)], [holder]).locks[0].handoverSeconds;
   it('follows the lease duration, the grace period and the mode', () => {
     const grace = { terminationGracePeriodSeconds: 10 };
     assert.deepEqual(seconds(pod({}, grace), 137), { min: 137, max: 147 });

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { parseAllDocuments } from 'yaml';
 import { parseConfig } from '../../../../src/config/parse.ts';
-import { lock, ownedBy, pod, report, TOKEN_MOUNT, TOKEN_VOLUME, UUID } from './fixtures.ts';
+import { lock, ownedBy, pod, report, stamped, TOKEN_MOUNT, TOKEN_VOLUME, UUID } from './fixtures.ts';
 
 const FOLDER = new URL('../../../../../shared/workloads/', import.meta.url);
 const withUuid = (name) => `${name}_${UUID}`;
@@ -84,7 +84,10 @@ describe('status on real workloads', { skip: !existsSync(FOLDER) && 'the manifes
       leader.metadata.labels = { ...leader.metadata.labels, ...labels };
       leader.metadata.annotations = { ...leader.metadata.annotations, ...annotations };
       const { targets } = parseConfig(JSON.stringify({ targets: target ? [target] : [] }));
-      const after = report(locks, [proxy, leader], { targets });
+      // A static pod has no token, and so no stamp. For any other, the label brings one.
+      const after = target
+        ? report(locks, [leader], { targets })
+        : report([stamped(locks[0], leader)], [leader]);
       assert.deepEqual(
         [after.locks[0].covered, after.locks[0].pod?.guessed, after.suggestions],
         [true, false, []],

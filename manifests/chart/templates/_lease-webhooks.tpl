@@ -1,0 +1,79 @@
+{{/*
+The two entries for Leases that have the `watched` label. Their match conditions run in the API server, so a renewal
+by the stamped pod calls neither. A match condition cannot name a variable, hence the template's own.
+*/}}
+{{- define "lease-handoff.leaseWebhooks" }}
+{{- $writer := "request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod')" }}
+{{- $holder := "object.spec.?holderIdentity.orValue('')" }}
+{{- $stamp := ".metadata.?annotations[?'lease-handoff.io/holder'].orValue('')" }}
+{{- $watched := ".metadata.?labels[?'lease-handoff.io/watched'].hasValue()" }}
+{{- $offered := ".metadata.?labels[?'lease-handoff.io/offered'].orValue('')" }}
+{{- $renews := printf "(%s != '' && object.spec.?renewTime != oldObject.spec.?renewTime)" $holder }}
+{{- /* As isBid in src/core/offer/bid.ts. After `until` the gate is open, and a hung webhook must not hold anybody up. */}}
+{{- $isBid := join " && " (list
+  "oldObject != null"
+  "oldObject.spec.?holderIdentity.orValue('') == ''"
+  (printf "%s != ''" $holder)
+  "object.spec.?acquireTime != oldObject.spec.?acquireTime"
+  (printf "!(%s in [oldObject%s, object%s])" $writer $offered $offered)
+  (printf "(oldObject%s != '' && oldObject.spec.?leaseDurationSeconds.orValue(0) > 1" $offered)
+  (printf "object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('') || oldObject%s == ''" $offered)
+  (printf "object%s != ''" $offered)
+  "object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion)") }}
+# Holds a successor's write to an offered Lease until the old leader is fenced or dead. It must come first.
+- name: hand-over.lease-handoff.io
+  {{- include "lease-handoff.leaseWebhook" (list . "/hand-over" "UPDATE") | nindent 2 }}
+  # The API server gives a whole update 34 s.
+  timeoutSeconds: 25
+  sideEffects: NoneOnDryRun
+  matchConditions:
+    - name: successor-asks
+      expression: {{ quote $isBid }}
+- name: stamp.lease-handoff.io
+  {{- include "lease-handoff.leaseWebhook" (list . "/stamp" "CREATE, UPDATE") | nindent 2 }}
+  # `Ignore` does not help an elector whose own deadline passes first.
+  timeoutSeconds: 1
+  sideEffects: None
+  matchConditions:
+    - name: stamp-would-change
+      expression: >-
+        oldObject == null
+        || object{{ $stamp }} != oldObject{{ $stamp }}
+        || object{{ $watched }} != oldObject{{ $watched }} && (object{{ $stamp }} != '' || {{ $renews }})
+        || {{ $renews }} && (oldObject{{ $offered }} != ''
+        || oldObject{{ $stamp }} != {{ $writer }} + '/' + object.spec.?acquireTime.orValue('') + '/' + {{ $holder }})
+    # A signed-off write has its stamp already, and another call would only lengthen the gap.
+    - name: not-signed-off
+      expression: >-
+        oldObject == null || oldObject.spec.?holderIdentity.orValue('') != ''
+        || object.metadata.?annotations[?'lease-handoff.io/signed-off'] != oldObject.metadata.?resourceVersion
+        || object{{ $stamp }} != {{ $writer }} + '/' + object.spec.?acquireTime.orValue('') + '/' + {{ $holder }}
+{{- end }}
+
+{{/* Takes (list $ path operations). */}}
+{{- define "lease-handoff.leaseWebhook" -}}
+{{ include "lease-handoff.webhookClient" (slice . 0 2) }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    apiVersions: [v1]
+    resources: [leases]
+    operations: [{{ last . }}]
+    scope: Namespaced
+objectSelector:
+  matchExpressions:
+    - key: lease-handoff.io/watched
+      operator: Exists
+    # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
+    - key: apiserver.kubernetes.io/identity
+      operator: DoesNotExist
+namespaceSelector:
+  matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: [kube-node-lease]
+    {{- with (first .).Values.namespaces }}
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values: {{ toJson . }}
+    {{- end }}
+{{- end }}

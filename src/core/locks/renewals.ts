@@ -1,0 +1,43 @@
+/** How often a lock's holder renews, learnt from the versions of the lock that the controller has seen. */
+import type { Lock } from './lock.ts';
+
+export interface Renewals {
+  /** When the last renewal was first seen, on the controller's clock. It was made no later than that. */
+  seenAt: number;
+  /** The shortest time between two writes of this term. */
+  shortestMs?: number;
+  /** The time between the last two renewals. The first follows the acquisition at once, and does not count. */
+  periodMs?: number;
+}
+
+/** `lock`, with what it and the previous version of it show. */
+export function withRenewals(lock: Lock, previous: Lock | undefined, now: number): Lock {
+  const last = previous && isSameTerm(lock, previous) ? previous : undefined;
+  const known = last?.renewedAt === lock.renewedAt ? last?.renewals : undefined;
+  return { ...lock, renewals: known ?? { seenAt: now, ...intervals(lock, last) } };
+}
+
+function intervals({ acquiredAt, renewedAt = NaN }: Lock, last: Lock | undefined): Omit<Renewals, 'seenAt'> {
+  const from = last?.renewedAt ?? acquiredAt;
+  const elapsed = renewedAt - (from ?? NaN);
+  // An acquisition may take its two times from two readings of the clock.
+  if (!(elapsed > 1)) return {};
+  const shortestMs = Math.min(elapsed, last?.renewals?.shortestMs ?? Infinity);
+  return { shortestMs, periodMs: from === acquiredAt ? undefined : elapsed };
+}
+
+/** Whether nothing changed that bears on whose lock it is, or on how it would be freed. */
+export function isMereRenewal(a: Lock, b: Lock): boolean {
+  const fields = ['writer', 'applied', 'durationSeconds', 'protection', 'offer'] as const;
+  const isSameStamp = a.stamp?.type === b.stamp?.type && a.stamp?.writer === b.stamp?.writer;
+  return isSameTerm(a, b) && isSameStamp && fields.every((field) => a[field] === b[field]);
+}
+
+function isSameTerm(a: Lock, b: Lock): boolean {
+  return a.uid === b.uid && a.holder === b.holder && a.acquiredAt === b.acquiredAt;
+}
+
+/** By when a live holder that renews at this interval has renewed again, with a margin for a slow call. */
+export function overdueAt({ seenAt }: Renewals, intervalMs: number): number {
+  return seenAt + intervalMs * 1.2 + 1000;
+}

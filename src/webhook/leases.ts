@@ -1,0 +1,63 @@
+/** The two entries of the Lease webhook. Each turns a review into a write, and the write to store into a patch. */
+import { isDeepStrictEqual } from 'node:util';
+import type { LeaseWrite } from '../core/holder/stamping.ts';
+import { add, type PatchOperation } from '../core/inject/patch.ts';
+import { NOT_A_POD } from '../core/locks/stamp.ts';
+import type { Lease } from '../core/objects.ts';
+import { type Bid, isBid } from '../core/offer/bid.ts';
+import type { AdmissionRequest, Handler } from './review.ts';
+
+export interface LeaseAdmission {
+  /** Each gives the Lease to store. */
+  stamp(write: LeaseWrite): Lease;
+  handOver(
+    bid: Bid,
+    bidder: { namespace: string; name: string } | undefined,
+    timeoutMs: number,
+  ): Promise<Lease>;
+}
+
+export function stamp(leases: LeaseAdmission): Handler {
+  return (request) => {
+    const write = readWrite(request);
+    const patch = write ? patchBetween(write.lease, leases.stamp(write)) : [];
+    return { result: patch.length > 0 ? 'stamped' : 'unchanged', patch };
+  };
+}
+
+/** A dry run is left to the gate, which refuses it: it must not end the old leader's wait. */
+export function handOver(leases: LeaseAdmission): Handler {
+  return async (request, timeoutMs) => {
+    const write = readWrite(request);
+    if (!write || request.dryRun || !isBid(write)) return { result: 'unchanged' };
+    const namespace = /^system:serviceaccount:([^:]+):/.exec(request.userInfo?.username ?? '')?.[1];
+    const name = extra(request, 'pod-name');
+    const bidder = namespace && name ? { namespace, name } : undefined;
+    const patch = patchBetween(write.lease, await leases.handOver(write, bidder, timeoutMs));
+    return { result: patch.length > 0 ? 'signed-off' : 'unchanged', patch };
+  };
+}
+
+function readWrite(request: AdmissionRequest): LeaseWrite | undefined {
+  if (request.kind?.kind !== 'Lease' || !request.object) return undefined;
+  const [lease, old] = [request.object as Lease, (request.oldObject ?? undefined) as Lease | undefined];
+  return { lease, old, writer: extra(request, 'pod-uid') || NOT_A_POD };
+}
+
+/** The API server adds these for a token that is bound to a pod. The fence goes by the same UID. */
+function extra({ userInfo }: AdmissionRequest, key: 'pod-uid' | 'pod-name'): string | undefined {
+  return userInfo?.extra?.[`authentication.kubernetes.io/${key}`]?.[0];
+}
+
+/** Whole fields are replaced, with the raw JSON that came, so that no path is made of a user's text. */
+function patchBetween(from: Lease, to: Lease): PatchOperation[] {
+  const isEmpty = (value: unknown): boolean => value === undefined || isDeepStrictEqual(value, {});
+  return (['metadata', 'spec'] as const)
+    .filter((field) => {
+      const [a, b] = [from, to].map((lease) =>
+        Object.entries(lease[field] ?? {}).filter(([, v]) => !isEmpty(v)),
+      );
+      return !isDeepStrictEqual(Object.fromEntries(a ?? []), Object.fromEntries(b ?? []));
+    })
+    .map((field) => add(`/${field}`, to[field]));
+}

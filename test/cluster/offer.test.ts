@@ -1,0 +1,59 @@
+/** The offer with nothing broken. Each lock lasts 137 s, so only a handover can move it within a test. */
+import assert from 'node:assert/strict';
+import { describe } from 'node:test';
+import { assertHandedOverByOffer, deletePod, labTest, reported, reportOfExit } from '../lab/index.ts';
+
+const annotations = { wait: '90s' };
+
+describe('an offer', { concurrency: 4 }, () => {
+  labTest('pre-stop: in a surge rollout the old leader works until its successor asks', async (scene) => {
+    const { deploy, history } = scene;
+    const web = await deploy({
+      mode: 'pre-stop',
+      annotations,
+      replicas: 1,
+      drain: 2,
+      timings: [137, 107, 3],
+    });
+    const { leader } = await web.settled();
+    await web.restart();
+
+    const handover = await assertHandedOverByOffer(history, web, leader);
+    assert.ok(history.fenced(leader).revision < handover.revision, 'The successor came before the fence');
+    assert.equal(leader.spec.terminationGracePeriodSeconds, 120);
+    await reported(history, 'waiting');
+    await reported(history, 'successor-asked');
+  });
+
+  labTest(
+    'after-exit: the successor is let in once the old leader has exited',
+    async ({ deploy, history }) => {
+      const web = await deploy({ mode: 'after-exit', annotations, drain: 3 });
+      const { leader } = await web.settled();
+      await deletePod(leader);
+
+      const handover = await assertHandedOverByOffer(history, web, leader);
+      assert.ok(
+        reportOfExit(history, leader).revision < handover.revision,
+        'The successor came before the exit',
+      );
+      assert.equal(history.fenced(leader), undefined);
+      assert.deepEqual(history.logged(leader, 'write-refused'), []);
+    },
+  );
+
+  labTest("one try hands over all of a pod's locks", async ({ deploy, history }) => {
+    const locks = ['a', 'b', 'c'];
+    const flags = { 'write-every': '500ms' };
+    const web = await deploy({ mode: 'pre-stop', annotations, replicas: 1, drain: 2, locks, flags });
+    const { leader } = await web.settled();
+    await web.recorded(leader, locks.length);
+    await web.stamped(leader);
+    await deletePod(leader);
+
+    for (const lock of locks) await web.successor(leader, lock);
+    await web.gone(leader);
+    await reported(history, 'successor-asked');
+    await history.assertOneWriter();
+  });
+});
