@@ -56,13 +56,20 @@ export class Arena implements AsyncDisposable {
     await until('a leader for every lock', () => this.#leaderless().length === 0, SLOW).catch(() => {
       facts.leaderless = this.#leaderless();
     });
-    facts.leaks = await awaitLeaks(this.namespace);
+    facts.leaks = await awaitLeaks(this.namespace, () => this.#leaders());
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#shims[Symbol.dispose]();
     this.recorder[Symbol.dispose]();
     await api.delete(path('namespaces', '', this.namespace));
+  }
+
+  /** Their UIDs. */
+  #leaders(): string[] {
+    return this.#elections.flatMap((election) =>
+      election.workload.locks.flatMap((lock) => election.leader(lock)?.metadata.uid ?? []),
+    );
   }
 
   #leaderless(): string[] {

@@ -43,11 +43,11 @@ export async function churn(
   { endings, rest, random, shims, signal }: Churn,
 ): Promise<void> {
   const deck = random.deal(endings.flatMap((name) => Array<EndingName>(ENDINGS[name].weight).fill(name)));
-  const isSettled = (): boolean => election.leader() !== undefined && election.hasStandby();
   // The plainest ending comes first, so that a run soon has a release of each kind to show.
   let next: EndingName = 'delete';
   while (await pause(POLL_MS, signal)) {
-    if (!isSettled() || !(await pause(random.between(...rest), signal)) || !isSettled()) continue;
+    if (!election.isSettled() || !(await pause(random.between(...rest), signal)) || !election.isSettled())
+      continue;
     const term = election.term();
     const target = { leader: election.leader(), replaced: () => election.replaced(term), election, shims };
     while ((ENDINGS[next] as EndingKind).applies?.(target) === false) next = deck.next().value;

@@ -10,7 +10,6 @@ import {
   workloadObject,
   type Json,
 } from '../lab/index.ts';
-import { podOf } from './check/handovers.ts';
 import type { Recorder } from './recorder.ts';
 import type { Workload } from './workloads.ts';
 
@@ -28,7 +27,9 @@ export class Election {
   }
 
   async deploy(): Promise<void> {
-    const { namespace } = this.recorder;
+    const { namespace, facts } = this.recorder;
+    const { locks, wait } = this.workload;
+    if (wait) for (const lock of locks) facts.waitMs[lock] = wait * 1000;
     const options = { ...this.workload, args: electorArgs(this.workload), image: await electorImage() };
     await Promise.all(supportingObjects(namespace, options).map(api.apply));
     this.#manifest = await api.apply(workloadObject(namespace, options));
@@ -40,13 +41,17 @@ export class Election {
 
   /** The ready pod that holds the lock and has written under it. */
   leader(lock = this.workload.locks[0] ?? ''): Json {
-    const name = podOf(this.recorder.locks.get(lock)?.holder ?? '');
-    if (this.recorder.lastWrites.get(lock)?.pod !== name) return undefined;
+    const name = this.recorder.writer(lock);
     return this.pods().find((pod) => pod.metadata.name === name && isReady(pod));
   }
 
-  hasStandby(): boolean {
-    return this.pods().filter(isReady).length > 1;
+  standbys(): Json[] {
+    const leader = this.leader();
+    return this.pods().filter((pod) => isReady(pod) && pod !== leader);
+  }
+
+  isSettled(): boolean {
+    return this.leader() !== undefined && this.standbys().length + 1 >= (this.workload.replicas ?? 2);
   }
 
   /** The term of the newest write. It changes also when a restarted process resumes under the same name. */

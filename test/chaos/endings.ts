@@ -2,6 +2,8 @@
 import { api, callPod, deletePod, evictPod, podPath, signalContainer, type Json } from '../lab/index.ts';
 import { FORCED } from './check/facts.ts';
 import type { Election } from './election.ts';
+import { harm, HARMS, pidsOf, type Harm } from './processes.ts';
+import type { Step } from './recorder.ts';
 import type { Shims } from './shims.ts';
 
 export interface Target {
@@ -23,25 +25,67 @@ export interface EndingKind {
   run: (target: Target) => Promise<unknown>;
 }
 
-const hasShim = ({ leader }: Target): boolean => leader.spec.initContainers !== undefined;
-/** From the third restart on, the kubelet's back-off would leave the election without a standby. */
-const restartsSoon = ({ leader }: Target): boolean => leader.status.containerStatuses[0].restartCount < 2;
+const FROZEN_MS = 3000;
 
-const killShimWhen =
-  (step: 'marked' | 'fenced') =>
-  async ({ leader, replaced, election, shims }: Target) => {
-    const { uid } = leader.metadata;
-    let killed = false;
-    const kill = (pod: string): void => void (killed ||= pod === uid && shims.kill(uid));
-    election.recorder.on(step, kill);
-    try {
-      await deletePod(leader);
-      await replaced();
-    } finally {
-      election.recorder.off(step, kill);
-    }
-    return killed ? undefined : 'delete';
+const hasShim = ({ leader }: Target): boolean => leader.spec.initContainers !== undefined;
+const waits = (target: Target): boolean => hasShim(target) && target.election.workload.wait !== undefined;
+const marks = (target: Target): boolean => hasShim(target) && !waits(target);
+const hasStandby = ({ election }: Target): boolean => election.standbys().length > 0;
+/** From the third restart on, the kubelet's back-off would leave the election without a standby. */
+const isFresh = (pod: Json): boolean => pod.status.containerStatuses[0].restartCount < 2;
+const restartsSoon = ({ leader }: Target): boolean => isFresh(leader);
+
+/** Deletes the leader, and strikes at that step. It is a plain delete if the step never comes, or nobody is hit. */
+async function deleteAndStrike(
+  { leader, replaced, election }: Target,
+  step: Step,
+  strike: () => Promise<boolean>,
+): Promise<string | undefined> {
+  let hit: Promise<boolean> | undefined;
+  const listener = (uid: string): void => {
+    if (uid === leader.metadata.uid) hit ??= strike();
   };
+  election.recorder.on(step, listener);
+  try {
+    await deletePod(leader);
+    await replaced();
+  } finally {
+    election.recorder.off(step, listener);
+    await hit;
+  }
+  return (await hit) ? undefined : 'delete';
+}
+
+const harmShim = (how: Harm, step: Step) => (target: Target) =>
+  deleteAndStrike(target, step, () => target.shims.harm(target.leader.metadata.uid, how, FROZEN_MS));
+
+const harmCandidate = (how: Harm, step: Step) => (target: Target) => {
+  const pids = pidsOf(target.election.standbys());
+  return deleteAndStrike(target, step, () => harm(pids, how, FROZEN_MS));
+};
+
+const OFFER_STEPS = ['offer', 'retake', 'request', 'sign-off', 'withdrawal'] as const;
+type OfferEnding = `delete, ${'shim' | 'candidate'} ${Harm} at the ${(typeof OFFER_STEPS)[number]}`;
+
+/** The shim and the candidate, each killed and frozen at each step. The replicas' turn is among the faults. */
+const OFFER_ENDINGS = Object.fromEntries(
+  OFFER_STEPS.flatMap((step) => {
+    // Only a wait that is shorter than the standby's poll is likely to run out.
+    const runsOut = ({ election: { workload } }: Target): boolean =>
+      (workload.wait ?? 0) < (workload.timings?.[2] ?? 0);
+    const reaches = (target: Target): boolean => waits(target) && (step !== 'withdrawal' || runsOut(target));
+    const hasCandidate = (target: Target): boolean =>
+      reaches(target) && hasStandby(target) && target.election.standbys().every(isFresh);
+    const weight = step === 'withdrawal' ? 4 : 1;
+    return HARMS.flatMap((how): [OfferEnding, EndingKind][] => [
+      [`delete, shim ${how} at the ${step}`, { weight, applies: reaches, run: harmShim(how, step) }],
+      [
+        `delete, candidate ${how} at the ${step}`,
+        { weight, applies: hasCandidate, run: harmCandidate(how, step) },
+      ],
+    ]);
+  }),
+) as Record<OfferEnding, EndingKind>;
 
 async function freeze({ leader, replaced }: Target): Promise<void> {
   await signalContainer(leader, 'STOP');
@@ -70,12 +114,28 @@ export const ENDINGS = {
     applies: (target) => target.election.workload.probed === true && restartsSoon(target),
     run: ({ leader }) => callPod(leader, '/fail'),
   },
-  'freeze past expiry': { weight: 1, applies: ({ election }) => !election.workload.probed, run: freeze },
-  'delete, shim killed at its mark': { weight: 2, applies: hasShim, run: killShimWhen('marked') },
-  'delete, shim killed at the fence': { weight: 3, applies: hasShim, run: killShimWhen('fenced') },
+  'freeze past expiry': {
+    weight: 1,
+    applies: (target) => hasStandby(target) && !target.election.workload.probed,
+    run: freeze,
+  },
+  'delete, shim killed at its mark': { weight: 2, applies: marks, run: harmShim('killed', 'mark') },
+  'delete, shim killed at the fence': { weight: 3, applies: marks, run: harmShim('killed', 'fence') },
+  ...OFFER_ENDINGS,
   'label removed, then delete': {
     weight: 1,
     run: (target) => stripLabel(target).then(() => deletePod(target.leader)),
+  },
+  'delete, label removed at the offer': {
+    weight: 1,
+    applies: waits,
+    run: (target) =>
+      deleteAndStrike(target, 'offer', () =>
+        stripLabel(target).then(
+          () => true,
+          () => false,
+        ),
+      ),
   },
   'delete, then label removed': {
     weight: 1,

@@ -1,4 +1,5 @@
 /** What goes wrong around the elections. Each fault lasts for about the time it is given, and then undoes itself. */
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import {
   api,
@@ -15,10 +16,14 @@ import {
   type Json,
 } from '../lab/index.ts';
 import type { Fault } from './check/facts.ts';
+import { harm, HARMS, pidsOf, type Harm } from './processes.ts';
+import type { Recorder, Step } from './recorder.ts';
 
 export interface FaultKind {
   removes?: Fault['removes'];
-  run: (ms: number) => Promise<unknown>;
+  /** It begins at this step of the next offer. */
+  at?: Step;
+  run: (ms: number, due: () => Promise<unknown>) => Promise<unknown>;
 }
 
 const FENCE = path('fences', '', 'default');
@@ -54,6 +59,27 @@ const pause = (count: number) => async (ms: number) => {
     Promise.all(pods.map((pod) => signalContainer(pod, signal)));
   await during(ms, signalAll('STOP'), signalAll('CONT'));
 };
+
+const harmReplicas = (how: Harm) => async (ms: number, due: () => Promise<unknown>) => {
+  const pods = await replicas(2);
+  const pids = pidsOf(pods);
+  await due();
+  if (!(await harm(pids, how, ms))) throw new Error('No process of a replica was found.');
+  if (how === 'killed') for (const pod of pods) await deletePod(pod, { gracePeriodSeconds: 0 });
+};
+
+const WEBHOOK_STEPS = ['offer', 'retake', 'request'] as const;
+type OfferFault = `both replicas ${Harm} at the ${(typeof WEBHOOK_STEPS)[number]}`;
+
+/** Both, since either may hold the write. After a sign-off or a withdrawal the webhook has no part in the offer. */
+const OFFER_FAULTS = Object.fromEntries(
+  WEBHOOK_STEPS.flatMap((at) =>
+    HARMS.map((how): [OfferFault, FaultKind] => [
+      `both replicas ${how} at the ${at}`,
+      { at, run: harmReplicas(how) },
+    ]),
+  ),
+) as Record<OfferFault, FaultKind>;
 
 /** Resets each replica's connections to the API server, once a second. `ss` lists those that it ended. */
 async function cutWatches(ms: number): Promise<void> {
@@ -107,6 +133,7 @@ export const FAULTS = {
   'both replicas killed': { run: kill(2) },
   'one replica paused': { run: pause(1) },
   'both replicas paused': { run: pause(2) },
+  ...OFFER_FAULTS,
   'watches cut': { run: cutWatches },
   'watches of one replica stalled': { run: stallWatches },
   'API server restarted': { removes: 'apiserver', run: restartApiServer },
@@ -144,12 +171,16 @@ async function now(): Promise<Fault['from']> {
 }
 
 /** Returns once both replicas are back, so that the next fault finds something to break. */
-export async function inflict(name: FaultName, ms: number): Promise<Fault> {
-  const { removes, run }: FaultKind = FAULTS[name];
+export async function inflict(name: FaultName, ms: number, recorder: Recorder): Promise<Fault> {
+  const { removes, at, run }: FaultKind = FAULTS[name];
   const from = await now();
   const skips = policySkips();
+  const due = async (): Promise<void> => {
+    if (at) await once(recorder, at, { signal: AbortSignal.timeout(60_000) });
+    from.at = Date.now();
+  };
   // The rest of the run is still worth judging. The summary shows such a fault apart.
-  const kind = await run(ms).then(
+  const kind = await run(ms, due).then(
     () => name,
     (error: Error) => {
       console.warn(`${name}: ${error.message}`);

@@ -1,22 +1,27 @@
 /** The product's objects that concern a namespace, read afresh. */
-import { api, holderOf, path, sleep, type Json } from '../lab/index.ts';
-import { podOf } from './check/handovers.ts';
-import { MARK } from './recorder.ts';
+import { api, path, sleep, type Json } from '../lab/index.ts';
+import { MARK, OFFERED } from './recorder.ts';
 
 export interface Census {
-  /** Each a pod's name, but for marks, which are a Lease's. */
+  /** Each a pod's name, but for marks and offers, which are a Lease's. */
   leaders: string[];
   /** Those whose pod is gone, or holds no lock. */
   idleLeaders: string[];
   entries: string[];
   marks: string[];
+  /** Also the remains of one that has ended. */
+  offers: string[];
 }
 
-export async function census(namespace: string): Promise<Census> {
-  const urls = [path('leaders'), path('fences'), path('leases', namespace), path('pods', namespace)];
-  const [leaders = [], fences = [], leases = [], pods = []] = await Promise.all(urls.map(api.list));
-  const holders = new Set(leases.map((lease) => podOf(holderOf(lease))));
-  const leading = pods.filter((pod) => holders.has(pod.metadata.name)).map((pod) => pod.metadata.uid);
+const hasMark = ({ annotations = {} }: Json): boolean =>
+  MARK in annotations || 'lease-handoff.io/declined' in annotations;
+const hasOffer = ({ labels = {}, annotations = {} }: Json): boolean =>
+  OFFERED in labels || 'lease-handoff.io/until' in annotations;
+
+/** `leading` has the UIDs of the pods that hold a lock. */
+export async function census(namespace: string, leading: string[] = []): Promise<Census> {
+  const urls = [path('leaders'), path('fences'), path('leases', namespace)];
+  const [leaders = [], fences = [], leases = []] = await Promise.all(urls.map(api.list));
   const ours = leaders.filter((leader) => leader.spec.pod.namespace === namespace);
   return {
     leaders: ours.map((leader) => leader.spec.pod.name),
@@ -26,7 +31,8 @@ export async function census(namespace: string): Promise<Census> {
     entries: fences
       .flatMap((fence) => Object.values<Json>(fence.pods ?? {}))
       .flatMap((entry) => (entry.namespace === namespace ? [entry.name] : [])),
-    marks: leases.flatMap(({ metadata }) => (metadata.annotations?.[MARK] ? [metadata.name] : [])),
+    marks: leases.flatMap(({ metadata }) => (hasMark(metadata) ? [metadata.name] : [])),
+    offers: leases.flatMap(({ metadata }) => (hasOffer(metadata) ? [metadata.name] : [])),
   };
 }
 
@@ -34,14 +40,15 @@ export async function census(namespace: string): Promise<Census> {
 const PATIENCE_MS = 150_000;
 
 /** Waits for all that a finished handoff should leave behind to go, and gives what has not. */
-export async function awaitLeaks(namespace: string): Promise<string[]> {
+export async function awaitLeaks(namespace: string, leading: () => string[]): Promise<string[]> {
   const deadline = Date.now() + PATIENCE_MS;
   for (;;) {
-    const { idleLeaders, entries, marks } = await census(namespace);
+    const { idleLeaders, entries, marks, offers } = await census(namespace, leading());
     const leaks = [
       ...idleLeaders.map((pod) => `the Leader of ${pod}`),
       ...entries.map((pod) => `the fence entry of ${pod}`),
       ...marks.map((lock) => `the mark on ${lock}`),
+      ...offers.map((lock) => `the offer of ${lock}`),
     ];
     if (leaks.length === 0 || Date.now() > deadline) return leaks;
     await sleep(1000);

@@ -13,12 +13,13 @@ import { measureRestartWindow } from './restart-window.ts';
 import { play, type Round } from './round.ts';
 import { summary } from './summary.ts';
 import { machine } from './table.ts';
+import { KIND_COUNT } from './workloads.ts';
 
 const flags = new Command('npm run chaos --')
   .option('--seed <text>', 'picks the endings and faults (default: random, or fixed with --short)')
   .option('--handovers <n>', 'stop after this many', wholeNumber, 1000)
   .option('--minutes <n>', 'or after this long', wholeNumber, 30)
-  .option('--elections <n>', 'how many run side by side', wholeNumber, 12)
+  .option('--elections <n>', 'how many run side by side', wholeNumber, KIND_COUNT)
   .addOption(new Option('--short', 'the round for CI').conflicts(['handovers', 'minutes', 'elections']))
   .addOption(
     new Option(
@@ -45,12 +46,13 @@ const FULL: Round = {
 /** It leaves out whatever takes a lease's duration or more to get over. */
 const SHORT: Round = {
   seed: flags.seed ?? 'short',
-  elections: 6,
+  elections: 7,
   handovers: Infinity,
   seconds: 24,
   endings: [
     ...['delete', 'evict', 'crash', 'SIGKILL', 'liveness kill'],
     ...['delete, shim killed at its mark', 'delete, shim killed at the fence'],
+    ...['delete, shim killed at the offer', 'delete, candidate frozen at the request'],
   ] as EndingName[],
   faults: ['one replica killed', 'both replicas paused', 'watches cut', 'one replica paused'],
   calm: [1500, 3000],

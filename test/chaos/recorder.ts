@@ -2,8 +2,13 @@
 import { EventEmitter } from 'node:events';
 import { holderOf, path, watch, WRITES_PREFIX, type ChangeType, type Json } from '../lab/index.ts';
 import type { Facts, LockState, Write } from './check/facts.ts';
+import { isSignedOff } from './check/handovers.ts';
 
 export const MARK = 'lease-handoff.io/leaving';
+export const OFFERED = 'lease-handoff.io/offered';
+
+/** `request`: a successor's write is being held, as the fence or the Leader's `stop` shows. */
+export type Step = 'mark' | 'fence' | 'offer' | 'retake' | 'request' | 'sign-off' | 'withdrawal';
 
 const revisionOf = (object: Json): number => Number(object.metadata.resourceVersion);
 
@@ -13,6 +18,8 @@ function lockState(lease: Json): LockState {
   return {
     lock: metadata.name,
     holder: holderOf(lease),
+    offeredBy: !holderOf(lease) && spec.leaseDurationSeconds > 1 ? metadata.labels?.[OFFERED] : undefined,
+    signedOff: metadata.annotations?.['lease-handoff.io/signed-off'],
     manager: renewer?.manager,
     acquiredAt: Date.parse(spec.acquireTime),
     renewedAt: Date.parse(spec.renewTime),
@@ -22,12 +29,13 @@ function lockState(lease: Json): LockState {
   };
 }
 
-/** `marked` and `fenced` give the pod's UID. */
-export class Recorder extends EventEmitter<{ marked: [string]; fenced: [string] }> implements Disposable {
+/** Each step of a handoff is an event, with the leaving pod's UID. */
+export class Recorder extends EventEmitter<Record<Step, [string]>> implements Disposable {
   readonly facts: Facts = {
     writes: [],
     writesMissed: false,
     locks: [],
+    waitMs: {},
     fencings: [],
     deletedAt: {},
     refusals: [],
@@ -43,6 +51,8 @@ export class Recorder extends EventEmitter<{ marked: [string]; fenced: [string] 
   readonly locks = new Map<string, LockState>();
   readonly lastWrites = new Map<string, Write>();
 
+  /** By lock, the revision at which its holder string was first seen. */
+  readonly #heldSince = new Map<string, { holder: string; revision: number }>();
   readonly #healthyAt = new Map<string, number>();
   readonly #fenced = new Set<string>();
   readonly #stop = new AbortController();
@@ -59,12 +69,20 @@ export class Recorder extends EventEmitter<{ marked: [string]; fenced: [string] 
       watch(here('pods'), { signal, onChange: (type, pod) => this.#onPod(type, pod) }),
       watch(here('leases'), { signal, onChange: (_, lease) => this.#onLease(lease) }),
       watch(path('fences'), { signal, onChange: (_, fence) => this.#onFence(fence) }),
+      watch(path('leaders'), { signal, onChange: (_, leader) => this.#onLeader(leader) }),
       watch(here('configmaps'), {
         signal,
         onChange: (_, configMap) => this.#onConfigMap(configMap),
         onGap: () => (this.facts.writesMissed = true),
       }),
     ]);
+  }
+
+  /** The name of the pod that holds the lock and has written under it. The holder string need not name it. */
+  writer(lock: string): string | undefined {
+    const heldSince = this.#heldSince.get(lock)?.revision ?? Infinity;
+    const write = this.lastWrites.get(lock);
+    return write && write.revision > heldSince ? write.pod : undefined;
   }
 
   [Symbol.dispose](): void {
@@ -85,17 +103,34 @@ export class Recorder extends EventEmitter<{ marked: [string]; fenced: [string] 
 
   #onLease(lease: Json): void {
     const state = lockState(lease);
+    const { lock, holder, offeredBy, revision } = state;
+    const before = this.locks.get(lock);
     this.facts.locks.push(state);
-    this.locks.set(state.lock, state);
+    this.locks.set(lock, state);
+    if (!holder && !offeredBy) this.#heldSince.delete(lock);
+    else if (holder && holder !== this.#heldSince.get(lock)?.holder)
+      this.#heldSince.set(lock, { holder, revision });
+
     const mark = lease.metadata.annotations?.[MARK];
-    if (mark) this.emit('marked', mark.split('/')[0]);
+    if (mark) this.emit('mark', mark.split('/')[0]);
+    if (!before?.offeredBy) {
+      if (offeredBy) this.emit('offer', offeredBy);
+    } else if (offeredBy) {
+      if (state.renewedAt > before.renewedAt) this.emit('retake', offeredBy);
+    } else if (isSignedOff(before, state)) this.emit('sign-off', before.offeredBy);
+    else if (holder && state.renewedAt === before.renewedAt) this.emit('withdrawal', before.offeredBy);
+  }
+
+  #onLeader({ metadata, spec }: Json): void {
+    if (spec.stop && spec.pod.namespace === this.namespace) this.emit('request', metadata.name);
   }
 
   #onFence(fence: Json): void {
     for (const [uid, { namespace, name }] of Object.entries<Json>(fence.pods ?? {})) {
       if (namespace !== this.namespace || this.#fenced.has(uid)) continue;
       this.#fenced.add(uid);
-      this.emit('fenced', uid);
+      this.emit('fence', uid);
+      if (this.locks.values().some(({ offeredBy }) => offeredBy === uid)) this.emit('request', uid);
       this.facts.fencings.push({ pod: name, uid, revision: revisionOf(fence), at: Date.now() });
     }
   }

@@ -8,6 +8,7 @@ import { pause } from './churn.ts';
 import type { EndingName } from './endings.ts';
 import { inflict, type FaultName } from './faults.ts';
 import { Random } from './random.ts';
+import type { Recorder } from './recorder.ts';
 import { workloads } from './workloads.ts';
 
 export interface Round {
@@ -23,14 +24,20 @@ export interface Round {
   faultLasts: [number, number];
 }
 
-async function inflictFaults(facts: Facts, round: Round, random: Random, signal: AbortSignal): Promise<void> {
+async function inflictFaults(
+  recorder: Recorder,
+  round: Round,
+  random: Random,
+  signal: AbortSignal,
+): Promise<void> {
+  const { facts } = recorder;
   for (const kind of random.deal(round.faults)) {
     if (!(await pause(random.between(...round.calm), signal))) return;
-    const fault = await inflict(kind, random.between(...round.faultLasts));
+    const fault = await inflict(kind, random.between(...round.faultLasts), recorder);
     facts.faults.push(fault);
     const seconds = ((fault.to.at - fault.from.at) / 1000).toFixed(0);
     console.log(
-      `${kind}, ${seconds} s; ${handoversOf(facts.locks).length} handovers; load ${loadavg()[0]?.toFixed(1)}`,
+      `${kind}, ${seconds} s; ${handoversOf(facts).length} handovers; load ${loadavg()[0]?.toFixed(1)}`,
     );
   }
 }
@@ -53,9 +60,13 @@ async function tryAdmission({ namespace, recorder }: Arena, signal: AbortSignal)
 
 /** Faults could prevent every release of a short round, which would then prove nothing. The checker reports a timeout. */
 async function warmUp(facts: Facts): Promise<void> {
-  const seen = (way: Way): boolean => handoversOf(facts.locks).some((handover) => handover.way === way);
+  const seen = (way: Way): boolean => handoversOf(facts).some((handover) => handover.way === way);
   const wait = { timeout: 180_000, every: 500 };
-  await until('a release of each kind', () => seen('shim') && seen('controller'), wait).catch(() => {});
+  await until(
+    'a handover of each kind',
+    () => seen('shim') && seen('offer') && seen('controller'),
+    wait,
+  ).catch(() => {});
 }
 
 export async function play(round: Round): Promise<Facts> {
@@ -69,14 +80,14 @@ export async function play(round: Round): Promise<Facts> {
   const watchLimits = async (): Promise<void> => {
     const deadline = Date.now() + round.seconds * 1000;
     while (await pause(2000, signal)) {
-      if (Date.now() >= deadline || handoversOf(facts.locks).length >= round.handovers) enough.abort();
+      if (Date.now() >= deadline || handoversOf(facts).length >= round.handovers) enough.abort();
     }
   };
   await Promise.all([
     arena.churn({ endings: round.endings, rest: [200, 1200], random, signal }),
     tryAdmission(arena, signal),
     warmUp(facts).then(() =>
-      Promise.all([inflictFaults(facts, round, random.stream('faults'), signal), watchLimits()]),
+      Promise.all([inflictFaults(arena.recorder, round, random.stream('faults'), signal), watchLimits()]),
     ),
   ]).finally(() => enough.abort());
   await arena.settle();

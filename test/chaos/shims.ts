@@ -2,11 +2,11 @@
  * Times the shims of the run's pods from outside, by their processes. The time from a deletion to SIGTERM would
  * include the kubelet's own delays, which are long when it is stopped or the machine is busy.
  */
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { labFolder } from '../lab/index.ts';
+import { readdirSync } from 'node:fs';
 import type { ShimRun } from './check/facts.ts';
+import { allPids, harm, isInLab, read, unlessGone, type Harm } from './processes.ts';
 import type { Recorder } from './recorder.ts';
+import { waitMsOf } from './workloads.ts';
 
 const POLL_MS = 50;
 
@@ -17,21 +17,6 @@ interface Shim {
   starvedBefore: number;
 }
 
-/** Any process may end between two reads. */
-function unlessGone<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (['ENOENT', 'ESRCH', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
-    throw error;
-  }
-}
-
-const read = (pid: string, file: string): string =>
-  unlessGone(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
-const userNamespace = (pid: string): string | undefined =>
-  unlessGone(() => readlinkSync(`/proc/${pid}/ns/user`));
-
 /** The second field of schedstat is the time on a run queue, in nanoseconds. */
 function starvedMs(pid: string): number {
   const threads = unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? [];
@@ -41,7 +26,6 @@ function starvedMs(pid: string): number {
 
 export class Shims implements Disposable {
   readonly #recorder: Recorder;
-  readonly #lab = userNamespace(readFileSync(join(labFolder(), 'pid'), 'utf8').trim());
   readonly #running = new Map<string, Shim>();
   /** The processes that are no shim of this run, and will not become one. */
   #others = new Set<string>();
@@ -51,11 +35,17 @@ export class Shims implements Disposable {
     this.#recorder = recorder;
   }
 
-  /** Whether the pod had a shim to kill. A step of the handoff takes milliseconds, so this starts no program. */
-  kill(podUid: string): boolean {
+  /** Gives whether the pod had a shim. */
+  async harm(podUid: string, how: Harm, frozenMs: number): Promise<boolean> {
     this.#scan();
-    const [pid] = [...this.#running].find(([, shim]) => shim.podUid === podUid) ?? [];
-    return pid !== undefined && unlessGone(() => process.kill(Number(pid), 'SIGKILL')) === true;
+    const [pid, shim] = [...this.#running].find(([, each]) => each.podUid === podUid) ?? [];
+    if (!pid || !shim) return false;
+    const began = performance.now();
+    const hit = await harm([pid], how, frozenMs);
+    // The kubelet may have killed it meanwhile, at the end of its grace period.
+    const until = this.#running.has(pid) ? performance.now() : shim.firstSeen + shim.run.livedMs;
+    if (how === 'frozen') shim.run.frozenMs += Math.max(0, Math.round(until - began));
+    return hit;
   }
 
   [Symbol.dispose](): void {
@@ -63,14 +53,14 @@ export class Shims implements Disposable {
   }
 
   #scan(): void {
-    const pids = new Set(readdirSync('/proc').filter((name) => /^\d+$/.test(name)));
+    const pids = new Set(allPids());
     this.#others = this.#others.intersection(pids);
     for (const pid of pids.difference(this.#others)) if (!this.#running.has(pid)) this.#identify(pid);
     for (const [pid, shim] of this.#running) this.#time(pid, shim);
   }
 
   #identify(pid: string): void {
-    const program = userNamespace(pid) === this.#lab ? read(pid, 'comm').trim() : undefined;
+    const program = isInLab(pid) ? read(pid, 'comm').trim() : undefined;
     // A hook's process is runc until the moment that it starts.
     if (program?.startsWith('runc:')) return;
     if (program !== 'shim') return void this.#others.add(pid);
@@ -78,7 +68,7 @@ export class Shims implements Disposable {
     const podUid = /LEASE_HANDOFF_POD_UID=([^\0]+)/.exec(read(pid, 'environ'))?.[1] ?? '';
     const pod = this.#recorder.pods.get(podUid);
     if (!pod) return;
-    const run = { pod: pod.metadata.name, livedMs: 0, starvedMs: 0 };
+    const run = { pod: pod.metadata.name, livedMs: 0, starvedMs: 0, frozenMs: 0, waitMs: waitMsOf(pod) };
     this.#recorder.facts.shims.push(run);
     this.#running.set(pid, { podUid, run, starvedBefore: starvedMs(pid), firstSeen: performance.now() });
   }

@@ -1,10 +1,11 @@
 /** A run's counts, as text. Pure. */
-import type { Facts, Finding } from './check/facts.ts';
+import type { Facts, Finding, ShimRun } from './check/facts.ts';
 import { handoversOf, WAYS, type Handover } from './check/handovers.ts';
+import { ownTimeMs } from './check/index.ts';
 import { table } from './table.ts';
 
 const NO_ENDING = '(none: a fault, or a standby that was stopping)';
-const WAY_HEADS = ['By the shim', 'After exit', 'Expired', 'Not seen'];
+const WAY_HEADS = ['By the shim', 'By offer', 'By the controller', 'Expired', 'Not seen'];
 
 const byWay = (handovers: Handover[]): number[] =>
   WAYS.map((way) => handovers.filter((handover) => handover.way === way).length);
@@ -42,6 +43,22 @@ function faultsTable({ faults }: Facts, handovers: Handover[]): string {
   );
 }
 
+function waitsLine({ waitMs }: Facts, handovers: Handover[]): string {
+  const waiting = handovers.filter(({ lock }) => lock in waitMs);
+  const share = Math.round((100 * waiting.length) / Math.max(1, handovers.length));
+  const offered = waiting.filter((handover) => handover.offered).length;
+  const signedOff = waiting.filter(({ way }) => way === 'offer').length;
+  return `With wait: ${waiting.length} handovers (${share}%). ${offered} of those locks were offered, and ${signedOff} passed by a sign-off.`;
+}
+
+function shimsLine(which: string, runs: ShimRun[]): string {
+  const longest = (times: number[]): number => times.reduce((a, b) => Math.max(a, b), 0);
+  return (
+    `${runs.length} shims timed ${which}. The longest ran for ${longest(runs.map(({ livedMs }) => livedMs))} ms; ` +
+    `without the time frozen or waiting for a CPU, ${longest(runs.map(ownTimeMs))} ms.`
+  );
+}
+
 const TITLES: Record<Finding['verdict'], string> = {
   expiry: "Overlaps after a lock's plain expiry, in which the product had no part",
   namesake: 'Overlaps of a force-deleted pod and its namesake, in which the product had no part',
@@ -50,16 +67,22 @@ const TITLES: Record<Finding['verdict'], string> = {
 };
 
 export function summary(facts: Facts, findings: Finding[]): string {
-  const handovers = handoversOf(facts.locks);
-  const longest = (times: number[]): number => times.reduce((a, b) => Math.max(a, b), 0);
+  const handovers = handoversOf(facts);
   const { shims } = facts;
   return [
     endingsTable(facts, handovers),
     faultsTable(facts, handovers),
     `${handovers.length} handovers, ${facts.writes.length} accepted writes, ${facts.fencings.length} pods fenced.`,
+    waitsLine(facts, handovers),
     `Restarts after which the API server had only the backup: ${facts.faults.filter(({ removes, policySkipped }) => removes === 'apiserver' && policySkipped).length}`,
-    `${shims.length} shims timed. The longest ran for ${longest(shims.map(({ livedMs }) => livedMs))} ms; ` +
-      `without waits for a CPU, ${longest(shims.map(({ livedMs, starvedMs }) => livedMs - starvedMs))} ms.`,
+    shimsLine(
+      'without wait',
+      shims.filter(({ waitMs }) => waitMs === 0),
+    ),
+    shimsLine(
+      'with wait',
+      shims.filter(({ waitMs }) => waitMs > 0),
+    ),
     ...Object.entries(TITLES).flatMap(([verdict, title]) => {
       const found = findings.filter((finding) => finding.verdict === verdict);
       return [`${title}: ${found.length}`, ...found.map(({ kind, detail }) => `  ${kind}: ${detail}`)];

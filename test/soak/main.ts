@@ -13,7 +13,7 @@ import { marksOf, type Sample } from './marks.ts';
 import { takeSample } from './sample.ts';
 
 const SAMPLE_MS = 10_000;
-const WORKLOADS = workloads(3, '1500ms').map((each) => ({ ...each, timings: [60, 40, 2] as const }));
+const WORKLOADS = workloads(4, '1500ms').map((each) => ({ ...each, timings: [60, 40, 2] as const }));
 
 const { minutes, seed } = new Command('npm run soak --')
   .option('--minutes <n>', 'how long the churn lasts', wholeNumber, 30)
@@ -65,7 +65,7 @@ const rows = marks.map(({ what, value, limit }) => [
   value <= limit ? 'ok' : 'FAILED',
 ]);
 console.log(
-  `\n${minutes} minutes, ${facts.endings.length} endings, ${handoversOf(facts.locks).length} handovers, ${machine()}.`,
+  `\n${minutes} minutes, ${facts.endings.length} endings, ${handoversOf(facts).length} handovers, ${machine()}.`,
 );
 console.log(table(['', 'Measured', 'At most', ''], rows));
 for (const { kind, detail } of violations) console.log(`${kind}: ${detail}`);

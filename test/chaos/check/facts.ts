@@ -15,8 +15,12 @@ export interface Write {
 /** One state of a Lease. Those just before a restart of the API server may be missing. */
 export interface LockState {
   lock: string;
-  /** Empty, or a pod's name, which `_` and more may follow. */
+  /** Empty, a pod's name which `_` and more may follow, or a string that is new in each process or pod. */
   holder: string;
+  /** The UID of the pod that offers it. The holder is then empty. */
+  offeredBy?: string;
+  /** The annotation that lets a successor's write through the gate. */
+  signedOff?: string;
   /** The field manager that last set renewTime. */
   manager: string | undefined;
   acquiredAt: number;
@@ -59,6 +63,10 @@ export interface ShimRun {
   livedMs: number;
   /** How much of that its threads spent waiting for a CPU. */
   starvedMs: number;
+  /** How much of it the run kept it frozen. */
+  frozenMs: number;
+  /** Its pod's `wait`, or 0. */
+  waitMs: number;
 }
 
 export interface Facts {
@@ -66,6 +74,8 @@ export interface Facts {
   /** Whether the watch on the writes missed any. */
   writesMissed: boolean;
   locks: LockState[];
+  /** The `wait` of each lock whose workload has one. */
+  waitMs: Record<string, number>;
   fencings: Fencing[];
   /** By pod UID, a time at or before its deletion. */
   deletedAt: Record<string, number>;
@@ -76,7 +86,7 @@ export interface Facts {
   faults: Fault[];
   /** Locks that had no leader at the end. */
   leaderless: string[];
-  /** Leaders, fence entries and marks that outlasted their pods and the wait at the end. */
+  /** Leaders, fence entries, marks and offers that outlasted their pods and the wait at the end. */
   leaks: string[];
 }
 
@@ -88,6 +98,13 @@ export interface Finding {
    */
   verdict: 'violation' | 'by-design' | 'expiry' | 'namesake';
   kind:
-    'late-write' | 'healthy-fenced' | 'pod-refused' | 'late-shutdown' | 'leak' | 'leaderless' | 'no-evidence';
+    | 'late-write'
+    | 'gate-open'
+    | 'healthy-fenced'
+    | 'pod-refused'
+    | 'late-shutdown'
+    | 'leak'
+    | 'leaderless'
+    | 'no-evidence';
   detail: string;
 }

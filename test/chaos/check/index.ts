@@ -1,7 +1,8 @@
 /** Judges a run. It is pure, and shares no code with the product, whose mistakes it would otherwise repeat. */
-import type { Facts, Finding } from './facts.ts';
+import type { Facts, Finding, ShimRun } from './facts.ts';
 import { handoversOf } from './handovers.ts';
 import { lateWrites } from './late-writes.ts';
+import { gateBreaches, overstayedOffers } from './offers.ts';
 
 const LONGEST_HOLD_UP_MS = 2000;
 
@@ -24,23 +25,28 @@ function refusedPods({ refusals, faults }: Facts): string[] {
     .map(({ message }) => message);
 }
 
+export const ownTimeMs = ({ livedMs, starvedMs, frozenMs }: ShimRun): number =>
+  livedMs - starvedMs - frozenMs;
+
 function lateShutdowns({ shims }: Facts): string[] {
   return shims
-    .filter(({ livedMs, starvedMs }) => livedMs - starvedMs > LONGEST_HOLD_UP_MS)
+    .filter((run) => ownTimeMs(run) > run.waitMs + LONGEST_HOLD_UP_MS)
     .map(
-      ({ pod, livedMs, starvedMs }) =>
-        `the shim of ${pod} ran for ${livedMs} ms, ${starvedMs} of them without a CPU`,
+      ({ pod, livedMs, starvedMs, frozenMs, waitMs }) =>
+        `the shim of ${pod}, with a wait of ${waitMs} ms, ran for ${livedMs} ms: ${starvedMs} without a CPU, and ${frozenMs} frozen`,
     );
 }
 
 /** A product that does nothing breaks no promise, and a run that saw nothing finds no fault. */
-function missingEvidence({ writes, writesMissed, locks, shims }: Facts): string[] {
-  const ways = new Set(handoversOf(locks).map(({ way }) => way));
+function missingEvidence(facts: Facts): string[] {
+  const { writes, writesMissed, shims } = facts;
+  const ways = new Set(handoversOf(facts).map(({ way }) => way));
   const gaps = {
     'no write was recorded': writes.length === 0,
     'some writes were not recorded': writesMissed,
     'no shim was timed': shims.length === 0,
     'no shim freed a lock': !ways.has('shim'),
+    'no lock passed by offer': !ways.has('offer'),
     'the controller freed no lock': !ways.has('controller'),
   };
   return Object.entries(gaps).flatMap(([gap, found]) => (found ? [gap] : []));
@@ -49,10 +55,11 @@ function missingEvidence({ writes, writesMissed, locks, shims }: Facts): string[
 export function check(facts: Facts): Finding[] {
   return [
     ...lateWrites(facts),
+    ...gateBreaches(facts).map(violation('gate-open')),
     ...healthyFenced(facts).map(violation('healthy-fenced')),
     ...refusedPods(facts).map(violation('pod-refused')),
     ...lateShutdowns(facts).map(violation('late-shutdown')),
-    ...facts.leaks.map(violation('leak')),
+    ...[...facts.leaks, ...overstayedOffers(facts)].map(violation('leak')),
     ...facts.leaderless.map(violation('leaderless')),
     ...missingEvidence(facts).map(violation('no-evidence')),
   ];

@@ -1,26 +1,37 @@
-/** The first promise: no leader writes once its lock has been freed, or once a successor has written. */
+/** The first promise: no leader writes once its lock has been freed or signed off, or once a successor has written. */
 import { FORCED, type Facts, type Fault, type Finding, type Write } from './facts.ts';
-import { handoversOf, type Handover } from './handovers.ts';
+import { byRevision, handoversOf, type Handover, type Way } from './handovers.ts';
+
+const BY_THE_PRODUCT: Way[] = ['shim', 'offer', 'controller'];
+
+/** By this long after a lock has left a fenced pod, the backup has a copy of its entry. */
+const COPIED_MS = 2000;
 
 /** Whether the fault is why the fence let this write through. */
-function defeats({ removes, from, to }: Fault, write: Write, fencedAt: number, isFirst: boolean): boolean {
+function defeats(
+  { removes, from, to }: Fault,
+  write: Write,
+  fencedAt: number,
+  lostAt: number,
+  isFirst: boolean,
+): boolean {
   if (write.revision <= from.revision) return false;
   // Without the policy there is still the backup, whose copy follows the release by less than two writes.
   if (removes === 'policy') return isFirst && write.revision <= to.revision;
-  // A new Fence has lost the old one's entries for good.
-  return removes === 'fence' && fencedAt <= to.revision;
+  // A new Fence is restored from the backup, so only an entry that had no copy yet can be lost.
+  return removes === 'fence' && fencedAt <= to.revision && from.at <= lostAt + COPIED_MS;
 }
 
 function verdictOn(facts: Facts, late: Write[], handover: Handover | undefined): Finding['verdict'] {
   if (handover?.way === 'expiry') return 'expiry';
-  // The controller frees only the locks of the dead, so no fault excuses a write after that.
-  if (!handover || handover.way === 'controller') return 'violation';
+  // Offers aside, the controller frees only the locks of the dead, so no fault excuses a write after that.
+  if (!handover || (handover.way === 'controller' && !handover.offered)) return 'violation';
   const fencing = facts.fencings.findLast(
     ({ pod, revision }) => pod === handover.pod && revision < handover.revision,
   );
   const isExcused = (write: Write, index: number): boolean =>
     fencing !== undefined &&
-    facts.faults.some((fault) => defeats(fault, write, fencing.revision, index === 0));
+    facts.faults.some((fault) => defeats(fault, write, fencing.revision, handover.at, index === 0));
   return late.every(isExcused) ? 'by-design' : 'violation';
 }
 
@@ -47,7 +58,7 @@ function judgeTerm(
 ): Finding[] {
   const { lock, pod, revision: began } = term[0]!;
   const handover = handovers.find((each) => each.lock === lock && each.pod === pod && each.revision > began);
-  const freed = handover?.way === 'shim' || handover?.way === 'controller' ? handover.revision : Infinity;
+  const freed = handover && BY_THE_PRODUCT.includes(handover.way) ? handover.revision : Infinity;
   const late = term.filter(({ revision }) => revision > Math.min(freed, successor?.revision ?? Infinity));
   if (late.length === 0) return [];
 
@@ -65,8 +76,8 @@ function judgeTerm(
 
 /** One finding for each term with late writes. */
 export function lateWrites(facts: Facts): Finding[] {
-  const handovers = handoversOf(facts.locks);
-  const writes = facts.writes.toSorted((a, b) => a.revision - b.revision);
+  const handovers = handoversOf(facts);
+  const writes = facts.writes.toSorted(byRevision);
   return [...Map.groupBy(writes, ({ lock }) => lock).values()].flatMap((ofLock) => {
     const terms = [...Map.groupBy(ofLock, ({ term }) => term).values()];
     return terms.flatMap((term, index) => judgeTerm(facts, term, terms[index + 1]?.[0], handovers));

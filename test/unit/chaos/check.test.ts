@@ -21,10 +21,24 @@ const state = (revision, holder, manager = 'elector') => ({
   ...when(revision),
 });
 
-/** The shim frees a's lock at 20, and the controller frees b's at 50. Lists in `more` are added to it. */
+const shim = (more) => ({ pod: 'a', starvedMs: 0, frozenMs: 0, waitMs: 0, ...more });
+
+/** States and writes of a second lock, whose workload has a wait of 10 s and holders that name no pod. */
+const waiting = (fact) => ({ ...fact, lock: 'waiting' });
+const held = (revision, holder, more = {}) => waiting({ ...state(revision, holder), ...more });
+const offer = (revision, offeredBy) => held(revision, '', { offeredBy });
+const work = (revision, pod) => waiting(write(revision, pod));
+
+/**
+ * The shim frees a's lock at 20, and the controller frees b's at 50. x offers the second lock at 110 and works on,
+ * and y's write is signed off at 116. Lists in `more` are added to it.
+ */
 function run(more = {}) {
   const facts = {
-    writes: [write(11, 'a'), write(17, 'a'), write(31, 'b'), write(61, 'c')],
+    writes: [
+      ...[write(11, 'a'), write(17, 'a'), write(31, 'b'), write(61, 'c')],
+      ...[work(101, 'x'), work(111, 'x'), work(120, 'y')],
+    ],
     writesMissed: false,
     locks: [
       state(10, 'a_1'),
@@ -32,11 +46,19 @@ function run(more = {}) {
       state(30, 'b_1'),
       state(50, '', CONTROLLER),
       state(60, 'c_1'),
+      held(100, '7d1e'),
+      offer(110, 'uid-x'),
+      offer(112, 'uid-x'),
+      held(116, '90ab', { signedOff: '112' }),
     ],
-    fencings: [{ pod: 'a', uid: 'uid-a', ...when(18) }],
-    deletedAt: { 'uid-a': 16_000 },
+    waitMs: { waiting: 10_000 },
+    fencings: [
+      { pod: 'a', uid: 'uid-a', ...when(18) },
+      { pod: 'x', uid: 'uid-x', ...when(114) },
+    ],
+    deletedAt: { 'uid-a': 16_000, 'uid-x': 109_000 },
     refusals: [],
-    shims: [{ pod: 'a', livedMs: 1500, starvedMs: 0 }],
+    shims: [shim({ livedMs: 1500 })],
     endings: [],
     faults: [],
     leaderless: [],
@@ -49,6 +71,7 @@ function run(more = {}) {
 
 const found = (facts) => check(facts).map(({ verdict, kind }) => `${verdict} ${kind}`);
 const LATE = ['violation late-write'];
+const GATE_OPEN = ['violation gate-open'];
 const BY_DESIGN = ['by-design late-write'];
 
 /** c leads from 60. Another process under its name leads from 65, and c writes once more. */
@@ -113,9 +136,13 @@ const CASES = {
     { writes: [write(36, 'a')], faults: [fault('policy', 25, 35)] },
     LATE,
   ],
-  'a late write after its entry went with the Fence': [
-    { writes: [write(32, 'a')], faults: [fault('fence', 22, 24)] },
+  'a late write after its entry went with the Fence, before the backup had a copy': [
+    { writes: [write(32, 'a')], faults: [fault('fence', 21, 24)] },
     BY_DESIGN,
+  ],
+  'a late write after the Fence was removed, which the backup should have restored': [
+    { writes: [write(32, 'a')], faults: [fault('fence', 23, 24)] },
+    LATE,
   ],
   'a late write under a newer Fence': [{ writes: [write(32, 'a')], faults: [fault('fence', 12, 14)] }, LATE],
   'a late write by a pod that was never fenced, with no policy': [
@@ -139,9 +166,59 @@ const CASES = {
     LATE,
   ],
 
-  'a fenced pod that is never deleted': [{ deletedAt: {} }, ['violation healthy-fenced']],
+  'a write between the fence and the sign-off': [{ writes: [work(115, 'x')] }, []],
+  'a write after the sign-off, before any by the successor': [{ writes: [work(117, 'x')] }, LATE],
+  'a write after the sign-off while the policy is removed': [
+    { writes: [work(117, 'x')], faults: [fault('policy', 115, 119)] },
+    BY_DESIGN,
+  ],
+  'writes during an offer and after its withdrawal': [
+    { locks: [offer(130, 'uid-y'), held(135, '90ab')], writes: [work(131, 'y'), work(136, 'y')] },
+    [],
+  ],
+  'a write after the release of an offered lock': [
+    { locks: [offer(130, 'uid-y'), held(135, '', { manager: CONTROLLER })], writes: [work(136, 'y')] },
+    LATE,
+  ],
+  'a write after a release, by a holder that names no pod': [
+    { locks: [held(135, '', { manager: SHIM })], writes: [work(136, 'y')] },
+    LATE,
+  ],
+  'a write after a release, by such a holder whose acquisition was missed': [
+    {
+      locks: [held(140, 'c0de'), held(150, '', { manager: SHIM })],
+      writes: [work(138, 'z'), work(151, 'z')],
+    },
+    LATE,
+  ],
+  'an offered lock that is taken with no sign-off': [
+    { locks: [offer(130, 'uid-y'), held(135, 'z')] },
+    GATE_OPEN,
+  ],
+  'an offered lock that is taken with the sign-off of an earlier handover': [
+    { locks: [{ ...offer(130, 'uid-y'), signedOff: '112' }, held(135, 'z', { signedOff: '112' })] },
+    GATE_OPEN,
+  ],
+  'an offered lock that is taken after its duration, but before the gate opens': [
+    { locks: [offer(130, 'uid-y'), held(150, 'z')] },
+    GATE_OPEN,
+  ],
+  'an offered lock whose release may have been missed while the API server was down': [
+    { locks: [offer(130, 'uid-y'), held(135, 'z')], faults: [fault('apiserver', 131, 136)] },
+    [],
+  ],
+  'an offer that expires while the replicas are down': [
+    { locks: [offer(130, 'uid-y'), held(175, 'z')], faults: [fault(undefined, 131, 176)] },
+    [],
+  ],
+  'an offer that stands long after its wait': [
+    { locks: [offer(130, 'uid-y'), offer(145, 'uid-y'), held(160, '90ab')] },
+    ['violation leak'],
+  ],
+
+  'a fenced pod that is never deleted': [{ deletedAt: { 'uid-x': 0 } }, ['violation healthy-fenced']],
   'a pod that is fenced before its deletion': [
-    { deletedAt: { 'uid-a': 19_000 } },
+    { deletedAt: { 'uid-a': 19_000, 'uid-x': 0 } },
     ['violation healthy-fenced'],
   ],
 
@@ -156,10 +233,16 @@ const CASES = {
   ],
 
   'a shim that runs for over 2 s': [
-    { shims: [{ pod: 'a', livedMs: 2300, starvedMs: 200 }] },
+    { shims: [shim({ livedMs: 2300, starvedMs: 200 })] },
     ['violation late-shutdown'],
   ],
-  'a shim that is late for want of a CPU': [{ shims: [{ pod: 'a', livedMs: 2300, starvedMs: 800 }] }, []],
+  'a shim that is late for want of a CPU': [{ shims: [shim({ livedMs: 2300, starvedMs: 800 })] }, []],
+  'a shim that is late because it was frozen': [{ shims: [shim({ livedMs: 4900, frozenMs: 3000 })] }, []],
+  'a shim that runs for its wait and 2 s': [{ shims: [shim({ livedMs: 12_000, waitMs: 10_000 })] }, []],
+  'a shim that runs for longer than that': [
+    { shims: [shim({ livedMs: 12_100, waitMs: 10_000 })] },
+    ['violation late-shutdown'],
+  ],
   'a leak': [{ leaks: ['the mark on lock'] }, ['violation leak']],
   'a lock with no leader at the end': [{ leaderless: ['lock'] }, ['violation leaderless']],
   'a gap in the writes': [{ writesMissed: true }, ['violation no-evidence']],
@@ -173,15 +256,29 @@ describe('the chaos checker', () => {
   it('fails a run in which nothing was seen', () => {
     assert.deepEqual(
       check({ ...run(), writes: [], locks: [], shims: [] }).map(({ detail }) => detail),
-      ['no write was recorded', 'no shim was timed', 'no shim freed a lock', 'the controller freed no lock'],
+      [
+        'no write was recorded',
+        'no shim was timed',
+        'no shim freed a lock',
+        'no lock passed by offer',
+        'the controller freed no lock',
+      ],
+    );
+  });
+
+  it('fails a run in which locks were offered, but none passed by offer', () => {
+    const facts = run({ locks: [held(115, '', { manager: CONTROLLER })] });
+    assert.deepEqual(
+      check(facts).map(({ detail }) => detail),
+      ['no lock passed by offer'],
     );
   });
 
   it('tells how each lock left its holder', () => {
-    const { locks } = run({ locks: [state(61, 'c_1'), state(76, 'c_2'), state(78, 'd')] });
+    const facts = run({ locks: [state(61, 'c_1'), state(76, 'c_2'), state(78, 'd')] });
     assert.deepEqual(
-      handoversOf(locks).map(({ pod, way }) => `${pod} ${way}`),
-      ['a shim', 'b controller', 'c expiry', 'c unseen'],
+      handoversOf(facts).map(({ pod, way }) => `${pod} ${way}`),
+      ['a shim', 'b controller', 'c expiry', 'c unseen', 'x offer'],
     );
   });
 
@@ -191,8 +288,9 @@ describe('the chaos checker', () => {
       faults: [fault('policy', 45, 55)],
     });
     const text = summary(facts, check(facts)).replaceAll(/[| ]+/g, ' ');
-    assert.match(text, /evict 1 1 0 0 0/);
-    assert.match(text, /All 1 1 1 0 0/);
-    assert.match(text, /policy 1 0 1 0 0/);
+    assert.match(text, /evict 1 1 0 0 0 0/);
+    assert.match(text, /All 1 1 1 1 0 0/);
+    assert.match(text, /policy 1 0 0 1 0 0/);
+    assert.match(text, /With wait: 1 handovers \(33%\)\. 1 of those locks were offered, and 1 passed/);
   });
 });
