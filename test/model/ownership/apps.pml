@@ -4,7 +4,7 @@
 #define led_by(writer) (leads[writer] && lock.holder == string_of(writer))
 #define looks_free (!is_mine && !led_by(POD) && !led_by(NAMESAKE) && !led_by(STRANGER))
 
-/* Only the stamp can show a namesake that no list does. The three switches here are the limits of that. */
+/* Only the stamp can show a namesake that no list does. The two switches here are the limits of that. */
 #define is_hidden (me == NAMESAKE && namesake == HIDDEN)
 #ifdef HIDDEN_AND_MISSED
 #define may_be_missed true
@@ -15,12 +15,6 @@
 #define may_be_silent true
 #else
 #define may_be_silent (!is_hidden)
-#endif
-bool handoff_begun;
-#ifdef HIDDEN_AND_LATE
-#define may_try can_write(me)
-#else
-#define may_try (can_write(me) && !(is_hidden && form == BARE_NAME && !terminal && (handoff_begun || fence_entry)))
 #endif
 
 inline write() {
@@ -34,12 +28,12 @@ inline write() {
 
 proctype Elector(byte me) {
   do
-  :: d_step { may_try && looks_free -> stamp_acquisition(me); write() }
-  :: d_step { may_try && is_mine -> stamp_renewal(me); write() }
-  :: d_step { may_try && may_be_missed && looks_free -> lock.stale = true; write() }
-  :: d_step { may_try && may_be_missed && is_mine -> write() }
+  :: d_step { can_write(me) && looks_free -> stamp_acquisition(me); write() }
+  :: d_step { can_write(me) && is_mine -> stamp_renewal(me); write() }
+  :: d_step { can_write(me) && may_be_missed && looks_free -> lock.stale = true; write() }
+  :: d_step { can_write(me) && may_be_missed && is_mine -> write() }
   :: d_step { /* As kubert does, it leads on finding its own name in a lock that is not yet due for renewal. */
-       may_try && may_be_silent && form == BARE_NAME && me != STRANGER && is_mine && !lock.due && !leads[me] ->
+       can_write(me) && may_be_silent && form == BARE_NAME && me != STRANGER && is_mine && !lock.due && !leads[me] ->
        leads[me] = true;
        silent[me] = true
      }

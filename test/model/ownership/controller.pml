@@ -42,6 +42,13 @@
 #define fence_catches_writer by_stamp
 #endif
 
+/* A namesake may renew between the decision to fence and the release. */
+#ifdef SHIM_IGNORES_STAMP
+#define stamped_for_another false
+#else
+#define stamped_for_another (stamped && (lock.stamp != POD || lock.shared))
+#endif
+
 #ifdef NO_DELETION_CHECK
 #define is_leaving true
 #else
@@ -65,7 +72,6 @@ inline rest() {
   step = idle;
   holder = NOBODY;
   must_search = false;
-  handoff_begun = false;
   unchanged = false
 }
 
@@ -77,8 +83,7 @@ proctype Controller() {
   :: d_step {
        step == idle && owned && fence_catches_writer && is_leaving -> step = fencing;
        holder = lock.holder;
-       must_search = needs_search;
-       handoff_begun = true
+       must_search = needs_search
      }
   :: d_step {
        step == idle && owned && has_exited && none_is_silent -> step = releasing;
@@ -93,8 +98,8 @@ proctype Controller() {
        fence_entry = holder;
        rest()
      }
-  :: d_step { /* the shim's release, which goes by the holder string alone */
-       running && fence_entry != NOBODY && lock.holder == fence_entry ->
+  :: d_step { /* the shim's release */
+       running && fence_entry != NOBODY && lock.holder == fence_entry && !stamped_for_another ->
 #ifdef NO_RELEASE_BY_STAMP
        bool released_by_stamp = (form == NO_NAME && leads[POD] && !forged);
        assert(!released_by_stamp);
