@@ -15,6 +15,7 @@ import { rewrite } from './yaml/rewrite.ts';
 import { type Source, splitDocuments } from './yaml/split.ts';
 
 const LABEL_PATH = ['metadata', 'labels', ELECTION_LABEL];
+const WAIT_PATH = ['metadata', 'annotations', WAIT_ANNOTATION];
 
 export interface ManifestOptions {
   shim: ShimImage;
@@ -44,7 +45,7 @@ function injectDocument(source: Source, options: ManifestOptions): Injected {
   const draft = new Draft();
   const workloads = findWorkloads(document);
   const warnings = workloads.flatMap((workload) =>
-    injectWorkload(workload, document, draft, options).map((finding) => ({
+    [...injectWorkload(workload, document, draft, options), ...misplacedWait(workload)].map((finding) => ({
       line: document.lineOf(workload.path),
       message: `${workload.title}: ${explain(finding)}`,
     })),
@@ -78,9 +79,15 @@ function injectWorkload(
   return kept ? [{ reason: 'label-kept', detail: `it is ${JSON.stringify(own)}` }, ...findings] : findings;
 }
 
+function misplacedWait({ object, pod }: Workload): Finding[] {
+  return dig(object, WAIT_PATH) !== undefined && dig(pod, WAIT_PATH) === undefined
+    ? [{ reason: 'wait-misplaced' }]
+    : [];
+}
+
 function asksForHook(pod: unknown): boolean {
   const mode = dig(pod, LABEL_PATH);
-  const waits = dig(pod, ['metadata', 'annotations', WAIT_ANNOTATION]) !== undefined;
+  const waits = dig(pod, WAIT_PATH) !== undefined;
   return mode === 'pre-stop' || (mode === 'after-exit' && waits);
 }
 

@@ -3,15 +3,26 @@ import type { Settings } from '../enrolment/settings.ts';
 import type { PodSpec } from '../objects.ts';
 import { longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
-import { hasSecretToken } from './token.ts';
+import { hasSecretToken, hasToken } from './token.ts';
 
-export function whyFutile(spec: PodSpec, { locks = [], container }: Settings): Finding[] {
+export function whyFutile(spec: PodSpec, { locks = [], container }: Settings, offline: boolean): Finding[] {
   const other = locks.find(({ kind }) => kind !== 'Lease');
   if (other) return [{ reason: 'hook-futile', detail: `${other.kind} ${other.name} is no Lease` }];
 
-  // A container that is named has a token of the pod, or there would be no hook.
-  const stranger =
-    container === undefined && longRunningContainers(spec).find((c) => hasSecretToken(c, spec));
+  const containers = longRunningContainers(spec);
+  const withToken = new Set(containers.filter((c) => hasToken(c, spec, offline)).map(({ name }) => name));
+  const lost = locks.find((lock) => lock.container && !withToken.has(lock.container));
+  if (lost)
+    return [
+      {
+        reason: 'hook-futile',
+        detail: `${lost.name}@${lost.container} names no container with the pod's token`,
+      },
+    ];
+
+  // The container in `container` has the pod's token, or there would be no hook.
+  const isNamed = container !== undefined || (locks.length > 0 && locks.every((lock) => lock.container));
+  const stranger = !isNamed && containers.find((c) => hasSecretToken(c, spec));
   if (!stranger) return [];
   return [
     { reason: 'hook-futile', detail: `if ${stranger.name} elects: its token, from a Secret, names no pod` },

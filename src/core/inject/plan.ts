@@ -139,15 +139,15 @@ function assessLabelled(pod: PodTemplate, offline: boolean): Assessment {
   const findings = [
     ...(typeof wait === 'object' ? [wait] : []),
     ...assessment.findings,
-    ...cautions(pod, settings, assessment),
+    ...cautions(pod, settings, assessment, offline),
   ];
   return { ...assessment, findings };
 }
 
 /** `status` adds these to its advice by itself, since it knows the locks that are really held. */
-function cautions(pod: PodTemplate, settings: Settings, { hooked }: Assessment): Finding[] {
+function cautions(pod: PodTemplate, settings: Settings, { hooked }: Assessment, offline: boolean): Finding[] {
   return [
-    ...(hooked.length > 0 ? whyFutile(pod.spec, settings) : []),
+    ...(hooked.length > 0 ? whyFutile(pod.spec, settings, offline) : []),
     ...(settings.mode === 'pre-stop' ? outsideCredentials(pod) : []),
   ];
 }

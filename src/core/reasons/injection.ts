@@ -33,6 +33,7 @@ export const INJECTION_REASONS = {
     "A pod that lists imagePullSecrets gets none from its service account. If it needs the account's, list them too",
 
   'label-misplaced': `${ELECTION_LABEL} has no effect on the workload itself. Put it on the pod template`,
+  'wait-misplaced': `${WAIT_ANNOTATION} has no effect on the workload itself. Put it on the pod template`,
   'label-kept': `The pod has its own ${ELECTION_LABEL} label, which is kept`,
   'custom-kind':
     'Only built-in kinds are injected offline. The webhook injects these pods when they are created',

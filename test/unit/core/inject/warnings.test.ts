@@ -69,6 +69,7 @@ describe('a hook that can never release', () => {
   test('beside a lock that is no Lease', () => {
     assert.equal(futile(pod({}, locks('a,configmap:b'))), 'ConfigMap b is no Lease');
     assert.ok(futile(pod({}, locks('configmap:b', { 'lease-handoff.io/wait': '1m' }), 'after-exit')));
+    assert.equal(futile(pod({}, locks('endpoints:b'))), 'Endpoints b is no Lease');
     assert.equal(futile(pod({}, locks('a,b'))), undefined);
     assert.equal(futile(pod({}, locks('configmap:b'), 'after-exit')), undefined);
   });
@@ -82,6 +83,8 @@ describe('a hook that can never release', () => {
       volumes: [TOKEN_VOLUME, { name: 'legacy', secret: { secretName: 'legacy' } }],
     };
     assert.match(futile(pod(spec)), /^if app elects/);
+    assert.match(futile(pod(spec, locks('a@sidecar,b@app'))), /^b@app names no container with/);
+    assert.equal(futile(pod(spec, locks('a@sidecar'))), undefined);
     assert.match(byInject(pod(spec))[0].message, /\[hook-futile\]/);
     assert.equal(futile(pod(spec, { 'lease-handoff.io/container': 'sidecar' })), undefined);
   });
