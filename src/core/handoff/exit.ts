@@ -28,7 +28,9 @@ export function decideFor(
   if (refusal && (more.length > 0 || !isNews(refusal, claim))) return undefined;
   const verdict = decideExit(claim, sighting, now);
   if (!refusal || verdict?.action === 'wait') return verdict;
-  return verdict?.action === 'release' ? { action: 'keep', ...refusal } : undefined;
+  if (verdict?.action === 'release') return { action: 'keep', ...refusal };
+  // The evidence of exit can speak against a release too, and says more than a rival does.
+  return refusal.reason === 'rival-pod' ? verdict : undefined;
 }
 
 /** A lock that is none of the pod's business earns no Event. One that only lacks a setting does, when the pod ends. */
