@@ -1,5 +1,5 @@
 /**
- * `npm test`: runs every suite but `electors`, or those that are named.
+ * `npm test`: runs every suite but `electors` and `upgrade`, or those that are named.
  *
  *   test/run.ts [SUITE | FILE]... [--name PATTERN] [--no-install]
  */
@@ -33,6 +33,7 @@ const SUITES: Suite[] = [
   { name: 'cluster', concurrency: 3, values: 'cluster' },
   { name: 'disruptive', concurrency: 1, values: 'cluster' },
   { name: 'electors', concurrency: 1, values: 'electors', onlyIfNamed: true },
+  { name: 'upgrade', concurrency: 1, values: 'upgrade', onlyIfNamed: true },
   { name: 'chaos', command: [process.execPath, 'test/chaos/main.ts', '--short'], values: 'cluster' },
 ];
 

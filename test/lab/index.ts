@@ -18,6 +18,7 @@ export * from './policies.ts';
 export * from './pre-stop.ts';
 export * from './product-image.ts';
 export * from './product.ts';
+export * from './releases.ts';
 export * from './scene.ts';
 export * from './settings.ts';
 export * from './start.ts';

@@ -26,7 +26,7 @@ const appLayer = (): Promise<string> =>
     await cp(join(ROOT, 'package.json'), join(folder, 'app/package.json'));
   });
 
-const SHIM = 'usr/local/bin/lease-handoff-shim';
+export const SHIM = 'usr/local/bin/lease-handoff-shim';
 
 const shimLayer = (): Promise<string> =>
   cached('shim', hashOf(['shim/**', 'Dockerfile']), async (folder) => {

@@ -10,6 +10,7 @@ import { parseMetrics, type Metrics } from './metrics.ts';
 import { PodLogs, type LogLine } from './pod-logs.ts';
 import { callPod, isReady } from './pods.ts';
 import { buildProductImage, buildShimImage } from './product-image.ts';
+import type { ProductRelease } from './releases.ts';
 import { labPath, ROOT, type Json } from './settings.ts';
 import { until } from './wait.ts';
 
@@ -42,14 +43,20 @@ async function ensureCertificate(): Promise<string> {
   return file('ca.crt');
 }
 
+interface InstallOptions {
+  wait?: boolean;
+  /** An earlier release, in place of the working tree. */
+  release?: ProductRelease;
+}
+
 /** Installs or upgrades, from the working tree, with these values and no earlier ones. Returns when it works. */
-async function install(values: Json = {}, { wait = true } = {}): Promise<void> {
+async function install(values: Json = {}, { wait = true, release }: InstallOptions = {}): Promise<void> {
   const namespaces = [
     ...[PRODUCT, values.namespaces, values.configMapLocks, values.endpointsLocks],
     [values.targets, values.wake].flat().map((rule) => rule?.namespace),
   ];
   await Promise.all([...new Set(namespaces.flat())].filter(Boolean).map(ensureNamespace));
-  const [image, caBundle] = await Promise.all([buildProductImage(), ensureCertificate()]);
+  const [image, caBundle] = await Promise.all([release?.image ?? buildProductImage(), ensureCertificate()]);
   await loadImage(image);
   await loadImage(await buildShimImage());
 
@@ -57,10 +64,19 @@ async function install(values: Json = {}, { wait = true } = {}): Promise<void> {
   const base = {
     tls: { certManager: false, caBundle },
     podAnnotations: { build: hashOf([], ...image.layers) },
+    ...(release && { image: { tag: image.name.split(':')[1] } }),
   };
   writeFileSync(labPath('values.json'), JSON.stringify(values));
-  const release = ['upgrade', '--install', PRODUCT, CHART, '--namespace', PRODUCT, '--force-conflicts'];
-  await helm([...release, '--values', '-', '--values', labPath('values.json')], {
+  const upgrade = [
+    'upgrade',
+    '--install',
+    PRODUCT,
+    release?.chart ?? CHART,
+    '--namespace',
+    PRODUCT,
+    '--force-conflicts',
+  ];
+  await helm([...upgrade, '--values', '-', '--values', labPath('values.json')], {
     input: JSON.stringify(base),
   });
   if (wait) await ready();

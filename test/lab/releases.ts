@@ -1,0 +1,41 @@
+/** Earlier releases of the product, built from this repository's history. */
+import { cp, mkdir, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { cached } from './cache.ts';
+import { exec } from './exec.ts';
+import type { Image } from './images.ts';
+import { buildProductImage, SHIM } from './product-image.ts';
+import { ROOT } from './settings.ts';
+
+export interface ProductRelease {
+  chart: string;
+  image: Image;
+}
+
+/** A shallow clone lacks them. */
+export const hasCommit = (commit: string): Promise<boolean> =>
+  exec('git', ['cat-file', '-e', `${commit}^{commit}`]).then(
+    () => true,
+    () => false,
+  );
+
+/** Its own source and chart, on today's Node and npm packages. The image's tag is the commit. */
+export async function buildRelease(commit: string): Promise<ProductRelease> {
+  const folder = await cached('release', commit, async (out) => {
+    const [source, rootfs] = [join(out, 'source'), join(out, 'rootfs')];
+    await mkdir(source);
+    await exec('git', ['archive', '--output', join(out, 'source.tar'), commit]);
+    await exec('tar', ['--extract', '--file', join(out, 'source.tar'), '--directory', source]);
+    await symlink(join(ROOT, 'node_modules'), join(source, 'node_modules'));
+    const tsc = join(ROOT, 'node_modules/.bin/tsc');
+    await exec(tsc, ['--noCheck', '--outDir', join(rootfs, 'app/dist')], { cwd: source });
+    await cp(join(source, 'package.json'), join(rootfs, 'app/package.json'));
+    await exec(join(source, 'shim/build'), [join(rootfs, SHIM)]);
+  });
+  const today = await buildProductImage();
+  const layers = [...today.layers.slice(0, 1), join(folder, 'rootfs')];
+  return {
+    chart: join(folder, 'source/manifests/chart'),
+    image: { ...today, name: `lease-handoff:${commit}`, layers },
+  };
+}

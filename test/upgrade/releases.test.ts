@@ -1,0 +1,95 @@
+/** What an earlier release stored, and the shims that it put into pods, must work with today's, and the reverse. */
+import assert from 'node:assert/strict';
+import {
+  assertReleasedBeforeSigterm,
+  buildRelease,
+  deletePod,
+  hasCommit,
+  helm,
+  type Json,
+  labTest,
+  PRODUCT,
+  product,
+  until,
+} from '../lab/index.ts';
+
+/** One commit for each format version of Leader and Fence. */
+const RELEASES = { v1alpha1: '620fbeb' };
+
+for (const [format, commit] of Object.entries(RELEASES)) {
+  const skip = !(await hasCommit(commit)) && `this clone lacks commit ${commit}`;
+  labTest(
+    `an upgrade from ${format} in mid-handover loses nothing, and rolls back`,
+    { skip },
+    async (scene) => {
+      const { deploy, history, defer } = scene;
+      const values = product.values();
+      defer(() => product.install(values));
+      await product.uninstall();
+      await product.install(values, { release: await buildRelease(commit) });
+
+      const start = (name: string, more = {}) =>
+        deploy({
+          name,
+          locks: [name],
+          mode: 'pre-stop',
+          drain: 1,
+          flags: { 'write-every': '500ms' },
+          ...more,
+        });
+      const patch = ({ spec }) => void (spec.terminationGracePeriodSeconds = 600);
+      const [draining, idle, busy] = await Promise.all([
+        start('draining', { drain: 600, patch }),
+        start('idle'),
+        start('busy'),
+      ]);
+      const [{ leader: fenced }, { leader: oldShim }] = await Promise.all([
+        draining.settled(),
+        idle.settled(),
+      ]);
+      await deletePod(fenced);
+      await assertReleasedBeforeSigterm(history, fenced, 'draining');
+      const [entry, record] = [history.fenceEntry(fenced), history.leaderRecord(oldShim)];
+
+      const deleted: Json[] = [];
+      async function handOverDuring(change: Promise<unknown>): Promise<void> {
+        let done = false;
+        const loop = async () => {
+          while (!done) {
+            const { leader } = await busy.settled();
+            deleted.push(leader);
+            await deletePod(leader);
+            await busy.successor(leader);
+          }
+        };
+        const results = await Promise.allSettled([change.finally(() => (done = true)), loop()]);
+        for (const result of results) if (result.status === 'rejected') throw result.reason;
+      }
+
+      await handOverDuring(product.install(values));
+      assert.deepEqual(history.fenceEntry(fenced), entry);
+      await until('the old Leader to be known by a stamp', () => {
+        const { metadata, spec } = history.leaderRecord(oldShim);
+        assert.equal(metadata.uid, record.metadata.uid);
+        assert.partialDeepStrictEqual(spec, record.spec);
+        return spec.locks[0].knownBy === 'stamp';
+      });
+      assert.equal(oldShim.spec.initContainers[0].image, `lease-handoff:${commit}`);
+      await deletePod(oldShim);
+      await assertReleasedBeforeSigterm(history, oldShim, 'idle');
+
+      const waiting = await start('waiting', { annotations: { wait: '60s' } });
+      const { leader: newShim } = await waiting.settled();
+      await handOverDuring(
+        helm(['rollback', PRODUCT, '1', '--namespace', PRODUCT, '--force-conflicts']).then(product.ready),
+      );
+      assert.deepEqual(history.fenceEntry(fenced), entry);
+      await deletePod(newShim);
+      await assertReleasedBeforeSigterm(history, newShim, 'waiting');
+
+      await Promise.all([idle.gone(oldShim), waiting.gone(newShim), ...deleted.map((pod) => busy.gone(pod))]);
+      assert.ok(history.pod(fenced), 'The fenced leader did not outlast the rollback');
+      await history.assertOneWriter();
+    },
+  );
+}
