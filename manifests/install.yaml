@@ -719,6 +719,7 @@ webhooks:
       - name: stamp-would-change
         expression: >-
           oldObject == null
+          || oldObject.metadata.?labels[?'apiserver.kubernetes.io/identity'].hasValue()
           || object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != oldObject.metadata.?annotations[?'lease-handoff.io/holder'].orValue('')
           || object.metadata.?labels[?'lease-handoff.io/watched'].hasValue() != oldObject.metadata.?labels[?'lease-handoff.io/watched'].hasValue() && (object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != '' || (object.spec.?holderIdentity.orValue('') != '' && object.spec.?renewTime != oldObject.spec.?renewTime))
           || (object.spec.?holderIdentity.orValue('') != '' && object.spec.?renewTime != oldObject.spec.?renewTime) && (oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != ''

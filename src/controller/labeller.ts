@@ -28,6 +28,8 @@ export class Labeller {
   readonly #unwanted = new Map<string, number>();
   /** By Lease UID: a holder string that was found to name a pod, or to name none. */
   readonly #holders = new Map<string, { holder: string; namesPod: boolean }>();
+  /** By Lease UID: the pods that a stamp has shown not to be behind this holder string. It outlasts the label. */
+  readonly #ruledOut = new Map<string, { holder: string; pods: Set<string> }>();
   readonly #seekers = new Map<string, Pod[]>();
 
   constructor(context: Context) {
@@ -36,7 +38,8 @@ export class Labeller {
 
   /** Whether this change is the moment to label. Just after a renewal, the elector has most time for its 409. */
   mayLabel(before: Lock | undefined, after: Lock | undefined): boolean {
-    if (!after) for (const memory of [this.#unwanted, this.#holders]) memory.delete(before?.uid ?? '');
+    if (!after)
+      for (const memory of [this.#unwanted, this.#holders, this.#ruledOut]) memory.delete(before?.uid ?? '');
     if (!after || after.watched || after.renewedAt === before?.renewedAt) return false;
     // A first list shows every Lease as new, the long dead ones too.
     const isLive =
@@ -66,9 +69,22 @@ export class Labeller {
     if (!this.#canLabel(lease)) return false;
     if (await this.#anyMayWrite(this.#pointing(lease), lease)) return true;
     const isRenewed = Date.now() - (lease.renewals?.seenAt ?? 0) < (lease.durationSeconds ?? 0) * 1000;
-    const seekers = isRenewed && lease.stamp?.type !== 'pod' ? this.#seeking(lease) : [];
+    const seekers = isRenewed ? this.#notRuledOut(this.#seeking(lease), lease) : [];
     if (seekers.length === 0 || this.#known(lease) === true) return false;
     return (await this.#anyMayWrite(seekers, lease)) && !(await this.#namesPod(lease));
+  }
+
+  /** Without this memory, a stranger's Lease would get the label back as soon as it had lost it with its stamp. */
+  #notRuledOut(seekers: Pod[], { uid, holder, stamp }: Lock): Pod[] {
+    if (stamp?.type === 'pod') {
+      const others = seekers.map(({ metadata }) => metadata.uid).filter((each) => each !== stamp.writer);
+      this.#ruledOut.set(uid, { holder, pods: new Set(others) });
+      return [];
+    }
+    const known = this.#ruledOut.get(uid);
+    return known?.holder === holder
+      ? seekers.filter(({ metadata }) => !known.pods.has(metadata.uid))
+      : seekers;
   }
 
   async #anyMayWrite(pods: Pod[], lease: Lock): Promise<boolean> {

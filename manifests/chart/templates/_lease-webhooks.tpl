@@ -38,6 +38,7 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
     - name: stamp-would-change
       expression: >-
         oldObject == null
+        || oldObject.metadata.?labels[?'apiserver.kubernetes.io/identity'].hasValue()
         || object{{ $stamp }} != oldObject{{ $stamp }}
         || object{{ $watched }} != oldObject{{ $watched }} && (object{{ $stamp }} != '' || {{ $renews }})
         || {{ $renews }} && (oldObject{{ $offered }} != ''

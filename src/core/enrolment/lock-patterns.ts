@@ -45,7 +45,9 @@ export function containersOf(
   halves: LockId[],
 ): string[] {
   const own = locks.filter((pattern) => halves.some((half) => namesLock([pattern], ownNamespace, half)));
-  const named = own.flatMap((pattern) => pattern.container ?? []);
+  // An item that spells the name out overrides a star, also where it names no container.
+  const exact = own.filter(({ name }) => !name.includes('*'));
+  const named = (exact.length > 0 ? exact : own).flatMap((pattern) => pattern.container ?? []);
   if (named.length > 0) return named;
   const names = new Set(locks.map(({ namespace = ownNamespace, name }) => `${namespace}/${name}`));
   const isSingle = names.size === 1 && !locks.some(({ name }) => name.includes('*'));

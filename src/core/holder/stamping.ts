@@ -1,5 +1,6 @@
 /** What the Lease webhook makes of a write. It changes the write, and never refuses one. */
 import { editMetadata, WITHOUT_OFFER } from '../locks/edit.ts';
+import { API_SERVER_LABEL } from '../locks/read.ts';
 import { currentStamp, formatStamp, isWatched, offeredBy, soleWriter, type Stamp } from '../locks/stamp.ts';
 import { STAMP_ANNOTATION, WATCHED_LABEL } from '../names.ts';
 import type { Lease } from '../objects.ts';
@@ -29,9 +30,13 @@ export function stampWrite(write: LeaseWrite, hasEnded: (podUid: string) => bool
 
 /** A release, a mark or an edit by hand may not choose the stamp, nor bring one along with the label. */
 function withOldStamp({ old, lease }: LeaseWrite): Lease {
-  const kept =
-    old && isWatched(old) && isWatched(lease) ? old.metadata.annotations?.[STAMP_ANNOTATION] : null;
+  const kept = old && isSeen(old) && isSeen(lease) ? old.metadata.annotations?.[STAMP_ANNOTATION] : null;
   return editMetadata(lease, { annotations: { [STAMP_ANNOTATION]: kept ?? null } });
+}
+
+/** Whether the webhook's selector matches. While it does not, a writer can put any stamp on the Lease. */
+function isSeen(lease: Lease): boolean {
+  return isWatched(lease) && lease.metadata.labels?.[API_SERVER_LABEL] === undefined;
 }
 
 /** It restores the label too, which an elector that builds its Lease afresh for each write would drop. */
