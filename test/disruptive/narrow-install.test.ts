@@ -15,12 +15,14 @@ import {
   type Json,
   labPath,
   labTest,
+  openScene,
   path,
   PRODUCT,
   product,
   until,
 } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
+import { namesake, secretToken, twoElectors } from '../lab/mistaken-holders.ts';
 
 const values = product.values();
 after(() => product.install(values));
@@ -165,32 +167,47 @@ labTest(
   },
 );
 
-labTest('with preStop.enabled: false, no pod is changed and locks are released after exit', async (scene) => {
-  const { namespace, history } = scene;
-  await product.install({ preStop: { enabled: false }, replicas: 1 });
+labTest(
+  'with preStop.enabled: false, no pod is changed and locks are released after exit',
+  async (scene, t) => {
+    const { namespace, history } = scene;
+    await product.install({ preStop: { enabled: false }, replicas: 1 });
 
-  for (const resource of [
-    'mutatingwebhookconfigurations',
-    'validatingwebhookconfigurations',
-    'validatingadmissionpolicies',
-  ]) {
+    for (const resource of [
+      'mutatingwebhookconfigurations',
+      'validatingwebhookconfigurations',
+      'validatingadmissionpolicies',
+    ]) {
+      assert.deepEqual(
+        await api.list(`${path(resource)}?labelSelector=app.kubernetes.io/name%3D${PRODUCT}`),
+        [],
+      );
+    }
+    assert.equal(await isChanged(namespace), false);
+
+    const web = await scene.deploy({ mode: 'pre-stop', drain: 1 });
+    const { leader } = await web.settled();
+    await deletePod(leader);
+    await web.successor(leader);
+    await history.catchUp('leases');
     assert.deepEqual(
-      await api.list(`${path(resource)}?labelSelector=app.kubernetes.io/name%3D${PRODUCT}`),
-      [],
+      history.releases().map(({ by }) => by),
+      ['lease-handoff'],
     );
-  }
-  assert.equal(await isChanged(namespace), false);
+    assert.equal(history.fenced(leader), undefined);
+    await history.assertOneWriter();
 
-  const web = await scene.deploy({ mode: 'pre-stop', drain: 1 });
-  const { leader } = await web.settled();
-  await deletePod(leader);
-  await web.successor(leader);
-  await history.catchUp('leases');
-  assert.deepEqual(
-    history.releases().map(({ by }) => by),
-    ['lease-handoff'],
-  );
-  assert.equal(history.fenced(leader), undefined);
-  await history.assertOneWriter();
-  assert.deepEqual(await complaints(), []);
-});
+    // With no stamp, the rules by name must be safe by themselves.
+    const results = await Promise.allSettled(
+      [secretToken, namesake, twoElectors].map(async (arrangement) => {
+        await using own = await openScene(arrangement.name);
+        await arrangement(own).catch(async (error) => {
+          t.diagnostic(await own.evidence());
+          throw error;
+        });
+      }),
+    );
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+    assert.deepEqual(await complaints(), []);
+  },
+);

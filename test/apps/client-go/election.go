@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
 type election struct {
@@ -35,11 +34,7 @@ func (e *election) run(work context.Context) {
 
 	for work.Err() == nil {
 		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
-			Lock: &resourcelock.LeaseLock{
-				LeaseMeta:  e.lock,
-				Client:     e.client.CoordinationV1(),
-				LockConfig: resourcelock.ResourceLockConfig{Identity: e.identity},
-			},
+			Lock:            e.resourceLock(),
 			LeaseDuration:   e.leaseDuration,
 			RenewDeadline:   e.renewDeadline,
 			RetryPeriod:     e.retryPeriod,

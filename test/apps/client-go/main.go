@@ -26,7 +26,8 @@ func main() {
 	case len(args) == 2 && args[0] == "call":
 		call(args[1])
 	case len(args) > 0 && args[0] == "clear":
-		clearLocks(connect(), parseOptions(args[1:]))
+		opts := parseOptions(args[1:])
+		clearLocks(connect(opts), opts)
 	default:
 		run(parseOptions(args))
 	}
@@ -35,7 +36,7 @@ func main() {
 func run(opts options) {
 	sigterm := make(chan os.Signal, 1)
 	signal.Notify(sigterm, syscall.SIGTERM)
-	client := connect()
+	client := connect(opts)
 	go serve(opts.port)
 	log.Info("started", "identity", opts.identity)
 
@@ -45,7 +46,8 @@ func run(opts options) {
 	for _, lock := range opts.locks {
 		e := &election{client: client, options: opts, lock: lock}
 		elections = append(elections, e)
-		running.Go(func() { e.run(ctx) })
+		styles := map[string]func(context.Context){"client-go": e.run, "silent": e.resume, "heartbeat": e.beat}
+		running.Go(func() { styles[opts.style](ctx) })
 	}
 
 	<-sigterm
@@ -63,9 +65,13 @@ func run(opts options) {
 	exit(0)
 }
 
-func connect() *kubernetes.Clientset {
+func connect(opts options) *kubernetes.Clientset {
 	config := must(rest.InClusterConfig())
 	config.QPS = -1 // The default limit is below the rate of the writes.
+	config.UserAgent, config.Impersonate.UserName = opts.userAgent, opts.as
+	if opts.tokenFile != "" {
+		config.BearerToken, config.BearerTokenFile = "", opts.tokenFile
+	}
 	return must(kubernetes.NewForConfig(config))
 }
 

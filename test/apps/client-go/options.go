@@ -14,6 +14,8 @@ import (
 
 type options struct {
 	namespace, pod, identity                                   string
+	style, tokenFile, as, userAgent                            string
+	kinds                                                      map[string]string
 	locks                                                      []metav1.ObjectMeta
 	leaseDuration, renewDeadline, retryPeriod, drain, writeGap time.Duration
 	releaseOnCancel, exitOnLoss, standbyDrains                 bool
@@ -21,10 +23,10 @@ type options struct {
 }
 
 func parseOptions(args []string) options {
-	o := options{namespace: os.Getenv("POD_NAMESPACE"), pod: os.Getenv("POD_NAME")}
+	o := options{namespace: os.Getenv("POD_NAMESPACE"), pod: os.Getenv("POD_NAME"), kinds: map[string]string{}}
 	flags := flag.NewFlagSet("elector", flag.ExitOnError)
 	locks := flags.String("locks", "lock", "the Leases, each [namespace/]name, comma-separated")
-	identity := flags.String("identity", "{hostname}_{uuid}", "the holder string, with {hostname}, {pod}, {uuid}, {random} and {millis}")
+	identity := flags.String("identity", "{hostname}_{uuid}", "the holder string, with {hostname}, {pod}, {node}, {uuid}, {random} and {millis}")
 	flags.DurationVar(&o.leaseDuration, "lease-duration", 15*time.Second, "client-go's LeaseDuration")
 	flags.DurationVar(&o.renewDeadline, "renew-deadline", 10*time.Second, "client-go's RenewDeadline")
 	flags.DurationVar(&o.retryPeriod, "retry-period", 2*time.Second, "client-go's RetryPeriod")
@@ -34,10 +36,19 @@ func parseOptions(args []string) options {
 	flags.BoolVar(&o.exitOnLoss, "exit-on-loss", true, "exit when leadership is lost, rather than compete again")
 	flags.DurationVar(&o.writeGap, "write-every", 200*time.Millisecond, "the time between a leader's writes")
 	flags.IntVar(&o.port, "port", 8080, "the HTTP port; 0 takes any that is free")
+	flags.StringVar(&o.style, "style", "client-go", "how it uses the Lease: client-go, silent or heartbeat")
+	flags.StringVar(&o.tokenFile, "token-file", "", "a token to use in place of the pod's")
+	flags.StringVar(&o.as, "as", "", "a user to impersonate")
+	flags.StringVar(&o.userAgent, "user-agent", "", "the user agent, and so the field manager")
+	flags.Func("kind", "NAME=configmaps, endpoints or endpointsleases, for a lock that is no Lease", func(value string) error {
+		name, kind, _ := strings.Cut(value, "=")
+		o.kinds[name] = kind
+		return nil
+	})
 	_ = flags.Parse(args) // It exits on an error.
 
 	o.identity = strings.NewReplacer(
-		"{hostname}", must(os.Hostname()), "{pod}", o.pod, "{uuid}", uuid.NewString(),
+		"{hostname}", must(os.Hostname()), "{pod}", o.pod, "{node}", os.Getenv("NODE_NAME"), "{uuid}", uuid.NewString(),
 		"{random}", rand.String(10), "{millis}", strconv.FormatInt(time.Now().UnixMilli(), 10),
 	).Replace(*identity)
 	for lock := range strings.SplitSeq(*locks, ",") {

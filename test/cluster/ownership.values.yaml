@@ -1,0 +1,1 @@
+configMapLocks: [mixed-locks]
