@@ -1,9 +1,7 @@
 /** Getting a leader's Lease stamped, without which its hook neither releases nor offers. */
-import { api, until, type History, type Json } from '../lab/index.ts';
+import { api, type History, type Json } from '../lab/index.ts';
 
 export const WATCHED = { 'lease-handoff.io/watched': 'true' };
-export const stampOf = (lease: Json): string | undefined =>
-  lease.metadata.annotations?.['lease-handoff.io/holder'];
 
 /** A free Lease that has the label already, so that its first leader is stamped as it acquires, like every later one. */
 export const createWatchedLease = (namespace: string, name: string): Promise<Json> =>
@@ -17,10 +15,6 @@ export const createWatchedLease = (namespace: string, name: string): Promise<Jso
 /** Whether the controller knows by their stamps that the pod's locks are its own. */
 export const hasStamps = (history: History, pod: Json): boolean =>
   history.leaderRecord(pod)?.spec.locks.every(({ knownBy }: Json) => knownBy === 'stamp') ?? false;
-
-export async function awaitStamp(history: History, pod: Json): Promise<void> {
-  await until(`the stamp of ${pod.metadata.name}`, () => hasStamps(history, pod), { every: 250 });
-}
 
 /** The headers with which the administrator calls as a pod, for one that has no process. */
 export const asPod = ({ metadata, spec }: Json): Record<string, string> => ({

@@ -2,7 +2,6 @@
 import { accessSync, constants, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { Command } from 'commander';
-import { awaitStamp } from '../bench/stamps.ts';
 import { Handover } from '../lab/handover.ts';
 import {
   CLIENT_GO_TIMINGS,
@@ -39,9 +38,7 @@ async function play(progress: Progress): Promise<Story[]> {
   const { deploy, history, namespace } = await openScene('demo');
   const elect = async (title: string, name: string, ours?: ElectorOptions) => {
     const elector = await deploy({ ...APP, ...ours, name, locks: [name] });
-    const { leader } = await elector.settled();
-    if (ours) await awaitStamp(history, leader);
-    return { title, lock: name, leader };
+    return { title, lock: name, leader: (await elector.settled()).leader };
   };
   const elections = await Promise.all([
     elect('With lease-handoff', 'labelled', { mode: 'pre-stop', annotations: { wait: '90s' } }),

@@ -48,8 +48,8 @@ export function tell(title: string, history: History, handover: Handover): Story
   const seconds = ({ at }: { at: number }): number => (at - handover.startedAt) / 1000;
   const { old, next } = handover.writes();
   const [release, succession] = [handover.release(), handover.succession()];
-  const [last, first] = [old.at(-1), next[0]];
-  if (!last || !first) throw new Error(`${leader.metadata.name} has no successor`);
+  const { from, to } = handover.gap();
+  if (!succession) throw new Error(`${leader.metadata.name} has no successor`);
 
   const seen = {
     'rollout restart': { at: handover.startedAt },
@@ -58,7 +58,7 @@ export function tell(title: string, history: History, handover: Handover): Story
     fence: history.fenced(leader),
     [release?.by === 'lease-handoff' ? 'release after exit' : 'release']: release,
     SIGTERM: history.logged(leader, 'sigterm')[0],
-    'last accepted write': last,
+    'last accepted write': { at: from },
     'new leader': succession,
   };
   const refused = history.logged(leader, 'write-refused').filter(({ text }) => text.includes(FENCE_POLICY));
@@ -70,7 +70,7 @@ export function tell(title: string, history: History, handover: Handover): Story
     oldWrites: old.map(seconds),
     refusedWrites: refused.map(seconds),
     newWrites: next.map(seconds),
-    gap: { from: seconds(last), to: seconds(first) },
+    gap: { from: seconds({ at: from }), to: seconds({ at: to }) },
     overlaps: handover.overlaps(),
   };
 }

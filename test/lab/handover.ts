@@ -69,10 +69,18 @@ export class Handover {
     };
   }
 
-  /** Milliseconds from the old leader's last accepted write to its successor's first. NaN until there is one. */
-  gap(): number {
+  /** When the old leader's last accepted write was answered, and when its successor's first was. NaN for one that is missing. */
+  gap(): { from: number; to: number } {
     const { old, next } = this.writes();
-    return (next[0]?.at ?? NaN) - (old.at(-1)?.at ?? NaN);
+    return { from: this.#answeredAt(old.at(-1)), to: this.#answeredAt(next[0]) };
+  }
+
+  /** How many milliseconds the successor's winning try took: its read, and its write, which the webhook may have held. */
+  takeover(): number {
+    const [first] = this.writes().next;
+    const led = this.#loggedAt(first, ({ msg, term }) => msg === 'leading' && term === first?.term);
+    // client-go reads the clock for acquireTime at the start of a try.
+    return (led ?? NaN) - Date.parse(this.succession()?.object.spec.acquireTime);
   }
 
   /** Waits until the old leader has exited and its successor has written, so that `overlaps` is final. */
@@ -92,6 +100,20 @@ export class Handover {
   overlaps(): number {
     const { old, next } = this.writes();
     return twoWriters([...old, ...next]).length;
+  }
+
+  /** A busy watch delivers writes in bunches, which would make a short gap look like none. So the writer's own word comes first. */
+  #answeredAt(write: Write | undefined): number {
+    const isIt = ({ msg, revision }: Json): boolean =>
+      msg === 'write-accepted' && Number(revision) === write?.revision;
+    return this.#loggedAt(write, isIt) ?? write?.at ?? NaN;
+  }
+
+  /** The time that the pod behind this write gives in a line of its log. */
+  #loggedAt(write: Write | undefined, matches: (fields: Json) => boolean): number | undefined {
+    const pod = write && this.#history.changes('pods', write.pod).at(-1)?.object;
+    const line = pod && this.#history.logs(pod).find(({ fields }) => matches(fields));
+    return line && Date.parse(line.fields.time);
   }
 
   #isLater({ revision }: Change): boolean {

@@ -12,7 +12,7 @@ import {
   type History,
   type Json,
 } from '../../lab/index.ts';
-import { awaitStamp, createWatchedLease } from '../stamps.ts';
+import { createWatchedLease } from '../stamps.ts';
 import { openBenchScene } from '../part.ts';
 import { sampleOf, type Sample } from './sample.ts';
 import type { Scenario } from './scenarios.ts';
@@ -85,7 +85,6 @@ async function handOver(
 ): Promise<Handover> {
   const [lease, , retry] = scenario.timings;
   const { leader } = await elector.settled();
-  if (isHooked(way)) await awaitStamp(history, leader);
   // Without this, each end would come at the same point of the leader's renewals, and of a standby's sleep.
   await sleep(Math.random() * (scenario.replicas > 1 ? JITTER : 1) * retry * 1000);
   await turns.take(isHooked(way) ? QUIET_MS.hooked : QUIET_MS.unhooked, urgency);

@@ -25,13 +25,12 @@ export function sampleOf({ ending }: Scenario, way: Way, handover: Handover): Sa
   // In a rollout the old leader works on until the Deployment gets round to deleting it.
   const start = typeof ending === 'object' ? handover.deletion()?.at : handover.startedAt;
   const since = (change?: { at: number }): number => ((change?.at ?? NaN) - (start ?? NaN)) / 1000;
-  const [release, succession] = [handover.release(), handover.succession()];
+  const [release, gap] = [handover.release(), handover.gap()];
   return {
     way,
-    newLeader: since(succession),
-    gap: handover.gap() / 1000,
-    // client-go reads the clock for acquireTime just before it reads and writes the Lease.
-    takeover: ((succession?.at ?? NaN) - Date.parse(succession?.object.spec.acquireTime)) / 1000,
+    newLeader: since(handover.succession()),
+    gap: (gap.to - gap.from) / 1000,
+    takeover: handover.takeover() / 1000,
     gone: ((handover.removal()?.at ?? NaN) - handover.startedAt) / 1000,
     offered: handover.offer() !== undefined,
     release: release && since(release),

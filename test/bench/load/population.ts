@@ -5,6 +5,7 @@ import {
   path,
   podPath,
   sleep,
+  stampOf,
   supportingObjects,
   until,
   workloadObject,
@@ -12,12 +13,6 @@ import {
   type Scene,
 } from '../../lab/index.ts';
 import { asPod, WATCHED } from '../stamps.ts';
-
-/** For each pod: the Leases that it holds, and those that belong to no enrolled pod. */
-export interface Share {
-  held: number;
-  strangers: number;
-}
 
 const CALLS_AT_ONCE = 8;
 
@@ -30,8 +25,8 @@ function inParallel(worker: () => Promise<void>): Promise<unknown> {
 export class Population {
   pods = 0;
   readonly #namespace: string;
-  /** Each with the headers of its holder's calls. */
-  readonly #leases: { name: string; headers: Record<string, string> }[] = [];
+  /** For each Lease, the headers of its holder's calls. */
+  readonly #callers: Record<string, string>[] = [];
   #renewals = 0;
 
   static async create({ namespace, defer }: Scene): Promise<Population> {
@@ -56,23 +51,20 @@ export class Population {
   }
 
   get leases(): number {
-    return this.#leases.length;
+    return this.#callers.length;
   }
 
-  async growTo(pods: number, { held, strangers }: Share): Promise<void> {
+  /** Each new pod holds one Lease. */
+  async growTo(pods: number): Promise<void> {
     await inParallel(async () => {
-      while (this.pods < pods) {
-        const pod = await this.addPod();
-        for (let i = 0; i < held + strangers; i++) await this.#addLease(i < held ? pod : undefined);
-      }
+      while (this.pods < pods) await this.#addLease(await this.addPod());
     });
   }
 
-  /** Gives the pod that many more Leases. */
-  async addLeases(pod: Json, count: number): Promise<void> {
-    let added = 0;
+  /** Adds Leases until there are that many. Without a holder they belong to no pod. */
+  async fillTo(leases: number, holder?: Json): Promise<void> {
     await inParallel(async () => {
-      while (added++ < count) await this.#addLease(pod);
+      while (this.leases < leases) await this.#addLease(holder);
     });
   }
 
@@ -85,14 +77,17 @@ export class Population {
     await inParallel(async () => {
       for (let due; (due = claimed++ / perSecond) < seconds && elapsed() < seconds; renewed++) {
         if (due > elapsed()) await sleep((due - elapsed()) * 1000);
-        const lease = this.#leases[this.#renewals++ % this.leases];
-        await api.call('PATCH', path('leases', this.#namespace, lease?.name), {
-          body: { spec: { renewTime: microTime() } },
-          headers: { ...lease?.headers, 'content-type': 'application/merge-patch+json' },
-        });
+        await this.#renew(this.#renewals++ % this.leases);
       }
     });
     return renewed;
+  }
+
+  #renew(index: number): Promise<Json> {
+    return api.call('PATCH', path('leases', this.#namespace, `lock-${index}`), {
+      body: { spec: { renewTime: microTime() } },
+      headers: { ...this.#callers[index], 'content-type': 'application/merge-patch+json' },
+    });
   }
 
   #pod(name: string): Json {
@@ -132,9 +127,10 @@ export class Population {
 
   /** A pod's Lease is as the controller would leave it: labelled, and stamped by a write of that pod. */
   async #addLease(holder?: Json): Promise<void> {
-    const name = `lock-${this.leases}`;
+    const index = this.leases;
+    const name = `lock-${index}`;
     const headers = holder ? asPod(holder) : {};
-    this.#leases.push({ name, headers });
+    this.#callers.push(headers);
     const body = {
       apiVersion: 'coordination.k8s.io/v1',
       kind: 'Lease',
@@ -146,6 +142,9 @@ export class Population {
         renewTime: microTime(),
       },
     };
-    await api.call('POST', path('leases', this.#namespace), { body, headers });
+    const lease = await api.call('POST', path('leases', this.#namespace), { body, headers });
+    // A busy webhook misses some writes. A stamp that came during the measurement would cost writes of the controller.
+    if (holder && !stampOf(lease))
+      await until(`the stamp of ${name}`, async () => stampOf(await this.#renew(index)));
   }
 }

@@ -7,7 +7,7 @@ import { openBenchScene, type Part } from '../part.ts';
 import { atMost, count, megabytes, percent, times } from '../report/report.ts';
 
 /** One Lease in five has an enrolled holder. */
-const SHARE = { held: 1, strangers: 4 };
+const LEASES_PER_POD = 5;
 
 async function leaders(): Promise<number> {
   const { items, metadata } = await api.get(`${path('leaders')}?limit=1`);
@@ -33,11 +33,14 @@ export const controller: Part = {
     );
 
     const at = async (size: number): Promise<Level> => {
-      await population.growTo(size, SHARE);
+      await population.growTo(size);
       await until(`${size} Leader objects`, async () => (await leaders()) === size, {
         every: 1000,
         timeout: 180_000,
       });
+      // While any pod holds nothing by name, the controller would label the strangers' Leases as perhaps that pod's.
+      await awaitQuiet(writes);
+      await population.fillTo(size * LEASES_PER_POD);
       await awaitQuiet(writes);
       log(`renewing ${count(population.leases)} Leases`);
       return measure(population, writes, seconds);

@@ -20,7 +20,7 @@ export const manyLocks: Part = {
       (await api.find(path('leaders', '', pod.metadata.uid)))?.spec.locks.length;
 
     const at = async (size: number): Promise<Level> => {
-      await population.addLeases(pod, size - population.leases);
+      await population.fillTo(size, pod);
       await until(`a Leader with ${size} locks`, async () => (await recorded()) === size, { every: 1000 });
       await awaitQuiet(writes);
       log(`renewing ${count(size)} Leases`);

@@ -1,10 +1,10 @@
 /** What the stamp costs a leader that only renews, and a node. */
-import { api, NODE_NAME, path, product, until } from '../../lab/index.ts';
+import { api, NODE_NAME, path, product, stampOf, until } from '../../lab/index.ts';
 import { admissionSwitch, POLICIES, WEBHOOKS } from '../load/admission-switch.ts';
 import { timeWrites, tokenOf } from '../load/writer.ts';
 import { openBenchScene, type Part } from '../part.ts';
 import { atMost, count, milliseconds, times } from '../report/report.ts';
-import { awaitStamp, createWatchedLease, stampOf, WATCHED } from '../stamps.ts';
+import { createWatchedLease, WATCHED } from '../stamps.ts';
 import { interleave, median, most, quantile } from '../statistics.ts';
 
 const HEARTBEAT = path('leases', 'kube-node-lease', NODE_NAME);
@@ -33,7 +33,7 @@ async function stamps(namespace: string): Promise<boolean> {
     { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec },
     '?dryRun=All',
   );
-  return stampOf(lease) !== undefined;
+  return stampOf(lease) !== '';
 }
 
 async function awaitHeartbeat(): Promise<void> {
@@ -56,7 +56,6 @@ export const renewal: Part = {
       flags: { 'write-every': '1s' },
     });
     const { leader } = await elector.settled();
-    await awaitStamp(history, leader);
     // Its watch would be sent every write.
     history.stop();
     // A counter that missed even this call would make its zeros worthless.
@@ -81,7 +80,7 @@ export const renewal: Part = {
       await setProduct(each.on);
       each.reviews += await reviewsDuring(async () => each.latencies.push(...(await timeWrites(job))));
       const lease = await api.get(job.path);
-      if (!stampOf(lease)?.startsWith(leader.metadata.uid))
+      if (!stampOf(lease).startsWith(leader.metadata.uid))
         throw new Error('The Lease lost its stamp during a measurement');
     }
     return {
