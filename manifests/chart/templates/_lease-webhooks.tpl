@@ -9,6 +9,10 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
 {{- $watched := ".metadata.?labels[?'lease-handoff.io/watched'].hasValue()" }}
 {{- $offered := ".metadata.?labels[?'lease-handoff.io/offered'].orValue('')" }}
 {{- $renews := printf "(%s != '' && object.spec.?renewTime != oldObject.spec.?renewTime)" $holder }}
+{{- $wasOffered := printf "(oldObject%s != '' && oldObject.spec.?leaseDurationSeconds.orValue(0) > 1)" $offered }}
+{{- $beforeUntil := "object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('')" }}
+{{- /* A release has overtaken the write. One by the app itself leaves the label on the Lease. */}}
+{{- $readOffer := printf "object%s != '' && object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion" $offered }}
 {{- /* As isBid in src/core/offer/bid.ts. After `until` the gate is open, and a hung webhook must not hold anybody up. */}}
 {{- $isBid := join " && " (list
   "oldObject != null"
@@ -16,10 +20,7 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
   (printf "%s != ''" $holder)
   "object.spec.?acquireTime != oldObject.spec.?acquireTime"
   (printf "!(%s in [oldObject%s, object%s])" $writer $offered $offered)
-  (printf "(oldObject%s != '' && oldObject.spec.?leaseDurationSeconds.orValue(0) > 1" $offered)
-  (printf "object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('') || oldObject%s == ''" $offered)
-  (printf "object%s != ''" $offered)
-  "object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion)") }}
+  (printf "(%s ? %s : %s)" $wasOffered $beforeUntil $readOffer)) }}
 # Holds a successor's write to an offered Lease until the old leader is fenced or dead. It must come first.
 - name: hand-over.lease-handoff.io
   {{- include "lease-handoff.leaseWebhook" (list . "/hand-over" "UPDATE") | nindent 2 }}

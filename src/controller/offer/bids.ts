@@ -46,7 +46,10 @@ export class Bids {
     const old = this.#context.cache.locks.observed(readLease(bid.old));
     if (await this.#isLeaving(bid.writer, bidder)) return bid.lease;
     // Without an offer, the lock was released while an earlier call held this same write.
-    return old.offer !== 'open' || (await this.#makeWay(old, deadline)) ? signOff(bid) : bid.lease;
+    if (old.offer === 'open' && !(await this.#makeWay(old, deadline))) return bid.lease;
+    // A drain can last long enough for the bidder to be deleted too.
+    const known = this.#context.cache.pods.get(bid.writer);
+    return known && isDeleting(known.pod) ? bid.lease : signOff(bid);
   }
 
   /** A standby that is being deleted too would only take the lock away with it. */

@@ -72,7 +72,7 @@ export class Offers {
     if (failure || !(await this.#prove(uid, deadline))) return false;
 
     for (const other of cache.locks.offered()) {
-      if (other.stamp?.writer !== uid || other.uid === wanted.uid) continue;
+      if (other.offer !== 'open' || other.stamp?.writer !== uid || other.uid === wanted.uid) continue;
       this.#standing.set(lockKey(other), { ...this.#standing.get(lockKey(other)), endedAt: 0 });
       this.queue.add(lockKey(other));
     }
