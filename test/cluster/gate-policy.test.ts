@@ -115,6 +115,12 @@ describe('the gate refuses', () => {
 
   refuses('its old leader has not been stopped', {
     "another pod's acquisition": { spec: take },
+    'a second elector in the offering pod': { spec: take, by: LEADER },
+    'the same, once the webhook has dropped the offer from its write': {
+      ...withoutOffer,
+      spec: take,
+      by: LEADER,
+    },
     'an acquisition by a caller that is no pod': { spec: take, by: null },
     'the same, if the label is empty': { old: { labels: { offered: '' } }, spec: take, by: null },
     'an acquisition whose holder was absent, not blank': {
@@ -167,7 +173,6 @@ describe('the gate lets through', () => {
   const cases: Record<string, Case> = {
     'the offer': { old: { ...withoutOffer, spec: restore }, ...OFFER, by: LEADER },
     "the offering pod's retake": { spec: { ...take, ...restore }, by: LEADER },
-    'its next run, under another holder string': { ...withoutOffer, spec: take, by: LEADER },
     'a rewritten retake': {
       annotations: { until: JUST_AFTER },
       spec: { renewTime: JUST_BEFORE },

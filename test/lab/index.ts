@@ -12,6 +12,7 @@ export * from './images.ts';
 export * from './lab-test.ts';
 export * from './metrics.ts';
 export * from './offer.ts';
+export * from './outage.ts';
 export * from './pod-logs.ts';
 export * from './pods.ts';
 export * from './policies.ts';
