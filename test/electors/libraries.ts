@@ -22,22 +22,34 @@ export interface Library {
   loses: 'at-next-renewal' | 'at-renew-deadline';
   /** The log line that says so, if it is not the app's `lost`. The app then drains to the end. */
   lossInShutdown?: string;
+  /** As a leader it takes a blank lock back and works on, so with `wait` its lock is offered. */
+  offers?: true;
+  /** As a standby it tries for an offered lock. */
+  asks?: true;
 }
 
 export const LIBRARIES = {
-  'client-go': { image: () => electorImage(), clear: 'blank', loses: 'at-renew-deadline' },
+  'client-go': {
+    image: () => electorImage(),
+    clear: 'blank',
+    loses: 'at-renew-deadline',
+    offers: true,
+    asks: true,
+  },
   'controller-runtime': {
     image: () => appImage('controller-runtime'),
     clear: 'blank',
     loses: 'at-renew-deadline',
     lossInShutdown: 'error received after stop sequence was engaged',
+    offers: true,
+    asks: true,
   },
   'the official Java client': {
     image: () => appImage('java-official'),
     clear: 'remove',
     loses: 'at-renew-deadline',
   },
-  fabric8: { image: () => appImage('java-fabric8'), clear: 'blank', loses: 'at-next-renewal' },
+  fabric8: { image: () => appImage('java-fabric8'), clear: 'blank', loses: 'at-next-renewal', asks: true },
   'the Python client': { image: () => appImage('python'), clear: 'remove', loses: 'at-renew-deadline' },
 } satisfies Record<string, Library>;
 
