@@ -1,12 +1,13 @@
-import express, { type ErrorRequestHandler, type Express, type RequestHandler } from 'express';
+import express, { type Express, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import { Histogram, type Registry } from 'prom-client';
 import type { ShimImage } from '../core/inject/delivery.ts';
 import { explain } from '../core/reasons/index.ts';
-import { jsonBody } from './body.ts';
+import { type Body, readBody } from './body.ts';
 import { mutate, observeDelete, type PodDeleteListener } from './handlers.ts';
+import { Intake } from './intake.ts';
 import { handOver, type LeaseAdmission, stamp } from './leases.ts';
-import { type AdmissionRequest, type Handler, readReview, writeReview } from './review.ts';
+import { type AdmissionRequest, type Handler, readReview, readUid, writeReview } from './review.ts';
 
 export interface AppOptions {
   shim: ShimImage;
@@ -20,8 +21,16 @@ export interface AppOptions {
 interface Route {
   name: string;
   handler: Handler;
-  /** What the caller is told if the handler throws. */
+  /** What the caller is told if the handler throws, or there is no room for the review. */
   failureWarnings: string[];
+}
+
+interface Reply {
+  /** For the metric. */
+  result: string;
+  status: number;
+  /** An AdmissionReview if the status is 200, and otherwise a line of text. */
+  body: string;
 }
 
 export function createApp({ shim, log, registry, onPodDelete, leases }: AppOptions): Express {
@@ -41,61 +50,72 @@ export function createApp({ shim, log, registry, onPodDelete, leases }: AppOptio
     routes.push({ name: 'hand-over', handler: handOver(leases), failureWarnings: [] });
   }
   const app = express().disable('x-powered-by').disable('etag');
-  for (const route of routes) app.post(`/${route.name}`, serve(route, log, duration));
-  return app.use(refuse(log));
+  const intake = new Intake();
+  for (const route of routes) app.post(`/${route.name}`, serve(route, intake, log, duration));
+  return app;
 }
 
-function serve(route: Route, log: Logger, duration: Histogram): RequestHandler {
-  const parse = jsonBody();
-  return (request, response, next) => {
+function serve(route: Route, intake: Intake, log: Logger, duration: Histogram): RequestHandler {
+  return (request, response) => {
     const started = performance.now();
-    parse(request, response, (error: unknown) => {
-      const review = error ? undefined : readReview(request.body);
-      const count = (result: string): void =>
-        duration.observe({ route: route.name, result }, (performance.now() - started) / 1000);
+    const send = ({ result, status, body }: Reply): void => {
+      response.statusCode = status;
+      response.setHeader('Content-Type', status === 200 ? 'application/json' : 'text/plain').end(body);
+      duration.observe({ route: route.name, result }, (performance.now() - started) / 1000);
+    };
+    readBody(request, intake, (body) => {
+      const review = body.state === 'parsed' ? readReview(body.json) : undefined;
       if (!review) {
-        next(error ?? new Error('the body is not an admission.k8s.io/v1 AdmissionReview in JSON'));
-        count('bad-request');
+        send(body.state === 'shed' ? letPass(route, body.head, log) : refuse(route, body, log));
         return;
       }
-      const timeoutMs = Math.min(Number(/[?&]timeout=(\d+)s/.exec(request.url)?.[1] ?? 10), 30) * 1000;
-      void answer(route, review, timeoutMs, log).then(({ result, body }) => {
-        response.setHeader('Content-Type', 'application/json').end(body);
-        count(result);
-      });
+      // The reviews that are ready are all decided first. Answers that are written in a row cost far less CPU.
+      void answer(route, review, timeoutOf(request.url), log).then((reply) => setImmediate(send, reply));
     });
   };
 }
 
+/** How long the API server says that it will wait. */
+function timeoutOf(url: string): number {
+  return Math.min(Number(/[?&]timeout=(\d+)s/.exec(url)?.[1] ?? 10), 30) * 1000;
+}
+
 /**
  * `failurePolicy: Ignore` would admit the pod after a failed call too, but would tell its creator nothing.
- * Encoding can throw as well, since a patch copies values from the pod, and express would not catch that.
+ * Encoding can throw as well, since a patch copies values from the pod.
  */
 async function answer(
   route: Route,
   request: AdmissionRequest,
   timeoutMs: number,
   log: Logger,
-): Promise<{ result: string; body: string }> {
+): Promise<Reply> {
   try {
     const verdict = await route.handler(request, timeoutMs);
-    return { result: verdict.result, body: writeReview(request.uid, verdict) };
+    return { result: verdict.result, status: 200, body: writeReview(request.uid, verdict) };
   } catch (err) {
     log.error({ err, route: route.name, namespace: request.namespace }, 'allowed a request unchanged');
-    return { result: 'error', body: writeReview(request.uid, { warnings: route.failureWarnings }) };
+    return {
+      result: 'error',
+      status: 200,
+      body: writeReview(request.uid, { warnings: route.failureWarnings }),
+    };
   }
 }
 
-function refuse(log: Logger): ErrorRequestHandler {
-  return (error: Error & { status?: number; type?: string }, request, response, next) => {
-    if (response.headersSent) {
-      next(error);
-      return;
-    }
-    // The parser's own message quotes the body, and a pod's environment can hold secrets.
-    const cause = error.type === 'entity.parse.failed' ? 'the body is not JSON' : error.message;
-    const status = error.status ?? 400;
-    log.warn({ path: request.path, status, cause }, 'refused a request');
-    response.status(status).type('text').send(`${cause}\n`);
-  };
+/** An answer must echo the UID. If that is not at the start, the call fails, which `Ignore` takes as a pass too. */
+function letPass(route: Route, head: string, log: Logger): Reply {
+  const [result, cause, uid] = ['overloaded', 'too many bytes of reviews are in flight', readUid(head)];
+  log.warn({ route: route.name, cause }, 'allowed a request unchanged');
+  if (uid === undefined) return { result, status: 503, body: `${cause}\n` };
+  return { result, status: 200, body: writeReview(uid, { warnings: route.failureWarnings }) };
+}
+
+function refuse(route: Route, body: Body, log: Logger): Reply {
+  const { status, cause } =
+    body.state === 'refused'
+      ? body
+      : { status: 400, cause: 'the body is not an admission.k8s.io/v1 AdmissionReview in JSON' };
+  log.warn({ path: `/${route.name}`, status, cause }, 'refused a request');
+  return { result: 'bad-request', status, body: `${cause}\n` };
 }

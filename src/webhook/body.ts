@@ -1,4 +1,5 @@
-import express, { type RequestHandler } from 'express';
+import type { IncomingMessage } from 'node:http';
+import { type Intake, SMALL_BYTES } from './intake.ts';
 
 /** Two objects of 3 MiB, the most that the API server takes, and 1 MiB for the envelope. */
 const MAX_REVIEW_BYTES = 7 * 2 ** 20;
@@ -12,33 +13,93 @@ const MAX_DEPTH = 100;
  */
 const MAX_VALUES = 750_000;
 
-/** A body up to this size cannot take much memory in any shape, and nearly every review is smaller. */
-const HARMLESS_BYTES = 64 * 2 ** 10;
+/** The API server writes a review's UID within this many bytes of its start. */
+const HEAD_BYTES = 256;
 
 const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = Buffer.from('"\\,[]{}');
 
-/** Parses a JSON body, or fails with an error whose `status` is 4xx. */
-export function jsonBody(): RequestHandler {
-  const parse: RequestHandler = express.json({ limit: MAX_REVIEW_BYTES, inflate: false, verify });
-  return (request, response, next) => {
-    // The parser would wait for the whole body before it refused it.
-    if (Number(request.headers['content-length']) > MAX_REVIEW_BYTES) {
-      next(refusal(413, `the body is over ${MAX_REVIEW_BYTES} bytes`));
-    } else {
-      parse(request, response, next);
+export type Body =
+  | { state: 'parsed'; json: unknown }
+  /** There was no room for it. Only its beginning is known, and the rest is thrown away as it arrives. */
+  | { state: 'shed'; head: string }
+  /** `cause` never quotes the body, since a pod's environment can hold secrets. */
+  | { state: 'refused'; status: number; cause: string };
+
+/**
+ * Calls `use` once, unless the caller hangs up first. What `use` does with a large body before it returns counts
+ * as that body's work, and it must not throw.
+ */
+export function readBody(request: IncomingMessage, intake: Intake, use: (body: Body) => void): void {
+  const refusal = judgeHeaders(request);
+  if (refusal) {
+    discard(request);
+    use(refusal);
+    return;
+  }
+  // The API server always gives the length. A body without one may turn out to be large.
+  const announced = Number(request.headers['content-length'] ?? NaN);
+  const lane = announced <= SMALL_BYTES ? intake.small : intake.large;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  const take = (): Buffer[] => {
+    request.off('data', onData).off('end', onEnd).off('error', take);
+    lane.add(-size);
+    size = 0;
+    return chunks.splice(0);
+  };
+  const onData = (chunk: Buffer): void => {
+    chunks.push(chunk);
+    size += chunk.length;
+    lane.add(chunk.length);
+    if (size > MAX_REVIEW_BYTES) {
+      take();
+      discard(request);
+      use(TOO_LARGE);
+    } else if (size >= HEAD_BYTES && !lane.hasRoomFor(announced > size ? announced - size : 0)) {
+      discard(request);
+      use({ state: 'shed', head: Buffer.concat(take(), HEAD_BYTES).toString() });
     }
   };
+  const onEnd = (): void => {
+    if (size <= SMALL_BYTES) use(parse(take()));
+    else intake.inTurn(() => use(parse(take())));
+  };
+  request.on('data', onData).on('end', onEnd).on('error', take);
 }
 
-function verify(_request: unknown, _response: unknown, body: Buffer, encoding: string): void {
-  if (encoding !== 'utf-8') throw refusal(415, 'the body is not UTF-8');
-  if (body.length > HARMLESS_BYTES && !isModest(body)) {
-    throw refusal(413, `the body has over ${MAX_VALUES} values, or is nested over ${MAX_DEPTH} deep`);
+/**
+ * Reads the rest, so that the caller is not cut off before it has read the answer. It yields after each chunk,
+ * since Node would otherwise decrypt up to 2 MiB of every such connection before it got to a small review.
+ */
+function discard(request: IncomingMessage): void {
+  request.on('data', () => {
+    request.pause();
+    setImmediate(() => request.resume());
+  });
+}
+
+const refused = (status: number, cause: string): Body => ({ state: 'refused', status, cause });
+const TOO_LARGE = refused(413, `the body is over ${MAX_REVIEW_BYTES} bytes`);
+
+function judgeHeaders({ headers }: IncomingMessage): Body | undefined {
+  const { 'content-type': type = '', 'content-encoding': encoding = 'identity' } = headers;
+  if (Number(headers['content-length']) > MAX_REVIEW_BYTES) return TOO_LARGE;
+  if (!/^application\/json\s*(;|$)/i.test(type))
+    return refused(400, 'the body is not of the type application/json');
+  if (/;\s*charset=(?!"?utf-8\b)/i.test(type)) return refused(415, 'the body is not UTF-8');
+  return encoding.toLowerCase() === 'identity' ? undefined : refused(415, 'the body is compressed');
+}
+
+function parse(chunks: Buffer[]): Body {
+  const bytes = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+  if (bytes.length > SMALL_BYTES && !isModest(bytes)) {
+    return refused(413, `the body has over ${MAX_VALUES} values, or is nested over ${MAX_DEPTH} deep`);
   }
-}
-
-function refusal(status: number, message: string): Error {
-  return Object.assign(new Error(message), { status });
+  try {
+    return { state: 'parsed', json: JSON.parse(bytes.toString()) };
+  } catch {
+    return refused(400, 'the body is not JSON');
+  }
 }
 
 function isModest(json: Buffer): boolean {

@@ -45,19 +45,23 @@ export function readReview(body: unknown): AdmissionRequest | undefined {
   return review.safeParse(body).data?.request;
 }
 
+/** The UID of a review of which only the beginning is known. It is the first field that the API server writes. */
+export function readUid(head: string): string | undefined {
+  return /^\s*\{[^{]*"request":\s*\{\s*"uid":\s*"([\w-]+)"/.exec(head)?.[1];
+}
+
 export function isAboutPod(request: AdmissionRequest, operation: 'CREATE' | 'DELETE'): boolean {
   return request.operation === operation && (request.kind?.kind ?? 'Pod') === 'Pod';
 }
 
+/** It is joined by hand, so that the patch, which is most of it, is not scanned again for what to escape. */
 export function writeReview(uid: string, { patch = [], warnings = [] }: Omit<Verdict, 'result'>): string {
-  const response = {
-    uid,
-    allowed: true,
-    patchType: patch.length > 0 ? 'JSONPatch' : undefined,
-    patch: patch.length > 0 ? Buffer.from(JSON.stringify(patch)).toString('base64') : undefined,
-    warnings: warnings.length > 0 ? warnings.map(fitWarning) : undefined,
-  };
-  return JSON.stringify({ apiVersion: API_VERSION, kind: KIND, response });
+  let fields = `"uid":${JSON.stringify(uid)},"allowed":true`;
+  if (patch.length > 0) {
+    fields += `,"patchType":"JSONPatch","patch":"${Buffer.from(JSON.stringify(patch)).toString('base64')}"`;
+  }
+  if (warnings.length > 0) fields += `,"warnings":${JSON.stringify(warnings.map(fitWarning))}`;
+  return `{"apiVersion":"${API_VERSION}","kind":"${KIND}","response":{${fields}}}`;
 }
 
 /** A warning quotes names that are not yet validated, and one with a control character is dropped. */

@@ -7,6 +7,7 @@ import { after, test } from 'node:test';
 import request from 'supertest';
 import { container, pod } from '../core/inject/pods.ts';
 import { review } from './reviews.ts';
+import { upload } from './upload.ts';
 
 const LIMIT = 7 * 2 ** 20;
 const HEAP_MIB = 96;
@@ -56,6 +57,24 @@ test('a chunked body is held to the limit too', async () => {
   call.write(' '.repeat(LIMIT));
   call.end('{}');
   assert.equal((await once(call, 'response'))[0].resume().statusCode, 413);
+});
+
+test('32 reviews of 2.7 MiB at once are all allowed, some with the hook, and small ones lose nothing', async () => {
+  const env = Array.from({ length: 46_000 }, (_, i) => ({
+    name: `VAR_${100_000 + i}`,
+    value: 'x'.repeat(28),
+  }));
+  const large = JSON.stringify(review({ object: pod({ containers: [container('app', { env })] }) }));
+  // Each connection sends all but the last byte before any finishes.
+  const uploads = Array.from({ length: 32 }, () => upload(url, large, large.length - 1));
+  await Promise.all(uploads.map(({ sent }) => sent));
+  for (const { finish } of uploads) finish();
+  assert.equal((await post(holding('null')).expect(200)).body.response.patchType, 'JSONPatch');
+  const answers = await Promise.all(uploads.map(({ answer }) => answer));
+  assert.deepEqual(
+    new Set(answers.map(({ response: { uid, allowed, patchType } }) => [uid, allowed, patchType].join())),
+    new Set(['uid-1,true,JSONPatch', 'uid-1,true,']),
+  );
 });
 
 test('after all that it still serves', async () => {
