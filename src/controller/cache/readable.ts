@@ -23,12 +23,13 @@ export class ReadableNamespaces {
   }
 
   /**
-   * The same API, but it gives no object of a namespace that is not readable. Every fence and release begins
-   * with an uncached read, so none rests on a partial view. A 404 still says that an object is gone.
+   * The same API, but it gets no object of a namespace that is not readable. Every fence and release begins with
+   * such a read, so none rests on a partial view. A 404 still says that an object is gone, and a list still
+   * works, since a rival that it shows can only prevent a release.
    */
   confine(api: Api): Api {
     return api.withReadCheck((path) => {
-      const [, namespace] = /\/namespaces\/([^/]+)\//.exec(path) ?? [];
+      const [, namespace] = /\/namespaces\/([^/]+)\/[^/]+\/./.exec(path) ?? [];
       if (namespace === undefined || this.has(namespace)) return;
       throw new ApiError(403, `the namespace ${namespace} is set aside until all its watches are allowed`);
     });

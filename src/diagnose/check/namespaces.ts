@@ -4,7 +4,16 @@ import { PRODUCT } from '../../core/names.ts';
 import type { Stored } from '../../core/objects.ts';
 import { accountMay } from '../../kube/access.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import { CONFIG_MAPS, groupOf, LEASES, NAMESPACES, pathOf, PODS, type Resource } from '../../kube/paths.ts';
+import {
+  CONFIG_MAPS,
+  ENDPOINTS,
+  groupOf,
+  LEASES,
+  NAMESPACES,
+  pathOf,
+  PODS,
+  type Resource,
+} from '../../kube/paths.ts';
 import { count, some } from '../text.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
@@ -19,14 +28,15 @@ export async function checkNamespaces(context: Context): Promise<Verdict> {
     : ok(`the controller may watch the ${count(watched.size, 'namespace')} that its settings name`);
 }
 
-function watchedByNamespace({ namespaces, configMapLocks, targets }: Config): Map<string, Set<Resource>> {
+function watchedByNamespace(config: Config): Map<string, Set<Resource>> {
   const watched = new Map<string, Set<Resource>>();
   const add = (name: string, ...kinds: Resource[]): void => {
     watched.set(name, new Set([...(watched.get(name) ?? []), ...kinds]));
   };
-  for (const name of namespaces) add(name, PODS, LEASES);
-  for (const name of configMapLocks) add(name, CONFIG_MAPS);
-  for (const { namespace } of targets) add(namespace, PODS);
+  for (const name of config.namespaces) add(name, PODS, LEASES);
+  for (const name of config.configMapLocks) add(name, CONFIG_MAPS);
+  for (const name of config.endpointsLocks) add(name, ENDPOINTS);
+  for (const { namespace } of config.targets) add(namespace, PODS);
   return watched;
 }
 

@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { parseConfig } from '../../../src/config/parse.ts';
+import { ReadableNamespaces } from '../../../src/controller/cache/readable.ts';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseMetrics } from '../../lab/metrics.ts';
 import { until } from '../../lab/wait.ts';
@@ -78,4 +79,18 @@ test('a watch that is for the whole cluster is never set aside', async (t) => {
   void controller.start();
   await until('three refusals', () => refusals >= 3);
   assert.deepEqual([controller.ready, [...released]], [false, []]);
+});
+
+test('in a namespace that is set aside, an object is withheld, but not its absence or a list of rivals', async (t) => {
+  const { api, next } = await mockServer(t);
+  const confined = new ReadableNamespaces([{ namespace: 'torn', setAside: true }]).confine(api);
+  const read = async (path, status) => {
+    const result = confined.get(`/api/v1/namespaces/${path}`).catch((error) => error.status);
+    (await next()).answer('found', status);
+    return result;
+  };
+  assert.equal(await read('torn/pods/a'), 403);
+  assert.equal(await read('torn/pods/a', 404), undefined);
+  assert.equal(await read('torn/pods/a', 500), 500);
+  for (const path of ['torn/pods', 'torn', 'kept/pods/torn']) assert.equal(await read(path), 'found', path);
 });
