@@ -7,10 +7,12 @@ import { type Body, readBody } from './body.ts';
 import { mutate, observeDelete, type PodDeleteListener } from './handlers.ts';
 import { Intake } from './intake.ts';
 import { handOver, type LeaseAdmission, stamp } from './leases.ts';
+import type { LimitRanges } from './limit-ranges.ts';
 import { type AdmissionRequest, type Handler, readReview, readUid, writeReview } from './review.ts';
 
 export interface AppOptions {
   shim: ShimImage;
+  limitRanges?: LimitRanges;
   log: Logger;
   registry: Registry;
   onPodDelete: PodDeleteListener;
@@ -33,7 +35,7 @@ interface Reply {
   body: string;
 }
 
-export function createApp({ shim, log, registry, onPodDelete, leases }: AppOptions): Express {
+export function createApp({ shim, limitRanges, log, registry, onPodDelete, leases }: AppOptions): Express {
   const duration = new Histogram({
     name: 'lease_handoff_admission_duration_seconds',
     help: 'Time from the first byte of an admission review to its answer.',
@@ -42,7 +44,11 @@ export function createApp({ shim, log, registry, onPodDelete, leases }: AppOptio
     registers: [registry],
   });
   const routes: Route[] = [
-    { name: 'mutate', handler: mutate(shim), failureWarnings: [explain({ reason: 'injection-failed' })] },
+    {
+      name: 'mutate',
+      handler: mutate(shim, limitRanges),
+      failureWarnings: [explain({ reason: 'injection-failed' })],
+    },
     { name: 'observe-delete', handler: observeDelete(onPodDelete), failureWarnings: [] },
   ];
   if (leases) {

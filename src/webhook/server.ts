@@ -48,6 +48,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   );
   await once(server.listen(options.port, options.host), 'listening');
   const stopFollowing = followCertificate(certificate, (pair) => server.setSecureContext(pair), options);
+  options.limitRanges?.start();
 
   return {
     port: (server.address() as AddressInfo).port,
@@ -55,6 +56,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
       server.prependListener('request', (_request, response) => response.setHeader('Connection', 'close'));
       await sleep(delayMs);
       stopFollowing();
+      options.limitRanges?.stop();
       await Promise.race([once(server.close(), 'close'), sleep(LAST_ANSWERS_MS, undefined, { ref: false })]);
       server.closeAllConnections();
     },

@@ -5,7 +5,7 @@ import { planInjection } from '../../src/core/inject/plan.ts';
 import { isInjected } from '../../src/core/pods.ts';
 import { checkImageVolume } from '../../src/diagnose/check/image-volume.ts';
 import { connect } from '../../src/kube/connect.ts';
-import { api, enforcePolicy, labPath, labTest, until } from '../lab/index.ts';
+import { api, enforcePolicy, labPath, labTest, pathOf, until } from '../lab/index.ts';
 import { patched } from '../unit/core/inject/pods.ts';
 
 const podOf = (namespace: string, app: object, spec = {}, mode = 'pre-stop'): any => ({
@@ -107,5 +107,29 @@ labTest(
     for (const { volumeMounts } of [containers[0], initContainers[0]]) {
       assert.ok(volumeMounts.some(({ name }) => name === 'lease-handoff-shim'));
     }
+  },
+);
+
+labTest(
+  'the init container asks for what the copy needs, or for the least that is allowed',
+  async ({ namespace }) => {
+    const asksFor = (requests: object) =>
+      until(`requests of ${JSON.stringify(requests)}`, async () => {
+        const { spec, status } = await admit(
+          podOf(namespace, { resources: { limits: { cpu: '2', memory: '4Gi' } } }),
+        );
+        assert.deepEqual(
+          [spec.initContainers[0].resources.requests, status.qosClass],
+          [requests, 'Guaranteed'],
+        );
+        return true;
+      });
+    await asksFor({ cpu: '200m', memory: '32Mi' });
+    const range = await create(namespace, 'LimitRange', {
+      limits: [{ type: 'Container', min: { memory: '1Gi' } }],
+    });
+    await asksFor({ cpu: '200m', memory: '1Gi' });
+    await api.delete(pathOf(range));
+    await asksFor({ cpu: '200m', memory: '32Mi' });
   },
 );

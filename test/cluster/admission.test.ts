@@ -34,7 +34,9 @@ const account = (namespace: string, name: string, fields = {}) =>
   api.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace }, ...fields });
 
 /** Without what differs between two admissions of one pod: the token volume's name, and its place in lists. */
-function comparable(spec: object) {
+function comparable(spec: any) {
+  // Only the webhook knows the LimitRanges, and so may ask for less than the app does.
+  for (const c of spec.initContainers ?? []) if (c.name === 'lease-handoff-shim') delete c.resources;
   return JSON.parse(JSON.stringify(spec).replaceAll(/kube-api-access-\w+/g, 'token'), (key, value) =>
     key === 'volumes' || key === 'volumeMounts'
       ? value.toSorted((a, b) => a.name.localeCompare(b.name))

@@ -41,6 +41,11 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+{{- if .Values.preStop.enabled }}
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list, watch]
+{{- end }}
 - apiGroups: [apps]
   resources: [replicasets, deployments]
   verbs: [get]

@@ -7,6 +7,7 @@ import { Controller } from '../../controller/controller.ts';
 import { connect } from '../../kube/connect.ts';
 import { createHealthApp } from '../../telemetry/health.ts';
 import { VERSION } from '../../version.ts';
+import { LimitRanges } from '../../webhook/limit-ranges.ts';
 import { startWebhook } from '../../webhook/server.ts';
 import { readSettings, type ServeOptions } from './settings.ts';
 
@@ -36,6 +37,7 @@ export async function serve(options: ServeOptions): Promise<void> {
         port: options.port,
         tlsDir: options.tlsDir ?? '',
         shim: { ...config.shim, image: config.shim.image ?? '' },
+        limitRanges: config.preStop.enabled ? new LimitRanges(api, config.namespaces, log) : undefined,
         log,
         registry,
         onPodDelete: (pod, username) => controller.onPodDelete(pod, username),

@@ -41,6 +41,7 @@ const FENCE = [
 ];
 const elections = (namespace: string) => [
   `${namespace} events create`,
+  `${namespace} limitranges list,watch`,
   `${namespace} deployments.apps get`,
   `${namespace} replicasets.apps get`,
   `${namespace} namespaces get`,
@@ -92,7 +93,8 @@ test('the proof account may patch one ConfigMap, which can hold no data', () => 
 
 test('preStop.enabled: false drops the rights of the fence and of the hook', () => {
   const values = { preStop: { enabled: false } };
-  assert.deepEqual(rights(values), [...RECORDS, ...elections('*')].sort());
+  const kept = elections('*').filter((right) => !right.includes('limitranges'));
+  assert.deepEqual(rights(values), [...RECORDS, ...kept].sort());
   assert.deepEqual(rights(values, 'system:serviceaccounts'), []);
   assert.deepEqual(rights(values, `${CONTROLLER}-proof`), []);
 });
