@@ -2,15 +2,20 @@
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
 import {
+  assertLeftAlone,
   assertNotReleased,
   assertReleasedAfterExit,
+  assertReleasedBeforeSigterm,
   busyboxImage,
   callPod,
   deletePod,
   labTest,
   reported,
   reportOfExit,
+  secretTokenVolume,
   sleep,
+  stampOf,
+  TOKEN_FOLDER,
   until,
 } from '../lab/index.ts';
 
@@ -63,57 +68,55 @@ describe('not released', { concurrency: true }, () => {
     await history.assertOneWriter();
   });
 
-  labTest('while a pod with the same hostname could be the holder', async ({ deploy, history }) => {
-    const patch = (pod) => void (pod.spec.hostname = 'shared');
-    const web = await deploy({ mode, annotations: { locks: 'lock' }, drain: 2, flags, patch });
+  /** With a Secret's token the stamp names no pod, so the rules by name decide. */
+  async function deployUnderHostname({ deploy, namespace }, options) {
+    const unbound = await secretTokenVolume(namespace);
+    const patch = ({ spec }) => {
+      Object.assign(spec, { hostname: 'shared', volumes: [unbound] });
+      spec.containers[0].volumeMounts = [{ name: unbound.name, mountPath: TOKEN_FOLDER }];
+    };
+    return deploy({ name: 'old', mode, drain: 0, flags, patch, ...options });
+  }
+
+  labTest('while a pod with the same hostname could be the holder', async (scene) => {
+    const web = await deployUnderHostname(scene, { annotations: { locks: 'lock' }, drain: 2 });
     await web.ready();
     await deletePod(await web.leader());
-    assert.match((await reported(history, 'rival-pod')).message, /\/web-/);
-    await assertNotReleased(history);
+    assert.match((await reported(scene.history, 'rival-pod')).message, /\/old-/);
+    await assertNotReleased(scene.history);
   });
 
-  labTest(
-    "before SIGTERM, while an unlabelled pod has this one's name as its hostname",
-    async ({ deploy, history }) => {
-      const web = await deploy({ kind: 'Pod', mode: 'pre-stop', locks: ['own'], drain: 1, flags });
-      const [pod] = await web.ready();
-      const { name } = pod.metadata;
-      const patch = ({ spec }) => Object.assign(spec, { hostname: name, serviceAccountName: 'web' });
-      await deploy({
-        name: 'twin',
-        kind: 'Pod',
-        drain: 0,
-        flags: { ...flags, identity: `${name}_{uuid}` },
-        patch,
-      });
-      await web.recorded(pod, 2);
+  labTest("of an unlabelled pod that has this one's name as its hostname", async ({ deploy, history }) => {
+    const web = await deploy({ kind: 'Pod', mode: 'pre-stop', locks: ['own'], drain: 1, flags });
+    const { leader } = await web.settled();
+    const { name } = leader.metadata;
+    const patch = ({ spec }) => Object.assign(spec, { hostname: name, serviceAccountName: 'web' });
+    const identity = `${name}_{uuid}`;
+    const twin = await deploy({ name: 'twin', kind: 'Pod', drain: 0, flags: { ...flags, identity }, patch });
+    const { uid } = (await twin.leader()).metadata;
+    await until("the twin's stamp", () => stampOf(history.lease()).startsWith(uid));
+    await until('the Leader to list one lock', () => history.leaderRecord(leader).spec.locks.length === 1);
 
-      await deletePod(pod);
-      assert.match((await reported(history, 'rival-pod')).message, /\/twin/);
-      await web.gone(pod);
-      await history.catchUp('leases');
-      assert.equal(history.fenced(pod), undefined);
-      assert.match(history.lease().spec.holderIdentity, new RegExp(`^${name}_`));
-      assert.deepEqual(history.releases('lock'), []);
-    },
-  );
+    await deletePod(leader);
+    await assertReleasedBeforeSigterm(history, leader, 'own');
+    await web.gone(leader);
+    await assertLeftAlone(history);
+  });
 
-  labTest('under a hostname that pods can share, unless the lock is named', async ({ deploy, history }) => {
-    const patch = (pod) => void (pod.spec.hostname = 'unnamed');
-    const web = await deploy({ kind: 'Pod', mode, drain: 0, flags, patch });
+  labTest('under a hostname that pods can share, unless the lock is named', async (scene) => {
+    const web = await deployUnderHostname(scene, { kind: 'Pod' });
     const leader = await web.leader();
     await web.established();
     await deletePod(leader);
-    await reported(history, 'shared-name');
-    await assertNotReleased(history);
+    await reported(scene.history, 'shared-name');
+    await assertNotReleased(scene.history);
   });
 
-  labTest('but released once no other pod has that hostname', async ({ deploy, history }) => {
-    const patch = (pod) => void (pod.spec.hostname = 'shared');
-    const web = await deploy({ kind: 'Pod', mode, annotations: { locks: 'lock' }, drain: 0, flags, patch });
+  labTest('but released once no other pod has that hostname', async (scene) => {
+    const web = await deployUnderHostname(scene, { kind: 'Pod', annotations: { locks: 'lock' } });
     const { leader } = await web.settled();
     await deletePod(leader);
-    await assertReleasedAfterExit(history, leader);
+    await assertReleasedAfterExit(scene.history, leader);
   });
 
   async function crashBesideSidecar({ deploy }, options) {

@@ -11,6 +11,7 @@ export * from './history.ts';
 export * from './images.ts';
 export * from './lab-test.ts';
 export * from './metrics.ts';
+export * from './mistaken-holders.ts';
 export * from './offer.ts';
 export * from './outage.ts';
 export * from './pod-logs.ts';

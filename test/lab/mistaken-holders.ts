@@ -12,7 +12,7 @@ import type { Scene } from './scene.ts';
 import type { Json } from './settings.ts';
 import { sleep, until } from './wait.ts';
 
-const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+export const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** A free Lease that has the label already, so that its first acquisition is stamped. */
 export function createWatchedLease(namespace: string, name = 'lock'): Promise<Json> {
