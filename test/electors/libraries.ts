@@ -50,7 +50,12 @@ export const LIBRARIES = {
     loses: 'at-renew-deadline',
   },
   fabric8: { image: () => appImage('java-fabric8'), clear: 'blank', loses: 'at-next-renewal', asks: true },
-  'the Python client': { image: () => appImage('python'), clear: 'remove', loses: 'at-renew-deadline' },
+  'the Python client': {
+    image: () => appImage('python'),
+    clear: 'remove',
+    loses: 'at-renew-deadline',
+    asks: true,
+  },
 } satisfies Record<string, Library>;
 
 const RENEW_DEADLINE = 15;
