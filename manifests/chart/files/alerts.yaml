@@ -45,9 +45,9 @@ groups:
       - alert: LeaseHandoffHookFailing
         expr: |
           sum by (reason) (
-            lease_handoff_handoffs_total{job="lease-handoff",reason=~"mark-late|clock-skew|fence-failed|no-proof"}
+            lease_handoff_handoffs_total{job="lease-handoff",outcome="not-released",reason=~"mark-late|clock-skew|fence-failed|no-proof"}
               unless lease_handoff_handoffs_total offset 1h
-            or increase(lease_handoff_handoffs_total{job="lease-handoff",reason=~"mark-late|clock-skew|fence-failed|no-proof"}[1h])
+            or increase(lease_handoff_handoffs_total{job="lease-handoff",outcome="not-released",reason=~"mark-late|clock-skew|fence-failed|no-proof"}[1h])
           ) > 2.5
         labels: { severity: warning }
         annotations:
@@ -78,10 +78,11 @@ groups:
           summary: A replica's view of {{ $labels.resource }} is more than five minutes old.
           runbook_url: docs/runbooks.md#leasehandoffwatchstale
 
+      # The route hand-over holds a successor's write on purpose, for as long as the old leader drains.
       - alert: LeaseHandoffAdmissionSlow
         expr: |
           histogram_quantile(0.99,
-            sum by (le, route) (rate(lease_handoff_admission_duration_seconds_bucket{job="lease-handoff"}[10m]))
+            sum by (le, route) (rate(lease_handoff_admission_duration_seconds_bucket{job="lease-handoff",route!="hand-over"}[10m]))
           ) > 1
         for: 15m
         labels: { severity: warning }
@@ -106,3 +107,86 @@ groups:
         annotations:
           summary: The webhook's Secret holds no usable certificate, so a replica that restarts will not come back.
           runbook_url: docs/runbooks.md#leasehandoffcertificateunusable
+
+      - alert: LeaseHandoffGateMissing
+        expr: min(lease_handoff_gate_in_place{job="lease-handoff"}) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The gate is missing, so no leader waits for its successor.
+          runbook_url: docs/runbooks.md#leasehandoffgatemissing
+
+      # Only the reasons that point to a fault. Scaling a workload down during a wait also withdraws its offer.
+      - alert: LeaseHandoffOffersWithdrawn
+        expr: |
+          sum by (reason) (
+            lease_handoff_handoffs_total{job="lease-handoff",outcome="withdrawn",reason=~"wait-over|retake-overdue|offer-ended"}
+              unless lease_handoff_handoffs_total offset 1h
+            or increase(lease_handoff_handoffs_total{job="lease-handoff",outcome="withdrawn",reason=~"wait-over|retake-overdue|offer-ended"}[1h])
+          ) > 2.5
+        labels: { severity: warning }
+        annotations:
+          summary: Three or more offers in an hour ended with no successor ({{ $labels.reason }}).
+          runbook_url: docs/runbooks.md#leasehandoffofferswithdrawn
+
+      # After a release the gap is the standby's own poll, so only offers count. Prometheus 3 spells the bound 2.0.
+      - alert: LeaseHandoffGapLong
+        expr: |
+          sum by (mode) (
+            lease_handoff_gap_seconds_count{job="lease-handoff",via="offer"}
+              unless lease_handoff_gap_seconds_count offset 1h
+            or increase(lease_handoff_gap_seconds_count{job="lease-handoff",via="offer"}[1h])
+          ) - sum by (mode) (
+            lease_handoff_gap_seconds_bucket{job="lease-handoff",via="offer",le=~"2(.0)?"}
+              unless lease_handoff_gap_seconds_bucket offset 1h
+            or increase(lease_handoff_gap_seconds_bucket{job="lease-handoff",via="offer",le=~"2(.0)?"}[1h])
+          ) > 2.5
+        labels: { severity: info }
+        annotations:
+          summary: Three or more handovers by offer in an hour left nobody at work for over 2 s ({{ $labels.mode }}).
+          runbook_url: docs/runbooks.md#leasehandoffgaplong
+
+      - alert: LeaseHandoffStampMissing
+        expr: min(lease_handoff_watched_leases{job="lease-handoff",stamp="missing"}) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} watched Leases have no stamp, so they are released only after exit, if at all.'
+          runbook_url: docs/runbooks.md#leasehandoffstampmissing
+
+      # 131072 is the size beyond which the Fence takes no entry.
+      - alert: LeaseHandoffFenceNearlyFull
+        expr: max(lease_handoff_fence_bytes{job="lease-handoff"}) / 131072 > 0.8
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The Fence is over 80% full, and a pod that finds no room is released only after exit.
+          runbook_url: docs/runbooks.md#leasehandofffencenearlyfull
+
+      - alert: LeaseHandoffFenceEntriesStuck
+        expr: max(lease_handoff_fence_stuck_entries{job="lease-handoff"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} entries of the Fence cannot be lifted, because the controller cannot look for their pods.'
+          runbook_url: docs/runbooks.md#leasehandofffenceentriesstuck
+
+      - alert: LeaseHandoffNamespaceUnreadable
+        expr: min by (listed_namespace) (lease_handoff_namespace_readable{job="lease-handoff"}) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The controller may not watch the namespace {{ $labels.listed_namespace }}, so locks there are left to expire.
+          runbook_url: docs/runbooks.md#leasehandoffnamespaceunreadable
+
+      - alert: LeaseHandoffReviewsShed
+        expr: |
+          sum by (route) (
+            lease_handoff_admission_duration_seconds_count{job="lease-handoff",result="overloaded"}
+              unless lease_handoff_admission_duration_seconds_count offset 15m
+            or increase(lease_handoff_admission_duration_seconds_count{job="lease-handoff",result="overloaded"}[15m])
+          ) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: The {{ $labels.route }} webhook was overloaded, and passed over requests without reading them.
+          runbook_url: docs/runbooks.md#leasehandoffreviewsshed

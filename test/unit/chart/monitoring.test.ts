@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
 import { REASONS } from '../../../src/core/reasons/index.ts';
+import { FENCE_LIMIT_BYTES } from '../../../src/core/fence/room.ts';
 import { CHART, MONITORING, render, ROOT } from './helm.ts';
 
 const { one, container } = render(MONITORING);
@@ -68,7 +69,7 @@ test('the PrometheusRule is the plain rule file', () => {
 test('with preStop.enabled: false, no alert misses the fence or the hook', () => {
   const { spec } = render({ ...MONITORING, preStop: { enabled: false } }).one('PrometheusRule');
   assert.equal(spec.groups[0].rules.length, alerts.length - 3);
-  assert.doesNotMatch(JSON.stringify(spec), /_in_place|missed_injection/);
+  assert.doesNotMatch(JSON.stringify(spec), /fence(_backup)?_in_place|missed_injection/);
 });
 
 test('each alert links to its own runbook section', () => {
@@ -97,6 +98,15 @@ test("the dashboard's queries are PromQL", needsPromtool, () => {
 });
 
 test('the alerts select reason codes that exist', () => {
-  const [, reasons] = /reason=~"(.*?)"/.exec(alerts.map(({ expr }) => expr).join())!;
-  for (const reason of reasons.split('|')) assert.ok(reason in REASONS, reason);
+  const lists = alerts.flatMap(({ expr }) => expr.match(/(?<=reason=~")[^"]+/g) ?? []);
+  assert.ok(lists.length > 0);
+  for (const reason of lists.flatMap((list) => list.split('|'))) assert.ok(reason in REASONS, reason);
+});
+
+test("the alert and the panel know the Fence's real limit", () => {
+  const text = [...alerts.map(({ expr }) => expr), ...queries].join();
+  assert.deepEqual(text.match(/(?<=fence_bytes\S+ \/ )\d+/g)?.map(Number), [
+    FENCE_LIMIT_BYTES,
+    FENCE_LIMIT_BYTES,
+  ]);
 });
