@@ -17,9 +17,11 @@ import {
   checkReplicas,
   judgeVersion,
 } from './installation.ts';
+import { checkNamespaces } from './namespaces.ts';
 import { checkControllerRights, checkInstallerRights, checkShimRights } from './rights.ts';
 import type { Check } from './runner.ts';
-import { checkWebhooks } from './webhooks.ts';
+import { checkStamp } from './stamp.ts';
+import { checkLeaseEntries, checkWebhooks } from './webhooks.ts';
 
 const REAPPLY = 'Apply the chart or install.yaml again';
 
@@ -87,6 +89,12 @@ export const AFTER_INSTALL: Check<Context>[] = [
     remedy: `${REAPPLY}, with its CRDs.`,
   },
   {
+    id: 'namespaces',
+    needs: ['install'],
+    run: checkNamespaces,
+    remedy: `Take a namespace that is gone out of the chart's values. For any other: ${REAPPLY.toLowerCase()}, to restore its RoleBinding.`,
+  },
+  {
     id: 'controller-rights',
     needs: ['install'],
     run: checkControllerRights,
@@ -139,6 +147,22 @@ export const AFTER_INSTALL: Check<Context>[] = [
     run: checkInjection,
     remedy:
       "The API server skipped the webhook or could not call it; its log says why. See that the webhook's selectors cover the namespace, that the caBundle is right, and that no firewall or NetworkPolicy keeps the control plane from the pods' port. Where it cannot reach pod addresses, set hostNetwork.",
+  },
+  {
+    id: 'lease-webhooks',
+    needs: ['webhook'],
+    skip: withoutPreStop,
+    run: checkLeaseEntries,
+    remedy: `${REAPPLY}. Without the stamp, locks are released only after exit. Without the hand-over, a successor is kept out until the old leader's wait has ended.`,
+  },
+  {
+    id: 'stamp',
+    needs: ['lease-webhooks'],
+    settles: true,
+    skip: withoutPreStop,
+    run: checkStamp,
+    remedy:
+      "The API server skipped the entry stamp.lease-handoff.io, or had no answer within 1 s; its log says which. See that the entry's selectors cover the namespace, that its caBundle is right, and that the controller is not short of CPU. Until then, new leaders are released only after exit, and none waits.",
   },
   {
     id: 'fence',

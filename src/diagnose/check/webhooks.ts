@@ -1,11 +1,14 @@
 import { hasStaticTarget } from '../../config/schema.ts';
-import { PRODUCT } from '../../core/names.ts';
+import { GROUP, PRODUCT } from '../../core/names.ts';
 import type { LabelSelector } from '../../core/objects.ts';
 import { MUTATING_WEBHOOKS, pathOf, type Resource, VALIDATING_WEBHOOKS } from '../../kube/paths.ts';
 import { type Context, installOf } from './context.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
 
 const ENDPOINT_SLICES: Resource = { apiVersion: 'discovery.k8s.io/v1', resource: 'endpointslices' };
+
+/** In this order: the API server calls them in turn, and the stamp must see the write that was signed off. */
+const LEASE_ENTRIES = [`hand-over.${GROUP}`, `stamp.${GROUP}`];
 
 export interface Webhook {
   name: string;
@@ -32,6 +35,20 @@ export function readWebhooks(context: Context): Promise<{ kind: string; webhooks
         return { kind, webhooks: object?.webhooks ?? [] };
       }),
   );
+}
+
+export function judgeLeaseEntries(webhooks: Webhook[]): Verdict {
+  const names = webhooks.map(({ name }) => name).filter((name) => LEASE_ENTRIES.includes(name));
+  const missing = LEASE_ENTRIES.filter((name) => !names.includes(name));
+  if (missing.length > 0)
+    return failed(`the webhook configuration has no entry ${missing.join(', and no ')}`);
+  return names[0] === LEASE_ENTRIES[0]
+    ? ok(`${names.join(' and ')} are registered`)
+    : failed(LEASE_ENTRIES.join(' must come before '));
+}
+
+export async function checkLeaseEntries(context: Context): Promise<Verdict> {
+  return judgeLeaseEntries((await readWebhooks(context)).flatMap(({ webhooks }) => webhooks));
 }
 
 export async function checkWebhooks(context: Context): Promise<Verdict> {
