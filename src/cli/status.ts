@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import type { StatusOptions } from '../diagnose/status/command.ts';
 import { withClusterOptions } from './cluster-options.ts';
 import { requireClusterSupport } from './node-version.ts';
-import { parseNamespace } from './parsers.ts';
+import { parseNamespace, wholeNumber } from './parsers.ts';
 
 export function statusCommand(): Command {
   const command = new Command('status')
@@ -11,10 +11,16 @@ export function statusCommand(): Command {
       "Shows a namespace's locks, and those that its pods hold elsewhere. It changes nothing, and works before the install.",
     )
     .option('-n, --namespace <name>', "the namespace to show (default: the context's)", parseNamespace)
-    .option('-A, --all-namespaces', 'show all namespaces');
+    .option('-A, --all-namespaces', 'show all namespaces')
+    .option(
+      '--look <seconds>',
+      'how long to watch for renewals, which show the retry period (default: 2.5)',
+      wholeNumber(0, 120),
+    );
   return withClusterOptions(command).action(async (options: StatusOptions) => {
     requireClusterSupport('status');
     const { status } = await import('../diagnose/status/command.ts');
-    await status(options);
+    const { searchRivals } = await import('../controller/rival-search.ts');
+    await status(options, searchRivals);
   });
 }

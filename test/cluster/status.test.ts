@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { readStatus } from '../../src/diagnose/status/command.ts';
-import { api, cluster, labTest, path, product, until } from '../lab/index.ts';
+import { searchRivals } from '../../src/controller/rival-search.ts';
+import { readStatus as readWith } from '../../src/diagnose/status/command.ts';
+import { api, cluster, labTest, offerOf, path, product, until } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 // Not as a flag, which suggested commands would carry onto the lab's network.
 process.env.KUBECONFIG = await loopbackKubeconfig();
+const readStatus = (options) => readWith(options, searchRivals);
 const codes = (row) => row.reasons.map(({ code }) => code);
 const paste = (command) => cluster.run(['sh', '-c', command]);
 
@@ -15,7 +17,7 @@ const shown = (namespace, pod, release) =>
   until(
     `status to show ${pod.metadata.name} as ${release}`,
     async () => {
-      const document = await readStatus({ namespace });
+      const document = await readStatus({ namespace, look: 0 });
       assert.deepEqual(
         [document.locks[0].pod?.name, document.locks[0].release],
         [pod.metadata.name, release],
@@ -33,7 +35,7 @@ describe('status', { concurrency: true }, () => {
     const text = await product.cli(['status', '-n', namespace]);
     assert.match(
       text,
-      RegExp(`^lock +${leader.metadata.name} +deployment/web +- +137-167s +× not-labelled$`, 'm'),
+      RegExp(`^lock +${leader.metadata.name} +name +deployment/web +- +~?137-\\d+s +× not-labelled$`, 'm'),
     );
     await paste(/^ +(kubectl .*)$/m.exec(text)?.[1]);
 
@@ -49,16 +51,58 @@ describe('status', { concurrency: true }, () => {
       const other = await addNamespace();
       const options = { kind: 'StatefulSet', replicas: 1, mode: 'after-exit', drain: 0 } as const;
       const flags = { 'release-on-cancel': true };
-      const db = await deploy({ ...options, name: 'status-db', locks: [`${other}/lock`], flags });
+      const annotations = { locks: 'another' };
+      const db = await deploy({
+        ...options,
+        annotations,
+        name: 'status-db',
+        locks: [`${other}/lock`],
+        flags,
+      });
       const leader = await db.leader();
 
       const { locks, suggestions } = await shown(namespace, leader, 'on-expiry');
-      assert.deepEqual(codes(locks[0]), ['other-namespace']);
+      assert.deepEqual(codes(locks[0]), ['not-in-locks']);
       await paste(suggestions[0].command);
 
       const successor = await db.successor(leader);
       await shown(other, successor, 'after-exit');
       assert.equal((await db.recorded(successor)).spec.locks[0].namespace, other);
+    },
+  );
+
+  labTest(
+    'its pasted wait is granted, and an offered lock shows as held',
+    async ({ deploy, namespace, history }) => {
+      const web = await deploy({ replicas: 1, mode: 'pre-stop', drain: 0, timings: [137, 107, 1] });
+      const { leader } = await web.settled();
+      const [advice] = (await readStatus({ namespace, look: 30 })).waitSuggestions;
+      assert.deepEqual([advice.retryPeriod.estimated, advice.startup.estimated], [false, false]);
+      assert.ok(advice.retryPeriod.seconds >= 1);
+      await paste(advice.command);
+
+      const successor = await web.successor(leader);
+      await web.stamped(successor);
+      const { locks, waitSuggestions } = await shown(namespace, successor, 'before-stop');
+      assert.deepEqual(
+        [locks[0].wait, waitSuggestions],
+        [{ seconds: advice.seconds, state: 'possible', reasons: [] }, []],
+      );
+
+      // No node takes the next pods, so the offer stands.
+      const deployment = path('deployments', namespace, web.name);
+      await api.patch(deployment, {
+        spec: {
+          strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
+          template: { spec: { nodeSelector: { none: 'none' } } },
+        },
+      });
+      await offerOf(history, successor);
+      const [row] = (await readStatus({ namespace, look: 0 })).locks;
+      assert.deepEqual(
+        [row.pod?.name, row.covered, row.wait?.state],
+        [successor.metadata.name, true, 'waiting'],
+      );
     },
   );
 
@@ -75,7 +119,7 @@ describe('status', { concurrency: true }, () => {
       apiVersion: 'coordination.k8s.io/v1',
       kind: 'Lease',
       metadata: { name: 'lock', namespace },
-      spec: { holderIdentity: 'late' },
+      spec: { holderIdentity: 'late', acquireTime: new Date().toISOString().replace('Z', '000Z') },
     });
 
     const { locks, missedInjection } = await shown(namespace, pod, 'on-expiry');
@@ -85,7 +129,7 @@ describe('status', { concurrency: true }, () => {
       ['late'],
     );
 
-    const all = await readStatus({ allNamespaces: true });
+    const all = await readStatus({ allNamespaces: true, look: 0 });
     assert.ok(all.locks.some((row) => row.namespace === namespace));
     assert.deepEqual(
       all.locks.filter((row) => row.namespace === 'kube-node-lease' || row.name.startsWith('apiserver-')),
@@ -114,7 +158,10 @@ describe('status', { concurrency: true }, () => {
       [install.state, locks[0].pod?.name, locks[0].release],
       ['unknown', leader.metadata.name, 'after-exit'],
     );
-    assert.match(notes.join('\n'), /defaults.*\n.*all Leases.*\n.*ConfigMaps.*\n.*SubjectAccessReviews/);
+    assert.match(
+      notes.join('\n'),
+      /defaults.*\n.*all Leases.*\n.*ConfigMaps.*\n.*Endpoints.*\n.*SubjectAccessReviews.*\n.*Deployments.*\n.*watch Leases/,
+    );
     await assert.rejects(readStatus({ ...viewer, allNamespaces: true }), {
       message: 'you may not list Leases in all namespaces: pass -n with a namespace where you may',
     });

@@ -5,9 +5,10 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { after, describe, it } from 'node:test';
 import { createCa, issueLeaf } from '../../src/certs/issue.ts';
+import { searchRivals } from '../../src/controller/rival-search.ts';
 import { runChecks } from '../../src/diagnose/check/runner.ts';
 import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/diagnose/check/table.ts';
-import { readStatus } from '../../src/diagnose/status/command.ts';
+import { readStatus as readWith } from '../../src/diagnose/status/command.ts';
 import { connect } from '../../src/kube/connect.ts';
 import {
   api,
@@ -23,6 +24,7 @@ import {
 } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
 
+const readStatus = (options) => readWith(options, searchRivals);
 const admin = await loopbackKubeconfig();
 const nobody = await loopbackKubeconfig('nobody');
 const WEBHOOK = path('mutatingwebhookconfigurations', '', PRODUCT);
@@ -188,6 +190,27 @@ describe('check', () => {
       replace('/webhooks/0/clientConfig/service/name', 'absent'),
       /^failed: .* came back without the hook → .*firewall/,
     ],
+    [
+      'lease-webhooks',
+      'no entry for the hand-over',
+      WEBHOOK,
+      [{ op: 'remove', path: '/webhooks/1' }],
+      /^failed: .* has no entry hand-over.lease-handoff.io → Apply the chart/,
+    ],
+    [
+      'lease-webhooks',
+      'entries in the wrong order',
+      WEBHOOK,
+      [{ op: 'move', from: '/webhooks/2', path: '/webhooks/1' }],
+      /^failed: hand-over.* must come before stamp/,
+    ],
+    [
+      'stamp',
+      'a webhook that fails open',
+      WEBHOOK,
+      replace('/webhooks/2/clientConfig/service/name', 'absent'),
+      /^failed: .* came back without a stamp → .*selectors/,
+    ],
   ];
   for (const [id, fault, url, patch, expected] of faults) {
     it(`${id}: ${fault}`, async (t) => {
@@ -286,7 +309,7 @@ describe('check', () => {
     const before = product.values();
     defer(() => product.install(before));
     const web = await deploy({ replicas: 1, drain: 0 });
-    const status = (kubeconfig) => readStatus({ kubeconfig, namespace });
+    const status = (kubeconfig) => readStatus({ kubeconfig, namespace, look: 0 });
     const reasons = async () => (await status(admin)).locks[0].reasons.map(({ code }) => code);
 
     await Promise.all([product.scale(0), web.leader()]);

@@ -3,8 +3,9 @@ import { enrol, type Target } from '../enrolment/enrol.ts';
 import { type LockPattern, namesLock, parseLockPatterns } from '../enrolment/lock-patterns.ts';
 import type { Settings } from '../enrolment/settings.ts';
 import { whyNeverBeforeStop } from '../handoff/leader.ts';
-import { DEFAULT_GRACE_SECONDS, graceSeconds } from '../inject/hook.ts';
+import { DEFAULT_GRACE_SECONDS } from '../inject/hook.ts';
 import { assessPreStop } from '../inject/plan.ts';
+import { ownGraceSeconds } from '../inject/wait.ts';
 import { formatLock } from '../locks/lock.ts';
 import { CONTAINER_ANNOTATION, ELECTION_LABEL, LOCKS_ANNOTATION } from '../names.ts';
 import type { Pod, StringMap } from '../objects.ts';
@@ -133,7 +134,7 @@ function lockDelays(held: Held[]): Finding[] {
 
 /** Most pods leave the grace period at its default, which says nothing about their drain. */
 function longDrain({ spec }: Pod, leaseSeconds = 0): Finding[] {
-  const grace = graceSeconds(spec);
+  const grace = ownGraceSeconds(spec);
   return grace > Math.max(DEFAULT_GRACE_SECONDS, leaseSeconds)
     ? [{ reason: 'long-drain', detail: `its grace period is ${grace} s` }]
     : [];

@@ -19,6 +19,8 @@ export interface Coverage {
   release: Release;
   /** All that apply. Those about the pod come before those about the install. */
   findings: Finding[];
+  /** All that the controller would record in the pod's Leader. */
+  claims?: Claim[];
 }
 
 /** The coverage of each lock of one pod. They are judged together, since the hook frees all or none. */
@@ -44,7 +46,9 @@ export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Co
       if (mode === 'observe') findings.unshift({ reason: 'observe-only' });
       return [
         holding,
-        findings.length > 0 ? { mode, release: 'on-expiry', findings } : { mode, release, findings: delays },
+        findings.length > 0
+          ? { mode, release: 'on-expiry', findings }
+          : { mode, release, findings: delays, claims: owned },
       ];
     }),
   );

@@ -8,6 +8,7 @@ import { canBeStamped } from '../holder/watching.ts';
 import { type Lock, lockKey, visibleKinds } from '../locks/lock.ts';
 import type { Pod } from '../objects.ts';
 import { isFinished, isMirror } from '../pods.ts';
+import type { Outlook } from './outlook.ts';
 import type { Setup } from './setup.ts';
 import { mentions } from './signs.ts';
 
@@ -20,6 +21,7 @@ export interface Holding {
   /** The UIDs of those that may not write the lock. */
   denied?: string[];
   pod?: Pod;
+  outlook?: Outlook;
   /** Neither a stamp nor the name proves that it is this pod, and its owner has not said so. */
   guessed: boolean;
 }

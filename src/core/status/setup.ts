@@ -12,6 +12,7 @@ export interface Setup {
   preStop: boolean;
   controllerDown: boolean;
   fenceMissing: boolean;
+  gateMissing: boolean;
 }
 
 export const DEFAULTS: Omit<Setup, 'state'> = {
@@ -22,4 +23,5 @@ export const DEFAULTS: Omit<Setup, 'state'> = {
   preStop: true,
   controllerDown: false,
   fenceMissing: false,
+  gateMissing: false,
 };

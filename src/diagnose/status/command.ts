@@ -3,25 +3,30 @@ import { connect, type ConnectOptions, defaultNamespace } from '../../kube/conne
 import { printableJson, terminalWidth } from '../text.ts';
 import { type StatusDocument, toDocument } from './document.ts';
 import { renderStatus } from './render.ts';
+import { DEFAULT_LOOK_MS } from './renewals.ts';
+import type { RivalSearch } from './rivals.ts';
 import { survey } from './survey.ts';
 
 export interface StatusOptions extends ConnectOptions {
   namespace?: string;
   allNamespaces?: boolean;
+  /** In seconds. */
+  look?: number;
   output?: 'table' | 'json';
 }
 
-export async function status(options: StatusOptions): Promise<void> {
-  const document = await readStatus(options);
+export async function status(options: StatusOptions, search: RivalSearch): Promise<void> {
+  const document = await readStatus(options, search);
   console.log(options.output === 'json' ? printableJson(document) : renderStatus(document, terminalWidth()));
 }
 
-export async function readStatus(options: StatusOptions): Promise<StatusDocument> {
+export async function readStatus(options: StatusOptions, search: RivalSearch): Promise<StatusDocument> {
   const api = connect(options);
   try {
     // As in kubectl, -A wins over -n.
     const namespace = options.allNamespaces ? undefined : (options.namespace ?? defaultNamespace(api));
-    const found = await survey(api, namespace);
+    const lookMs = options.look === undefined ? DEFAULT_LOOK_MS : options.look * 1000;
+    const found = await survey(api, { namespace, lookMs, search });
     return toDocument(buildReport(found), { ...options, namespace, setup: found.setup, notes: found.notes });
   } finally {
     api.close();

@@ -2,6 +2,7 @@
 import { describe, type Finding, type Reason } from '../../core/reasons/index.ts';
 import type { LockStatus, Report, Workload } from '../../core/status/report.ts';
 import type { Setup } from '../../core/status/setup.ts';
+import type { WaitStatus } from '../../core/status/waiting.ts';
 import type { ConnectOptions } from '../../kube/connect.ts';
 import { shellCommand } from '../text.ts';
 
@@ -11,13 +12,17 @@ export interface Explained {
 }
 
 type Suggestion = Report['suggestions'][number];
+export type Change = Pick<Suggestion, 'workload' | 'labels' | 'annotations'>;
+
+type WithSentences<T> = Omit<T, 'reasons'> & { reasons: Explained[] };
 
 export interface StatusDocument {
   install: { state: Setup['state']; namespace: string | null };
   /** Null for all. */
   namespace: string | null;
-  locks: (Omit<LockStatus, 'reasons'> & { reasons: Explained[] })[];
+  locks: (WithSentences<Omit<LockStatus, 'wait'>> & { wait: WithSentences<WaitStatus> | null })[];
   suggestions: (Omit<Suggestion, 'because'> & { because: Explained[]; command: string | null })[];
+  waitSuggestions: (Report['waitSuggestions'][number] & { command: string | null })[];
   missedInjection: (Report['missedInjection'][number] & { command: string | null })[];
   /** What could not be read. */
   notes: string[];
@@ -37,12 +42,16 @@ export function toDocument(report: Report, scope: Scope): StatusDocument {
   return {
     install: { state: setup.state, namespace: setup.namespace ?? null },
     namespace,
-    locks: report.locks.map((lock) => ({ ...lock, reasons: lock.reasons.map(explained) })),
+    locks: report.locks.map((lock) => ({
+      ...withSentences(lock),
+      wait: lock.wait && withSentences(lock.wait),
+    })),
     suggestions: report.suggestions.map((suggestion) => ({
       ...suggestion,
       because: suggestion.because.map(explained),
-      command: patchCommand(suggestion, scope),
+      command: suggestion.target ? null : patchCommand(suggestion, scope),
     })),
+    waitSuggestions: report.waitSuggestions.map((each) => ({ ...each, command: patchCommand(each, scope) })),
     missedInjection: report.missedInjection.map((pod) => ({
       ...pod,
       command: restartCommand(pod.workload, scope),
@@ -51,12 +60,16 @@ export function toDocument(report: Report, scope: Scope): StatusDocument {
   };
 }
 
+function withSentences<T extends { reasons: Finding[] }>(item: T): WithSentences<T> {
+  return { ...item, reasons: item.reasons.map(explained) };
+}
+
 function explained(finding: Finding): Explained {
   return { code: finding.reason, message: describe(finding) };
 }
 
-function patchCommand({ workload, labels, annotations, target }: Suggestion, scope: Scope): string | null {
-  if (target || !(workload.kind === 'Pod' || ROLLING.includes(workload.kind))) return null;
+function patchCommand({ workload, labels, annotations }: Change, scope: Scope): string | null {
+  if (!(workload.kind === 'Pod' || ROLLING.includes(workload.kind))) return null;
   const metadata = Object.fromEntries(
     Object.entries({ labels, annotations }).filter(([, map]) => Object.keys(map).length > 0),
   );

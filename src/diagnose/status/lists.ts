@@ -25,3 +25,17 @@ export function required<T>(what: string, namespace: string | undefined, list: P
     });
   });
 }
+
+// A call's time limit also runs while it waits for a socket.
+const CALLS_AT_ONCE = 16;
+
+export async function inBatches<Item, Result>(
+  items: Item[],
+  call: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (let i = 0; i < items.length; i += CALLS_AT_ONCE) {
+    results.push(...(await Promise.all(items.slice(i, i + CALLS_AT_ONCE).map(call))));
+  }
+  return results;
+}

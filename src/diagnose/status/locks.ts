@@ -7,7 +7,7 @@ import { LEASES, LOCKS, pathOf } from '../../kube/paths.ts';
 import { collect, required } from './lists.ts';
 
 // One of each per node and per API server, and none is an election.
-const ELECTIONS_ONLY = {
+export const ELECTIONS_ONLY = {
   fieldSelector: `metadata.namespace!=${NODE_LEASE_NAMESPACE}`,
   labelSelector: `!${API_SERVER_LABEL}`,
 };

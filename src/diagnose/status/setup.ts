@@ -1,7 +1,7 @@
 import { DEFAULTS, type Setup } from '../../core/status/setup.ts';
 import type { Api } from '../../kube/api.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import { findInstall, missingFenceParts, readDeployment } from '../install.ts';
+import { findInstall, missingFenceParts, missingGateParts, readDeployment } from '../install.ts';
 
 /** What cannot be read is taken to be in order, and goes into `notes`. */
 export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
@@ -18,7 +18,7 @@ export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
       notes.push(`You may not read ${what}, which is taken to be in order.`);
       return false;
     });
-  const [controllerDown, fenceMissing] = await Promise.all([
+  const [controllerDown, fenceMissing, gateMissing] = await Promise.all([
     unlessRefused(
       "the controller's Deployment",
       readDeployment(api, namespace).then((deployment) => !deployment?.status?.readyReplicas),
@@ -28,8 +28,13 @@ export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
         'the fence',
         missingFenceParts(api).then((parts) => parts.length > 0),
       ),
+    config.preStop.enabled &&
+      unlessRefused(
+        'the gate',
+        missingGateParts(api).then((parts) => parts.length > 0),
+      ),
   ]);
   const { namespaces, configMapLocks, endpointsLocks, targets, preStop } = config;
   const settings = { namespaces, configMapLocks, endpointsLocks, targets, preStop: preStop.enabled };
-  return { state: 'installed', namespace, ...settings, controllerDown, fenceMissing };
+  return { state: 'installed', namespace, ...settings, controllerDown, fenceMissing, gateMissing };
 }

@@ -18,17 +18,14 @@ export function renderTable({ locks, namespace }: StatusDocument): string[] {
     style: { head: [], border: [], compact: true, 'padding-left': 0, 'padding-right': 0 },
   });
   for (const row of locks) {
-    const { workload, mode, handoverSeconds: time } = row;
+    const { workload, mode } = row;
     const cells = [
       lockName(row, namespace),
       heldBy(row, namespace ?? row.namespace),
       row.knownBy,
       workload && nameOf(workload),
     ];
-    table.push([
-      ...[...cells, mode, time && `${time.min}-${time.max}s`].map((cell) => printable(cell ?? '-')),
-      statusOf(row),
-    ]);
+    table.push([...[...cells, mode, handoverOf(row)].map((cell) => printable(cell ?? '-')), statusOf(row)]);
   }
   return table
     .toString()
@@ -47,7 +44,14 @@ function heldBy({ pod, holder }: Row, home: string): string | null {
   return `"${holder.length > MAX_HOLDER ? `${holder.slice(0, MAX_HOLDER)}…` : holder}"`;
 }
 
-function statusOf({ covered, pod, reasons: [first] }: Row): string {
+function handoverOf({ gapSeconds, takeoverSeconds, handoverSeconds, retryPeriod }: Row): string | null {
+  const time = gapSeconds ?? takeoverSeconds ?? handoverSeconds;
+  return time && `${gapSeconds ? 'gap ' : ''}${retryPeriod?.estimated ? '~' : ''}${time.min}-${time.max}s`;
+}
+
+function statusOf({ covered, pod, reasons, wait }: Row): string {
+  if (wait?.state === 'waiting') return `${styleText('green', '√')} waiting`;
+  const [first] = [...reasons, ...(wait?.reasons ?? [])];
   if (!first) return `${styleText('green', '√')} covered`;
   if (covered) return `${styleText('yellow', '‼')} ${first.code}`;
   return `${pod ? styleText('red', '×') : styleText('dim', '-')} ${first.code}`;

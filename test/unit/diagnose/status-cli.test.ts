@@ -8,10 +8,12 @@ import { join } from 'node:path';
 import { after, describe, it } from 'node:test';
 import { promisify } from 'node:util';
 import express from 'express';
-import { readStatus } from '../../../src/diagnose/status/command.ts';
-import { ownedBy, pod } from '../core/status/fixtures.ts';
+import { searchRivals } from '../../../src/controller/rival-search.ts';
+import { readStatus as readWith } from '../../../src/diagnose/status/command.ts';
+import { LABEL, ownedBy, pod } from '../core/status/fixtures.ts';
 
 const MAIN = join(import.meta.dirname, '../../../src/cli/main.ts');
+const readStatus = (options) => readWith(options, searchRivals);
 const folder = mkdtempSync(join(tmpdir(), 'status-'));
 after(() => rmSync(folder, { recursive: true }));
 
@@ -36,13 +38,21 @@ async function serve(t, app) {
 function cluster(lists, requests: string[] = []) {
   return express()
     .get('/version', (_, response) => response.json({ gitVersion: 'v1.34.0' }))
+    .post(/subjectaccessreviews$/, (_, response) => response.json({ status: { allowed: true } }))
     .get(/\/(pods|leases|configmaps|endpoints)$/, ({ path, query, params }, response) => {
       requests.push(path);
+      if (query.watch) {
+        if (!lists.events) return response.sendStatus(403);
+        return response.write(lists.events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+      }
+      const [, part, field, value] = /^(\w+)\.(\w+)=(.*)$/.exec(String(query.fieldSelector)) ?? [];
       const namespace = /namespaces\/([^/]+)/.exec(path)?.[1];
-      const all = (lists[params[0]] ?? []).filter((o) => !namespace || o.metadata.namespace === namespace);
+      const all = (lists[params[0]] ?? []).filter(
+        (o) => (!namespace || o.metadata.namespace === namespace) && (!part || o[part][field] === value),
+      );
       const from = Number(query.continue ?? 0);
       const to = from + Number(query.limit);
-      response.json({
+      return response.json({
         items: all.slice(from, to),
         metadata: { continue: to < all.length ? String(to) : '' },
       });
@@ -75,6 +85,71 @@ describe('status', () => {
     assert.deepEqual(await holders(undefined), ['a']);
     assert.ok(!requests.includes('/api/v1/pods'));
     assert.deepEqual(await holders('kube-system'), ['a', 'b']);
+  });
+
+  const stampedLease = (holder, { metadata: { uid } }, renewTime = new Date().toISOString()) => {
+    const { metadata, spec } = lease('apps', 'lock', holder);
+    const annotations = { 'lease-handoff.io/holder': `${uid}/${spec.acquireTime}/${holder}` };
+    return {
+      metadata: { ...metadata, annotations, labels: { 'lease-handoff.io/watched': 'true' } },
+      spec: { ...spec, renewTime, leaseDurationSeconds: 60 },
+    };
+  };
+  const db = (namespace, name, labels = {}, spec = {}) =>
+    pod({ namespace, name, labels, ...ownedBy('StatefulSet', 'db') }, { serviceAccountName: 'db', ...spec });
+  const ENROLLED = { [LABEL]: 'after-exit' };
+  const HOST = { hostNetwork: true };
+  const rivals: [string, string, object, any, boolean][] = [
+    ['an unlabelled replica, if the holder names no pod', 'primary', {}, db('apps', 'db-1'), true],
+    ['a namesake elsewhere, whose name is a part of the holder', 'db-0:8080', {}, db('other', 'db-0'), true],
+    ["a pod elsewhere on the node's network", 'node-1', HOST, db('other', 'agent', {}, HOST), true],
+    ['a pod of another account', 'primary', {}, db('apps', 'db-1', {}, { serviceAccountName: 'x' }), false],
+    [
+      'a hostname that the controller cannot find',
+      'db-0',
+      {},
+      db('other', 'x', {}, { hostname: 'db-0' }),
+      false,
+    ],
+  ];
+  for (const [name, holder, spec, other, isRival] of rivals) {
+    it(`finds ${isRival ? 'a' : 'no'} rival in ${name}`, async (t) => {
+      const leader = db('apps', 'db-0', ENROLLED, spec);
+      const { kubeconfig } = await serve(
+        t,
+        cluster({ pods: [leader, other], leases: [stampedLease(holder, leader)] }),
+      );
+      for (const allNamespaces of [false, true]) {
+        const { locks } = await readStatus({ kubeconfig, allNamespaces });
+        assert.equal(
+          locks[0].reasons.some(({ code }) => code === 'rival-pod'),
+          isRival,
+        );
+      }
+    });
+  }
+
+  it('takes the retry period from a watch, and estimates it if that is silent or refused', async (t) => {
+    const leader = member('apps', 'a');
+    const at = (ms) => stampedLease('a', leader, new Date(start + ms).toISOString());
+    const start = Date.now();
+    const events = [
+      { type: 'ADDED', object: at(0) },
+      { type: 'MODIFIED', object: at(5004) },
+    ];
+    const seen = async (events, look) => {
+      // The list is two renewals older than the watch.
+      const { kubeconfig } = await serve(t, cluster({ pods: [leader], leases: [at(-10_000)], events }));
+      const { locks, notes } = await readStatus({ kubeconfig, look });
+      return [locks[0].retryPeriod, notes];
+    };
+    const estimate = { seconds: 15, estimated: true };
+    assert.deepEqual(await seen(events, 120), [{ seconds: 5, estimated: false }, []]);
+    assert.deepEqual(await seen(events.slice(0, 1), 0.2), [estimate, []]);
+    assert.deepEqual(await seen(undefined, 120), [
+      estimate,
+      ['You may not watch Leases, so retry periods are estimates.'],
+    ]);
   });
 
   it('tells a web page and a refused login from a cluster', async (t) => {

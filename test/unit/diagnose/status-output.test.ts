@@ -11,10 +11,12 @@ import {
   lock,
   ownedBy,
   pod,
+  renewing,
   report,
   setupOf,
   stamped,
   UUID,
+  waiter,
 } from '../core/status/fixtures.ts';
 
 const documentOf = (locks, pods, scope = {}) =>
@@ -38,11 +40,24 @@ describe('the table', () => {
         { name: 'kube-scheduler-node-1', namespace: 'kube-system', ...mirror },
         { hostNetwork: true, containers: [{ name: 'kube-scheduler' }] },
       ),
+      ...['going', 'patient', 'rash'].map((name) =>
+        waiter(90, 'pre-stop', {
+          name: `${name}-7d4b9c6f5-abcde`,
+          ...ownedBy('ReplicaSet', `${name}-7d4b9c6f5`),
+        }),
+      ),
     ];
+    const heldBy = (holder, fields) => {
+      const { name } = holder.metadata;
+      return stamped(lock({ name: name.split('-')[0], holder: name, ...renewing(2, fields) }), holder);
+    };
     delete pods[4].metadata.labels?.['pod-template-hash'];
     const locks = [
       lock(),
       stamped(lock({ name: 'db', holder: 'db-0' }), pods[1]),
+      heldBy(pods[5], { offer: 'open' }),
+      heldBy(pods[6], {}),
+      heldBy(pods[7], { writer: 'kubert' }),
       lock({ name: 'late', holder: 'late-0' }),
       lock({ name: 'job', holder: 'job-abcde' }),
       lock({ name: 'idle', holder: '' }),

@@ -1,6 +1,8 @@
 import type { Lock } from '../../../../src/core/locks/lock.ts';
 import type { Metadata, Pod, PodSpec } from '../../../../src/core/objects.ts';
+import { workloadOf } from '../../../../src/core/pods.ts';
 import { findHoldings } from '../../../../src/core/status/holdings.ts';
+import { outlookOf, peersOf } from '../../../../src/core/status/outlook.ts';
 import { buildReport, type Report } from '../../../../src/core/status/report.ts';
 import { DEFAULTS, type Setup } from '../../../../src/core/status/setup.ts';
 
@@ -8,6 +10,7 @@ export const NOW = Date.parse('2026-01-01T12:00:00Z');
 export const UUID = '0b9f2c1e-7a41-4c55-9d0e-3f6a8b2d4e71';
 export const LABEL = 'lease-handoff.io/election';
 export const LOCKS = 'lease-handoff.io/locks';
+export const WAIT = 'lease-handoff.io/wait';
 export const WEB = 'web-7d4b9c6f5-x2x9z';
 
 export const TOKEN_MOUNT = { name: 'token', mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };
@@ -70,7 +73,49 @@ export const setupOf = (fields: Partial<Setup> = {}): Setup => ({
   ...fields,
 });
 
-export function report(locks: Lock[], pods: Pod[], fields: Partial<Setup> = {}): Report {
+/** A lock's fields, once a renewal has been seen. */
+export const renewing = (seconds: number, fields: Partial<Lock> = {}): Partial<Lock> => ({
+  renewals: { seenAt: NOW, periodMs: seconds * 1000 + 7 },
+  ...fields,
+});
+
+/** As the webhook leaves a pod with the annotation. */
+export function waiter(seconds: number, mode = 'pre-stop', metadata: Metadata = {}): Pod {
+  const command = ['/.lease-handoff/shim', 'pre-stop', '--grace=30', `--wait=${seconds}`, '--followers=0'];
+  const containers = [
+    { ...HOOKED.containers[0], name: 'app', lifecycle: { preStop: { exec: { command } } } },
+  ];
+  return pod(
+    { labels: { [LABEL]: mode }, annotations: { [WAIT]: `${seconds}s` }, ...metadata },
+    { ...HOOKED, containers, terminationGracePeriodSeconds: 30 + seconds },
+  );
+}
+
+/** The times are seconds after the pod's creation. */
+export function started({ metadata, spec, status }: Pod, { running, ready, restartCount = 0 }): Pod {
+  const at = (seconds) => new Date(Date.parse(status?.startTime ?? '') + seconds * 1000).toISOString();
+  const conditions = [{ type: 'Ready', status: 'True', lastTransitionTime: at(ready) }];
+  const containerStatuses = [{ name: 'app', restartCount, state: { running: { startedAt: at(running) } } }];
+  return {
+    metadata: { ...metadata, creationTimestamp: at(0) },
+    spec,
+    status: { ...status, conditions, containerStatuses },
+  };
+}
+
+export function report(locks: Lock[], pods: Pod[], fields: Partial<Setup> = {}, deployment = {}): Report {
   const setup = setupOf(fields);
-  return buildReport({ setup, holdings: findHoldings(locks, pods, setup), pods, now: NOW });
+  const outlookFor = (leader: Pod) => {
+    const { kind, name } = workloadOf(leader);
+    const peers = peersOf(
+      leader,
+      pods.filter((other) => workloadOf(other).name === name),
+    );
+    return outlookOf(leader, peers, kind === 'Deployment' ? { metadata: {}, ...deployment } : undefined);
+  };
+  const holdings = findHoldings(locks, pods, setup).map((h) => ({
+    ...h,
+    outlook: h.pod && outlookFor(h.pod),
+  }));
+  return buildReport({ setup, holdings, pods, now: NOW });
 }

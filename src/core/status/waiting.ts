@@ -1,0 +1,146 @@
+/** Whether a pod that asks to wait for its successor will, and which workloads should ask. */
+import { enrol } from '../enrolment/enrol.ts';
+import { readSettings, type Settings } from '../enrolment/settings.ts';
+import { type Claim, claimOf } from '../holder/claim.ts';
+import { whyFutile } from '../inject/futility.ts';
+import { assessWait } from '../inject/plan.ts';
+import { MAX_WAIT_SECONDS, readWait } from '../inject/wait.ts';
+import { LOCK_KINDS } from '../locks/lock.ts';
+import { SHIM_PATH, WAIT_ANNOTATION } from '../names.ts';
+import type { Pod, StringMap } from '../objects.ts';
+import { planWait, whyNoOffer } from '../offer/wait.ts';
+import { isDeleting, isMirror, ownerOf, waitOf } from '../pods.ts';
+import type { Finding, Reason } from '../reasons/index.ts';
+import type { Advice } from './advice.ts';
+import { getsStamp, type Held } from './holdings.ts';
+import { pollSeconds, retryPeriodOf, startupOf, type Timing } from './pace.ts';
+import type { Setup } from './setup.ts';
+
+export interface WaitStatus {
+  /** Null if the annotation is not valid. */
+  seconds: number | null;
+  /** `waiting`: the pod is being deleted, still leads, and offers this lock. */
+  state: 'possible' | 'waiting' | 'declined';
+  /** Why it is declined. */
+  reasons: Finding[];
+}
+
+export interface WaitAdvice {
+  seconds: number;
+  /** What the pod waits now, if that is too short. */
+  presentSeconds: number | null;
+  retryPeriod: Timing;
+  startup: Timing;
+  /** For the pod template, with all that the workload needs to be covered, so that one rollout does both. */
+  labels: StringMap;
+  annotations: StringMap;
+}
+
+/** `claims` are those that the controller would record for the pod. Undefined if the pod asks for no wait. */
+export function judgeWait(held: Held, claims: Claim[], setup: Setup, now: number): WaitStatus | undefined {
+  const { pod, lock } = held;
+  const asked = waitOf(pod.spec) ?? readWait(pod.metadata);
+  if (asked === undefined) return undefined;
+  if (typeof asked !== 'number') return { seconds: null, state: 'declined', reasons: [asked] };
+  if (lock.offer === 'open') return { seconds: asked, state: 'waiting', reasons: [] };
+  const reasons =
+    waitOf(pod.spec) === undefined ? whyNoHook(pod, asked, setup) : whyDeclined(held, claims, setup, now);
+  return { seconds: asked, state: reasons.length > 0 ? 'declined' : 'possible', reasons };
+}
+
+function whyDeclined({ outlook }: Held, claims: Claim[], setup: Setup, now: number): Finding[] {
+  if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
+  const noSuccessor = outlook?.type === 'none' ? outlook.finding : undefined;
+  const { waitReason } = planWait(claims, { gateInPlace: !setup.gateMissing, noSuccessor, now });
+  if (waitReason !== undefined && waitReason !== noSuccessor?.reason)
+    return [{ reason: waitReason as Reason }];
+  // The controller looks for a successor only once the pod is being deleted.
+  return noSuccessor ? [noSuccessor] : [];
+}
+
+function whyNoHook(pod: Pod, seconds: number, setup: Setup): Finding[] {
+  const settings = readSettings(pod.metadata);
+  if (isMirror(pod)) return [{ reason: 'static-pod' }];
+  if ('reason' in settings) return [{ reason: 'no-wait', detail: 'only a labelled pod gets it' }];
+  if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
+  if (pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
+  const { waiting, findings } = assessWait(pod.spec, settings, seconds);
+  return waiting ? [{ reason: 'no-wait', detail: 'it was admitted without that: recreate it' }] : findings;
+}
+
+/** The longest time until a new pod asks for the lock: it may start, just miss the offer, and sleep. */
+export function secondsUntilAsked(retryPeriod: Timing, startup: Timing): number {
+  return startup.seconds + pollSeconds(retryPeriod);
+}
+
+/** A wait ends when the successor asks, so a margin costs nothing unless none comes. */
+const MARGIN = 1.5;
+const LEAST_SECONDS = 30;
+
+/** `held` is every lock of one workload, and `advice` is what it needs to be covered, if it is not. */
+export function adviseWait(
+  held: [Held, ...Held[]],
+  advice: Advice | undefined,
+  setup: Setup,
+): WaitAdvice | undefined {
+  const { pod } = held.find((each) => !isDeleting(each.pod)) ?? held[0];
+  const [retryPeriod] = held
+    .flatMap(({ lock }) => retryPeriodOf(lock) ?? [])
+    .sort((a, b) => Number(a.estimated) - Number(b.estimated) || b.seconds - a.seconds);
+  if (!retryPeriod || !held.every((each) => couldOffer(each, held, advice, setup))) return undefined;
+
+  const startup = startupOf(pod);
+  const needed = secondsUntilAsked(retryPeriod, startup);
+  const seconds = Math.min(Math.max(Math.ceil((needed * MARGIN) / 10) * 10, LEAST_SECONDS), MAX_WAIT_SECONDS);
+  const asked = readWait(pod.metadata);
+  const present = typeof asked === 'number' ? asked : undefined;
+  // Only what was seen can overrule the user's own figure.
+  const leastNeeded = (retryPeriod.estimated ? 0 : pollSeconds(retryPeriod)) + seenSeconds(startup);
+  if (present !== undefined && present >= Math.min(leastNeeded, seconds)) return undefined;
+  return {
+    seconds,
+    presentSeconds: present ?? null,
+    retryPeriod,
+    startup,
+    labels: { ...advice?.labels },
+    annotations: { ...advice?.annotations, [WAIT_ANNOTATION]: `${seconds}s` },
+  };
+}
+
+function seenSeconds({ seconds, estimated }: Timing): number {
+  return estimated ? 0 : seconds;
+}
+
+/** Asks the webhook's and the controller's own rules about the pod that would follow from the advice. */
+function couldOffer({ pod, outlook }: Held, all: Held[], advice: Advice | undefined, setup: Setup): boolean {
+  const served = setup.preStop && !setup.gateMissing && pod.metadata.namespace !== setup.namespace;
+  if (!served || outlook?.type !== 'successor' || !ownerOf(pod) || advice?.target) return false;
+  const settings = advisedSettings(pod, advice);
+  if (!settings || !assessWait(pod.spec, settings, LEAST_SECONDS).waiting) return false;
+
+  const own = all.filter((each) => each.pod === pod);
+  const claims = own.flatMap((each) => claimOnceHooked(each, settings, setup) ?? []);
+  const isKnown = own.every(({ lock }) => lock.stamp) || whyFutile(pod.spec, settings, false).length === 0;
+  return isKnown && claims.length === own.length && whyNoOffer(claims) === undefined;
+}
+
+/** Only a pod's own label brings the hook, so a target does not count. */
+function advisedSettings(pod: Pod, advice: Advice | undefined): Settings | undefined {
+  const labels = { ...pod.metadata.labels, ...advice?.labels };
+  const annotations = { ...pod.metadata.annotations, ...advice?.annotations };
+  const settings = enrol({ ...pod, metadata: { ...pod.metadata, labels, annotations } }, []);
+  return 'reason' in settings || settings.mode === 'observe' ? undefined : settings;
+}
+
+const HOOK = { name: 'lead', lifecycle: { preStop: { exec: { command: [SHIM_PATH] } } } };
+
+function claimOnceHooked(held: Held, settings: Settings, setup: Setup): Claim | undefined {
+  const { pod } = held;
+  if (!getsStamp(held, setup)) return undefined;
+  const stamp = { type: 'pod', writer: pod.metadata.uid } as const;
+  const election = held.election.map((lock) => ({ ...lock, stamp }));
+  const suspect = claimOf({ pod, settings }, election, [...LOCK_KINDS]);
+  return suspect?.refusals.length === 0
+    ? { ...suspect.claim, pod: { ...pod, spec: { ...pod.spec, containers: [HOOK] } } }
+    : undefined;
+}
