@@ -18,7 +18,9 @@ mtype = { polling, sent, admitting, signed_off, passed_by };
 #else
 #define has_exited renewer_has_exited
 #endif
-#define out_of_the_way (lock.stamp != NOBODY && (pre_stop -> proven : has_exited))
+/* A version that has stood for a lease duration has expired, and its writer has stopped leading, as without an offer. */
+#define has_expired (!old_leads)
+#define out_of_the_way (lock.stamp != NOBODY && ((pre_stop -> proven : has_exited) || has_expired))
 
 #ifdef REBASE_ONTO_A_HOLDER
 #define may_sign_off (!offered || out_of_the_way)
@@ -52,7 +54,7 @@ proctype Candidate(byte me) {
        bool handed_over_by_fence = (offered && pre_stop && old_leads);
        assert(!handed_over_by_fence);
 #elif defined(NO_HANDOVER_BY_EXIT)
-       bool handed_over_by_exit = (offered && !pre_stop && !is_current(READ));
+       bool handed_over_by_exit = (offered && !pre_stop && has_exited && !is_current(READ));
        assert(!handed_over_by_exit);
 #elif defined(NO_REBASE_ONTO_A_RELEASE)
        bool rebased_onto_a_release = (lock.released && !is_current(READ));
