@@ -5,7 +5,7 @@
 {{- $rules := list }}
 {{- range $group.rules }}
   {{- $_ := set .annotations "runbook_url" (printf "%s#%s" $runbooks (lower .alert)) }}
-  {{- if or $.Values.preStop.enabled (not (has .alert (list "LeaseHandoffFenceMissing" "LeaseHandoffFenceBackupMissing" "LeaseHandoffPodsMissedInjection"))) }}
+  {{- if or $.Values.preStop.enabled (not (has .alert (list "LeaseHandoffFenceMissing" "LeaseHandoffFenceBackupMissing" "LeaseHandoffGateMissing" "LeaseHandoffPodsMissedInjection"))) }}
     {{- $rules = append $rules . }}
   {{- end }}
 {{- end }}

@@ -68,8 +68,8 @@ test('the PrometheusRule is the plain rule file', () => {
 
 test('with preStop.enabled: false, no alert misses the fence or the hook', () => {
   const { spec } = render({ ...MONITORING, preStop: { enabled: false } }).one('PrometheusRule');
-  assert.equal(spec.groups[0].rules.length, alerts.length - 3);
-  assert.doesNotMatch(JSON.stringify(spec), /fence(_backup)?_in_place|missed_injection/);
+  assert.equal(spec.groups[0].rules.length, alerts.length - 4);
+  assert.doesNotMatch(JSON.stringify(spec), /_in_place|missed_injection/);
 });
 
 test('each alert links to its own runbook section', () => {
