@@ -11,7 +11,7 @@ import type { Claim } from '../../core/holder/claim.ts';
 import { type Election, type Lock, lockKey } from '../../core/locks/lock.ts';
 import { readLease } from '../../core/locks/read.ts';
 import type { Lease, Pod } from '../../core/objects.ts';
-import { type Bid, holdBudgetMs, signOff } from '../../core/offer/bid.ts';
+import { type Bid, hasExpired, holdBudgetMs, signOff } from '../../core/offer/bid.ts';
 import { whyNoOffer } from '../../core/offer/wait.ts';
 import { isDeleting, waitOf } from '../../core/pods.ts';
 import { unless } from '../../kube/errors.ts';
@@ -63,6 +63,7 @@ export class Bids {
   /** Whether a write that replaces `old` is safe. */
   async #makeWay(old: Lock, deadline: number): Promise<boolean> {
     const { cache, holdings } = this.#context;
+    if (hasExpired(old, Date.now())) return true;
     const cached = cache.pods.get(old.stamp?.writer ?? '');
     if (!cached) return false;
     const { uid } = cached.pod.metadata;
@@ -101,7 +102,7 @@ export class Bids {
       const isNewer = lease && BigInt(lease.resourceVersion) > BigInt(old.resourceVersion);
       if (isNewer && !isSameOffer(lease, old)) return wasReleasedSince(old, lease);
       const known = cache.pods.get(uid);
-      if (known && this.#hasExited(claim, known)) return true;
+      if (hasExpired(old, Date.now()) || (known && this.#hasExited(claim, known))) return true;
       await sleep(POLL_MS);
     }
     return false;

@@ -1,9 +1,10 @@
 /**
  * A bid: a successor's try to acquire a Lease that it has read as offered. The gate refuses it unless the webhook
- * signs it off, which the webhook may do only once the old leader is fenced or dead.
+ * signs it off, which the webhook may do only once the old leader is fenced or dead, or its lock has expired.
  */
 import { type LeaseWrite, stamped } from '../holder/stamping.ts';
 import { editMetadata } from '../locks/edit.ts';
+import type { Lock } from '../locks/lock.ts';
 import { offeredBy, soleWriter } from '../locks/stamp.ts';
 import { OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../names.ts';
 import type { Lease } from '../objects.ts';
@@ -29,6 +30,14 @@ export function isBid(write: LeaseWrite): write is Bid {
  */
 export function holdBudgetMs({ lease }: Bid, timeoutMs: number): number {
   return Math.min(Math.max(timeoutMs - 1200, 500), ((lease.spec?.leaseDurationSeconds ?? 0) * 2000) / 3);
+}
+
+/**
+ * Whether this version of the Lease has stood for a whole duration on our own clock. Without an offer the bidder would
+ * take it now, so a leader that is lost while it drains must not keep the gate shut for another 30 s.
+ */
+export function hasExpired({ renewals, durationSeconds = Infinity }: Lock, now: number): boolean {
+  return now - (renewals?.seenAt ?? now) >= durationSeconds * 1000;
 }
 
 /**

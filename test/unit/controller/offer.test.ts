@@ -211,6 +211,19 @@ describe('a bid', { concurrency: true }, () => {
   });
 });
 
+test('a bid gets the lock of a lost leader once it has expired, and not while it is renewed', async (t) => {
+  t.mock.timers.enable({ apis: ['Date'] });
+  const { ask, server, show } = setUp(leaving('after-exit'));
+  // Each try is held from its request to stop until its budget is spent.
+  server.onPatch = () => t.mock.timers.tick(7000);
+  const renewed = offered('8', { renewed: 106 });
+  assert.equal(await ask(BRIEFLY), undefined);
+  show(renewed);
+  const tries = [];
+  for (let i = 0; i < 4; i++) tries.push(await ask({ read: renewed, ...BRIEFLY }));
+  assert.deepEqual(tries, [undefined, undefined, undefined, '8']);
+});
+
 describe('a standing offer', () => {
   const DECLINED = record({ wait: 'declined', waitReason: 'no-successor', locks: [] });
   const holders = (patches) => patches.map(({ spec }) => spec?.holderIdentity);
