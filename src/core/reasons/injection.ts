@@ -29,6 +29,8 @@ export const INJECTION_REASONS = {
     "The pod's API writes may be fenced while other preStop hooks still run. If those write to the API, use after-exit",
   'acts-outside-api':
     'The fence stops only writes to the Kubernetes API, and this pod likely acts outside it. If so, use after-exit',
+  'outside-credentials':
+    'The pod likely acts outside the Kubernetes API, where the fence does not stop it. If so, use after-exit',
   'pull-secrets-displaced':
     "A pod that lists imagePullSecrets gets none from its service account. If it needs the account's, list them too",
 

@@ -13,7 +13,6 @@ export const STATUS_REASONS = {
   'endpoints-not-watched':
     "The lock is an Endpoints object: add its namespace to the install's endpointsLocks",
   'own-namespace': "Pods in the install's own namespace get no hook",
-  'outside-credentials': 'The pod likely acts outside the Kubernetes API, where the fence does not stop it',
   'long-drain': 'The pod asks for time to drain, and a fenced pod could not use the API during it',
   'not-recreated': 'The hook is added only to new pods, and nothing recreates this one',
 } as const;
