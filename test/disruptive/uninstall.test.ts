@@ -21,7 +21,7 @@ import {
 const section = readFileSync(join(ROOT, 'docs/install.md'), 'utf8')
   .split(/^## /m)
   .find((text) => text.startsWith('Uninstall'))!;
-const [stopController, awaitFencedPods, remove] = [...section.matchAll(/```sh\n(.*?)```/gs)].map(
+const [stopController, awaitFencedPods, remove, cleanLeases] = [...section.matchAll(/```sh\n(.*?)```/gs)].map(
   ([, commands]) => commands,
 );
 
@@ -71,6 +71,30 @@ async function assertWaitsForOffers(namespace: string): Promise<void> {
   await awaitOnce();
 }
 
+/** A made-up Lease has all that a killed hook or an offer can leave, and a label and an annotation of the app's own. */
+async function assertCleansLeases(namespace: string): Promise<void> {
+  const withOurs = (...names: string[]) => ({
+    team: 'web',
+    ...Object.fromEntries(names.map((name) => [`lease-handoff.io/${name}`, 'true'])),
+  });
+  const labels = withOurs('watched', 'offered');
+  const annotations = withOurs('holder', 'leaving', 'declined', 'until', 'signed-off');
+  await api.create({
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { name: 'leftovers', namespace, labels, annotations },
+  });
+  const keysOf = async (name: string): Promise<string[]> => {
+    const { metadata } = JSON.parse(await kubectl(['get', 'lease', name, '-n', namespace, '--output=json']));
+    return [metadata.labels, metadata.annotations].flatMap((map) => Object.keys(map ?? {}));
+  };
+  assert.ok((await keysOf('lock')).includes('lease-handoff.io/watched'));
+
+  await run(cleanLeases);
+  assert.deepEqual(await keysOf('lock'), []);
+  assert.deepEqual(await keysOf('leftovers'), ['team', 'team']);
+}
+
 const values = product.values();
 after(() => product.install(values));
 
@@ -112,6 +136,7 @@ labTest(
         every: 1000,
       },
     );
+    await assertCleansLeases(namespace);
     assert.equal((await web.leader()).metadata.uid, leader.metadata.uid);
 
     // Its hook now finds nothing of ours. It must run the app's own, release nothing, and leave the pod unfenced.
