@@ -15,7 +15,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   # A broken install must not block a drain.
@@ -33,7 +33,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 # The Deployment asks for the token itself.
 automountServiceAccountToken: false
 ---
@@ -46,7 +46,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 ---
 # Source: lease-handoff/templates/config.yaml
@@ -57,7 +57,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   config.yaml: |
     {
@@ -67,7 +67,7 @@ data:
         "enabled": true
       },
       "shim": {
-        "image": "lease-handoff:0.1.0-shim",
+        "image": "lease-handoff:0.2.0-shim",
         "pullPolicy": "IfNotPresent",
         "pullSecrets": []
       },
@@ -85,7 +85,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 immutable: true
 
 ---
@@ -96,7 +96,7 @@ metadata:
   name: leaders.lease-handoff.io
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   group: lease-handoff.io
   scope: Cluster
@@ -182,7 +182,7 @@ metadata:
   name: fences.lease-handoff.io
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   group: lease-handoff.io
   scope: Cluster
@@ -223,7 +223,7 @@ metadata:
   name: lease-handoff
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [lease-handoff.io]
     resources: [leaders]
@@ -259,7 +259,7 @@ metadata:
   name: lease-handoff-elections
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -288,7 +288,7 @@ metadata:
   name: lease-handoff-shim
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # The hook reads its Leader with the app's token. Without list, a reader must know the pod's UID.
   - apiGroups: [lease-handoff.io]
@@ -302,7 +302,7 @@ metadata:
   name: lease-handoff-fence-reader
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # An aggregated API server runs the policy too, and watches its parameter with its own account. If it could
   # not, every write to it would wait a second for that watch, and then pass.
@@ -317,7 +317,7 @@ metadata:
   name: lease-handoff
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -334,7 +334,7 @@ metadata:
   name: lease-handoff-elections
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -351,7 +351,7 @@ metadata:
   name: lease-handoff-shim
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -368,7 +368,7 @@ metadata:
   name: lease-handoff-fence-reader
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -386,7 +386,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
@@ -401,7 +401,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -416,7 +416,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -434,7 +434,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -452,7 +452,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: lease-handoff
@@ -473,7 +473,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -488,9 +488,9 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: lease-handoff
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
-        checksum/config: 85102e6682fddb71ae97381d2216596ac24651cfe706f9205fa7af72ed7d7847
+        checksum/config: 6b4fbcaf5d0acb3314d4714a53eed8876711d793f7524a352cf59dd6eba75cd1
     spec:
       serviceAccountName: lease-handoff
       automountServiceAccountToken: true
@@ -522,7 +522,7 @@ spec:
       # rollout stops here, before a replica has added it to pods that then could not start.
       initContainers:
         - name: pull-shim
-          image: "lease-handoff:0.1.0-shim"
+          image: "lease-handoff:0.2.0-shim"
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/lease-handoff-shim, install]
           resources:
@@ -540,7 +540,7 @@ spec:
             readOnlyRootFilesystem: true
       containers:
         - name: lease-handoff
-          image: "lease-handoff:0.1.0"
+          image: "lease-handoff:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -609,7 +609,7 @@ metadata:
   name: lease-handoff
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     # AKS would add to the selectors: kube-system would get no hook, and the next upgrade would meet a conflict.
     admissions.enforcer/disabled: "true"
@@ -744,7 +744,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   isCA: true
   commonName: lease-handoff-ca
@@ -773,7 +773,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   dnsNames:
     - "lease-handoff.lease-handoff.svc"
@@ -803,7 +803,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selfSigned: {}
 ---
@@ -815,7 +815,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   ca:
     secretName: lease-handoff-ca
@@ -827,7 +827,7 @@ metadata:
   name: lease-handoff-fence
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
   # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
@@ -943,7 +943,7 @@ metadata:
   name: lease-handoff-fence-backup
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
   # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
@@ -1059,7 +1059,7 @@ metadata:
   name: lease-handoff-gate
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # Only Leases with the label get here, and a write that passed by an error would give two leaders. So that none is
   # refused by an error either, reach every field that can be absent with `?`, and parse nothing.
@@ -1147,7 +1147,7 @@ metadata:
   name: lease-handoff-fence
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: lease-handoff-fence
   validationActions: [Deny]
@@ -1162,7 +1162,7 @@ metadata:
   name: lease-handoff-fence-backup
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: lease-handoff-fence-backup
   validationActions: [Deny]
@@ -1178,7 +1178,7 @@ metadata:
   name: lease-handoff-gate
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: lease-handoff-gate
   validationActions: [Deny]

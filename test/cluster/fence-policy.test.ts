@@ -295,7 +295,7 @@ describe('a fenced pod may still', () => {
     'free a record that has white space': rewrite(configMap('spaced'), '{ "holderIdentity" : "" }\n'),
     'free a record by removing the holder': rewrite(configMap('by-holder'), record(undefined)),
     'free an Endpoints lock': rewrite(endpoints('by-holder')),
-    // The API server exempts these from every policy. docs/security.md says so.
+    // The API server exempts these from every policy. docs/safety.md says so.
     'write admission policies, if its rights allow': [
       'PATCH',
       path('validatingadmissionpolicies', '', FENCE_POLICY),

@@ -71,7 +71,7 @@ test("values that name only the controller's image never send pods to another, w
   for (const image of [
     { registry: 'mirror.example.com' },
     { repository: 'ours' },
-    { tag: '0.1.0' },
+    { tag: '0.2.0' },
     { digest: `sha256:${'0'.repeat(64)}` },
     { pullPolicy: 'Never' },
   ]) {
