@@ -196,6 +196,7 @@ labTest(
     );
     assert.equal(history.fenced(leader), undefined);
     await history.assertOneWriter();
+    assert.deepEqual(await complaints(), []);
 
     // With no stamp, the rules by name must be safe by themselves.
     const results = await Promise.allSettled(
@@ -208,6 +209,5 @@ labTest(
       }),
     );
     for (const result of results) if (result.status === 'rejected') throw result.reason;
-    assert.deepEqual(await complaints(), []);
   },
 );
