@@ -45,9 +45,10 @@ export function containersOf(
   halves: LockId[],
 ): string[] {
   const own = locks.filter((pattern) => halves.some((half) => namesLock([pattern], ownNamespace, half)));
-  // An item that spells the name out overrides a star, also where it names no container.
+  // A star does not narrow a lock whose own item names no container.
   const exact = own.filter(({ name }) => !name.includes('*'));
-  const named = (exact.length > 0 ? exact : own).flatMap((pattern) => pattern.container ?? []);
+  const isLeftOpen = exact.length > 0 && exact.every((pattern) => pattern.container === undefined);
+  const named = isLeftOpen ? [] : own.flatMap((pattern) => pattern.container ?? []);
   if (named.length > 0) return named;
   const names = new Set(locks.map(({ namespace = ownNamespace, name }) => `${namespace}/${name}`));
   const isSingle = names.size === 1 && !locks.some(({ name }) => name.includes('*'));

@@ -35,7 +35,7 @@ for (const [locks, container, expected] of [
   ['a@x', 'y', ['x']],
   ['a@x,*', undefined, ['x']],
   ['*@x', undefined, ['x']],
-  ['*@x,a@y', undefined, ['y']],
+  ['*@x,a@y', undefined, ['x', 'y']],
   ['*@x,a', undefined, []],
   ['a,b@y', undefined, []],
   ['a', 'x', ['x']],
