@@ -51,8 +51,11 @@ async function isChanged(namespace: string): Promise<boolean> {
   );
 }
 
+/** An Event in a namespace that is being deleted is forbidden too, but for no lack of a right. */
 const complaints = async () =>
-  (await product.logs()).map(({ text }) => text).filter((text) => /forbidden/i.test(text));
+  (await product.logs())
+    .map(({ text }) => text)
+    .filter((text) => /forbidden/i.test(text) && !text.includes('because it is being terminated'));
 
 /** The FlowSchema under which the API server takes a call of this account, be the call allowed or not. */
 async function flowOf(account: string, method: string, url: string): Promise<string> {
