@@ -19,7 +19,7 @@ labTest('with both replicas dead mid-offer, the gate keeps the lock for the old 
   await assertKeptUntilExpiry(scene, waiter);
 });
 
-// A try during the offer would be held for 25 s, so that case is in test/electors/held-write.test.ts.
+// A try during the offer would be held for up to 25 s, so that case is in test/electors/held-write.test.ts.
 labTest('with both replicas frozen mid-offer, the old leader gets its lock back', async (scene) => {
   const waiter = await deployOffer(scene, { timings: [8, 6, 1] });
   await freezeReplicas(scene);

@@ -1,4 +1,4 @@
-/** Here for its length: the API server holds a write for 25 s before it gives up on the webhook. */
+/** Here for its length: the API server holds a write for up to 25 s before it gives up on the webhook. */
 import assert from 'node:assert/strict';
 import {
   deployOffer,
