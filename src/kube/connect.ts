@@ -26,7 +26,7 @@ function validateContext(config: KubeConfig): void {
   const context = config.getContextObject(name);
   if (!context) throw new Error(`the kubeconfig has no context "${name}"`);
   const cluster = config.getCurrentCluster();
-  if (!cluster) throw new Error(`the kubeconfig has no server for the cluster "${context.cluster}"`);
+  if (!cluster?.server) throw new Error(`the kubeconfig has no server for the cluster "${context.cluster}"`);
   if (!/^https?:$/.test(URL.parse(cluster.server)?.protocol ?? '')) {
     throw new Error(`the server of the cluster "${context.cluster}" is not an http or https URL`);
   }

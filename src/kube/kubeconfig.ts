@@ -67,6 +67,7 @@ function readKubeconfig(path: string): KubeConfig {
     // An unfinished entry, such as `kubectl config set-cluster` leaves, matters only if it is the one in use.
     config.loadFromString(JSON.stringify(parsed.data), { onInvalidEntry: 'filter' });
     restoreDropped(config, parsed.data);
+    keepUnfinished(config, parsed.data);
   } catch (error) {
     // The later lines of a YAML error quote the file, which holds credentials.
     const [cause] = (error as Error).message.split(/:?\n/);
@@ -99,6 +100,13 @@ function restoreDropped(config: KubeConfig, { clusters, users }: Document): void
   }
   for (const entry of config.users as UserEntry[]) {
     entry.impersonation = impersonationOf(users?.find(({ name }) => name === entry.name)?.user ?? {});
+  }
+}
+
+/** An unfinished cluster still claims its name, or a later file's server would get this file's credentials. */
+function keepUnfinished(config: KubeConfig, { clusters }: Document): void {
+  for (const { name } of clusters ?? []) {
+    if (name && !config.getCluster(name)) config.clusters.push({ name, server: '', skipTLSVerify: false });
   }
 }
 

@@ -51,7 +51,9 @@ export class LimitRanges {
   /** Undefined while they are not known. */
   in(namespace: string): LimitRangeItem[] | undefined {
     const watch = this.#watches.get(namespace) ?? this.#watches.get(undefined);
-    if (!watch || !this.#synced.has(watch) || Date.now() - watch.heardAt > STALE_MS) return undefined;
+    // A watch that is forbidden counts as synced too, with nothing in it.
+    if (!watch || watch.setAside || !this.#synced.has(watch)) return undefined;
+    if (Date.now() - watch.heardAt > STALE_MS) return undefined;
     return [...(this.#byNamespace.get(namespace)?.values() ?? [])].flat();
   }
 

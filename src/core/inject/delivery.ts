@@ -55,7 +55,7 @@ function installerOf(spec: PodSpec): Container | undefined {
 }
 
 /** The choice of an earlier pass stands. */
-function imageInUse(spec: PodSpec, otherwise: string): string {
+export function imageInUse(spec: PodSpec, otherwise: string): string {
   return installerOf(spec)?.image ?? shimVolumeOf(spec)?.image?.reference ?? otherwise;
 }
 

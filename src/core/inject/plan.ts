@@ -3,7 +3,7 @@ import { readSettings, type Settings } from '../enrolment/settings.ts';
 import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../objects.ts';
 import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
-import { deliverShim, missingPullSecrets, type ShimImage, shimVolumeOf } from './delivery.ts';
+import { deliverShim, imageInUse, missingPullSecrets, type ShimImage, shimVolumeOf } from './delivery.ts';
 import { whyFutile } from './futility.ts';
 import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
 import { obstacles } from './obstacles.ts';
@@ -40,7 +40,7 @@ export interface Assessment {
 export function planInjection(pod: PodTemplate, options: InjectionOptions): InjectionPlan {
   const { shim, offline = false, limitRanges } = options;
   const { spec } = pod;
-  const { hooked, waiting, findings } = assessLabelled(pod, offline);
+  const { hooked, waiting, findings } = assessLabelled(pod, offline, shim.image);
   if (hooked.length === 0) return { patch: [], findings };
 
   if (offline && !spec.imagePullSecrets?.length && missingPullSecrets(spec, shim).length > 0) {
@@ -122,7 +122,7 @@ function handingOver(spec: PodSpec): Container[] {
   return longRunningContainers(spec).filter((c) => hasShimHook(c) && !isFollower(c));
 }
 
-function assessLabelled(pod: PodTemplate, offline: boolean): Assessment {
+function assessLabelled(pod: PodTemplate, offline: boolean, image?: string): Assessment {
   const settings = readSettings(pod.metadata);
   if ('reason' in settings) {
     const optedOut = settings.reason === 'not-labelled' || settings.reason === 'disabled';
@@ -131,7 +131,7 @@ function assessLabelled(pod: PodTemplate, offline: boolean): Assessment {
   // The kubelet runs the file on its disk, whatever admission does to the mirror.
   if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
 
-  const wait = settings.mode === 'observe' ? undefined : readWait(pod.metadata);
+  const wait = settings.mode === 'observe' ? undefined : possibleWait(pod, image);
   const assessment =
     typeof wait === 'number'
       ? assessWait(pod.spec, settings, wait, offline)
@@ -144,8 +144,22 @@ function assessLabelled(pod: PodTemplate, offline: boolean): Assessment {
   return { ...assessment, findings };
 }
 
+/** A shim from before `wait` would meet flags that it does not know, and then hand nothing over at all. */
+function possibleWait(
+  { metadata, spec }: PodTemplate,
+  image: string | undefined,
+): ReturnType<typeof readWait> {
+  const wait = readWait(metadata);
+  const mayBeOlder = image !== undefined && !leadOf(spec) && imageInUse(spec, image) !== image;
+  return typeof wait === 'number' && mayBeOlder
+    ? { reason: 'no-wait', detail: 'it was injected with another image: inject the original again' }
+    : wait;
+}
+
 /** `status` adds these to its advice by itself, since it knows the locks that are really held. */
 function cautions(pod: PodTemplate, settings: Settings, { hooked }: Assessment, offline: boolean): Finding[] {
+  // They cost containers times volumes.
+  if (longRunningContainers(pod.spec).length > MAX_CONTAINERS) return [];
   return [
     ...(hooked.length > 0 ? whyFutile(pod.spec, settings, offline) : []),
     ...(settings.mode === 'pre-stop' ? outsideCredentials(pod) : []),

@@ -20,6 +20,8 @@ export function installerSecurity(spec: PodSpec, app: Container | undefined): Se
     // A profile that was made for the app could kill the copy, and the pod would never start.
     if (own[key] || pod[key]?.type === 'Localhost') context[key] = { type: 'RuntimeDefault' };
   }
+  // The kubelet refuses a pod that asks for any other profile on a node without AppArmor.
+  if (own.appArmorProfile?.type === 'Unconfined') context.appArmorProfile = own.appArmorProfile;
   return context;
 }
 

@@ -36,6 +36,12 @@ describe('finding the cluster', () => {
     assert.equal(serverOf({ kubeconfig: file('c', yaml('c')) }), 'https://c.invalid');
   });
 
+  it("does not take a later file's server for a cluster that an earlier file left unfinished", () => {
+    const unfinished = yaml('a').replace('server: "https://a.invalid", ', '');
+    process.env.KUBECONFIG = [file('unfinished', unfinished), file('again', yaml('a'))].join(delimiter);
+    assert.throws(() => serverOf(), /no server for the cluster "a"/);
+  });
+
   it('reads a file with a byte order mark and CRLF', () => {
     const kubeconfig = file('windows', `\ufeff${yaml('a').replaceAll('\n', '\r\n')}`);
     assert.equal(serverOf({ kubeconfig }), 'https://a.invalid');

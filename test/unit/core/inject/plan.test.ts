@@ -201,6 +201,9 @@ describe('the init container', () => {
       ...profiles,
       capabilities: { drop: ['ALL', 'KILL'] },
     });
+    const appArmorProfile = { type: 'Unconfined' };
+    const { installer } = inject(app({ securityContext: { appArmorProfile } }));
+    assert.deepEqual(installer.securityContext.appArmorProfile, appArmorProfile);
   });
 
   test('does not run under a profile that was made for the app', () => {

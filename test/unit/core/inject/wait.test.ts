@@ -204,3 +204,16 @@ test('after any edits of the wait, the app has its own grace period, and all con
   );
   assert.ok(waiting > 100, `only ${waiting} pods waited`);
 });
+
+test('a wait is not added to a hook that another image brought, which may not know its flags', () => {
+  const earlier: any = patched(pod(), planInjection(pod(), { shim: { image: 'lease-handoff:0.1.0' } }).patch);
+  earlier.metadata.annotations = { [WAIT]: '90s' };
+  const { patch, reasons } = inject(earlier);
+  assert.deepEqual([patch, reasons], [[], ['no-wait']]);
+});
+
+test('a pod with too many containers is not searched for signs', () => {
+  const env = [{ name: 'AWS_ROLE_ARN', value: 'role' }];
+  const containers = Array.from({ length: 101 }, (_, i) => container(`c${i}`, { env }));
+  assert.deepEqual(inject(pod({ containers })).reasons, ['too-many-containers']);
+});
