@@ -23,6 +23,7 @@ import { registerGauges } from './gauges.ts';
 import { Exits } from './handoff/exits.ts';
 import { reconcileLeader } from './handoff/leaders.ts';
 import { Marks } from './handoff/marks.ts';
+import { Rewrites } from './handoff/rewrites.ts';
 import { Vacancies } from './handoff/vacancies.ts';
 import { Waker } from './handoff/waker.ts';
 import { Holdings } from './holdings.ts';
@@ -54,6 +55,7 @@ export class Controller {
   readonly #bids: Bids;
   /** `leaders` takes a pod's UID, and `exits` and `labels` a lock's key. */
   readonly #queues: { leaders: Queue; exits: Queue; labels: Queue; offers: Queue; wake: Queue<number> };
+  readonly #rewrites = new Rewrites();
   readonly #stop = new AbortController();
 
   constructor({ api: unconfined, config, log, registry, installNamespace }: ControllerOptions) {
@@ -79,7 +81,10 @@ export class Controller {
     this.#offers = new Offers(context, vacancies);
     this.#bids = new Bids(context, this.#offers);
     this.#queues = {
-      leaders: new Queue((uid) => reconcileLeader(context, uid), log.child({ work: 'leader' })),
+      leaders: new Queue(
+        (uid) => reconcileLeader(context, uid, this.#rewrites),
+        log.child({ work: 'leader' }),
+      ),
       exits: new Queue((key) => exits.reconcile(key), log.child({ work: 'exit' })),
       labels: new Queue((key) => this.#labeller.reconcile(key), log.child({ work: 'label' })),
       offers: this.#offers.queue,

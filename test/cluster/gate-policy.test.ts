@@ -167,6 +167,10 @@ describe('the gate refuses', () => {
     'moving until back': { annotations: { until: JUST_BEFORE } },
     'removing all that is ours': { labels: { offered: null, watched: null }, annotations: bare.annotations },
   });
+
+  refuses('a renewal must name its holder', {
+    'a patch of renewTime alone': { by: LEADER, spec: { renewTime: JUST_BEFORE } },
+  });
 });
 
 describe('the gate lets through', () => {

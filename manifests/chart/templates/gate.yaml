@@ -88,6 +88,13 @@ spec:
         && variables.annotations[?'lease-handoff.io/until'].orValue('') >= variables.until)
       reason: Forbidden
       message: this lock is being handed over, and keeps its lease-handoff.io labels and annotations until it has a holder or is released
+    # An elector that renews without looking at the holder would otherwise lead on past `until`, with the gate open.
+    - expression: >-
+        !variables.wasOffered || variables.holder != '' || object.?spec.?leaseDurationSeconds.orValue(0) <= 1
+        || dyn(object).?spec.?renewTime.orValue('') <= dyn(oldObject).?spec.?renewTime.orValue('')
+        || variables.annotations[?'lease-handoff.io/until'].orValue('') > variables.until
+      reason: Forbidden
+      message: this lock is being handed over, and a renewal must name its holder
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -13,6 +13,7 @@ import { LEADERS, pathOf } from '../../kube/paths.ts';
 import type { Context } from '../context.ts';
 import { owned } from '../holdings.ts';
 import { readOutlook } from '../offer/outlook.ts';
+import type { Rewrites } from './rewrites.ts';
 
 /** A waiting pod's workload is not watched, so a scale to zero shows only when it is read again. */
 const OUTLOOK_MS = 2000;
@@ -22,16 +23,22 @@ interface Plan {
   spec: LeaderSpec | undefined;
 }
 
-export async function reconcileLeader(context: Context, uid: string): Promise<number | undefined> {
+export async function reconcileLeader(
+  context: Context,
+  uid: string,
+  rewrites: Rewrites,
+): Promise<number | undefined> {
   const { cache, holdings } = context;
   const known = cache.pods.get(uid);
   const present = known?.goneAt === undefined ? known : undefined;
   const stored = cache.leaders.get(uid);
   let plan = await planFor(context, present ? owned(await holdings.judge(present, 'cached')) : [], stored);
   if (!isSameLeader(plan.spec, stored?.spec)) {
+    const pause = rewrites.pauseBefore(uid, plan.spec);
+    if (pause > 0) return pause;
     // A replica whose cache lags would otherwise undo what the other one wrote.
     plan = await planFor(context, await readClaims(context, uid, plan.spec, stored?.spec), stored);
-    await store(context, uid, stored, plan);
+    if (await store(context, uid, stored, plan)) rewrites.note(uid, plan.spec);
   }
   reportNotWaiting(context, plan);
   return plan.spec?.wait === 'granted' && !stored?.spec.stop ? OUTLOOK_MS : undefined;
@@ -64,6 +71,8 @@ async function readClaims(
   const all = [expected, stored].flatMap((spec) => spec?.locks ?? []);
   const disputed = new Map(locksInDispute(expected, stored).map((lock) => [lockKey(lock), lock]));
   const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock)));
+  // The other replica may remember another answer.
+  await Promise.all(elections.flat().map((lock) => holdings.rights.mayWrite(known.pod, lock, 'certain')));
   const agreed = [...new Set(all.map(lockKey))].filter((key) => !disputed.has(key));
   const depth = isDeleting(known.pod) && expected?.wait === 'granted' ? 'certain' : 'cached';
   return owned(
@@ -71,11 +80,17 @@ async function readClaims(
   );
 }
 
-async function store(context: Context, uid: string, stored: Leader | undefined, plan: Plan): Promise<void> {
-  if (isSameLeader(plan.spec, stored?.spec)) return;
+async function store(
+  context: Context,
+  uid: string,
+  stored: Leader | undefined,
+  plan: Plan,
+): Promise<boolean> {
+  if (isSameLeader(plan.spec, stored?.spec)) return false;
   // On a conflict the other replica came first, and the watch will show what it wrote.
   const written = await unless(stored ? [404, 409] : [409], write(context, uid, stored, plan.spec));
   if (written) await warnOfImpersonation(context, plan, stored);
+  return written !== undefined;
 }
 
 function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpec): Promise<unknown> {

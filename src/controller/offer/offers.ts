@@ -20,7 +20,8 @@ const IN_FLIGHT_MS = 50;
 /** A successor's held write, or the release after exit, usually ends the offer within this time. */
 const STAND_BACK_MS = 1000;
 const PROOF_MS = 3000;
-const AFTER_CONFLICT_MS = 20;
+/** The watch brings the newer version, and with it another round. This only matters while that watch lags. */
+const AFTER_CONFLICT_MS = 1000;
 
 interface Standing {
   /** When the pod was first found fenced, or without a Leader. */

@@ -78,30 +78,34 @@ function doubtEndsAt(
 function afterDeath(claim: Claim, death: Death, sighting: Sighting, now: number): Verdict {
   const stopped = wasStopped(claim.pod);
   if (!stopped && claim.settings.onCrash === 'keep') return { action: 'keep', reason: 'on-crash-keep' };
-  // A name that is not random also comes back with the pod's replacement.
-  const mayResume = death.mayRestart
-    ? claim.recurs || claim.mayRecur
-    : claim.recurs && claim.uniqueness !== 'random';
-  if (mayResume) {
-    const due = nextRunWritesBy(claim, death);
-    if (due === undefined) return { action: 'keep', reason: 'next-run' };
+  const interval = silenceNeeded(claim, death);
+  if (interval !== 'none') {
+    const { renewals } = claim.locks[0];
+    const intervalMs = renewals?.[interval];
+    if (!renewals || intervalMs === undefined) return { action: 'keep', reason: 'next-run' };
     // Under the same holder string the next run resumes by itself, sooner than a standby would poll.
     const restartsBy = claim.recurs && death.mayRestart ? sighting.runsChangedAt + RESTART_WAIT_MS : 0;
-    const ms = Math.max(due, restartsBy) - now;
+    const ms = Math.max(overdueAt(renewals, intervalMs), restartsBy) - now;
     if (ms > 0) return { action: 'wait', ms: Math.min(ms, LONGEST_RETRY_PERIOD_MS) };
   }
   return { action: 'release', reason: stopped ? 'exited' : 'crashed' };
 }
 
 /**
- * A next run that the status does not show yet may lead under the same holder string. Some libraries, such as
- * kubert, do so without a write, until the lock is due for renewal. That is no later than the shortest interval
- * at which the holder was seen to write. If the last write may be the next run's own, a whole period must pass.
+ * For how long the lock must go unrenewed, because a process that no status shows may lead under its holder string.
+ *
+ * A next run may do so without a write, as kubert does, until the lock is due for renewal. That is no later than the
+ * shortest interval at which the holder was seen to write. If the last write may be that process's own, a whole
+ * period must pass.
  */
-function nextRunWritesBy({ locks: [{ renewals }], renewedAt = 0 }: Claim, death: Death): number | undefined {
-  const interval =
-    death.mayRestart && renewedAt >= death.finishedAt ? renewals?.periodMs : renewals?.shortestMs;
-  return renewals && interval !== undefined ? overdueAt(renewals, interval) : undefined;
+function silenceNeeded(claim: Claim, { mayRestart, finishedAt }: Death): 'none' | 'shortestMs' | 'periodMs' {
+  const { recurs, mayRecur, uniqueness, renewedAt = 0, locks, pod } = claim;
+  const isShared = uniqueness !== 'random';
+  // The writer may be a namesake outside the cluster. A static pod's lock was named by the installer.
+  if (isShared && !isMirror(pod) && locks.some(({ stamp }) => stamp?.type === 'not-a-pod')) return 'periodMs';
+  if (mayRestart && (recurs || mayRecur)) return renewedAt >= finishedAt ? 'periodMs' : 'shortestMs';
+  // A name that is not random also comes back with the pod's replacement.
+  return recurs && isShared ? 'shortestMs' : 'none';
 }
 
 /** Deleted, evicted by the kubelet, or done with its work. */

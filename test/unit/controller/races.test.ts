@@ -12,6 +12,7 @@ import { Keeper } from '../../../src/controller/fence/keeper.ts';
 import { Exits } from '../../../src/controller/handoff/exits.ts';
 import { reconcileLeader } from '../../../src/controller/handoff/leaders.ts';
 import { Marks } from '../../../src/controller/handoff/marks.ts';
+import { Rewrites } from '../../../src/controller/handoff/rewrites.ts';
 import { Holdings } from '../../../src/controller/holdings.ts';
 import { readLease } from '../../../src/core/locks/read.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
@@ -105,14 +106,34 @@ describe('release after exit', () => {
 test('a replica that lags writes no Leader for a pod that has lost the lock', async () => {
   const cached = { pod: leader(running(0)), lease: lease('7', 99) };
   const { context, server, writes } = setUp(cached, { lease: lease('9', 105, { holder: 'successor' }) });
-  await reconcileLeader(context, UID);
+  await reconcileLeader(context, UID, new Rewrites());
   assert.deepEqual(writes, []);
   server.lease = cached.lease;
-  await reconcileLeader(context, UID);
+  await reconcileLeader(context, UID, new Rewrites());
   assert.deepEqual(
     writes.map(({ body }) => body.metadata.name),
     [UID],
   );
+});
+
+test('a replica writes no Leader on a right that it only remembers', async () => {
+  const { context, server, writes } = setUp({ pod: leader(running(0)), lease: lease('7', 99) });
+  await reconcileLeader(context, UID, new Rewrites());
+  server.allowed = false;
+  await reconcileLeader(context, UID, new Rewrites());
+  assert.equal(writes.length, 1);
+});
+
+test('a replica whose Leader another release keeps deleting writes it ever less often', async (t) => {
+  t.mock.timers.enable({ apis: ['Date', 'setTimeout'] });
+  const { context, writes } = setUp({ pod: leader(running(0)), lease: lease('7', 99) });
+  const rewrites = new Rewrites();
+  for (let i = 0; i < 100; i++) {
+    await reconcileLeader(context, UID, rewrites);
+    t.mock.timers.tick(100);
+  }
+  // At 0, 0.5, 1.5, 3.5 and 7.5 s.
+  assert.equal(writes.length, 5);
 });
 
 test("a replica whose cache lags does not drop the other's copy of a Fence entry", async () => {

@@ -145,6 +145,13 @@ describe('a container that can restart', () => {
       { of: { ...stopped, owner: 'StatefulSet' }, held: { ...RECURRING, renewals: RARELY } },
       'wait 25300',
     ],
+    "a StatefulSet's ended pod, whose name a writer that is no pod has too": [
+      {
+        of: { ...stopped, owner: 'StatefulSet' },
+        held: { stamp: { type: 'not-a-pod' }, renewals: { ...RARELY, shortestMs: 5 } },
+      },
+      'wait 25300',
+    ],
     'an unknown form, whose next run is a standby': [
       { of: restarted(100), held: UNKNOWN },
       'release crashed',
