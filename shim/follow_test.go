@@ -109,7 +109,7 @@ func TestContainerThatIsKilledAloneDoesNotWaitForTheOthers(t *testing.T) {
 	contains(t, lead.preStop(longGrace, longFollow).stderr, "found no lead")
 	equal(t, api.Trace(), "")
 	lead.preStop(longGrace, longWait, "--followers=2")
-	equal(t, longestSearch, "1s")
+	equal(t, longestSearch, "3s")
 }
 
 func TestFrozenLeadHoldsAFollowerOnlyForTheWait(t *testing.T) {

@@ -19,8 +19,9 @@ var (
 	longestHandoff = "1.5s"
 	// How long a pod that may wait bears with a controller or an API server that does not answer.
 	longestSilence = "5s"
-	// How long a follower looks for the lead. The kubelet starts the hooks of all containers together.
-	longestSearch = "1s"
+	// How long a follower looks for the lead. All hooks start together, but on a busy node seconds apart.
+	// It is the shortest wait plus the overtime.
+	longestSearch = "3s"
 )
 
 // The promise allows this much beyond the wait. A lead needs it to withdraw and hand off.
@@ -80,7 +81,7 @@ func (h hook) follow() int {
 
 // lead is also the hook of a pod that does not wait, which has no followers.
 func (h hook) lead() int {
-	dismiss, err := together.Lead(h.podUID, h.followers, h.started.Add(linkedDuration(longestSearch)/2))
+	dismiss, err := together.Lead(h.podUID, h.followers, h.started.Add(linkedDuration(longestSearch)/6))
 	if err != nil {
 		say("cannot hold the other containers: %v", err)
 	}
