@@ -90,7 +90,7 @@ describe('not released', { concurrency: true }, () => {
     const web = await deploy({ kind: 'Pod', mode: 'pre-stop', locks: ['own'], drain: 1, flags });
     const { leader } = await web.settled();
     const { name } = leader.metadata;
-    const patch = ({ spec }) => Object.assign(spec, { hostname: name, serviceAccountName: 'web' });
+    const patch = ({ spec }) => Object.assign(spec, { hostname: name });
     const identity = `${name}_{uuid}`;
     const twin = await deploy({ name: 'twin', kind: 'Pod', drain: 0, flags: { ...flags, identity }, patch });
     const { uid } = (await twin.leader()).metadata;
