@@ -38,7 +38,12 @@ export async function afterRenewal(history: History, lock = 'lock'): Promise<voi
 /** Deletes a `pre-stop` leader that must keep its lock until it has exited. Gives the reason in its Leader. */
 export async function assertWaitsForExit(scene: Scene, options: ElectorOptions): Promise<string> {
   const { history } = scene;
-  const { old, leader, next } = await deployUnawareLeader(scene, { drain: 4, ...options });
+  // A bare pod's lock that no pod wrote is freed only once a renewal is overdue, so the retry period must be short.
+  const { old, leader, next } = await deployUnawareLeader(scene, {
+    drain: 4,
+    timings: [137, 107, 2],
+    ...options,
+  });
   const { reason } = history.leaderRecord(leader).spec;
   await deletePod(leader);
   await next.leader();
