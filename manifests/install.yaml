@@ -672,7 +672,7 @@ webhooks:
         scope: Namespaced
     objectSelector:
       matchExpressions:
-        - key: lease-handoff.io/watched
+        - key: lease-handoff.io/offered
           operator: Exists
         # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
         - key: apiserver.kubernetes.io/identity

@@ -1,5 +1,5 @@
 {{/*
-The two entries for Leases that have the `watched` label. Their match conditions run in the API server, so a renewal
+The two entries for Leases. Their selectors and match conditions run in the API server, so a renewal
 by the stamped pod calls neither. A match condition cannot name a variable, hence the template's own.
 */}}
 {{- define "lease-handoff.leaseWebhooks" }}
@@ -23,7 +23,7 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
   (printf "(%s ? %s : %s)" $wasOffered $beforeUntil $readOffer)) }}
 # Holds a successor's write to an offered Lease until the old leader is fenced or dead. It must come first.
 - name: hand-over.lease-handoff.io
-  {{- include "lease-handoff.leaseWebhook" (list . "/hand-over" "UPDATE") | nindent 2 }}
+  {{- include "lease-handoff.leaseWebhook" (list . "/hand-over" "offered" "UPDATE") | nindent 2 }}
   # The API server gives a whole update 34 s.
   timeoutSeconds: 25
   sideEffects: NoneOnDryRun
@@ -31,7 +31,7 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
     - name: successor-asks
       expression: {{ quote $isBid }}
 - name: stamp.lease-handoff.io
-  {{- include "lease-handoff.leaseWebhook" (list . "/stamp" "CREATE, UPDATE") | nindent 2 }}
+  {{- include "lease-handoff.leaseWebhook" (list . "/stamp" "watched" "CREATE, UPDATE") | nindent 2 }}
   # `Ignore` does not help an elector whose own deadline passes first.
   timeoutSeconds: 1
   sideEffects: None
@@ -52,7 +52,10 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
         || object{{ $stamp }} != {{ $writer }} + '/' + object.spec.?acquireTime.orValue('') + '/' + {{ $holder }}
 {{- end }}
 
-{{/* Takes (list $ path operations). */}}
+{{/*
+Takes (list $ path label operations). The old or the new Lease must have that label. A selector is far cheaper than a
+match condition, for which the API server converts both Leases.
+*/}}
 {{- define "lease-handoff.leaseWebhook" -}}
 {{ include "lease-handoff.webhookClient" (slice . 0 2) }}
 rules:
@@ -63,7 +66,7 @@ rules:
     scope: Namespaced
 objectSelector:
   matchExpressions:
-    - key: lease-handoff.io/watched
+    - key: lease-handoff.io/{{ index . 2 }}
       operator: Exists
     # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
     - key: apiserver.kubernetes.io/identity
