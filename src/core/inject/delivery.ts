@@ -50,6 +50,12 @@ export function shimVolumeOf(spec: PodSpec): Volume | undefined {
   return spec.volumes?.find(({ name }) => name === SHIM_NAME);
 }
 
+/** An API server that does not know image volumes at all, as 1.30, leaves an emptyDir that nothing fills. */
+export function getsShim(spec: PodSpec): boolean {
+  const volume = shimVolumeOf(spec);
+  return volume !== undefined && (volume.image ?? installerOf(spec)) !== undefined;
+}
+
 function installerOf(spec: PodSpec): Container | undefined {
   return spec.initContainers?.find(({ name }) => name === SHIM_NAME);
 }

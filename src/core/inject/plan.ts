@@ -3,7 +3,7 @@ import { readSettings, type Settings } from '../enrolment/settings.ts';
 import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../objects.ts';
 import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
-import { deliverShim, imageInUse, missingPullSecrets, type ShimImage, shimVolumeOf } from './delivery.ts';
+import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
 import { whyFutile } from './futility.ts';
 import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
 import { obstacles } from './obstacles.ts';
@@ -76,7 +76,7 @@ function hooks(spec: PodSpec, hooked: Container[], waiting: Waiting | undefined)
 
 /** A stored pod that should have the hook and does not: the webhook was away, or its image volume was dropped. */
 export function missedInjection(pod: PodTemplate): boolean {
-  const isWhole = isInjected(pod.spec) && shimVolumeOf(pod.spec) !== undefined;
+  const isWhole = isInjected(pod.spec) && getsShim(pod.spec);
   return !isWhole && assessLabelled(pod, false).hooked.length > 0;
 }
 

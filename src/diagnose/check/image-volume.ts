@@ -1,5 +1,5 @@
 /** Whether `shim.delivery: image-volume` works here. It needs the API server, the kubelet and the runtime. */
-import { shimVolumeOf } from '../../core/inject/delivery.ts';
+import { getsShim, shimVolumeOf } from '../../core/inject/delivery.ts';
 import type { PodSpec } from '../../core/objects.ts';
 import type { Api } from '../../kube/api.ts';
 import { hasStatus } from '../../kube/errors.ts';
@@ -24,7 +24,7 @@ const REMEDY = 'Set shim.delivery to init-container, and recreate the pods that 
 
 /** `probe` is a pod as the API server would have stored it. */
 export async function checkImageVolume(api: Api, probe: PodSpec): Promise<Verdict> {
-  if (!shimVolumeOf(probe)) {
+  if (!getsShim(probe)) {
     const message =
       'the API server drops image volumes, so the hook has no shim and locks are released only after exit';
     return failed(message, { remedy: `${REMEDY} Or turn the feature gate ImageVolume on.`, settled: true });

@@ -50,6 +50,9 @@ describe('an image volume', () => {
     stored.spec.volumes = [TOKEN_VOLUME];
     stored.spec.containers[0].volumeMounts = [TOKEN_MOUNT];
     assert.equal(missedInjection(stored), true);
+    // Kubernetes 1.30 drops only the unknown field, and defaults what is left.
+    stored.spec.volumes.push({ name: 'lease-handoff-shim', emptyDir: {} });
+    assert.equal(missedInjection(stored), true);
   });
 });
 

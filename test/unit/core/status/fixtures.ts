@@ -17,6 +17,7 @@ export const TOKEN_MOUNT = { name: 'token', mountPath: '/var/run/secrets/kuberne
 export const TOKEN_VOLUME = { name: 'token', projected: { sources: [{ serviceAccountToken: {} }] } };
 export const HOOKED = {
   volumes: [TOKEN_VOLUME, { name: 'lease-handoff-shim', emptyDir: {} }],
+  initContainers: [{ name: 'lease-handoff-shim' }],
   containers: [
     {
       name: 'app',
