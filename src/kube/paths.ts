@@ -17,6 +17,7 @@ export const REPLICA_SETS: Resource = { apiVersion: 'apps/v1', resource: 'replic
 export const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', resource: 'leases' };
 export const LEADERS: Resource = { apiVersion: API_VERSION, resource: 'leaders' };
 export const FENCES: Resource = { apiVersion: API_VERSION, resource: 'fences' };
+export const HISTORIES: Resource = { apiVersion: API_VERSION, resource: 'handoverhistories' };
 export const ACCESS_REVIEWS: Resource = {
   apiVersion: 'authorization.k8s.io/v1',
   resource: 'subjectaccessreviews',
