@@ -1,10 +1,12 @@
 /** The file that `serve --config` reads. Its keys are the chart's values of the same names. */
 import { z } from 'zod';
-import type { Target } from '../core/enrolment/enrol.ts';
 import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../core/enrolment/lock-patterns.ts';
 import { NAMESPACE_NAME, watches } from '../core/enrolment/namespaces.ts';
-import { CLEAR, ON_CRASH } from '../core/enrolment/settings.ts';
+import { formatSelector, requiresLabel } from '../core/enrolment/selector.ts';
+import { CLEAR, MODES, ON_CRASH } from '../core/enrolment/settings.ts';
+import { namedNamespace, needsHook, type Target } from '../core/enrolment/target.ts';
 import { DELIVERIES, PULL_POLICIES } from '../core/inject/delivery.ts';
+import { parseWait } from '../core/inject/wait.ts';
 import { ANNOTATED_KINDS } from '../core/locks/lock.ts';
 
 // These end up in paths and selectors, which have no escaping.
@@ -38,22 +40,67 @@ const lockPatterns = z.string().transform((text, context) => {
   return z.NEVER;
 });
 
+const wait = z.string().transform((text, context) => {
+  const seconds = parseWait(text);
+  if (seconds !== undefined) return seconds;
+  context.addIssue('must be from 1s to 10m, such as 90s or 1m30s');
+  return z.NEVER;
+});
+
+const namespaceOrPattern = z
+  .string()
+  .refine((text) => NAMESPACE_NAME.test(text.replaceAll('*', 'x')), 'must be a namespace name, or a pattern with *');
+
 const target = z
   .strictObject({
-    namespace,
+    name: z
+      .string()
+      .regex(/^[A-Za-z0-9][\w./-]{0,252}$/, 'must be made of letters, digits and . _ / -')
+      .optional(),
+    namespace: namespaceOrPattern.optional(),
+    namespaceSelector: selector.optional(),
     selector,
-    election: z.enum(['after-exit', 'observe']),
+    election: z.enum(MODES),
+    wait: wait.optional(),
     static: z.boolean().default(false),
     locks: lockPatterns.optional(),
     container: z.string().min(1).optional(),
     onCrash: z.enum(ON_CRASH).default('release'),
     clear: z.enum(CLEAR).optional(),
   })
-  .refine((t) => !t.static || t.locks, { path: ['locks'], error: 'a static target must name its locks' })
-  .transform(({ election, locks, container, onCrash, clear, ...pods }): Target => ({
-    ...pods,
-    settings: { mode: election, locks, container, onCrash, clear },
-  }));
+  .transform(({ election, locks, container, onCrash, clear, ...pods }, context): Target => {
+    const parsed = { ...pods, settings: { mode: election, locks, container, onCrash, clear } };
+    for (const [key, message] of contradictionsIn(parsed)) {
+      context.addIssue({ code: 'custom', path: [key], message });
+    }
+    return parsed;
+  });
+
+/** One item of the chart's `targets`. */
+export type TargetValues = z.input<typeof target>;
+
+/** The chart has the same rules, in _targets.tpl. */
+function* contradictionsIn(target: Target): Generator<[key: string, message: string]> {
+  const { namespace, namespaceSelector, settings } = target;
+  const isWide = namedNamespace(target) === undefined;
+  if ((namespace === undefined) === (namespaceSelector === undefined)) {
+    yield ['namespace', 'a target needs either namespace or namespaceSelector'];
+  }
+  if (namespaceSelector && formatSelector(namespaceSelector) === '') {
+    yield ['namespaceSelector', "is empty; for all namespaces, write namespace: '*'"];
+  }
+  // All pods of one namespace may be enrolled, as long as none is changed.
+  if ((isWide || needsHook(target)) && !requiresLabel(target.selector)) {
+    yield ['selector', 'must require a label, or the target would take in every pod'];
+  }
+  if (settings.mode === 'observe' && target.wait !== undefined) {
+    yield ['wait', 'needs election: after-exit or pre-stop'];
+  }
+  if (!target.static) return;
+  if (!settings.locks) yield ['locks', 'a static target must name its locks'];
+  if (isWide) yield ['namespace', 'a static target must name one namespace'];
+  if (needsHook(target)) yield ['static', 'a static pod cannot get the hook, which pre-stop and wait need'];
+}
 
 const wakeRule = z.strictObject({
   leases: lockPatterns.refine(
@@ -99,11 +146,13 @@ export const configSchema = fields.superRefine(
     for (const list of Object.values(ANNOTATED_KINDS)) {
       config[list].forEach((name, i) => requireListed('namespaces', name, [list, i]));
     }
-    config.targets.forEach(({ namespace, settings }, i) => {
-      requireListed('namespaces', namespace, ['targets', i, 'namespace']);
-      for (const lock of settings.locks ?? []) {
+    config.targets.forEach((target, i) => {
+      const own = namedNamespace(target);
+      if (own !== undefined) requireListed('namespaces', own, ['targets', i, 'namespace']);
+      for (const lock of target.settings.locks ?? []) {
         const list = lock.kind === 'Lease' ? 'namespaces' : ANNOTATED_KINDS[lock.kind];
-        requireListed(list, lock.namespace ?? namespace, ['targets', i, 'locks']);
+        const name = lock.namespace ?? own;
+        if (name !== undefined) requireListed(list, name, ['targets', i, 'locks']);
       }
     });
     config.wake.forEach(({ leases }, i) => {

@@ -56,7 +56,7 @@ export function containersOf(
 }
 
 /** Not a RegExp, whose backtracking would let a pattern with many stars stall the controller. */
-function matchesGlob(glob: string, name: string): boolean {
+export function matchesGlob(glob: string, name: string): boolean {
   const [first = '', ...parts] = glob.split('*');
   const last = parts.pop();
   if (last === undefined) return glob === name;

@@ -23,6 +23,11 @@ export function selects(selector: LabelSelector, labels: StringMap = {}): boolea
   });
 }
 
+/** False if it selects an object without labels, as an empty selector does. */
+export function requiresLabel(selector: LabelSelector): boolean {
+  return !selects(selector, {});
+}
+
 /** The selector as a query string. Its syntax has no escaping, so keys and values must be valid labels. */
 export function formatSelector(selector: LabelSelector): string {
   return requirements(selector)

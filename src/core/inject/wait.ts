@@ -20,11 +20,16 @@ export interface Waiting {
 export function readWait(metadata: Metadata | undefined): number | Finding | undefined {
   const text = metadata?.annotations?.[WAIT_ANNOTATION];
   if (text === undefined) return undefined;
+  // A manifest's key with no value is null here, and empty to Kubernetes.
+  const detail = `it is ${JSON.stringify((text || '').slice(0, 40))}`;
+  return parseWait(text) ?? { reason: 'invalid-wait', detail };
+}
+
+/** The seconds of a text such as `1m30s`. Undefined if it is malformed or out of range. */
+export function parseWait(text: string): number | undefined {
   const [, minutes = 0, rest = 0] = /^(?:(\d+)m)?(?:(\d+)s)?$/.exec(text) ?? [];
   const seconds = Number(minutes) * 60 + Number(rest);
-  if (seconds >= 1 && seconds <= MAX_WAIT_SECONDS) return seconds;
-  // A manifest's key with no value is null here, and empty to Kubernetes.
-  return { reason: 'invalid-wait', detail: `it is ${JSON.stringify((text || '').slice(0, 40))}` };
+  return seconds >= 1 && seconds <= MAX_WAIT_SECONDS ? seconds : undefined;
 }
 
 /** `placed` is where the hook goes without a wait. Native sidecars outlive the followers by themselves. */

@@ -20,6 +20,7 @@ export const INJECTION_REASONS = {
   'too-many-containers': `${NO_HOOK}: the pod has too many containers`,
   'name-clash': `${NO_HOOK}: the pod uses a name that the hook needs. Rename it`,
   'injection-failed': `${NO_HOOK}: the webhook failed on it. The log of lease-handoff has the cause`,
+  'image-failing': `${NO_HOOK}: other pods cannot pull the hook's image. Mend that, then recreate this pod`,
 
   'invalid-wait': `${WAIT_ANNOTATION} must be from 1s to 10m, such as 90s or 1m30s; the pod will not wait for a successor`,
   'no-wait': 'The pod will not wait for a successor: that needs the hook in every container',
@@ -33,6 +34,13 @@ export const INJECTION_REASONS = {
     'The pod likely acts outside the Kubernetes API, where the fence does not stop it. If so, use after-exit',
   'pull-secrets-displaced':
     "A pod that lists imagePullSecrets gets none from its service account. If it needs the account's, list them too",
+
+  'target-no-namespace':
+    "A target matches no namespace that exists. A pattern or selector leaves out kube-system and the install's own",
+  'target-no-pod': 'A target selects no pod. Its selector must match the labels of the pods, not of their workload',
+  'target-overruled': 'A target enrols no pod: each that it selects has its own label, or an earlier target',
+  'target-needs-webhook':
+    'A target with pre-stop or wait needs preStop.enabled. Without it, its pods are treated as after-exit',
 
   'label-misplaced': `${ELECTION_LABEL} has no effect on the workload itself. Put it on the pod template`,
   'wait-misplaced': `${WAIT_ANNOTATION} has no effect on the workload itself. Put it on the pod template`,
