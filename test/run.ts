@@ -1,5 +1,5 @@
 /**
- * `npm test`: runs every suite but `electors` and `upgrade`, or those that are named.
+ * `npm test`: runs every suite but the slow ones, or those that are named.
  *
  *   test/run.ts [SUITE | FILE]... [--name PATTERN] [--no-install]
  */
@@ -22,6 +22,8 @@ interface Suite {
   concurrency?: number;
   /** It needs the lab, installed with the values files of this suite. */
   values?: string;
+  /** Settings of the lab that it needs. Such a suite runs by itself, since one run has one lab. */
+  lab?: Record<string, string>;
   onlyIfNamed?: boolean;
 }
 
@@ -34,6 +36,10 @@ const SUITES: Suite[] = [
   { name: 'disruptive', concurrency: 1, values: 'cluster' },
   { name: 'electors', concurrency: 1, values: 'electors', onlyIfNamed: true },
   { name: 'upgrade', concurrency: 1, values: 'upgrade', onlyIfNamed: true },
+  { name: 'nodes', concurrency: 1, values: 'nodes', lab: { NODES: '3', APISERVERS: '2' }, onlyIfNamed: true },
+  { name: 'field', concurrency: 1, values: 'field', lab: { AUDIT: '1' }, onlyIfNamed: true },
+  { name: 'monitoring', concurrency: 1, values: 'monitoring', onlyIfNamed: true },
+  { name: 'release', concurrency: 1, values: 'release', onlyIfNamed: true },
   { name: 'chaos', command: [process.execPath, 'test/chaos/main.ts', '--short'], values: 'cluster' },
 ];
 
@@ -110,6 +116,12 @@ const plan = SUITES.flatMap((suite) => {
   const command = commandOf(suite);
   return command ? [{ suite, command }] : [];
 });
+const particular = plan.find(({ suite }) => suite.lab)?.suite;
+if (particular && plan.some(({ suite }) => suite.values && suite !== particular)) {
+  console.error(`The suite ${particular.name} needs a lab of its own, so run it by itself.`);
+  process.exit(2);
+}
+for (const [name, value] of Object.entries(particular?.lab ?? {})) process.env[name] ??= value;
 const obstacle = whyNoLab();
 if (!obstacle && plan.some(({ suite }) => suite.values)) {
   await useTemporaryLab();
