@@ -34,7 +34,7 @@ export class PodLogs {
   /** Opens the logs that the pod has so far. Call it again whenever its status changes. */
   follow(pod: Json): void {
     const { namespace, name, uid } = pod.metadata;
-    for (const file of globSync(labPath('log/pods', `${namespace}_${name}_${kubeletUid(pod)}`, '*/*.log'))) {
+    for (const file of globSync(labPath('log/pods*', `${namespace}_${name}_${kubeletUid(pod)}`, '*/*.log'))) {
       const key = `${uid} ${file}`;
       if (this.#files.has(key)) continue;
       const source = { pod: name, uid, container: basename(dirname(file)), run: parseInt(basename(file)) };
