@@ -14,10 +14,27 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{ merge (include "lease-handoff.labels" (first .) | fromYaml) (last . | default dict) | toYaml }}
 {{- end }}
 
-{{- define "lease-handoff.image" -}}
+{{/* Not empty if the values name the controller's image, or forbid pulls. It need not be the release's then. */}}
+{{- define "lease-handoff.namesImage" -}}
 {{- with .Values.image -}}
-{{ with .registry | default $.Values.registry }}{{ trimSuffix "/" . }}/{{ end }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
+{{ if or .registry .tag .digest (ne .repository "lease-handoff") (eq .pullPolicy "Never") }}true{{ end }}
 {{- end }}
+{{- end }}
+
+{{- define "lease-handoff.taggedImage" -}}
+{{- with .Values.image -}}
+{{ with .registry | default $.Values.registry }}{{ trimSuffix "/" . }}/{{ end }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}
+{{- end }}
+{{- end }}
+
+{{/*
+A published chart has its images' digests as annotations. As values, `helm upgrade --reuse-values` would keep the
+old ones.
+*/}}
+{{- define "lease-handoff.image" -}}
+{{- $digest := index .Chart.Annotations "lease-handoff.io/image-digest" }}
+{{- if include "lease-handoff.namesImage" . }}{{ $digest = .Values.image.digest }}{{ end -}}
+{{ include "lease-handoff.taggedImage" . }}{{ with $digest }}@{{ . }}{{ end }}
 {{- end }}
 
 {{/*
@@ -25,9 +42,10 @@ No hooked pod starts without this image. Values that name the controller's image
 own, or point to a mirror that lacks it. The controller's is sure to be there.
 */}}
 {{- define "lease-handoff.shimImage" -}}
-{{- with .Values.image }}
-{{- $named := or .registry .tag .digest (ne .repository "lease-handoff") (eq .pullPolicy "Never") -}}
-{{ $.Values.shim.image | default (print (include "lease-handoff.image" $) (empty $named | ternary "-shim" "")) }}
+{{- if or .Values.shim.image (include "lease-handoff.namesImage" .) -}}
+{{ .Values.shim.image | default (include "lease-handoff.image" .) }}
+{{- else -}}
+{{ include "lease-handoff.taggedImage" . }}-shim{{ with index .Chart.Annotations "lease-handoff.io/shim-digest" }}@{{ . }}{{ end }}
 {{- end }}
 {{- end }}
 
