@@ -1,5 +1,6 @@
 /** Whether the controller can watch each namespace that its settings name. It sets the others aside. */
 import type { Config } from '../../config/schema.ts';
+import { namedNamespace } from '../../core/enrolment/target.ts';
 import { PRODUCT } from '../../core/names.ts';
 import type { Stored } from '../../core/objects.ts';
 import { accountMay } from '../../kube/access.ts';
@@ -36,7 +37,7 @@ function watchedByNamespace(config: Config): Map<string, Set<Resource>> {
   for (const name of config.namespaces) add(name, PODS, LEASES);
   for (const name of config.configMapLocks) add(name, CONFIG_MAPS);
   for (const name of config.endpointsLocks) add(name, ENDPOINTS);
-  for (const { namespace } of config.targets) add(namespace, PODS);
+  for (const name of config.targets.flatMap((target) => namedNamespace(target) ?? [])) add(name, PODS);
   return watched;
 }
 
