@@ -71,6 +71,7 @@ export interface LimitRangeItem {
 export interface Container {
   name: string;
   image?: string;
+  imagePullPolicy?: string;
   command?: string[];
   args?: string[];
   restartPolicy?: string;
@@ -89,7 +90,7 @@ export interface Volume {
   hostPath?: object;
   persistentVolumeClaim?: object;
   emptyDir?: object;
-  image?: { reference?: string };
+  image?: { reference?: string; pullPolicy?: string };
   secret?: { secretName: string; items?: SecretSource['items'] };
   projected?: { sources?: { serviceAccountToken?: { audience?: string }; secret?: SecretSource }[] };
 }
@@ -122,7 +123,7 @@ export interface PodSpec {
 }
 
 export interface ContainerState {
-  waiting?: { reason?: string };
+  waiting?: { reason?: string; message?: string };
   running?: { startedAt?: string | null };
   terminated?: { reason?: string; exitCode: number; startedAt?: string | null; finishedAt?: string | null };
 }
