@@ -31,6 +31,7 @@ import { Labeller } from './labeller.ts';
 import { type Bidder, Bids } from './offer/bids.ts';
 import { Offers } from './offer/offers.ts';
 import { Queue } from './queue.ts';
+import { StuckPods } from './stuck-pods.ts';
 
 /** A safety net only, and from the cache: it costs no call unless something is amiss. */
 const RESYNC_MS = 30_000;
@@ -53,6 +54,7 @@ export class Controller {
   readonly #labeller: Labeller;
   readonly #offers: Offers;
   readonly #bids: Bids;
+  readonly #stuckPods: StuckPods;
   /** `leaders` takes a pod's UID, and `exits` and `labels` a lock's key. */
   readonly #queues: { leaders: Queue; exits: Queue; labels: Queue; offers: Queue; wake: Queue<number> };
   readonly #rewrites = new Rewrites();
@@ -80,6 +82,7 @@ export class Controller {
     this.#labeller = new Labeller(context);
     this.#offers = new Offers(context, vacancies);
     this.#bids = new Bids(context, this.#offers);
+    this.#stuckPods = new StuckPods(context, registry);
     this.#queues = {
       leaders: new Queue(
         (uid) => reconcileLeader(context, uid, this.#rewrites),
@@ -160,6 +163,11 @@ export class Controller {
 
   handOver(bid: Bid, bidder: Bidder | undefined, timeoutMs: number): Promise<Lease> {
     return this.ready ? this.#bids.answer(bid, bidder, timeoutMs) : Promise.resolve(bid.lease);
+  }
+
+  /** Why a new pod in this namespace should not get this image, if so. */
+  imageFailure(image: string, namespace: string): string | undefined {
+    return this.#stuckPods.imageFailure(image, namespace);
   }
 
   #onPod(pod: Pod): void {

@@ -75,6 +75,15 @@ export class Reporter {
     return true;
   }
 
+  /** A Warning that concerns no lock, once for each pod and reason. It never rejects. */
+  async warnOfPod({ metadata }: Pod, reason: string, message: string): Promise<void> {
+    const id = `${metadata.uid} ${reason}`;
+    if (!this.#remember(id)) return;
+    const event = { reason, type: 'Warning', message };
+    if (await this.#create({ ...metadata, apiVersion: 'v1', kind: 'Pod' }, id, event))
+      this.#log.warn({ pod: lockKey(metadata), event: reason }, message);
+  }
+
   #remember(id: string): boolean {
     if (this.#reported.has(id)) return false;
     const [oldest] = this.#reported.add(id);

@@ -1,4 +1,5 @@
 import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../core/holder/identity.ts';
+import { pullOfShim, type ShimPull } from '../../core/image-pull.ts';
 import { missedInjection } from '../../core/inject/plan.ts';
 import { GROUP } from '../../core/names.ts';
 import type { Container, ContainerStatus, Pod } from '../../core/objects.ts';
@@ -6,6 +7,7 @@ import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../core/pods.ts';
 
 export interface SlimPod extends Pod {
   missedInjection: boolean;
+  shimPull: ShimPull | undefined;
 }
 
 const KEPT_ANNOTATIONS = [`${GROUP}/`, MIRROR_ANNOTATION, JOB_INDEX_ANNOTATION];
@@ -19,6 +21,7 @@ export function slimPod(pod: Pod): SlimPod {
   const antiAffinity = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return {
     missedInjection: missedInjection(pod),
+    shimPull: pullOfShim(pod),
     metadata: { ...metadata, annotations: Object.fromEntries(annotations), managedFields: undefined },
     spec: {
       containers: spec.containers.map(slimContainer),
