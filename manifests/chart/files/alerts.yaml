@@ -62,6 +62,14 @@ groups:
           summary: '{{ $value }} pods are labelled pre-stop but have no hook.'
           runbook_url: docs/runbooks.md#leasehandoffpodsmissedinjection
 
+      - alert: LeaseHandoffPodsStuckOnShim
+        expr: max(lease_handoff_pods_stuck_on_shim{job="lease-handoff"}) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value }} pods cannot start, because the shim's image cannot be pulled."
+          runbook_url: docs/runbooks.md#leasehandoffpodsstuckonshim
+
       - alert: LeaseHandoffPodStaysFenced
         expr: max(lease_handoff_fenced_pods{job="lease-handoff"}) > 0
         for: 2h

@@ -126,6 +126,23 @@ tests:
               summary: 3 pods are labelled pre-stop but have no hook.
               runbook_url: docs/runbooks.md#leasehandoffpodsmissedinjection
 
+  - name: a pull fails for a minute, and later for good
+    interval: 1m
+    input_series:
+      - series: 'lease_handoff_pods_stuck_on_shim{job="lease-handoff",pod="a"}'
+        values: 0 1 1 0 0 2x10
+      - series: 'lease_handoff_pods_stuck_on_shim{job="lease-handoff",pod="b"}'
+        values: 0 1 1 0 0 2x10
+    alert_rule_test:
+      - { alertname: LeaseHandoffPodsStuckOnShim, eval_time: 2m }
+      - alertname: LeaseHandoffPodsStuckOnShim
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: 2 pods cannot start, because the shim's image cannot be pulled.
+              runbook_url: docs/runbooks.md#leasehandoffpodsstuckonshim
+
   - name: the fence empties once, then never
     interval: 1m
     input_series:
