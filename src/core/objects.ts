@@ -137,8 +137,9 @@ export interface ContainerStatus {
 
 export interface PodStatus {
   phase?: string;
+  reason?: string;
   startTime?: string;
-  conditions?: { type: string; status: string }[];
+  conditions?: { type: string; status: string; message?: string }[];
   containerStatuses?: ContainerStatus[];
   initContainerStatuses?: ContainerStatus[];
   ephemeralContainerStatuses?: ContainerStatus[];

@@ -16,6 +16,8 @@ export interface CallOptions {
   headers?: OutgoingHttpHeaders;
   /** For the whole call, with its retries. */
   timeoutMs?: number;
+  /** Gets the text of each warning that comes with an answer, such as those of admission. */
+  onWarning?: (text: string) => void;
 }
 
 export interface Page<T> {
@@ -109,6 +111,7 @@ export class Api {
     for (let failures = 0; ; failures++) {
       try {
         const response = await this.#open({ method, path, query, headers, body, signal }, credential);
+        if (options.onWarning) warningsOf(response).forEach(options.onWarning);
         return JSON.parse(await text(response)) as T;
       } catch (error) {
         const pause = pauseAfter(error, failures, WHEN_BUSY);
@@ -176,6 +179,12 @@ function messageOf(answer: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Each is `299 - "text"`, and Node joins them with commas. */
+function warningsOf({ headers }: IncomingMessage): string[] {
+  const quoted = (headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
+  return [...quoted].map(([, text = '']) => text.replace(/\\(.)/g, '$1'));
 }
 
 /** The API server gives seconds. A proxy may give a date. */
