@@ -43,7 +43,7 @@ proctype OldLeader() {
      }
   :: d_step { /* The work that it leads for. In after-exit mode nothing fences it. */
        old_leads && fence_may_admit ->
-#if defined(LAGGING) && !defined(NO_EXCUSE_FOR_LAG)
+#ifdef EXCUSE_THE_LAG
        bool two_writers = (successor != NOBODY && fence != ON_ONE_SERVER);
 #else
        bool two_writers = (successor != NOBODY);

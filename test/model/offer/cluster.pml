@@ -48,10 +48,21 @@ byte fence;
 #define fence_may_refuse (fence >= ON_ONE_SERVER)
 #define fence_may_admit (fence != EVERYWHERE)
 
-#ifdef NO_PROOF
+/* The controller's proof. A server that has refused once goes on refusing, so asking each in turn is one step. */
+#if defined(NO_PROOF)
 #define proven (fence != ABSENT)
-#else
+#elif defined(ONE_SERVER_ASKED)
 #define proven fence_may_refuse
+#else
+#define proven (fence == EVERYWHERE)
+#endif
+
+/* The shim hears one server, so it takes a refusal for proof only once the controller has marked the entry as proven. */
+bool entry_proven;
+#ifdef ANY_REFUSAL_IS_PROOF
+#define proven_to_shim fence_may_refuse
+#else
+#define proven_to_shim entry_proven
 #endif
 
 /* The gate reads only the write and its oldObject, and a write lands only if that oldObject is still the stored one. */
@@ -109,11 +120,7 @@ proctype Cluster() {
        old_leads = false
      }
   :: d_step { !running && runs_started < RUNS -> runs_started++ }
-#ifdef LAGGING
   :: d_step { fence == STORED || fence == ON_ONE_SERVER -> fence++ }
-#else
-  :: d_step { fence == STORED -> fence = EVERYWHERE }
-#endif
 #ifdef GATE_WITH_PARAMETER
   :: d_step { parameter_arrived = offered }
 #endif

@@ -8,6 +8,7 @@ proctype Controller() {
   do
   /* For a mark or a held write. That write may be long over, and the offer withdrawn. */
   :: d_step { pre_stop && deleting && fence == ABSENT -> fence = STORED }
+  :: d_step { proven -> entry_proven = true }
   :: d_step { offered -> withdraw() } /* Any offer may look overdue. */
   :: d_step { offered && proven -> release() }
   :: d_step { (offered || is_old_leaders(lock.holder)) && renewer_has_exited -> release() }
