@@ -1,23 +1,34 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { releasePatch } from '../../../../src/core/handoff/release.ts';
 import { isRetaken, stallsAfterMs, successorsOf } from '../../../../src/core/handoff/vacancy.ts';
+import { readLease } from '../../../../src/core/locks/read.ts';
+import { ROOT } from '../../../lab/settings.ts';
 import { at, claim, DELETING, lock, pod, settings } from '../fixtures.ts';
 
-test('a Lease is blanked and backdated, with six fractional digits, if it is unchanged', () => {
-  assert.deepEqual(releasePatch(lock({ renewed: 3700.5 }), undefined, at(4000)), {
-    metadata: {
-      resourceVersion: '7',
-      labels: { 'lease-handoff.io/offered': null },
-      annotations: {
-        'lease-handoff.io/leaving': null,
-        'lease-handoff.io/declined': null,
-        'lease-handoff.io/until': null,
-      },
-    },
-    spec: { holderIdentity: '', leaseDurationSeconds: 1, renewTime: '2030-01-01T00:01:25.500000Z' },
+// The shim's tests read the same file.
+const vectors = JSON.parse(readFileSync(join(ROOT, 'shim/internal/handoff/testdata/releases.json'), 'utf8'));
+
+/** Applies a merge patch, and drops empty maps as the API server does. */
+function merged(target = {}, patch) {
+  const changes = Object.entries(patch).map(([key, value]) => [
+    key,
+    value?.constructor === Object ? merged(target[key], value) : value,
+  ]);
+  const entries = Object.entries({ ...target, ...Object.fromEntries(changes) });
+  const kept = entries.filter(([, value]) => value !== null && value !== undefined);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+for (const { name, clear, lease, released } of vectors.cases) {
+  test(`the release of a Lease: ${name}`, () => {
+    const patch = releasePatch(readLease(lease), clear, Date.parse(vectors.now));
+    assert.deepEqual(merged(lease, patch), released);
+    assert.equal(patch.metadata.resourceVersion, lease.metadata.resourceVersion);
   });
-});
+}
 
 test("the holder is removed for the official Java client, unless the pod's annotation says otherwise", () => {
   const holder = (writer, override) => releasePatch(lock({ writer }), override, at(100)).spec.holderIdentity;
