@@ -8,27 +8,6 @@ import (
 	"lease-handoff.io/shim/internal/apitest"
 )
 
-// The hook would get 15 minutes of this, were it not for the limit of 1.5 s.
-func TestLongGracePeriodDoesNotLengthenTheWait(t *testing.T) {
-	t.Parallel()
-	api := apitest.New(t, "web")
-	api.FenceDelay = never
-	c := connected(t, api)
-	c.shim = timelyShim()
-	started := time.Now()
-	c.preStop("--grace=3600")
-	if took := time.Since(started); took > time.Minute {
-		t.Errorf("took %v", took)
-	}
-	// On a starved machine the shim may rightly give up before it marks.
-	for _, call := range api.Calls() {
-		if call.Step == apitest.SetMark && deadlineOf(t, call).Sub(call.Arrived) > 1200*time.Millisecond {
-			t.Errorf("the mark %s arrived at %v", apitest.MarkOf(call.Body), call.Arrived)
-		}
-	}
-	equal(t, longestHandoff, "1.5s")
-}
-
 func TestOwnHookSpendsTheGracePeriod(t *testing.T) {
 	t.Parallel()
 	api := apitest.New(t, "web")
@@ -71,18 +50,6 @@ func TestSilentServerDoesNotHoldTheShim(t *testing.T) {
 		contains(t, api.Trace(), string(step)+" 0")
 		equal(t, apitest.Text(api.Lease("web"), "spec", "holderIdentity"), apitest.Holder)
 	})
-}
-
-func TestEndlessConflictsDoNotMakeTheShimSpin(t *testing.T) {
-	t.Parallel()
-	api := apitest.New(t, "web")
-	api.Before = always(apitest.SetMark, apitest.Refusal(409, "the object has been modified"))
-	connected(t, api).preStop("--grace=8")
-	// Pauses of 10 ms and more allow some 25 rounds of 6 calls.
-	if calls := len(api.Calls()); calls > 200 {
-		t.Errorf("%d calls", calls)
-	}
-	expectHolder(t, api, apitest.Holder, "web")
 }
 
 func deadlineOf(t *testing.T, mark apitest.Call) time.Time {

@@ -87,15 +87,15 @@ func (h hook) lead() int {
 	}
 	defer dismiss()
 	status := h.runOwn()
-	report(h.handOver())
+	if api, err := kube.InCluster(accountDir); err != nil {
+		report(0, err)
+	} else {
+		report(h.handOver(api))
+	}
 	return status
 }
 
-func (h hook) handOver() (released int, err error) {
-	api, err := kube.InCluster(accountDir)
-	if err != nil {
-		return 0, err
-	}
+func (h hook) handOver(api *kube.Client) (released int, err error) {
 	longest := linkedDuration(longestHandoff)
 	if h.role == lead {
 		ending := handoff.Stay(api, h.podUID, handoff.Limits{

@@ -90,6 +90,23 @@ func (s *Server) Start() *httptest.Server {
 	return server
 }
 
+// RoundTrip answers without a network, so that a test can run under the clock of testing/synctest.
+func (s *Server) RoundTrip(r *http.Request) (response *http.Response, err error) {
+	defer func() {
+		if recovered := recover(); recovered == http.ErrAbortHandler {
+			err = http.ErrAbortHandler
+		} else if recovered != nil {
+			panic(recovered)
+		}
+	}()
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
+	recorder := httptest.NewRecorder()
+	s.serve(recorder, r)
+	return recorder.Result(), nil
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	call, err := s.readCall(r)
 	if err != nil {

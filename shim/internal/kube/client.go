@@ -33,7 +33,12 @@ const (
 type Client struct {
 	server    string
 	token     string
-	transport *http.Transport
+	transport http.RoundTripper
+}
+
+// New returns a client that sends its calls to server through transport.
+func New(server, token string, transport http.RoundTripper) *Client {
+	return &Client{server: server, token: token, transport: transport}
 }
 
 // InCluster finds the server in the environment, and the token and the CA in accountDir.
@@ -54,19 +59,16 @@ func InCluster(accountDir string) (*Client, error) {
 	if !roots.AppendCertsFromPEM(ca) {
 		return nil, errors.New("ca.crt holds no certificate")
 	}
-	return &Client{
-		// Some who set the variable by hand put an IPv6 address in brackets.
-		server: "https://" + net.JoinHostPort(strings.Trim(host, "[]"), port),
-		token:  strings.TrimSpace(string(token)),
-		// A bare transport obeys no HTTPS_PROXY and follows no redirect, so the token goes to the server alone.
-		transport: &http.Transport{
-			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			ForceAttemptHTTP2:   true,
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: pingTimeout, PingTimeout: pingTimeout},
-			MaxConnsPerHost:     maxConnections,
-			MaxIdleConnsPerHost: maxConnections,
-		},
-	}, nil
+	// Some who set the variable by hand put an IPv6 address in brackets.
+	server := "https://" + net.JoinHostPort(strings.Trim(host, "[]"), port)
+	// A bare transport obeys no HTTPS_PROXY and follows no redirect, so the token goes to the server alone.
+	return New(server, strings.TrimSpace(string(token)), &http.Transport{
+		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingTimeout, PingTimeout: pingTimeout},
+		MaxConnsPerHost:     maxConnections,
+		MaxIdleConnsPerHost: maxConnections,
+	}), nil
 }
 
 // Get returns the JSON of the object at path.
