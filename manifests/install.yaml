@@ -214,6 +214,9 @@ spec:
                     description: Each namespace/name=holder. The only Leases that the pod may still write, and only to free them.
                     type: array
                     items: {type: string}
+                  proven:
+                    description: False until each of several API servers has refused the pod. No lock is released before that.
+                    type: boolean
 
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -246,6 +249,11 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
+    verbs: [list, watch]
+  # The addresses of the API servers, each of which must refuse a fenced pod.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
     verbs: [list, watch]
   # This is of use only beside the right to impersonate an account, and that is limited to the proof account.
   - apiGroups: [authentication.k8s.io]
@@ -905,6 +913,12 @@ spec:
         object.metadata.?finalizers == oldObject.metadata.?finalizers
         && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
   validations:
+    # A shim takes a 403 for proof, and releases. So until every API server has this entry, the refusal is a 422.
+    # The first rule that fails gives the answer.
+    - expression: >-
+        params.pods[request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')].?proven.orValue(true) || variables.freesOwnLease || variables.freesOwnRecord
+      reason: Invalid
+      message: this pod is being deleted and is handing over its leadership
     # All that a fenced pod may do is to free a lock that still names it.
     - expression: variables.freesOwnLease || variables.freesOwnRecord
       reason: Forbidden

@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
+import type { Reach } from '../core/fence/api-servers.ts';
 import { mayBeAlive } from '../core/handoff/runs.ts';
 import { isRemovalByNode } from '../core/handoff/static-pod.ts';
 import { startOf } from '../core/holder/claim.ts';
@@ -120,7 +121,7 @@ export class Controller {
     const { signal } = this.#stop;
     setMaxListeners(0, signal);
     for (const reflector of reflectors) void reflector.run(signal);
-    await Promise.all(reflectors.map((reflector) => reflector.synced));
+    await Promise.all([...reflectors.map(({ synced }) => synced), this.#context.fence.watch(signal)]);
     if (signal.aborted) return;
 
     this.ready = true;
@@ -139,6 +140,10 @@ export class Controller {
     this.#stop.abort();
     this.#context.fence.stop();
     for (const queue of Object.values(this.#queues)) queue.setConcurrency(0);
+  }
+
+  apiServers(): Reach[] {
+    return this.#context.fence.servers.reach();
   }
 
   /** Takes what admission saw. Its caller is not authenticated, so this counts only once the pod is really gone. */

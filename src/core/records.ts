@@ -44,6 +44,11 @@ export interface FenceEntry {
   name: string;
   /** Each `namespace/name=holder`: the only Leases that the pod may still write, and only to free them. */
   locks?: string[];
+  /**
+   * False until each of several API servers has refused the pod. The policy then refuses with 422 instead of 403,
+   * which no shim takes for proof. It is absent where there is only one server to ask.
+   */
+  proven?: boolean;
 }
 
 export interface Fence extends Stored {

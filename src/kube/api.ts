@@ -63,6 +63,11 @@ export class Api {
     return api;
   }
 
+  /** An Api for the one server at this host:port, on connections of its own. */
+  at(address: string): Api {
+    return new Api(this.config, new Transport(this.config, address));
+  }
+
   /** Undefined if there is no such object. */
   get<T>(path: string, options?: CallOptions): Promise<T | undefined> {
     return unless([404], this.call<T>('GET', path, undefined, options));

@@ -20,5 +20,14 @@ export async function probeFence(api: Api, home: string, podUid: string, timeout
 
 /** The backup's refusals name the fence too. */
 export function isRefusalBy(error: unknown, policy = FENCE_POLICY): boolean {
-  return hasStatus(error, 403) && error.message.includes(`ValidatingAdmissionPolicy '${policy}'`);
+  return hasStatus(error, 403) && namesPolicy(error, policy);
+}
+
+/** The refusal of a pod whose entry is not yet proven on every API server. */
+export function isUnprovenRefusal(error: unknown): boolean {
+  return hasStatus(error, 422) && namesPolicy(error, FENCE_POLICY);
+}
+
+function namesPolicy({ message }: Error, policy: string): boolean {
+  return message.includes(`ValidatingAdmissionPolicy '${policy}'`);
 }

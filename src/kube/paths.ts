@@ -11,6 +11,7 @@ export const NAMESPACES: Resource = { apiVersion: 'v1', resource: 'namespaces' }
 export const EVENTS: Resource = { apiVersion: 'v1', resource: 'events' };
 export const CONFIG_MAPS: Resource = { apiVersion: 'v1', resource: 'configmaps' };
 export const ENDPOINTS: Resource = { apiVersion: 'v1', resource: 'endpoints' };
+export const ENDPOINT_SLICES: Resource = { apiVersion: 'discovery.k8s.io/v1', resource: 'endpointslices' };
 export const SECRETS: Resource = { apiVersion: 'v1', resource: 'secrets' };
 export const DEPLOYMENTS: Resource = { apiVersion: 'apps/v1', resource: 'deployments' };
 export const REPLICA_SETS: Resource = { apiVersion: 'apps/v1', resource: 'replicasets' };

@@ -30,6 +30,8 @@ export interface Source<Raw, T> {
   /** For the list and the watch alike. */
   selectors?: Query;
   listHeaders?: CallOptions['headers'];
+  /** For the log: what it means that the watch is forbidden. */
+  ifForbidden?: string;
   /** What to keep of an object. Undefined drops it. */
   project(raw: Raw): T | undefined;
   /** `last` is the final state that a delete event carries. It must not block. */
@@ -105,8 +107,8 @@ export class Reflector<Raw extends Stored, T> {
   }
 
   #setAside({ message }: ApiError): void {
-    if (!this.setAside)
-      this.#log.warn({ cause: message }, 'nothing is freed in this namespace until it may be watched');
+    const { ifForbidden = 'nothing is freed in this namespace until it may be watched' } = this.#source;
+    if (!this.setAside) this.#log.warn({ cause: message }, ifForbidden);
     this.setAside = true;
     this.#onSynced();
   }

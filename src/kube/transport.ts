@@ -6,6 +6,7 @@ import { CONTROLLER_MANAGER } from '../core/names.ts';
 import { createAgent, trustOf } from './agent.ts';
 import { type Credential, credentialSource, impersonationHeaders } from './credentials.ts';
 import type { ClusterEntry, UserEntry } from './entries.ts';
+import { hostOf } from './proxy.ts';
 
 export type Query = Record<string, string | undefined>;
 
@@ -30,9 +31,12 @@ export class Transport {
   readonly #impersonation: OutgoingHttpHeaders;
   readonly #agents: { calls: http.Agent; watches: http.Agent };
 
-  constructor(config: KubeConfig) {
-    const cluster = config.getCurrentCluster();
-    if (!cluster) throw new Error('the kubeconfig names no cluster');
+  /** With `address`, as host:port, it calls that one API server, which must show the certificate of the usual name. */
+  constructor(config: KubeConfig, address?: string) {
+    const usual = config.getCurrentCluster();
+    if (!usual) throw new Error('the kubeconfig names no cluster');
+    const tlsServerName = usual.tlsServerName || hostOf(new URL(usual.server));
+    const cluster = address ? { ...usual, server: `https://${address}`, tlsServerName } : usual;
     this.#cluster = cluster;
     const user: UserEntry | null = config.getCurrentUser();
     this.#impersonation = impersonationHeaders(user?.impersonation);

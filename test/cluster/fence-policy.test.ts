@@ -157,6 +157,14 @@ const configMap = (name: string) => path('configmaps', namespace, name);
 const freeAnd = (more: Json) => rewrite(configMap('by-holder'), record(''), more);
 const owner = { apiVersion: 'v1', kind: 'ConfigMap', name: 'data', uid: crypto.randomUUID() };
 
+// The controller marks an entry only after a 422 from the policy, so this shows both.
+test('an entry that is not yet proven is marked by the controller, and then refuses with 403', async () => {
+  const uid = crypto.randomUUID();
+  await fence(uid, { namespace, name: 'unproven', proven: false });
+  await until('the mark', async () => (await api.get(FENCE)).pods[uid].proven);
+  await until('a 403', async () => (await attempt(uid, ['PATCH', CONFIG_MAP, {}]))?.status === 403);
+});
+
 describe('a fenced pod may not', () => {
   const calls: Record<string, Call> = {
     'create an object': ['POST', path('configmaps', namespace), { metadata: { name: 'new' } }],

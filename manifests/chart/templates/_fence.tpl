@@ -1,6 +1,6 @@
 {{/*
 A policy that fences, and its binding. Takes root, name, paramKind and paramRef; the expressions isFenced and
-locks, which read the caller's entry from the parameter; and a suffix for the messages.
+locks, which read the caller's entry from the parameter, and optionally isProven; and a suffix for the messages.
 */}}
 {{- define "lease-handoff.fencePolicy" }}
 {{- $record := "control-plane.alpha.kubernetes.io/leader" }}
@@ -88,6 +88,14 @@ spec:
         object.metadata.?finalizers == oldObject.metadata.?finalizers
         && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
   validations:
+    {{- with .isProven }}
+    # A shim takes a 403 for proof, and releases. So until every API server has this entry, the refusal is a 422.
+    # The first rule that fails gives the answer.
+    - expression: >-
+        {{ . }} || variables.freesOwnLease || variables.freesOwnRecord
+      reason: Invalid
+      message: this pod is being deleted and is handing over its leadership
+    {{- end }}
     # All that a fenced pod may do is to free a lock that still names it.
     - expression: variables.freesOwnLease || variables.freesOwnRecord
       reason: Forbidden

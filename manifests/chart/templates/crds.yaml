@@ -123,3 +123,6 @@ spec:
                     description: Each namespace/name=holder. The only Leases that the pod may still write, and only to free them.
                     type: array
                     items: {type: string}
+                  proven:
+                    description: False until each of several API servers has refused the pod. No lock is released before that.
+                    type: boolean

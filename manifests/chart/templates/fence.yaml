@@ -14,6 +14,7 @@ parameter that is missing costs every write in the cluster a read from etcd, whe
   "paramRef" (dict "selector" dict)
   "isFenced" (printf "%s in params.?pods.orValue({}) && %s != '' && params.metadata.name == 'default'" $uid $uid)
   "locks" (printf "params.pods[%s].?locks.orValue([])" $uid)
+  "isProven" (printf "params.pods[%s].?proven.orValue(true)" $uid)
   "suffix" "") }}
 
 {{- /*

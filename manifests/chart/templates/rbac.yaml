@@ -24,6 +24,11 @@
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
   verbs: [list, watch]
+# The addresses of the API servers, each of which must refuse a fenced pod.
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  resourceNames: [kubernetes]
+  verbs: [list, watch]
 # This is of use only beside the right to impersonate an account, and that is limited to the proof account.
 - apiGroups: [authentication.k8s.io]
   resources: [userextras/authentication.kubernetes.io/pod-uid]

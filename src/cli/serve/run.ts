@@ -45,7 +45,8 @@ export async function serve(options: ServeOptions): Promise<void> {
       })
     : undefined;
   let draining = false;
-  const health = createServer(createHealthApp(registry, () => controller.ready && !draining));
+  const isReady = (): boolean => controller.ready && !draining;
+  const health = createServer(createHealthApp(registry, isReady, () => controller.apiServers()));
   try {
     await once(health.listen(options.healthPort), 'listening');
     void controller.start().then(() => log.info({ version: VERSION }, 'ready'));

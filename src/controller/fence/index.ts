@@ -5,6 +5,7 @@ import { FENCE_NAME } from '../../core/names.ts';
 import type { Finding } from '../../core/reasons/index.ts';
 import type { FenceEntry } from '../../core/records.ts';
 import { Queue } from '../queue.ts';
+import { ApiServers } from './api-servers.ts';
 import { reconcileBackup } from './backup.ts';
 import { Keeper } from './keeper.ts';
 import type { Parts } from './parts.ts';
@@ -13,21 +14,26 @@ import { Raiser } from './raiser.ts';
 
 /** A copy that an API server's restart held up is needed as soon as that server is back. */
 const BACKUP_RETRY_MS = 250;
+/** Longer than a shim waits. An entry that is still unproven then is tried again, since its backup depends on that. */
+const PROOF_MS = 3000;
 
 export class Fencing {
+  readonly servers: ApiServers;
   readonly #parts: Parts;
   readonly #raiser: Raiser;
   readonly #keeper: Keeper;
-  readonly #queues: { keeper: Queue; backup: Queue };
+  readonly #queues: { keeper: Queue; backup: Queue; proofs: Queue };
 
   constructor(parts: Parts) {
     const { cache, log } = parts;
     this.#parts = parts;
+    this.servers = new ApiServers(parts);
     this.#raiser = new Raiser(parts);
     this.#keeper = new Keeper(parts);
     this.#queues = {
       keeper: new Queue(() => this.#keeper.reconcile(), log.child({ work: 'fence' })),
       backup: new Queue(() => reconcileBackup(parts), log.child({ work: 'backup' }), BACKUP_RETRY_MS),
+      proofs: new Queue((uid) => this.#proveEntry(uid), log.child({ work: 'proof' })),
     };
     cache.on('fence', () => this.resync());
     cache.on('home', () => this.#queues.backup.add(FENCE_NAME));
@@ -48,16 +54,23 @@ export class Fencing {
 
   /** Gives the reason if the pod is not known to be in the Fence by the deadline. An entry that exists stands. */
   raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
-    return this.#raiser.raise(uid, entry, deadline);
+    const several = this.servers.toAsk().length > 0;
+    return this.#raiser.raise(uid, several ? { ...entry, proven: false } : entry, deadline);
   }
 
   prove(uid: string, deadline: number): Promise<boolean> {
-    return prove(this.#parts, uid, deadline);
+    return prove(this.#parts, this.servers.toAsk(), uid, deadline);
+  }
+
+  /** Starts the fence's own watch, and resolves once that has listed. */
+  async watch(stop: AbortSignal): Promise<void> {
+    if (this.#parts.config.preStop.enabled) await this.servers.watch(stop);
   }
 
   /** Call it once the cache has listed. Until then work only gathers. */
   start(): void {
-    for (const queue of Object.values(this.#queues)) queue.setConcurrency(1);
+    for (const [name, queue] of Object.entries(this.#queues))
+      queue.setConcurrency(name === 'proofs' ? 16 : 1);
   }
 
   stop(): void {
@@ -65,8 +78,21 @@ export class Fencing {
   }
 
   resync(): void {
-    if (this.#parts.config.preStop.enabled)
-      for (const queue of Object.values(this.#queues)) queue.add(FENCE_NAME);
+    const { cache, config } = this.#parts;
+    if (!config.preStop.enabled) return;
+    this.#queues.keeper.add(FENCE_NAME);
+    this.#queues.backup.add(FENCE_NAME);
+    for (const [uid, { proven }] of Object.entries(cache.fence?.pods ?? {})) {
+      if (proven === false) this.#queues.proofs.add(uid);
+    }
+  }
+
+  /** Every replica proves every entry, since the one that raised it may have stopped. */
+  async #proveEntry(uid: string): Promise<number | undefined> {
+    if (this.#parts.cache.fence?.pods?.[uid]?.proven !== false) return undefined;
+    if (!(await this.prove(uid, Date.now() + PROOF_MS)))
+      this.#parts.log.warn({ uid }, 'not every API server refuses this fenced pod yet');
+    return PROOF_MS;
   }
 
   registerGauges(registry: Registry): void {
@@ -86,6 +112,11 @@ export class Fencing {
       'lease_handoff_gate_in_place',
       '1 if the admission policy that guards offered locks and its binding exist.',
       () => cache.gateInPlace,
+    );
+    gauge(
+      'lease_handoff_api_servers_unreachable',
+      'API servers that this replica cannot ask whether they enforce the fence.',
+      () => this.servers.reach().filter(({ reached }) => !reached).length,
     );
     gauge('lease_handoff_fence_bytes', "The size of the Fence's entries. It takes none beyond 131072.", () =>
       fenceBytes(cache.fence?.pods),

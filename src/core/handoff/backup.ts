@@ -27,6 +27,8 @@ export function backupPatch(
     return !lease || heldLock(lease) !== held;
   };
   const copies = Object.entries(fence.pods ?? {})
+    // The backup's refusal would be proof to a shim.
+    .filter(([, { proven }]) => proven !== false)
     // A copy stays whatever the Leases say, since one replica's cache of them may lag behind the other's.
     .filter(
       ([uid, { locks }]) => UID.test(uid) && (BACKUP_PREFIX + uid in annotations || locks?.some(isLost)),

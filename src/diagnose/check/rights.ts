@@ -1,4 +1,5 @@
 import type { Config } from '../../config/schema.ts';
+import { API_SERVER_SLICE } from '../../core/fence/api-servers.ts';
 import {
   BACKUP_POLICY,
   FENCE_NAME,
@@ -12,6 +13,7 @@ import {
   ACCESS_REVIEWS,
   CONFIG_MAPS,
   DEPLOYMENTS,
+  ENDPOINT_SLICES,
   ENDPOINTS,
   EVENTS,
   FENCES,
@@ -56,6 +58,7 @@ function controllerActions(config: Config, home: string): Action[] {
     ...actions(NAMESPACES, [...READ, 'patch'], { name: home }),
     ...actions(SERVICE_ACCOUNTS, ['impersonate'], { namespace: home, name: PROOF_NAME }),
     ...actions(POD_UID_EXTRA, ['impersonate']),
+    ...actions(ENDPOINT_SLICES, ['list', 'watch'], API_SERVER_SLICE),
     ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
       [FENCE_POLICY, BACKUP_POLICY, GATE_POLICY].flatMap((name) =>
         actions(kind, ['list', 'watch'], { name }),

@@ -1,5 +1,6 @@
 /** Every check, in the order in which they run. */
 import { servesAdmission } from '../../config/schema.ts';
+import { checkApiServers } from './api-servers.ts';
 import { judgeChain, judgeExpiry } from './certificate-verdicts.ts';
 import { checkTrust } from './certificates.ts';
 import { type Context, installOf } from './context.ts';
@@ -192,6 +193,14 @@ export const AFTER_INSTALL: Check<Context>[] = [
     skip: withoutPreStop,
     run: checkProofAccount,
     remedy: `${REAPPLY}, to restore the ConfigMap, Role and RoleBinding lease-handoff-proof, or run check as a user who may impersonate that account. Without them, a pre-stop leader that waits cannot hand over directly.`,
+  },
+  {
+    id: 'api-servers',
+    needs: ['replicas'],
+    skip: withoutPreStop,
+    run: checkApiServers,
+    remedy:
+      "Let the controller's pods reach every address in the EndpointSlice default/kubernetes. Where they cannot, a server that lags accepts a fenced pod's writes until it catches up; after-exit does not depend on the fence.",
   },
   {
     id: 'gate',

@@ -31,6 +31,7 @@ const RECORDS = [
   '* subjectaccessreviews.authorization.k8s.io create',
 ];
 const FENCE = [
+  '* endpointslices.discovery.k8s.io/kubernetes list,watch',
   '* fences.lease-handoff.io create',
   '* fences.lease-handoff.io/default get,list,watch,patch',
   `* namespaces/${NAMESPACE} get,list,watch,patch`,

@@ -115,7 +115,7 @@ describe('the proof', () => {
   const proveWith = (faults, deadline = later()) => {
     const { server, parts } = setUp();
     server.faults.push(...faults);
-    return prove(parts, 'a', deadline);
+    return prove(parts, [], 'a', deadline);
   };
 
   test('waits through accepted writes and errors for a refusal by the fence', async () => {
@@ -125,6 +125,36 @@ describe('the proof', () => {
   test('is no other refusal, and is not given at the deadline', async () => {
     assert.equal(await proveWith([() => refuse(403, 'cannot impersonate'), fenced]), false);
     assert.equal(await proveWith([], Date.now() + 30), false);
+  });
+
+  const unproven = () => refuse(422, "ValidatingAdmissionPolicy 'lease-handoff-fence' denied request");
+  const failWith = (code) => () => Promise.reject(Object.assign(new Error(code), { code }));
+  /** The usual address refuses at once. The other server gives these answers, and the last one from then on. */
+  async function proveBeside(answers, deadline = later(), usual = unproven) {
+    const { parts } = setUp();
+    const marked = [];
+    parts.api.patch = async (_path, patch) => (Array.isArray(patch) ? marked.push(...patch) : usual());
+    const other = { patch: async () => (answers.length > 1 ? answers.shift() : answers[0])() };
+    return { proven: await prove(parts, [other], 'a/b', deadline), marked };
+  }
+
+  test('of several servers waits for the one that lags, and then marks the entry', async () => {
+    assert.deepEqual(await proveBeside([() => ({}), () => ({}), unproven]), {
+      proven: true,
+      marked: [{ op: 'add', path: '/pods/a~1b/proven', value: true }],
+    });
+  });
+
+  test('is not given while one of them accepts the write or is silent', async () => {
+    for (const answer of [() => ({}), failWith('ETIMEDOUT'), () => refuse(422, 'some other policy')]) {
+      assert.deepEqual(await proveBeside([answer], Date.now() + 30), { proven: false, marked: [] });
+    }
+  });
+
+  test('does not wait for a server that has stopped, but needs one refusal', async () => {
+    const stopped = failWith('ECONNREFUSED');
+    assert.equal((await proveBeside([stopped])).proven, true);
+    assert.equal((await proveBeside([stopped], Date.now() + 30, stopped)).proven, false);
   });
 });
 

@@ -23,6 +23,11 @@ test('an entry is copied once a lock is free, taken or deleted, and not before',
   }
 });
 
+test('an entry that is not yet proven is not copied, since a refusal by the backup is proof', () => {
+  assert.equal(patch({ [A]: { ...pods[A], proven: false } }, {}), undefined);
+  assert.deepEqual(patch({ [A]: { ...pods[A], proven: true } }, {}), copied);
+});
+
 test('a copy stays, also for a replica that has not seen the release', () => {
   assert.equal(patch(pods, copied, { one: 'web=1', two: 'web=1' }), undefined);
 });
