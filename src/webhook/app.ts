@@ -1,18 +1,14 @@
 import express, { type Express, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import { Histogram, type Registry } from 'prom-client';
-import type { ShimImage } from '../core/inject/delivery.ts';
 import { explain } from '../core/reasons/index.ts';
 import { type Body, readBody } from './body.ts';
-import { mutate, observeDelete, type PodDeleteListener } from './handlers.ts';
+import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './handlers.ts';
 import { Intake } from './intake.ts';
 import { handOver, type LeaseAdmission, stamp } from './leases.ts';
-import type { LimitRanges } from './limit-ranges.ts';
 import { type AdmissionRequest, type Handler, readReview, readUid, writeReview } from './review.ts';
 
-export interface AppOptions {
-  shim: ShimImage;
-  limitRanges?: LimitRanges;
+export interface AppOptions extends MutateOptions {
   log: Logger;
   registry: Registry;
   onPodDelete: PodDeleteListener;
@@ -35,7 +31,7 @@ interface Reply {
   body: string;
 }
 
-export function createApp({ shim, limitRanges, log, registry, onPodDelete, leases }: AppOptions): Express {
+export function createApp({ log, registry, onPodDelete, leases, ...injection }: AppOptions): Express {
   const duration = new Histogram({
     name: 'lease_handoff_admission_duration_seconds',
     help: 'Time from the first byte of an admission review to its answer.',
@@ -46,7 +42,7 @@ export function createApp({ shim, limitRanges, log, registry, onPodDelete, lease
   const routes: Route[] = [
     {
       name: 'mutate',
-      handler: mutate(shim, limitRanges),
+      handler: mutate(injection),
       failureWarnings: [explain({ reason: 'injection-failed' })],
     },
     { name: 'observe-delete', handler: observeDelete(onPodDelete), failureWarnings: [] },

@@ -1,5 +1,8 @@
-import type { ShimImage } from '../core/inject/delivery.ts';
+import { targetOf } from '../core/enrolment/enrol.ts';
+import { needsHook, type Target } from '../core/enrolment/target.ts';
+import { type ShimImage, shimVolumeOf } from '../core/inject/delivery.ts';
 import { planInjection } from '../core/inject/plan.ts';
+import { ELECTION_LABEL } from '../core/names.ts';
 import type { Pod, PodTemplate } from '../core/objects.ts';
 import { explain } from '../core/reasons/index.ts';
 import type { LimitRanges } from './limit-ranges.ts';
@@ -7,14 +10,40 @@ import { type Handler, isAboutPod } from './review.ts';
 
 export type PodDeleteListener = (pod: Pod, username: string) => void;
 
+export interface MutateOptions {
+  shim: ShimImage;
+  limitRanges?: LimitRanges;
+  /** The install's targets, resolved for this namespace. */
+  targetsFor?: (namespace: string) => Promise<Target[]>;
+  /** Why a pod of this namespace would not start with this image now, if it would not. */
+  imageFailure?: (image: string, namespace: string) => string | undefined;
+}
+
 /** Only on CREATE: init containers cannot be added later, and a patch that tried would fail the update. */
-export function mutate(shim: ShimImage, ranges?: LimitRanges): Handler {
-  return (request) => {
+export function mutate({ shim, limitRanges: ranges, targetsFor, imageFailure }: MutateOptions): Handler {
+  return async (request) => {
     if (!isAboutPod(request, 'CREATE')) return { result: 'unchanged' };
-    const limitRanges = request.namespace ? ranges?.in(request.namespace) : undefined;
-    const { patch, findings } = planInjection(request.object as PodTemplate, { shim, limitRanges });
+    const { namespace = '' } = request;
+    const pod = request.object as PodTemplate;
+    const isLabelled = pod.metadata?.labels?.[ELECTION_LABEL] !== undefined;
+    const target =
+      isLabelled || !targetsFor ? undefined : hookTarget(pod, namespace, await targetsFor(namespace));
+    const limitRanges = namespace ? ranges?.in(namespace) : undefined;
+    const { patch, findings } = planInjection(pod, { shim, limitRanges, target });
+    // A pod that has the shim already, from `inject` or an earlier call, would gain nothing by being left alone.
+    const gainsImage = patch.length > 0 && !shimVolumeOf(pod.spec);
+    const detail = gainsImage ? imageFailure?.(shim.image, namespace) : undefined;
+    if (detail !== undefined) {
+      return { result: 'image-failing', warnings: [explain({ reason: 'image-failing', detail })] };
+    }
     return { result: patch.length > 0 ? 'injected' : 'unchanged', patch, warnings: findings.map(explain) };
   };
+}
+
+/** The entry that called may be that of a later target, which does not count. */
+function hookTarget(pod: PodTemplate, namespace: string, targets: Target[]): Target | undefined {
+  const target = targetOf({ ...pod, metadata: { ...pod.metadata, namespace } }, targets);
+  return target && needsHook(target) ? target : undefined;
 }
 
 /** Tells who deletes a pod, which no watch shows. For a static pod that is the only sign of its end. */

@@ -33,7 +33,7 @@ export type AdmissionRequest = z.output<typeof review>['request'];
 
 /** It has no way to refuse: nothing here may ever keep a pod from being created or deleted. */
 export interface Verdict {
-  result: 'injected' | 'unchanged' | 'observed' | 'stamped' | 'signed-off';
+  result: 'injected' | 'unchanged' | 'image-failing' | 'observed' | 'stamped' | 'signed-off';
   patch?: PatchOperation[];
   warnings?: string[];
 }

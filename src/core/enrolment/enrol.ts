@@ -21,7 +21,8 @@ export function targetOf(pod: PodTemplate, targets: Target[]): Target | undefine
   return first && selectsPod(first, pod) ? first : undefined;
 }
 
-function speaksForItself(pod: PodTemplate): boolean {
+/** Whether the pod's own label decides, whatever the targets are. */
+export function speaksForItself(pod: PodTemplate): boolean {
   const label = pod.metadata?.labels?.[ELECTION_LABEL];
   // Anyone who may create pods can forge a mirror pod, and it has no account whose rights could be checked.
   return label === 'disabled' || (label !== undefined && !isMirror(pod));

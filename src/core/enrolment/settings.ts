@@ -8,6 +8,7 @@ import {
 import type { Metadata, StringMap } from '../objects.ts';
 import type { Finding } from '../reasons/index.ts';
 import { LOCK_LIST_SYNTAX, type LockPattern, parseLockPatterns } from './lock-patterns.ts';
+import { nearestMode } from './nearest-mode.ts';
 
 export const MODES = ['pre-stop', 'after-exit', 'observe'] as const;
 export const ON_CRASH = ['release', 'keep'] as const;
@@ -29,7 +30,7 @@ export function readSettings(metadata: Metadata | undefined): Settings | Finding
   const label = metadata?.labels?.[ELECTION_LABEL];
   if (label === undefined) return { reason: 'not-labelled' };
   if (label === 'disabled') return { reason: 'disabled' };
-  if (!isOneOf(MODES, label)) return { reason: 'unknown-mode', detail: `it is ${JSON.stringify(label)}` };
+  if (!isOneOf(MODES, label)) return unknownMode(label);
   return readAnnotations(label, metadata?.annotations ?? {});
 }
 
@@ -47,6 +48,13 @@ function readAnnotations(mode: Mode, annotations: StringMap): Settings | Finding
     return invalid(LOCKS_ANNOTATION, LOCK_LIST_SYNTAX);
   }
   return { mode, locks, container: annotations[CONTAINER_ANNOTATION], onCrash, clear };
+}
+
+function unknownMode(label: string | null): Finding {
+  // A manifest's key with no value is null here.
+  const nearest = nearestMode(label ?? '');
+  const hint = nearest === undefined ? '' : `; did you mean ${nearest}?`;
+  return { reason: 'unknown-mode', detail: `it is ${JSON.stringify(label)}${hint}` };
 }
 
 function invalid(annotation: string, expected: string): Finding {

@@ -1,5 +1,6 @@
 /** The one injection decision. The webhook and `lease-handoff inject` are thin callers of it. */
 import { readSettings, type Settings } from '../enrolment/settings.ts';
+import type { Target } from '../enrolment/target.ts';
 import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../objects.ts';
 import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
@@ -21,6 +22,8 @@ export interface InjectionOptions {
   offline?: boolean;
   /** The entries of all LimitRanges in the pod's namespace, if they are known. */
   limitRanges?: LimitRangeItem[];
+  /** The target that enrols the pod. It stands in for the pod's own label and annotations. */
+  target?: Target;
 }
 
 export interface InjectionPlan {
@@ -38,9 +41,9 @@ export interface Assessment {
 }
 
 export function planInjection(pod: PodTemplate, options: InjectionOptions): InjectionPlan {
-  const { shim, offline = false, limitRanges } = options;
+  const { shim, offline = false, limitRanges, target } = options;
   const { spec } = pod;
-  const { hooked, waiting, findings } = assessLabelled(pod, offline, shim.image);
+  const { hooked, waiting, findings } = assessEnrolled(pod, offline, shim.image, target);
   if (hooked.length === 0) return { patch: [], findings };
 
   if (offline && !spec.imagePullSecrets?.length && missingPullSecrets(spec, shim).length > 0) {
@@ -74,10 +77,13 @@ function hooks(spec: PodSpec, hooked: Container[], waiting: Waiting | undefined)
   ];
 }
 
-/** A stored pod that should have the hook and does not: the webhook was away, or its image volume was dropped. */
+/**
+ * A stored pod that should have the hook and does not: the webhook was away, or its image volume was dropped.
+ * Only its label counts, since a pod may well be older than its target.
+ */
 export function missedInjection(pod: PodTemplate): boolean {
   const isWhole = isInjected(pod.spec) && getsShim(pod.spec);
-  return !isWhole && assessLabelled(pod, false).hooked.length > 0;
+  return !isWhole && assessEnrolled(pod, false).hooked.length > 0;
 }
 
 /** What `pre-stop` does or would do for a pod, whatever its label. `container` is the annotation's value. */
@@ -122,8 +128,8 @@ function handingOver(spec: PodSpec): Container[] {
   return longRunningContainers(spec).filter((c) => hasShimHook(c) && !isFollower(c));
 }
 
-function assessLabelled(pod: PodTemplate, offline: boolean, image?: string): Assessment {
-  const settings = readSettings(pod.metadata);
+function assessEnrolled(pod: PodTemplate, offline: boolean, image?: string, target?: Target): Assessment {
+  const settings = target?.settings ?? readSettings(pod.metadata);
   if ('reason' in settings) {
     const optedOut = settings.reason === 'not-labelled' || settings.reason === 'disabled';
     return { hooked: [], findings: optedOut ? [] : [settings] };
@@ -131,7 +137,7 @@ function assessLabelled(pod: PodTemplate, offline: boolean, image?: string): Ass
   // The kubelet runs the file on its disk, whatever admission does to the mirror.
   if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
 
-  const wait = settings.mode === 'observe' ? undefined : possibleWait(pod, image);
+  const wait = settings.mode === 'observe' ? undefined : possibleWait(pod, image, target);
   const assessment =
     typeof wait === 'number'
       ? assessWait(pod.spec, settings, wait, offline)
@@ -148,8 +154,9 @@ function assessLabelled(pod: PodTemplate, offline: boolean, image?: string): Ass
 function possibleWait(
   { metadata, spec }: PodTemplate,
   image: string | undefined,
+  target: Target | undefined,
 ): ReturnType<typeof readWait> {
-  const wait = readWait(metadata);
+  const wait = target ? target.wait : readWait(metadata);
   const mayBeOlder = image !== undefined && !leadOf(spec) && imageInUse(spec, image) !== image;
   return typeof wait === 'number' && mayBeOlder
     ? { reason: 'no-wait', detail: 'it was injected with another image: inject the original again' }

@@ -19,7 +19,7 @@ test('a byte order mark and CRLF change nothing', () => {
 
 test('one error names every wrong setting', () => {
   assert.throws(
-    () => parseConfig(`namespace: [a]\nconfigMapLocks: [A]\n${TARGET.replace('observe', 'pre-stop')}`),
+    () => parseConfig(`namespace: [a]\nconfigMapLocks: [A]\n${TARGET.replace('observe', 'prestop')}`),
     ({ message }) =>
       [/"namespace"/, /^configMapLocks\[0]/m, /^targets\[0].election/m].every((part) => part.test(message)),
   );

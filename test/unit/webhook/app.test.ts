@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import request from 'supertest';
+import { parseConfig } from '../../../src/config/parse.ts';
 import { planInjection } from '../../../src/core/inject/plan.ts';
 import { createApp } from '../../../src/webhook/app.ts';
-import { container, pod, SHIM } from '../core/inject/pods.ts';
+import { container, patched, pod, SHIM } from '../core/inject/pods.ts';
 import { appOptions, review } from './reviews.ts';
 
 const UNCHANGED = { uid: 'uid-1', allowed: true };
@@ -30,6 +31,36 @@ describe('/mutate', () => {
       });
     assert.deepEqual(logged, []);
     assert.match(await registry.metrics(), /duration_seconds_count\{route="mutate",result="injected"\} 1/);
+  });
+
+  test('gives a pod with no label what its target asks for, whatever its annotations say', async () => {
+    const { targets } = parseConfig(
+      'targets: [{namespace: a-*, selector: {matchLabels: {app: x}}, election: pre-stop, wait: 90s}]',
+    );
+    const { answer } = serve({ targetsFor: async () => targets });
+    const annotations = { 'lease-handoff.io/wait': '5s' };
+    const object = { ...pod(), metadata: { labels: { app: 'x' }, annotations } };
+    assert.deepEqual(
+      await answer(review({ object, namespace: 'a-1' })),
+      await answer(review({ object: pod({}, { 'lease-handoff.io/wait': '90s' }), namespace: 'a-1' })),
+    );
+    assert.deepEqual(await answer(review({ object, namespace: 'b' })), UNCHANGED);
+  });
+
+  test('adds nothing while the image fails, says why, and counts that', async () => {
+    const imageFailure = (image: string, namespace: string) =>
+      image === SHIM.image && namespace === 'a' ? 'ErrImagePull in a/web-1' : undefined;
+    const { answer, registry } = serve({ imageFailure });
+    const { warnings, ...rest } = await answer(review({ namespace: 'a' }));
+    assert.deepEqual(rest, UNCHANGED);
+    assert.match(warnings.join(), /treated as after-exit.*\(ErrImagePull in a\/web-1\) \[image-failing]$/);
+    assert.match(await registry.metrics(), /_count\{route="mutate",result="image-failing"\} 1/);
+
+    assert.ok((await answer(review({ namespace: 'b' }))).patch);
+    assert.deepEqual(await answer(review({ namespace: 'a', object: pod({}, {}, 'after-exit') })), UNCHANGED);
+    const injected = patched(pod(), planInjection(pod(), { shim: SHIM }).patch);
+    injected.spec.terminationGracePeriodSeconds = 60;
+    assert.ok((await answer(review({ namespace: 'a', object: injected }))).patch, 'Its hook was left stale');
   });
 
   test('gives a dry run the same answer', async () => {
