@@ -3,12 +3,14 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../core/enrolment/settings.ts';
 import { DELIVERIES, PULL_POLICIES, type ShimImage } from '../core/inject/delivery.ts';
 import { ELECTION_LABEL, WAIT_ANNOTATION } from '../core/names.ts';
+import { type Filter, parseFilters } from '../manifest/filter.ts';
 import { MAX_INPUT_MIB, readInput } from '../manifest/input.ts';
 import { ManifestError } from '../manifest/problem.ts';
 import { DEFAULT_IMAGE } from '../version.ts';
 
 interface InjectFlags {
   election?: string;
+  only?: Filter[];
   image: string;
   delivery: ShimImage['delivery'];
   imagePullPolicy: string;
@@ -24,6 +26,11 @@ export function injectCommand(): Command {
     .argument('<file>', `YAML or JSON of up to ${MAX_INPUT_MIB} MiB, or - for standard input`)
     .addOption(
       new Option('--election <mode>', 'first label every pod template that has no mode').choices(MODES),
+    )
+    .option(
+      '--only <kind[/name]>',
+      'limit --election to these workloads, such as deployment,statefulset/*-operator (repeatable)',
+      (text, earlier: Filter[] | undefined) => [...(earlier ?? []), ...filters(text)],
     )
     .option('--image <reference>', 'the image that holds the shim', word, DEFAULT_IMAGE)
     .addOption(
@@ -48,6 +55,8 @@ export function injectCommand(): Command {
 }
 
 async function inject(file: string, flags: InjectFlags): Promise<void> {
+  const { election, only } = flags;
+  if (only && !election) throw new Error('--only chooses what --election labels, so it needs --election');
   const { injectManifest } = await import('../manifest/inject.ts');
   const { image, delivery, imagePullPolicy: pullPolicy, imagePullSecret: pullSecrets } = flags;
   const shim = { image, delivery, pullPolicy, pullSecrets };
@@ -56,15 +65,11 @@ async function inject(file: string, flags: InjectFlags): Promise<void> {
     `${file === '-' ? '<stdin>' : file}${line ? `:${line}` : ''}: ${message}`.replace(/\p{Cc}/gu, ' ');
   try {
     const input = await readInput(file === '-' ? process.stdin : createReadStream(file));
-    const { text, warnings, labelled } = injectManifest(input, { shim, election: flags.election });
+    const { text, warnings, labelled } = injectManifest(input, { shim, election, only });
     for (const { line, message } of warnings) console.error(about(`warning: ${message}`, line));
     if (labelled === 0) {
-      const cause = flags.election
-        ? 'it has no pod template'
-        : `no pod template has the label ${ELECTION_LABEL}`;
-      console.error(
-        about(`warning: nothing changed: ${cause}${flags.election ? '' : '. --election sets it'}`),
-      );
+      const cause = election ? 'it has no pod template' : `no pod template has the label ${ELECTION_LABEL}`;
+      console.error(about(`warning: nothing changed: ${cause}${election ? '' : '. --election sets it'}`));
     }
     await print(text);
   } catch (cause) {
@@ -81,6 +86,14 @@ function print(text: string): Promise<void> {
     );
     process.stdout.write(text, (error) => error ?? resolve());
   });
+}
+
+function filters(text: string): Filter[] {
+  try {
+    return parseFilters(text);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
 }
 
 function word(text: string): string {

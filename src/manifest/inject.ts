@@ -6,6 +6,7 @@ import { dig } from '../core/json.ts';
 import { ELECTION_LABEL, WAIT_ANNOTATION } from '../core/names.ts';
 import type { PodTemplate } from '../core/objects.ts';
 import { explain, type Finding } from '../core/reasons/index.ts';
+import { type Filter, matches, type Named, whyUnmatched } from './filter.ts';
 import { readPod } from './pod-shape.ts';
 import { ManifestError, type Problem } from './problem.ts';
 import { findWorkloads, type Workload } from './workloads.ts';
@@ -21,6 +22,8 @@ export interface ManifestOptions {
   shim: ShimImage;
   /** The label for pods that have none. */
   election?: string;
+  /** Limits `election` to the workloads that match one of these. */
+  only?: Filter[];
 }
 
 export interface Injected {
@@ -30,9 +33,14 @@ export interface Injected {
   labelled: number;
 }
 
-/** Throws a ManifestError if any document is broken. */
+/** Throws a ManifestError if any document is broken, and an Error if `only` matches nothing. */
 export function injectManifest(file: string, options: ManifestOptions): Injected {
   const results = splitDocuments(file).map((source) => injectDocument(source, options));
+  const unmatched = whyUnmatched(
+    options.only ?? [],
+    results.flatMap(({ builtIn }) => builtIn),
+  );
+  if (unmatched) throw new Error(unmatched);
   return {
     text: results.map(({ text }) => text).join(''),
     warnings: results.flatMap(({ warnings }) => warnings),
@@ -40,7 +48,7 @@ export function injectManifest(file: string, options: ManifestOptions): Injected
   };
 }
 
-function injectDocument(source: Source, options: ManifestOptions): Injected {
+function injectDocument(source: Source, options: ManifestOptions): Injected & { builtIn: Named[] } {
   const document = new ManifestDocument(source);
   const draft = new Draft();
   const workloads = findWorkloads(document);
@@ -51,20 +59,27 @@ function injectDocument(source: Source, options: ManifestOptions): Injected {
     })),
   );
   const labelled = workloads.filter(({ pod }) => dig(pod, LABEL_PATH) !== undefined).length;
+  const builtIn = workloads.filter((workload) => workload.builtIn).map(({ kind, name }) => ({ kind, name }));
 
   const conflicts = [...document.conflicts.values()];
-  if (!draft.changed) return { text: source.text, warnings: [...conflicts, ...warnings], labelled };
+  if (!draft.changed) return { text: source.text, warnings: [...conflicts, ...warnings], labelled, builtIn };
   if (conflicts[0]) throw new ManifestError(conflicts[0]);
   const text = rewrite(document, draft);
-  return { text: source.text.endsWith('\n') ? text : text.replace(/\r?\n$/, ''), warnings, labelled };
+  return {
+    text: source.text.endsWith('\n') ? text : text.replace(/\r?\n$/, ''),
+    warnings,
+    labelled,
+    builtIn,
+  };
 }
 
 function injectWorkload(
   workload: Workload,
   document: ManifestDocument,
   draft: Draft,
-  { shim, election }: ManifestOptions,
+  { shim, election: mode, only }: ManifestOptions,
 ): Finding[] {
+  const election = !only || only.some((filter) => matches(filter, workload)) ? mode : undefined;
   const own = dig(workload.pod, LABEL_PATH);
   if (!workload.builtIn) return asksForHook(workload.pod) ? [{ reason: 'custom-kind' }] : [];
   if (own === undefined) {

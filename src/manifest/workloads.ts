@@ -20,6 +20,8 @@ const POD_PATHS = new Map<string, Path>([
 export interface Workload {
   /** Such as `Deployment web`. */
   title: string;
+  kind: string;
+  name?: string;
   object: Fields;
   /** The pod or the pod template, and its path in the document. */
   pod: Fields;
@@ -47,7 +49,9 @@ function search(document: ManifestDocument, object: unknown, path: Path, implied
   const known = POD_PATHS.get(`${group ?? ''}/${kind}`);
   const podPath = known ?? TEMPLATE;
   const pod = dig(object, podPath);
-  const name = dig(object, ['metadata', 'name']) ?? dig(object, ['metadata', 'generateName']);
-  const title = typeof name === 'string' ? `${kind} ${name}` : kind;
-  return isFields(pod) ? [{ title, object, pod, path: [...path, ...podPath], builtIn: Boolean(known) }] : [];
+  if (!isFields(pod)) return [];
+  const given = dig(object, ['metadata', 'name']) ?? dig(object, ['metadata', 'generateName']);
+  const name = typeof given === 'string' ? given : undefined;
+  const title = name === undefined ? kind : `${kind} ${name}`;
+  return [{ title, kind, name, object, pod, path: [...path, ...podPath], builtIn: Boolean(known) }];
 }

@@ -59,6 +59,13 @@ const refusals: Record<string, [args: string[], input: string | Buffer, message:
   'a missing file': [['missing.yaml'], '', /missing\.yaml: ENOENT/],
   'UTF-16': [['-'], Buffer.from(`\uFEFF${POD}`, 'utf16le'), /Save it as UTF-8/],
   'over 16 MiB': [['-'], Buffer.alloc(16 * 2 ** 20 + 1, '#'), /over 16 MiB/],
+  'a filter without a mode': [['--only', 'pod', '-'], POD, /needs --election/],
+  'a filter of an unknown kind': [['--election', 'observe', '--only', 'pood', '-'], POD, /pood is none of/],
+  'a filter that matches nothing': [
+    ['--election', 'observe', '--only', 'deploy', '--only', 'sts', '-'],
+    POD,
+    /<stdin>: --only Deployment, StatefulSet matches nothing. The manifest has Pod$/m,
+  ],
   'a label that is no mode': [['--election', 'true', '-'], POD, /pre-stop, after-exit, observe/],
 };
 for (const [name, [args, input, message]] of Object.entries(refusals)) {
