@@ -1,0 +1,14 @@
+# Runs `lease-handoff inject` on a chart's output. It needs Helm 4, a POSIX shell, and the CLI on the PATH.
+#
+#   helm plugin install manifests/helm-plugin
+#   helm upgrade --install NAME CHART --post-renderer lease-handoff --post-renderer-args --election=after-exit
+apiVersion: v1
+type: postrenderer/v1
+name: lease-handoff
+version: 0.2.0
+runtime: subprocess
+runtimeConfig:
+  platformCommand:
+    # Helm splits a command at spaces, which a path may hold, but not its arguments.
+    - command: sh
+      args: ['${HELM_PLUGIN_DIR}/post-render']
