@@ -1,8 +1,10 @@
 /** Breaks the subject of each check, and puts it back. */
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { after, describe, it } from 'node:test';
 import { createCa, issueLeaf } from '../../src/certs/issue.ts';
 import { searchRivals } from '../../src/controller/rival-search.ts';
@@ -17,9 +19,11 @@ import {
   FENCE_POLICY,
   labPath,
   labTest,
+  NODE_NAME,
   path,
   PRODUCT,
   product,
+  ROOT,
   until,
 } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
@@ -33,10 +37,10 @@ const GATE_BINDING = path('validatingadmissionpolicybindings', '', `${PRODUCT}-g
 const FENCE = path('fences', '', 'default');
 
 /** The result of one check, which runs after those that it needs. */
-async function run(id, { kubeconfig = admin, server = '', table = AFTER_INSTALL } = {}) {
+async function run(id, { kubeconfig = admin, server = '', table = AFTER_INSTALL, pull = undefined } = {}) {
   const needed = (name) => [name, ...(table.find((check) => check.id === name)?.needs ?? []).flatMap(needed)];
   const checks = table.filter((check) => needed(id).includes(check.id));
-  const context = { api: connect({ kubeconfig }), signal: new AbortController().signal };
+  const context = { api: connect({ kubeconfig }), pull, signal: new AbortController().signal };
   if (server) Object.assign(context.api.config.clusters[0], { server });
   return (await Array.fromAsync(runChecks(checks, context, { waitMs: 0, signal: context.signal }))).at(-1);
 }
@@ -78,7 +82,8 @@ describe('check', () => {
     assert.equal(ok, true);
     assert.deepEqual(
       checks.map(({ id, result }) => [id, result]),
-      AFTER_INSTALL.map(({ id }) => [id, 'ok']),
+      // The pods of the lab's targets exist only while their own tests run.
+      AFTER_INSTALL.map(({ id }) => [id, id === 'targets' ? 'warning' : 'ok']),
     );
     const { pods = {} } = await api.get(FENCE);
     assert.deepEqual(
@@ -86,15 +91,37 @@ describe('check', () => {
       [],
     );
     assert.deepEqual(await api.list(path('leases', PRODUCT)), []);
+    assert.deepEqual(await api.list(path('jobs', 'default')), []);
+  });
+
+  it('image-pull: no node, and Ctrl-C while it waits for one', async (t) => {
+    const node = path('nodes', '', NODE_NAME);
+    t.after(() => api.patch(node, { spec: { unschedulable: null } }));
+    await api.patch(node, { spec: { unschedulable: true } });
+    const probes = () => api.list(`${path('pods', 'default')}?labelSelector=batch.kubernetes.io/job-name`);
+    await until('earlier probes to be gone', async () => (await probes()).length === 0);
+
+    const child = spawn(process.execPath, [join(ROOT, 'src/cli/main.ts'), 'check', '--kubeconfig', admin]);
+    t.after(() => child.kill());
+    const exit = once(child, 'exit');
+    await until('its pod', async () => (await probes()).length === 1);
+    child.kill('SIGINT');
+    assert.deepEqual(await exit, [130, null]);
+    assert.deepEqual(await api.list(path('jobs', 'default')), []);
+
+    await gives('image-pull', /^warning: .* not proven: after 1 s, no node .*unschedulable/, {
+      pull: { seconds: 1 },
+    });
+    await until('the pods to be gone', async () => (await probes()).length === 0);
   });
 
   it('fence: a binding that only audits, which also makes the exit status 1', async (t) => {
     await damage(t, BINDING, { spec: { validationActions: ['Audit'] } });
     await gives('fence', /^failed: a fenced pod's write was accepted → Apply the chart/);
-    await assert.rejects(product.cli(['check', '--wait', '0']), {
+    await assert.rejects(product.cli(['check', '--wait', '0', '--pull', 'skip']), {
       code: 1,
       stdout:
-        /^× fence +a fenced pod's write was accepted\n +→ Apply the chart.*\n(√ .*\n)+\n1 check failed\.$/m,
+        /^× fence +a fenced pod's write was accepted\n +→ Apply the chart.*\n(√ .*\n)+\n1 check failed, with 1 warning\.$/m,
     });
   });
 
@@ -316,8 +343,10 @@ describe('check', () => {
     await gives('replicas', /^failed: the controller is scaled to zero → .*kubectl .* scale/);
     await until('status to miss the controller', async () => (await reasons()).includes('controller-down'));
 
+    await api.delete(path('customresourcedefinitions', '', 'handoverhistories.lease-handoff.io'));
+    await gives('crds', /^warning: the cluster lacks handoverhistories.* only estimates → .*CRDs/);
     await api.delete(path('customresourcedefinitions', '', 'leaders.lease-handoff.io'));
-    await gives('crds', /^failed: the cluster lacks leaders.lease-handoff.io → .*CRDs/);
+    await gives('crds', /^failed: the cluster lacks leaders.lease-handoff.io, .* → .*CRDs/);
 
     await product.uninstall();
     await gives('install', /^failed: there is no install in any namespace → Install the chart/);

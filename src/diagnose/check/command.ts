@@ -11,6 +11,9 @@ export interface CheckOptions extends ConnectOptions {
   probeNamespace?: string;
   /** In seconds. */
   wait: number;
+  pull: 'as-installed' | 'always' | 'skip';
+  /** In seconds. */
+  pullTimeout: number;
   output: 'table' | 'json';
 }
 
@@ -18,7 +21,9 @@ export interface CheckOptions extends ConnectOptions {
 export async function check(options: CheckOptions): Promise<number> {
   const { namespace, probeNamespace, output } = options;
   const signal = interruption();
-  const context = { api: connect(options), namespace, probeNamespace, signal };
+  const pull =
+    options.pull === 'skip' ? undefined : { seconds: options.pullTimeout, always: options.pull === 'always' };
+  const context = { api: connect(options), namespace, probeNamespace, pull, signal };
   const run: RunOptions = {
     waitMs: options.wait * 1000,
     signal,
@@ -42,7 +47,7 @@ export async function check(options: CheckOptions): Promise<number> {
   return ok ? 0 : 1;
 }
 
-/** A signal ends the run, not the process, so that the fence check takes its entry out. A second one kills. */
+/** A signal ends the run, not the process, so that each check removes what it has made. A second one kills. */
 function interruption(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort(name));

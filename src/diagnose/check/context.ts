@@ -8,6 +8,8 @@ export interface Context {
   namespace?: string;
   /** Where to try a pod, if the user said so. */
   probeNamespace?: string;
+  /** How to try the shim's image with a real pod. Without this, it is not tried. */
+  pull?: { seconds: number; always: boolean };
   signal: AbortSignal;
   version?: string;
   install?: Install;

@@ -3,48 +3,25 @@ import type { PodTemplate } from '../../core/objects.ts';
 import { isInjected } from '../../core/pods.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { pathOf, PODS } from '../../kube/paths.ts';
-import type { Install } from '../install.ts';
 import { type Context, installOf } from './context.ts';
 import { checkImageVolume } from './image-volume.ts';
+import { probeNamespaceOf, probeSpec } from './probe-pod.ts';
 import { failed, ok, type Verdict } from './verdict.ts';
 
-/** A namespace that the webhook covers. It never covers the install's own. */
-function probeNamespaceOf({ namespace, config }: Install): string | undefined {
-  const covered = config.namespaces.length > 0 ? config.namespaces : ['default', 'kube-public'];
-  return covered.find((name) => name !== namespace);
-}
-
-/** Admissible under restricted Pod Security, a quota, and a registry allow-list that lets the shim in. */
 function probePod(image: string): object {
-  const resources = { cpu: '100m', memory: '64Mi' };
   return {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: { generateName: `${PRODUCT}-check-`, labels: { [ELECTION_LABEL]: 'pre-stop' } },
-    spec: {
-      // Only a container with a token gets the hook, and the default account may have it switched off.
-      automountServiceAccountToken: true,
-      securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },
-      containers: [
-        {
-          name: 'probe',
-          image,
-          resources: { requests: resources, limits: resources },
-          securityContext: {
-            allowPrivilegeEscalation: false,
-            readOnlyRootFilesystem: true,
-            capabilities: { drop: ['ALL'] },
-          },
-        },
-      ],
-    },
+    // Only a container with a token gets the hook, and the default account may have it switched off.
+    spec: { ...probeSpec({ image }), automountServiceAccountToken: true },
   };
 }
 
 /** The webhook fails open, so the hook's absence is the only sign that the API server cannot call it. */
 export async function checkInjection(context: Context): Promise<Verdict> {
   const install = installOf(context);
-  const namespace = context.probeNamespace ?? probeNamespaceOf(install);
+  const namespace = probeNamespaceOf(context);
   if (namespace === undefined) {
     return failed("namespaces lists only the install's own, where no pod is injected", {
       remedy: "Add your workloads' namespaces to the chart's namespaces, or set preStop.enabled to false.",
@@ -53,9 +30,10 @@ export async function checkInjection(context: Context): Promise<Verdict> {
   }
   try {
     const probe = probePod(install.config.shim.image ?? PRODUCT);
-    const options = { query: { dryRun: 'All' } };
+    const warnings: string[] = [];
+    const options = { query: { dryRun: 'All' }, onWarning: (text: string) => warnings.push(text) };
     const pod = await context.api.create<PodTemplate>(pathOf(PODS, { namespace }), probe, options);
-    if (!isInjected(pod.spec)) return failed(`a dry-run pod in ${namespace} came back without the hook`);
+    if (!isInjected(pod.spec)) return withoutHook(namespace, warnings);
     return install.config.shim.delivery === 'image-volume'
       ? await checkImageVolume(context.api, pod.spec)
       : ok(`a dry-run pod in ${namespace} came back with the hook`);
@@ -66,4 +44,14 @@ export async function checkInjection(context: Context): Promise<Verdict> {
       settled: true,
     });
   }
+}
+
+function withoutHook(namespace: string, warnings: string[]): Verdict {
+  const message = `a dry-run pod in ${namespace} came back without the hook`;
+  const holdingBack = warnings.find((text) => text.includes('[image-failing]'));
+  if (!holdingBack) return failed(message);
+  return failed(`${message}: ${holdingBack}`, {
+    remedy:
+      "Delete the pods that are stuck on the shim's image, which status -A lists. Then run check again: a pull that succeeds lets the webhook inject.",
+  });
 }

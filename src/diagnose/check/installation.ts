@@ -2,7 +2,7 @@
 import { formatSelector } from '../../core/enrolment/selector.ts';
 import { API_VERSION, GROUP, PRODUCT } from '../../core/names.ts';
 import type { Pod } from '../../core/objects.ts';
-import { FENCES, LEADERS, pathOf, PODS } from '../../kube/paths.ts';
+import { FENCES, HISTORIES, LEADERS, pathOf, PODS } from '../../kube/paths.ts';
 import { VERSION } from '../../version.ts';
 import { servedResources, serverVersion } from '../cluster.ts';
 import { type Deployment, findInstall, readDeployment } from '../install.ts';
@@ -63,13 +63,14 @@ export async function checkInstalled(context: Context): Promise<Verdict> {
 }
 
 export async function checkCrds(context: Context): Promise<Verdict> {
-  const needed = installOf(context).config.preStop.enabled ? [LEADERS, FENCES] : [LEADERS];
+  const needed = [LEADERS, ...(installOf(context).config.preStop.enabled ? [FENCES] : []), HISTORIES];
   const served = await servedResources(context.api, API_VERSION);
   const missing = needed.filter(({ resource }) => !served.includes(resource));
-  const names = (kinds: typeof needed): string => kinds.map((k) => `${k.resource}.${GROUP}`).join(' and ');
-  return missing.length > 0
-    ? failed(`the cluster lacks ${names(missing)}`)
-    : ok(`the cluster serves ${names(needed)}`);
+  const names = (kinds: typeof needed): string => kinds.map((k) => `${k.resource}.${GROUP}`).join(', ');
+  if (missing.length === 0) return ok(`the cluster serves ${names(needed)}`);
+  return missing.every((kind) => kind === HISTORIES)
+    ? warning(`the cluster lacks ${names(missing)}, so no handover is recorded and status only estimates`)
+    : failed(`the cluster lacks ${names(missing)}`);
 }
 
 export async function checkReplicas(context: Context): Promise<Verdict> {

@@ -7,6 +7,7 @@ import { type Context, installOf } from './context.ts';
 import { checkFenceEntries } from './fence-entries.ts';
 import { checkFence, checkFenceBackup, checkProofAccount } from './fence.ts';
 import { checkGate } from './gate.ts';
+import { checkImagePull } from './image-pull.ts';
 import { checkInjection } from './injection.ts';
 import {
   checkCertManager,
@@ -22,6 +23,7 @@ import { checkNamespaces } from './namespaces.ts';
 import { checkControllerRights, checkInstallerRights, checkShimRights } from './rights.ts';
 import type { Check } from './runner.ts';
 import { checkStamp } from './stamp.ts';
+import { checkTargets } from './targets.ts';
 import { checkLeaseEntries, checkWebhooks } from './webhooks.ts';
 
 const REAPPLY = 'Apply the chart or install.yaml again';
@@ -96,6 +98,13 @@ export const AFTER_INSTALL: Check<Context>[] = [
     remedy: `Take a namespace that is gone out of the chart's values. For any other: ${REAPPLY.toLowerCase()}, to restore its RoleBinding.`,
   },
   {
+    id: 'targets',
+    needs: ['install'],
+    run: checkTargets,
+    remedy:
+      "Mend or remove these in the chart's targets, unless their pods are still to come. A selector reads the labels of pods, not of their Deployment: see kubectl get pods -A --show-labels.",
+  },
+  {
     id: 'controller-rights',
     needs: ['install'],
     run: checkControllerRights,
@@ -141,8 +150,19 @@ export const AFTER_INSTALL: Check<Context>[] = [
     remedy: `${REAPPLY}, to restore its Service and webhook configurations.`,
   },
   {
+    id: 'image-pull',
+    needs: ['install'],
+    skip: (context) =>
+      withoutPreStop(context) ??
+      (context.pull ? undefined : "you passed --pull skip, so the pull of the shim's image is not proven"),
+    run: checkImagePull,
+    remedy:
+      'Push that image, or mend shim.image or shim.pullPolicy. For a private registry, set shim.pullSecrets, and create each Secret in every namespace that has hooked pods.',
+  },
+  {
     id: 'injection',
-    needs: ['webhook'],
+    // The webhook holds back where the pull has failed.
+    needs: ['webhook', 'image-pull'],
     settles: true,
     skip: withoutPreStop,
     run: checkInjection,
