@@ -8,7 +8,7 @@ export function statusCommand(): Command {
   const command = new Command('status')
     .summary('show who holds each lock, and what would speed up its handover')
     .description(
-      "Shows a namespace's locks, and those that its pods hold elsewhere. It changes nothing, and works before the install.",
+      "Shows a namespace's locks, and those that its pods hold elsewhere. It changes nothing, and works before the install. With -o values it prints its advice as the chart's targets, for helm upgrade -f.",
     )
     .option('-n, --namespace <name>', "the namespace to show (default: the context's)", parseNamespace)
     .option('-A, --all-namespaces', 'show all namespaces')
@@ -17,7 +17,9 @@ export function statusCommand(): Command {
       'how long to watch for renewals, which show the retry period (default: 2.5)',
       wholeNumber(0, 120),
     );
-  return withClusterOptions(command).action(async (options: StatusOptions) => {
+  const output = withClusterOptions(command).options.find((option) => option.long === '--output');
+  output?.choices([...(output.argChoices ?? []), 'values']);
+  return command.action(async (options: StatusOptions) => {
     requireClusterSupport('status');
     const { status } = await import('../diagnose/status/command.ts');
     const { searchRivals } = await import('../controller/rival-search.ts');

@@ -40,9 +40,10 @@ describe('status', { concurrency: true }, () => {
     await paste(/^ +(kubectl .*)$/m.exec(text)?.[1]);
 
     const successor = await web.successor(leader);
-    const { locks, suggestions, missedInjection } = await shown(namespace, successor, 'before-stop');
+    const { locks, suggestions, missedInjection } = await shown(namespace, successor, 'after-exit');
     assert.deepEqual([codes(locks[0]), suggestions, missedInjection], [[], [], []]);
-    assert.equal((await web.recorded(successor)).spec.release, 'before-stop');
+    assert.equal((await web.recorded(successor)).spec.release, 'after-exit');
+    assert.equal(successor.spec.initContainers, undefined);
   });
 
   labTest(
@@ -103,6 +104,39 @@ describe('status', { concurrency: true }, () => {
         [row.pod?.name, row.covered, row.wait?.state],
         [successor.metadata.name, true, 'waiting'],
       );
+    },
+  );
+
+  labTest(
+    'its pasted strategy ends a rollout that waits for a Ready pod',
+    async ({ deploy, namespace, history }) => {
+      const probe = (path) => ({ httpGet: { path, port: 8080 }, periodSeconds: 1 });
+      const web = await deploy({
+        replicas: 1,
+        mode: 'after-exit',
+        drain: 0,
+        patch: (pod) => (pod.spec.containers[0].readinessProbe = probe('/healthz')),
+      });
+      const { leader } = await web.settled();
+      // To the Deployment, a probe that never passes is the same as one that passes only for the leader.
+      const [app] = web.manifest.spec.template.spec.containers;
+      await api.patch(path('deployments', namespace, web.name), {
+        spec: { template: { spec: { containers: [{ ...app, readinessProbe: probe('/never') }] } } },
+      });
+
+      const warning = await until(
+        'the warning',
+        async () => (await readStatus({ namespace, look: 0 })).warnings[0],
+        {
+          every: 1000,
+        },
+      );
+      assert.equal(warning.code, 'ready-only-as-leader');
+      assert.equal(history.pod(leader).metadata.deletionTimestamp, undefined);
+      await paste(warning.command);
+
+      const next = web.pods().find(({ metadata }) => metadata.uid !== leader.metadata.uid);
+      assert.deepEqual((await shown(namespace, next, 'after-exit')).warnings, []);
     },
   );
 

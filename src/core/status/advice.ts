@@ -1,29 +1,22 @@
 /** What to add to a workload so that its locks are covered, and in which mode. */
-import { enrol, type Target } from '../enrolment/enrol.ts';
+import { targetOf } from '../enrolment/enrol.ts';
 import { type LockPattern, namesLock, parseLockPatterns } from '../enrolment/lock-patterns.ts';
 import type { Settings } from '../enrolment/settings.ts';
-import { whyNeverBeforeStop } from '../handoff/leader.ts';
-import { DEFAULT_GRACE_SECONDS } from '../inject/hook.ts';
-import { assessPreStop } from '../inject/plan.ts';
-import { ownGraceSeconds } from '../inject/wait.ts';
-import { formatLock } from '../locks/lock.ts';
-import { CONTAINER_ANNOTATION, ELECTION_LABEL, LOCKS_ANNOTATION } from '../names.ts';
-import type { Pod, StringMap } from '../objects.ts';
-import { isMirror, ownerOf } from '../pods.ts';
+import { ELECTION_LABEL, LOCKS_ANNOTATION } from '../names.ts';
+import { isMirror } from '../pods.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
 import { getsStamp, type Held, needsNaming } from './holdings.ts';
+import { againstPreStop, slowDrainSeconds } from './pre-stop.ts';
+import { locksText, type Marks, settingsOf } from './settings.ts';
 import type { Setup } from './setup.ts';
-import { outsideCredentials } from './signs.ts';
+import type { Subject } from './workloads.ts';
 
-export interface Advice {
+export interface Advice extends Marks {
   mode: 'pre-stop' | 'after-exit';
   /** What speaks against pre-stop, where the mode is our choice. */
   because: Finding[];
-  /** For the pod template. Both are empty if the pod needs a target instead. */
-  labels: StringMap;
-  annotations: StringMap;
-  /** An entry for the install's `targets`. */
-  target: object | null;
+  /** The measured drain that pre-stop would save, if that is slow. Without one, pre-stop is never our choice. */
+  slowDrainSeconds: number | null;
 }
 
 /** `disabled` is not among them: it is an answer. */
@@ -41,101 +34,51 @@ export function isMendable({ reason }: Finding): boolean {
   return MENDED_BY_SETTINGS.includes(reason);
 }
 
-/** `held` is every lock of one workload, covered ones too: a `locks` list shuts out what it does not name. */
-export function advise(held: [Held, ...Held[]], setup: Setup): Advice {
-  const { pod } = held[0];
-  const enrolment = enrol(pod, setup.targets);
-  const settings = 'reason' in enrolment ? undefined : enrolment;
-  const locks = locksToName(held, settings, setup);
-
-  const target = setup.targets.find((t) => t.settings === settings);
-  if (target ?? isMirror(pod)) {
-    const entry = targetFor(pod, target, locks);
-    return { mode: 'after-exit', because: [], labels: {}, annotations: {}, target: entry };
-  }
-
+export function advise(subject: Subject, setup: Setup): Advice {
+  const { pod } = subject.held[0];
+  const settings = settingsOf(pod, setup);
+  const locks = locksToName(subject.held, settings, setup);
   const chosen = settings?.mode === 'observe' ? undefined : settings?.mode;
-  const because = chosen ? [] : againstPreStop(held, setup);
-  const mode = chosen ?? (because.length > 0 ? 'after-exit' : 'pre-stop');
+  const isOurChoice = !chosen && !isMirror(pod);
+  const because = isOurChoice ? againstPreStop(subject, setup) : [];
+  const drain = isOurChoice ? slowDrainSeconds(subject) : undefined;
+  const mode = chosen ?? (drain !== undefined && because.length === 0 ? 'pre-stop' : 'after-exit');
   return {
     mode,
     because,
     labels: chosen ? {} : { [ELECTION_LABEL]: mode },
     annotations: locks === undefined ? {} : { [LOCKS_ANNOTATION]: locks },
-    target: null,
+    slowDrainSeconds: drain ?? null,
   };
 }
 
-/** In the chart's spelling. It keeps the other settings of the target that it replaces. */
-function targetFor(pod: Pod, old: Target | undefined, locks: string | undefined): object {
-  const { locks: oldLocks, container, onCrash, clear } = old?.settings ?? {};
-  return {
-    namespace: pod.metadata.namespace,
-    selector: old?.selector ?? { matchLabels: pod.metadata.labels ?? {} },
-    election: 'after-exit',
-    static: isMirror(pod),
-    locks: locks ?? (oldLocks && locksText(oldLocks, pod, [])),
-    container,
-    onCrash,
-    clear,
-  };
+/** For a workload that is covered after exit: the drain that pre-stop would save, if nothing speaks against it. */
+export function gainFromPreStop(subject: Subject, setup: Setup): number | undefined {
+  const { pod } = subject.held[0];
+  const mayChange = settingsOf(pod, setup)?.mode === 'after-exit' && !isMirror(pod);
+  return mayChange && againstPreStop(subject, setup).length === 0 ? slowDrainSeconds(subject) : undefined;
 }
 
-/** The whole new `locks` list, or undefined if the present one, or none, will do. */
+/** Whether a change belongs in the install's targets, since that is where the pod's settings come from. */
+export function goesByTarget({ held: [{ pod }] }: Subject, setup: Setup): boolean {
+  return isMirror(pod) || targetOf(pod, setup.targets) !== undefined;
+}
+
+/**
+ * The whole new `locks` list, or undefined if the present one, or none, will do. `held` has the covered locks
+ * too, since a list shuts out what it does not name.
+ */
 function locksToName(
   held: [Held, ...Held[]],
   settings: Settings | undefined,
   setup: Setup,
 ): string | undefined {
   const { pod } = held[0];
-  const locks = settings
-    ? settings.locks
-    : parseLockPatterns(pod.metadata.annotations?.[LOCKS_ANNOTATION] ?? '');
+  const { namespace, annotations } = pod.metadata;
+  const locks = settings ? settings.locks : parseLockPatterns(annotations?.[LOCKS_ANNOTATION] ?? '');
   if (!locks && !held.some((h) => needsNaming(h.pod, h.lock) && !getsStamp(h, setup))) return undefined;
-  const missing = held.filter(({ election }) =>
-    election.every((half) => !namesLock(locks ?? [], pod.metadata.namespace, half)),
-  );
-  return missing.length > 0 ? locksText(locks ?? [], pod, missing) : undefined;
-}
-
-function locksText(locks: LockPattern[], pod: Pod, added: Held[]): string {
-  const kept = locks.map((pattern) => ({
-    ...pattern,
-    namespace: pattern.namespace ?? pod.metadata.namespace,
-  }));
-  return [
-    ...kept.map((item) => formatLock(item) + (item.container ? `@${item.container}` : '')),
-    ...added.flatMap(({ election }) => election).map(formatLock),
-  ].join(',');
-}
-
-/** A spec cannot show that pre-stop is safe, so any sign against it decides. */
-function againstPreStop(held: [Held, ...Held[]], setup: Setup): Finding[] {
-  const { pod, lock } = held[0];
-  if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
-  if (pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
-  if (!ownerOf(pod)) return [{ reason: 'not-recreated' }];
-  const { findings } = assessPreStop(pod.spec, pod.metadata.annotations?.[CONTAINER_ANNOTATION]);
-  return [
-    ...lockDelays(held),
-    ...findings,
-    ...outsideCredentials(pod),
-    ...longDrain(pod, lock.durationSeconds),
-  ];
-}
-
-/** Locks that no hook can free. */
-function lockDelays(held: Held[]): Finding[] {
-  const reasons = held.flatMap(({ pod, election }) =>
-    election.flatMap((half) => whyNeverBeforeStop(pod, half) ?? []),
-  );
-  return [...new Set(reasons)].map((reason) => ({ reason }));
-}
-
-/** Most pods leave the grace period at its default, which says nothing about their drain. */
-function longDrain({ spec }: Pod, leaseSeconds = 0): Finding[] {
-  const grace = ownGraceSeconds(spec);
-  return grace > Math.max(DEFAULT_GRACE_SECONDS, leaseSeconds)
-    ? [{ reason: 'long-drain', detail: `its grace period is ${grace} s` }]
-    : [];
+  const missing = held
+    .filter(({ election }) => election.every((half) => !namesLock(locks ?? [], namespace, half)))
+    .flatMap(({ election }): LockPattern[] => election);
+  return missing.length > 0 ? locksText([...(locks ?? []), ...missing], namespace) : undefined;
 }

@@ -63,6 +63,7 @@ export function whyNoPod(holding: Holding, setup: Setup, now: number): Finding {
   const finding = ownership.type === 'unowned' ? ownership.finding : undefined;
   if (finding?.reason === 'protected-lock' || finding?.reason === 'lock-free') return finding;
   if (hasExpired(lock, now)) return { reason: 'lock-expired' };
+  if (holding.gone) return { reason: 'holder-gone' };
   if (ownership.suspects.length === 0) return { reason: 'no-pod' };
   const names = pods.map(({ pod: { metadata } }) => `${metadata.namespace}/${metadata.name}`);
   return { reason: 'several-pods', detail: `perhaps ${names.slice(0, 5).join(', ')}` };

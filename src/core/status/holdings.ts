@@ -11,6 +11,7 @@ import { isFinished, isMirror } from '../pods.ts';
 import type { Outlook } from './outlook.ts';
 import type { Setup } from './setup.ts';
 import { mentions } from './signs.ts';
+import type { Workload } from './workloads.ts';
 
 export interface Holding {
   /** The half that stands for the election: a held one, and a Lease before any other. */
@@ -22,6 +23,8 @@ export interface Holding {
   denied?: string[];
   pod?: Pod;
   outlook?: Outlook;
+  /** Set if the holder was a pod that no longer exists. */
+  gone?: { workload: Workload | null };
   /** Neither a stamp nor the name proves that it is this pod, and its owner has not said so. */
   guessed: boolean;
 }

@@ -34,15 +34,32 @@ export function pollSeconds(retryPeriod: Timing): number {
 }
 
 /** From the pod's creation until it was ready, or else until it ran. A restart has overwritten both times. */
-export function startupOf({ metadata, status = {} }: Pod): Timing {
-  const { containerStatuses: containers = [] } = status;
-  if (containers.some(({ restartCount }) => restartCount > 0)) return USUAL_STARTUP;
-  const conditions: { type: string; status: string; lastTransitionTime?: string }[] = status.conditions ?? [];
-  const ready = conditions.find((each) => each.type === 'Ready' && each.status === 'True');
-  const ranAt = Math.max(...containers.map(({ state }) => parseTime(state?.running?.startedAt) ?? NaN));
-  const createdAt = parseTime(metadata.creationTimestamp) ?? NaN;
-  const seconds = [parseTime(ready?.lastTransitionTime) ?? NaN, ranAt]
+export function startupOf(pod: Pod): Timing {
+  if (hasRestarted(pod)) return USUAL_STARTUP;
+  const createdAt = parseTime(pod.metadata.creationTimestamp) ?? NaN;
+  const seconds = [readySince(pod) ?? NaN, runningSince(pod) ?? NaN]
     .map((time) => Math.ceil((time - createdAt) / 1000))
     .find((each) => each >= 0 && each <= LONGEST_STARTUP_SECONDS);
   return seconds === undefined ? USUAL_STARTUP : { seconds, estimated: false };
+}
+
+export function hasRestarted({ status }: Pod): boolean {
+  return status?.containerStatuses?.some(({ restartCount }) => restartCount > 0) ?? false;
+}
+
+/** Undefined if the pod is not Ready, and NaN if it does not say since when. */
+export function readySince({ status }: Pod): number | undefined {
+  const conditions: { type: string; status: string; lastTransitionTime?: string }[] =
+    status?.conditions ?? [];
+  const ready = conditions.find((each) => each.type === 'Ready' && each.status === 'True');
+  return ready && (parseTime(ready.lastTransitionTime) ?? NaN);
+}
+
+/** Undefined unless all its containers run. */
+export function runningSince({ status }: Pod): number | undefined {
+  const times = (status?.containerStatuses ?? []).map(
+    ({ state }) => parseTime(state?.running?.startedAt) ?? NaN,
+  );
+  const last = Math.max(...times);
+  return Number.isFinite(last) ? last : undefined;
 }

@@ -1,20 +1,23 @@
 /** Whether a pod that asks to wait for its successor will, and which workloads should ask. */
-import { enrol } from '../enrolment/enrol.ts';
-import { readSettings, type Settings } from '../enrolment/settings.ts';
+import { type Mode, readSettings, type Settings } from '../enrolment/settings.ts';
 import { type Claim, claimOf } from '../holder/claim.ts';
 import { whyFutile } from '../inject/futility.ts';
 import { assessWait } from '../inject/plan.ts';
 import { MAX_WAIT_SECONDS, readWait } from '../inject/wait.ts';
 import { LOCK_KINDS } from '../locks/lock.ts';
 import { SHIM_PATH, WAIT_ANNOTATION } from '../names.ts';
-import type { Pod, StringMap } from '../objects.ts';
+import type { Pod } from '../objects.ts';
 import { planWait, whyNoOffer } from '../offer/wait.ts';
 import { isDeleting, isMirror, ownerOf, waitOf } from '../pods.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
 import type { Advice } from './advice.ts';
 import { getsStamp, type Held } from './holdings.ts';
+import { hasStandbyIn } from './outlook.ts';
+import { ownHookSeconds } from './own-hook.ts';
 import { pollSeconds, retryPeriodOf, startupOf, type Timing } from './pace.ts';
+import { asLabelled, type Marks } from './settings.ts';
 import type { Setup } from './setup.ts';
+import type { Subject } from './workloads.ts';
 
 export interface WaitStatus {
   /** Null if the annotation is not valid. */
@@ -25,20 +28,22 @@ export interface WaitStatus {
   reasons: Finding[];
 }
 
-export interface WaitAdvice {
+/** Its labels and annotations have all that the workload needs to be covered, so that one rollout does both. */
+export interface WaitAdvice extends Marks {
+  /** The mode that the workload then has. */
+  mode: Mode;
   seconds: number;
   /** What the pod waits now, if that is too short. */
   presentSeconds: number | null;
   retryPeriod: Timing;
   startup: Timing;
-  /** For the pod template, with all that the workload needs to be covered, so that one rollout does both. */
-  labels: StringMap;
-  annotations: StringMap;
+  hasStandby: boolean;
 }
 
 /** `claims` are those that the controller would record for the pod. Undefined if the pod asks for no wait. */
 export function judgeWait(held: Held, claims: Claim[], setup: Setup, now: number): WaitStatus | undefined {
-  const { pod, lock } = held;
+  const { lock } = held;
+  const pod = asLabelled(held.pod, setup);
   const asked = waitOf(pod.spec) ?? readWait(pod.metadata);
   if (asked === undefined) return undefined;
   if (typeof asked !== 'number') return { seconds: null, state: 'declined', reasons: [asked] };
@@ -61,7 +66,7 @@ function whyDeclined({ outlook }: Held, claims: Claim[], setup: Setup, now: numb
 function whyNoHook(pod: Pod, seconds: number, setup: Setup): Finding[] {
   const settings = readSettings(pod.metadata);
   if (isMirror(pod)) return [{ reason: 'static-pod' }];
-  if ('reason' in settings) return [{ reason: 'no-wait', detail: 'only a labelled pod gets it' }];
+  if ('reason' in settings) return [{ reason: 'no-wait', detail: 'only an enrolled pod gets it' }];
   if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
   if (pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
   const { waiting, findings } = assessWait(pod.spec, settings, seconds);
@@ -77,34 +82,46 @@ export function secondsUntilAsked(retryPeriod: Timing, startup: Timing): number 
 const MARGIN = 1.5;
 const LEAST_SECONDS = 30;
 
-/** `held` is every lock of one workload, and `advice` is what it needs to be covered, if it is not. */
+/** With a standby that asks sooner than this, a wait saves too little to be worth a hook. */
+const LONG_POLL_SECONDS = 10;
+
+/** `advice` is what the workload needs to be covered, if it is not. */
 export function adviseWait(
-  held: [Held, ...Held[]],
+  subject: Subject,
   advice: Advice | undefined,
   setup: Setup,
 ): WaitAdvice | undefined {
-  const { pod } = held.find((each) => !isDeleting(each.pod)) ?? held[0];
+  const { held } = subject;
+  const { pod, outlook } = held.find((each) => !isDeleting(each.pod)) ?? held[0];
   const [retryPeriod] = held
     .flatMap(({ lock }) => retryPeriodOf(lock) ?? [])
     .sort((a, b) => Number(a.estimated) - Number(b.estimated) || b.seconds - a.seconds);
-  if (!retryPeriod || !held.every((each) => couldOffer(each, held, advice, setup))) return undefined;
+  const mode = advisedSettings(pod, advice, setup)?.mode;
+  if (!retryPeriod || !mode || !held.every((each) => couldOffer(each, held, advice, setup))) return undefined;
 
   const startup = startupOf(pod);
-  const needed = secondsUntilAsked(retryPeriod, startup);
+  // The app's own preStop counts toward the wait, and the replacement starts meanwhile.
+  const needed = Math.max(startup.seconds, ownHookSeconds(pod).min) + pollSeconds(retryPeriod);
   const seconds = Math.min(Math.max(Math.ceil((needed * MARGIN) / 10) * 10, LEAST_SECONDS), MAX_WAIT_SECONDS);
-  const asked = readWait(pod.metadata);
-  const present = typeof asked === 'number' ? asked : undefined;
-  // Only what was seen can overrule the user's own figure.
-  const leastNeeded = (retryPeriod.estimated ? 0 : pollSeconds(retryPeriod)) + seenSeconds(startup);
-  if (present !== undefined && present >= Math.min(leastNeeded, seconds)) return undefined;
+  const asked = readWait(asLabelled(pod, setup).metadata);
+  const presentSeconds = typeof asked === 'number' ? asked : null;
+  const wait = { mode, seconds, presentSeconds, retryPeriod, startup, hasStandby: hasStandbyIn(outlook) };
+  if (!helps(wait, subject)) return undefined;
   return {
-    seconds,
-    presentSeconds: present ?? null,
-    retryPeriod,
-    startup,
+    ...wait,
     labels: { ...advice?.labels },
     annotations: { ...advice?.annotations, [WAIT_ANNOTATION]: `${seconds}s` },
   };
+}
+
+function helps(wait: Omit<WaitAdvice, keyof Marks>, { measured }: Subject): boolean {
+  const { seconds, presentSeconds, retryPeriod, startup, hasStandby } = wait;
+  if (presentSeconds !== null) {
+    // Only what was seen can overrule the user's own figure.
+    const leastNeeded = (retryPeriod.estimated ? 0 : pollSeconds(retryPeriod)) + seenSeconds(startup);
+    return presentSeconds < Math.min(leastNeeded, seconds);
+  }
+  return !measured?.needsUsOnlyForCrashes && (!hasStandby || pollSeconds(retryPeriod) >= LONG_POLL_SECONDS);
 }
 
 function seenSeconds({ seconds, estimated }: Timing): number {
@@ -114,8 +131,8 @@ function seenSeconds({ seconds, estimated }: Timing): number {
 /** Asks the webhook's and the controller's own rules about the pod that would follow from the advice. */
 function couldOffer({ pod, outlook }: Held, all: Held[], advice: Advice | undefined, setup: Setup): boolean {
   const served = setup.preStop && !setup.gateMissing && pod.metadata.namespace !== setup.namespace;
-  if (!served || outlook?.type !== 'successor' || !ownerOf(pod) || advice?.target) return false;
-  const settings = advisedSettings(pod, advice);
+  if (!served || outlook?.type !== 'successor' || !ownerOf(pod) || isMirror(pod)) return false;
+  const settings = advisedSettings(pod, advice, setup);
   if (!settings || !assessWait(pod.spec, settings, LEAST_SECONDS).waiting) return false;
 
   const own = all.filter((each) => each.pod === pod);
@@ -124,11 +141,8 @@ function couldOffer({ pod, outlook }: Held, all: Held[], advice: Advice | undefi
   return isKnown && claims.length === own.length && whyNoOffer(claims) === undefined;
 }
 
-/** Only a pod's own label brings the hook, so a target does not count. */
-function advisedSettings(pod: Pod, advice: Advice | undefined): Settings | undefined {
-  const labels = { ...pod.metadata.labels, ...advice?.labels };
-  const annotations = { ...pod.metadata.annotations, ...advice?.annotations };
-  const settings = enrol({ ...pod, metadata: { ...pod.metadata, labels, annotations } }, []);
+function advisedSettings(pod: Pod, advice: Advice | undefined, setup: Setup): Settings | undefined {
+  const settings = readSettings(asLabelled(pod, setup, advice).metadata);
   return 'reason' in settings || settings.mode === 'observe' ? undefined : settings;
 }
 

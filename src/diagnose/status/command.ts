@@ -6,18 +6,21 @@ import { renderStatus } from './render.ts';
 import { DEFAULT_LOOK_MS } from './renewals.ts';
 import type { RivalSearch } from './rivals.ts';
 import { survey } from './survey.ts';
+import { renderValues } from './values.ts';
 
 export interface StatusOptions extends ConnectOptions {
   namespace?: string;
   allNamespaces?: boolean;
   /** In seconds. */
   look?: number;
-  output?: 'table' | 'json';
+  output?: 'table' | 'json' | 'values';
 }
 
 export async function status(options: StatusOptions, search: RivalSearch): Promise<void> {
   const document = await readStatus(options, search);
-  console.log(options.output === 'json' ? printableJson(document) : renderStatus(document, terminalWidth()));
+  if (options.output === 'json') console.log(printableJson(document));
+  else if (options.output === 'values') console.log(renderValues(document));
+  else console.log(renderStatus(document, terminalWidth()));
 }
 
 export async function readStatus(options: StatusOptions, search: RivalSearch): Promise<StatusDocument> {

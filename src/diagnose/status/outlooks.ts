@@ -4,7 +4,7 @@ import { hasStandby, type Scalable } from '../../core/offer/successor.ts';
 import { workloadOf } from '../../core/pods.ts';
 import type { Holding } from '../../core/status/holdings.ts';
 import { type Outlook, outlookOf, peersOf } from '../../core/status/outlook.ts';
-import { workloadIn, workloadKey } from '../../core/status/report.ts';
+import { workloadIn, workloadKey } from '../../core/status/workloads.ts';
 import type { Api } from '../../kube/api.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { DEPLOYMENTS, pathOf, REPLICA_SETS } from '../../kube/paths.ts';

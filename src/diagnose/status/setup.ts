@@ -1,7 +1,15 @@
+import { parse } from 'yaml';
+import type { Config } from '../../config/schema.ts';
+import { watches } from '../../core/enrolment/namespaces.ts';
+import { resolveTargets } from '../../core/enrolment/target.ts';
+import { PRODUCT } from '../../core/names.ts';
+import type { Stored, StringMap } from '../../core/objects.ts';
 import { DEFAULTS, type Setup } from '../../core/status/setup.ts';
-import type { Api } from '../../kube/api.ts';
-import { hasStatus } from '../../kube/errors.ts';
+import { type Api, METADATA_ONLY } from '../../kube/api.ts';
+import { hasStatus, unless } from '../../kube/errors.ts';
+import { CONFIG_MAPS, NAMESPACES, pathOf } from '../../kube/paths.ts';
 import { findInstall, missingFenceParts, missingGateParts, readDeployment } from '../install.ts';
+import { collect } from './lists.ts';
 
 /** What cannot be read is taken to be in order, and goes into `notes`. */
 export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
@@ -12,6 +20,7 @@ export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
   if (search.state !== 'installed') return { ...DEFAULTS, state: search.state };
 
   const { namespace, config } = search;
+  const configMap = await api.call<Stored>('GET', pathOf(CONFIG_MAPS, { namespace, name: PRODUCT }));
   const unlessRefused = (what: string, question: Promise<boolean>): Promise<boolean> =>
     question.catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
@@ -34,7 +43,47 @@ export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
         missingGateParts(api).then((parts) => parts.length > 0),
       ),
   ]);
-  const { namespaces, configMapLocks, endpointsLocks, targets, preStop } = config;
-  const settings = { namespaces, configMapLocks, endpointsLocks, targets, preStop: preStop.enabled };
-  return { state: 'installed', namespace, ...settings, controllerDown, fenceMissing, gateMissing };
+  const { namespaces, configMapLocks, endpointsLocks, preStop, shim } = config;
+  return {
+    state: 'installed',
+    namespace,
+    ...{ namespaces, configMapLocks, endpointsLocks, preStop: preStop.enabled },
+    shimDelivery: shim.delivery ?? DEFAULTS.shimDelivery,
+    ...(await readTargets(api, namespace, config, notes)),
+    ...valuesIn(configMap),
+    ...{ controllerDown, fenceMissing, gateMissing },
+  };
+}
+
+async function readTargets(
+  api: Api,
+  installNamespace: string,
+  config: Config,
+  notes: string[],
+): Promise<Pick<Setup, 'targets' | 'existingNamespaces'>> {
+  if (config.targets.length === 0) return { targets: [] };
+  const all = await unless(
+    [403],
+    collect(api, pathOf(NAMESPACES), { headers: METADATA_ONLY }, ({ metadata }: Stored) => {
+      return [metadata.name, metadata.labels] as const;
+    }),
+  );
+  if (!all && config.targets.some(({ namespaceSelector }) => namespaceSelector)) {
+    notes.push(
+      'You may not list namespaces, so pods that a namespaceSelector enrols are shown as not labelled.',
+    );
+  }
+  return {
+    targets: resolveTargets(config.targets, installNamespace, all && new Map(all)),
+    existingNamespaces: all?.map(([name]) => name).filter((name) => watches(config, name)),
+  };
+}
+
+/** The parsed targets have lost their spelling. */
+function valuesIn({
+  metadata,
+  data,
+}: Stored & { data?: StringMap }): Pick<Setup, 'release' | 'targetValues'> {
+  const { targets = [] } = (parse(data?.['config.yaml'] ?? '') ?? {}) as { targets?: object[] };
+  return { release: metadata.annotations?.['meta.helm.sh/release-name'], targetValues: targets };
 }

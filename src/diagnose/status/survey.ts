@@ -4,15 +4,20 @@ import { contenders } from '../../core/holder/owner.ts';
 import { type Lock, lockKey } from '../../core/locks/lock.ts';
 import { ELECTION_LABEL } from '../../core/names.ts';
 import type { Pod } from '../../core/objects.ts';
+import { isInjected } from '../../core/pods.ts';
+import { goneHolder, workloadNamedIn } from '../../core/status/gone.ts';
 import { findHoldings, hasExpired, type Holding } from '../../core/status/holdings.ts';
 import { sketchOf } from '../../core/status/outlook.ts';
-import { isEnrolled, type Survey, workloadIn, workloadKey } from '../../core/status/report.ts';
+import type { Survey } from '../../core/status/report.ts';
+import { settingsOf } from '../../core/status/settings.ts';
 import type { Setup } from '../../core/status/setup.ts';
+import { type Definition, workloadIn, workloadKey } from '../../core/status/workloads.ts';
 import { podMayWrite } from '../../kube/access.ts';
 import type { Api } from '../../kube/api.ts';
 import { hasStatus, unless } from '../../kube/errors.ts';
 import { pathOf, PODS } from '../../kube/paths.ts';
 import { serverVersion } from '../cluster.ts';
+import { listDefinitions, listHistories } from './inventory.ts';
 import { collect, inBatches, required } from './lists.ts';
 import { listLocks } from './locks.ts';
 import { addOutlooks } from './outlooks.ts';
@@ -37,39 +42,66 @@ export async function survey(
   const setup = await readSetup(api, notes);
   const locks = await listLocks(api, namespace, notes);
   const now = Date.now();
+  // Some calls run side by side, and the notes must come in the same order each time.
+  const [watchNotes, lastNotes]: [string[], string[]] = [[], []];
   const own = await required('pods', namespace, listPods(api, namespace, locks, setup));
-  let { workloads } = own;
-  let holdings = findHoldings(locks, own.pods, setup);
-
-  if (namespace !== undefined) {
-    if (holdings.some((holding) => mayBeHeldElsewhere(holding, namespace, now))) {
-      const everywhere = await unless([403], listPods(api, undefined, locks, setup));
-      if (everywhere)
-        [holdings, workloads] = [findHoldings(locks, everywhere.pods, setup), everywhere.workloads];
-      else notes.push('You may not list all pods, so a holder in another namespace is not found.');
-    }
-    holdings = holdings.filter(({ lock, pod }) =>
-      [lock, pod?.metadata].some((o) => o?.namespace === namespace),
-    );
-  }
+  const definitions = await listDefinitions(api, namespace, lastNotes);
+  const histories = setup.state === 'absent' ? [] : await listHistories(api, lastNotes);
+  const view = { namespace, locks, setup, definitions, now };
+  const { holdings, workloads } = await findHolders(api, view, own, notes);
   const judge = async (): Promise<Holding[]> => {
     const contested = await addRivals({ api, search }, holdings, setup, notes);
     return addOutlooks(api, await reviewAccess(api, contested, setup, notes), workloads, notes);
   };
-  // They run side by side, and the notes must come in the same order each time.
-  const lastNotes: string[] = [];
-  const [judged, renewals] = await Promise.all([judge(), watchRenewals(api, holdings, lookMs, lastNotes)]);
+  const [judged, renewals] = await Promise.all([judge(), watchRenewals(api, holdings, lookMs, watchNotes)]);
   return {
-    setup,
+    ...{ setup, namespace, pods: own.pods, workloads, definitions, histories, now },
     holdings: judged.map((h) => ({ ...h, lock: { ...h.lock, renewals: renewals.get(lockKey(h.lock)) } })),
-    pods: own.pods,
-    now,
-    notes: [...notes, ...lastNotes],
+    notes: [...notes, ...watchNotes, ...lastNotes],
   };
 }
 
+interface View {
+  namespace: string | undefined;
+  locks: Lock[];
+  setup: Setup;
+  definitions: Definition[];
+  now: number;
+}
+
+/** `own` are the pods of the namespace that was asked for. */
+async function findHolders(
+  api: Api,
+  { namespace, locks, setup, definitions, now }: View,
+  own: Pods,
+  notes: string[],
+): Promise<{ holdings: Holding[]; workloads: Pods['workloads'] }> {
+  const known = definitions.map(({ workload }) => workload);
+  const among = ({ pods }: Pods, seen: string | undefined): Holding[] =>
+    findHoldings(locks, pods, setup).map((holding) => ({
+      ...holding,
+      gone: hasExpired(holding.lock, now) ? undefined : goneHolder(holding, known, seen),
+    }));
+  const near = among(own, namespace);
+  if (namespace === undefined) return { holdings: near, workloads: own.workloads };
+
+  // A lock elsewhere may name a pod of ours that is gone, or its living namesake in a third namespace.
+  const mayBeOurs = ({ pod, lock }: Holding): boolean =>
+    !pod && !hasExpired(lock, now) && workloadNamedIn(lock, known) !== undefined;
+  const looksFurther = near.some(
+    (holding) => mayBeHeldElsewhere(holding, namespace, now) || mayBeOurs(holding),
+  );
+  const all = looksFurther ? await unless([403], listPods(api, undefined, locks, setup)) : undefined;
+  if (looksFurther && !all)
+    notes.push('You may not list all pods, so a holder in another namespace is not found.');
+  const holdings = (all ? among(all, undefined) : near).filter(({ lock, pod, gone }) =>
+    [lock, pod?.metadata, gone?.workload].some((each) => each?.namespace === namespace),
+  );
+  return { holdings, workloads: (all ?? own).workloads };
+}
+
 interface Pods {
-  /** Those that are labelled or enrolled, that have stamped a Lease, or that go by a name in some holder string. */
+  /** Those that are labelled, enrolled or injected, that have stamped a Lease, or that go by a name in some holder string. */
   pods: Pod[];
   /** A sketch of every pod, by `workloadKey`. */
   workloads: Map<string, Pod[]>;
@@ -84,9 +116,12 @@ async function listPods(api: Api, namespace: string | undefined, locks: Lock[], 
     workloads.set(key, members);
     members.push(sketchOf(pod));
 
-    const labelled = pod.metadata.labels?.[ELECTION_LABEL] !== undefined || isEnrolled(pod, setup);
+    const isOurs =
+      pod.metadata.labels?.[ELECTION_LABEL] !== undefined ||
+      settingsOf(pod, setup) !== undefined ||
+      isInjected(pod.spec);
     delete pod.metadata.managedFields;
-    return labelled || [pod.metadata.uid, ...namesOfPod(pod).keys()].some((name) => names.has(name))
+    return isOurs || [pod.metadata.uid, ...namesOfPod(pod).keys()].some((name) => names.has(name))
       ? pod
       : undefined;
   });
@@ -108,7 +143,7 @@ async function reviewAccess(
 ): Promise<Survey['holdings']> {
   const review = async (holding: Holding): Promise<Survey['holdings'][number]> => {
     const { pod, election } = holding;
-    if (!pod || !isEnrolled(pod, setup)) return holding;
+    if (!pod || !settingsOf(pod, setup)) return holding;
     const denied = [];
     for (const each of contenders(election, holding.candidates)) {
       const allowed = await Promise.all(election.map((half) => podMayWrite(api, each, half)));

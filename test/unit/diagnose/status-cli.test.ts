@@ -8,9 +8,11 @@ import { join } from 'node:path';
 import { after, describe, it } from 'node:test';
 import { promisify } from 'node:util';
 import express from 'express';
+import { parse } from 'yaml';
 import { searchRivals } from '../../../src/controller/rival-search.ts';
 import { readStatus as readWith } from '../../../src/diagnose/status/command.ts';
-import { LABEL, ownedBy, pod } from '../core/status/fixtures.ts';
+import { renderStatus } from '../../../src/diagnose/status/render.ts';
+import { historyOf, LABEL, ownedBy, pod, WEB } from '../core/status/fixtures.ts';
 
 const MAIN = join(import.meta.dirname, '../../../src/cli/main.ts');
 const readStatus = (options) => readWith(options, searchRivals);
@@ -38,25 +40,34 @@ async function serve(t, app) {
 function cluster(lists, requests: string[] = []) {
   return express()
     .get('/version', (_, response) => response.json({ gitVersion: 'v1.34.0' }))
+    .get(/lease-handoff\/configmaps\/lease-handoff$/, (_, response) => {
+      if (!lists.config) return response.sendStatus(404);
+      const metadata = { namespace: 'lease-handoff', annotations: { 'meta.helm.sh/release-name': 'ours' } };
+      return response.json({ metadata, data: { 'config.yaml': JSON.stringify(lists.config) } });
+    })
     .post(/subjectaccessreviews$/, (_, response) => response.json({ status: { allowed: true } }))
-    .get(/\/(pods|leases|configmaps|endpoints)$/, ({ path, query, params }, response) => {
-      requests.push(path);
-      if (query.watch) {
-        if (!lists.events) return response.sendStatus(403);
-        return response.write(lists.events.map((event) => `${JSON.stringify(event)}\n`).join(''));
-      }
-      const [, part, field, value] = /^(\w+)\.(\w+)=(.*)$/.exec(String(query.fieldSelector)) ?? [];
-      const namespace = /namespaces\/([^/]+)/.exec(path)?.[1];
-      const all = (lists[params[0]] ?? []).filter(
-        (o) => (!namespace || o.metadata.namespace === namespace) && (!part || o[part][field] === value),
-      );
-      const from = Number(query.continue ?? 0);
-      const to = from + Number(query.limit);
-      return response.json({
-        items: all.slice(from, to),
-        metadata: { continue: to < all.length ? String(to) : '' },
-      });
-    });
+    .get(
+      /\/(pods|leases|configmaps|endpoints|namespaces|deployments|\w+sets|handoverhistories)$/,
+      ({ path, query, params }, response) => {
+        requests.push(path);
+        if (typeof lists[params[0]] === 'number') return response.sendStatus(lists[params[0]]);
+        if (query.watch) {
+          if (!lists.events) return response.sendStatus(403);
+          return response.write(lists.events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+        }
+        const [, part, field, value] = /^(\w+)\.(\w+)=(.*)$/.exec(String(query.fieldSelector)) ?? [];
+        const namespace = /namespaces\/([^/]+)/.exec(path)?.[1];
+        const all = (lists[params[0]] ?? []).filter(
+          (o) => (!namespace || o.metadata.namespace === namespace) && (!part || o[part][field] === value),
+        );
+        const from = Number(query.continue ?? 0);
+        const to = from + Number(query.limit);
+        return response.json({
+          items: all.slice(from, to),
+          metadata: { continue: to < all.length ? String(to) : '' },
+        });
+      },
+    );
 }
 
 const lease = (namespace, name, holderIdentity) => ({
@@ -150,6 +161,82 @@ describe('status', () => {
       estimate,
       ['You may not watch Leases, so retry periods are estimates.'],
     ]);
+  });
+
+  const web = {
+    metadata: { namespace: 'apps', name: 'web' },
+    spec: { selector: { matchLabels: { app: 'web' } }, template: {} },
+  };
+
+  it("counts a lock whose pod is gone as its workload's, also in another namespace", async (t) => {
+    const leases = [lease('kube-system', 'lock', WEB), lease('apps', 'strange', 'a-laptop')];
+    const read = async (pods) => {
+      const { kubeconfig } = await serve(t, cluster({ pods, leases, deployments: [web] }));
+      return readStatus({ kubeconfig, look: 0 });
+    };
+    const rows = ({ locks }) => locks.map(({ workload, reasons }) => [workload?.name, reasons[0].code]);
+    const document = await read([]);
+    assert.deepEqual(rows(document), [
+      [undefined, 'no-pod'],
+      ['web', 'holder-gone'],
+    ]);
+    assert.match(
+      renderStatus(document, Infinity),
+      /^Covered: 0 of 1 lock held by pods. The pod is gone for 1/m,
+    );
+    assert.deepEqual(rows(await read([pod({ namespace: 'third' })])), [[undefined, 'no-pod']]);
+  });
+
+  it('tells by the stamp that a pod is gone, also beside its namesake', async (t) => {
+    const next = db('apps', 'db-0');
+    const leases = [stampedLease('db-0', { metadata: { uid: 'earlier' } })];
+    const { kubeconfig } = await serve(t, cluster({ pods: [next], leases }));
+    const { locks } = await readStatus({ kubeconfig, look: 0 });
+    assert.equal(locks[0].reasons[0].code, 'holder-gone');
+  });
+
+  it('reads the histories, and does with estimates where it cannot', async (t) => {
+    const read = async (handoverhistories) => {
+      const lists = { config: {}, pods: [pod()], leases: [lease('apps', 'lock', WEB)], handoverhistories };
+      const { locks, notes } = await readStatus({
+        ...(await serve(t, cluster(lists))),
+        look: 0,
+        allNamespaces: true,
+      });
+      return [locks[0].measuredGapSeconds, notes.join()];
+    };
+    assert.deepEqual(await read([historyOf({}), { junk: true }]), [{ min: 17, max: 17 }, '']);
+    assert.match((await read(403))[1], /^You may not list HandoverHistories/);
+    assert.match((await read(404))[1], /^This install keeps no HandoverHistories/);
+  });
+
+  it('prints values that keep the installed targets as they are spelled', async (t) => {
+    const installed = {
+      namespaceSelector: { matchLabels: { team: 'a' } },
+      selector: { matchLabels: { app: 'web' } },
+      election: 'after-exit',
+      wait: '1m30s',
+    };
+    const pods = ['apps', 'teams'].map((namespace) =>
+      pod({ namespace, name: `${WEB}-${namespace}`, labels: { app: 'web' } }),
+    );
+    const lists = {
+      config: { targets: [installed] },
+      namespaces: [{ metadata: { name: 'apps' } }, { metadata: { name: 'teams', labels: { team: 'a' } } }],
+      pods,
+      leases: pods.map(({ metadata: { namespace, name } }) => lease(namespace, 'lock', name)),
+    };
+    const { kubeconfig } = await serve(t, cluster(lists));
+    const flags = ['-A', '--look', '0', '-o', 'values', '--kubeconfig', kubeconfig];
+    const { stdout } = await promisify(execFile)(process.execPath, [MAIN, 'status', ...flags]);
+    assert.deepEqual(parse(stdout).targets, [
+      installed,
+      { namespace: 'apps', selector: installed.selector, election: 'after-exit', static: false },
+    ]);
+    assert.match(
+      stdout,
+      /^# +helm upgrade ours manifests\/chart --kubeconfig \S+ -n lease-handoff --reset-then-reuse-values -f targets.yaml$/m,
+    );
   });
 
   it('tells a web page and a refused login from a cluster', async (t) => {

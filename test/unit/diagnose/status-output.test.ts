@@ -6,6 +6,8 @@ import { toDocument } from '../../../src/diagnose/status/document.ts';
 import { renderStatus } from '../../../src/diagnose/status/render.ts';
 import { printableJson } from '../../../src/diagnose/text.ts';
 import {
+  defined,
+  historyOf,
   HOOKED,
   LABEL,
   lock,
@@ -15,12 +17,13 @@ import {
   report,
   setupOf,
   stamped,
+  started,
   UUID,
   waiter,
 } from '../core/status/fixtures.ts';
 
-const documentOf = (locks, pods, scope = {}) =>
-  toDocument(report(locks, pods), { setup: setupOf(), notes: [], ...scope });
+const documentOf = (locks, pods, scope = {}, more = {}) =>
+  toDocument(report(locks, pods, {}, {}, more), { setup: setupOf(), notes: [], ...scope });
 const textOf = (document, width = Infinity) => stripVTControlCharacters(renderStatus(document, width));
 
 describe('the table', () => {
@@ -89,6 +92,99 @@ describe('the table', () => {
   });
 });
 
+describe('the advice', () => {
+  const slow = { histories: [historyOf({ drainSeconds: 9 })] };
+
+  it('has the conditions and costs of a hook above each command that adds one', () => {
+    const text = textOf(documentOf([lock()], [pod({ labels: { [LABEL]: 'observe' } })], {}, slow));
+    const sections = text.split('\n\n').filter((section) => section.includes('kubectl -n'));
+    assert.equal(sections.length, 2);
+    for (const section of sections) {
+      assert.match(
+        section,
+        /Kubernetes API alone[^]*cannot be pulled.*--delete-emptydir-data[^]*rolls the workload out[^]*kubectl -n/,
+      );
+    }
+    assert.match(sections[1], /client-go[^]*a shutdown is longer[^]*kubectl -n.*\/wait/);
+  });
+
+  it('asks for no drain flag if the shim is an image volume', () => {
+    const text = textOf(documentOf([lock()], [pod()], { setup: setupOf({ shimDelivery: 'image-volume' }) }));
+    assert.match(text, /cannot be pulled\./);
+    assert.doesNotMatch(text, /emptydir/);
+  });
+
+  it('does not grow with a fleet, whose way is the targets', () => {
+    const linesFor = (length) => {
+      const pods = Array.from({ length }, (_, i) =>
+        pod({
+          name: `w${i}-7d4b9c6f5-x2x9z`,
+          labels: { app: `w${i}` },
+          ...ownedBy('ReplicaSet', `w${i}-7d4b9c6f5`),
+        }),
+      );
+      const locks = pods.map(({ metadata: { name } }) => lock({ name, holder: name }));
+      return textOf(documentOf(locks, pods)).split('\n');
+    };
+    assert.equal(linesFor(40).length - linesFor(20).length, 20);
+    assert.ok(linesFor(40).includes('    lease-handoff status -A -o values > targets.yaml'));
+  });
+
+  it('marks a rollout that deadlocks, and ends that before any other patch', () => {
+    const readinessProbe = { httpGet: { path: '/leader' } };
+    const holder = started(
+      pod(
+        { labels: { [LABEL]: 'after-exit' } },
+        { containers: [{ ...pod().spec.containers[0], readinessProbe }] },
+      ),
+      { running: 1, ready: 2 },
+    );
+    const text = textOf(documentOf([lock()], [holder], {}, { definitions: [defined()] }));
+    assert.match(text, /‼ ready-only-as-leader$/m);
+    assert.match(/^ +kubectl .*/m.exec(text)[0], /"maxUnavailable":"100%"/);
+  });
+});
+
+describe('measured endings', () => {
+  const textAfter = (mode, ...endings) =>
+    textOf(
+      documentOf([lock()], [pod({ labels: { [LABEL]: mode } })], {}, { histories: [historyOf(...endings)] }),
+    );
+
+  it('take the place of the estimate, and can say that a workload does without us', () => {
+    const text = textAfter('observe', { freedBy: 'app', leaderlessSeconds: 2.04 });
+    assert.match(text, /observe +gap 2s +×/);
+    assert.match(text, /needs lease-handoff only for crashes/);
+  });
+
+  it('are summed up for each workload', () => {
+    const ending = { mode: 'after-exit', freedBy: 'controller', savedSeconds: 15 };
+    const text = textAfter(
+      'after-exit',
+      { ...ending, leaderlessSeconds: 1.2 },
+      { ...ending, leaderlessSeconds: 3 },
+    );
+    assert.match(text, /^deployment\/web in apps +2 +~30s +0\.2s +1\.2-3s +controller$/m);
+    assert.match(text, /^In all: 2 handovers, and ~30s saved/m);
+  });
+});
+
+it("shows a pod that is stuck on the shim's image, and the way out", () => {
+  const stuck = pod(
+    {},
+    { ...HOOKED, initContainers: [{ name: 'lease-handoff-shim', image: 'gone/shim:1' }] },
+  );
+  const state = { waiting: { reason: 'ImagePullBackOff' } };
+  stuck.status = {
+    phase: 'Pending',
+    initContainerStatuses: [{ name: 'lease-handoff-shim', restartCount: 0, state }],
+  };
+  assert.match(
+    textOf(documentOf([], [stuck])),
+    /web-7d4b9c6f5-x2x9z cannot start.*gone\/shim:1.*ImagePullBackOff[^]*kubectl -n apps delete pod\/web-7d4b9c6f5-x2x9z/,
+  );
+});
+
 describe('a suggested command', () => {
   const wordsOf = (command) =>
     execFileSync('sh', ['-c', `kubectl() { printf '%s\\n' "$@"; }; ${command}`], { encoding: 'utf8' })
@@ -109,7 +205,7 @@ describe('a suggested command', () => {
         'deployment/web',
         '-p',
       ],
-      '{"spec":{"template":{"metadata":{"labels":{"lease-handoff.io/election":"pre-stop"}}}}}',
+      '{"spec":{"template":{"metadata":{"labels":{"lease-handoff.io/election":"after-exit"}}}}}',
     ]);
   });
 

@@ -1,10 +1,18 @@
+import { groupBy } from '../../../../src/core/group-by.ts';
+import type { Ending, HandoverHistory } from '../../../../src/core/history/record.ts';
 import type { Lock } from '../../../../src/core/locks/lock.ts';
 import type { Metadata, Pod, PodSpec } from '../../../../src/core/objects.ts';
 import { workloadOf } from '../../../../src/core/pods.ts';
 import { findHoldings } from '../../../../src/core/status/holdings.ts';
-import { outlookOf, peersOf } from '../../../../src/core/status/outlook.ts';
-import { buildReport, type Report } from '../../../../src/core/status/report.ts';
+import { outlookOf, peersOf, sketchOf } from '../../../../src/core/status/outlook.ts';
+import { buildReport, type Report, type Survey } from '../../../../src/core/status/report.ts';
 import { DEFAULTS, type Setup } from '../../../../src/core/status/setup.ts';
+import {
+  type Definition,
+  definitionOf,
+  workloadIn,
+  workloadKey,
+} from '../../../../src/core/status/workloads.ts';
 
 export const NOW = Date.parse('2026-01-01T12:00:00Z');
 export const UUID = '0b9f2c1e-7a41-4c55-9d0e-3f6a8b2d4e71';
@@ -104,7 +112,41 @@ export function started({ metadata, spec, status }: Pod, { running, ready, resta
   };
 }
 
-export function report(locks: Lock[], pods: Pod[], fields: Partial<Setup> = {}, deployment = {}): Report {
+/** The history of apps/web. By default each ending is a deletion in observe mode, after which the lock expired. */
+export function historyOf(...endings: Partial<Ending>[]): HandoverHistory {
+  const usual = {
+    time: '2026-01-01T11:00:00Z',
+    pod: 'old',
+    lock: 'apps/web',
+    successor: WEB,
+    savedSeconds: 0,
+  };
+  const how = { mode: 'observe', cause: 'deleted', freedBy: 'expiry' } as const;
+  const all = endings.map((fields, i) => {
+    return { id: String(i), ...usual, ...how, drainSeconds: 0.2, leaderlessSeconds: 17, ...fields };
+  });
+  return {
+    workload: { kind: 'Deployment', namespace: 'apps', name: 'web' },
+    totals: { handovers: all.length, savedSeconds: all.reduce((sum, each) => sum + each.savedSeconds, 0) },
+    endings: all,
+  };
+}
+
+/** By default, the Deployment apps/web. */
+export function defined(spec = {}, metadata: Metadata = {}, kind = 'Deployment'): Definition {
+  return definitionOf(kind, {
+    metadata: { namespace: 'apps', name: 'web', uid: 'workload', resourceVersion: '1', ...metadata },
+    spec: { selector: { matchLabels: { app: 'web' } }, template: {}, ...spec },
+  });
+}
+
+export function report(
+  locks: Lock[],
+  pods: Pod[],
+  fields: Partial<Setup> = {},
+  deployment = {},
+  more: Partial<Survey> = {},
+): Report {
   const setup = setupOf(fields);
   const outlookFor = (leader: Pod) => {
     const { kind, name } = workloadOf(leader);
@@ -118,5 +160,7 @@ export function report(locks: Lock[], pods: Pod[], fields: Partial<Setup> = {}, 
     ...h,
     outlook: h.pod && outlookFor(h.pod),
   }));
-  return buildReport({ setup, holdings, pods, now: NOW });
+  const groups = groupBy(pods, (each) => [workloadKey(workloadIn(each))]);
+  const workloads = new Map([...groups].map(([key, members]) => [key, members.map(sketchOf)]));
+  return buildReport({ setup, holdings, pods, workloads, now: NOW, ...more });
 }

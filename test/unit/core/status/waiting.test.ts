@@ -65,7 +65,7 @@ describe('the advised wait', () => {
   });
   it('is given to a StatefulSet only with a standby', () => {
     const leader = covered(stateful);
-    const locks = [stamped(lock({ holder: 'db-0' }), leader)];
+    const locks = [stamped(lock({ ...SLOW, holder: 'db-0' }), leader)];
     const advisedWith = (...others) => report(locks, [leader, ...others]).waitSuggestions.length;
     const leaving = covered({ ...stateful, name: 'db-1', deletionTimestamp: '2026-01-01T12:00:00Z' });
     assert.deepEqual(
@@ -74,7 +74,25 @@ describe('the advised wait', () => {
     );
   });
 
-  const { targets } = parseConfig('targets: [{namespace: apps, selector: {}, election: after-exit}]');
+  it('is not worth a hook beside a standby that polls often', () => {
+    const pods = [covered(), covered({ name: 'web-7d4b9c6f5-other' })];
+    const advisedWith = (fields, count) =>
+      report([stamped(lock(fields), pods[0])], pods.slice(0, count)).waitSuggestions.length;
+    assert.deepEqual(
+      [advisedWith(renewing(2), 2), advisedWith(renewing(2), 1), advisedWith(SLOW, 2)],
+      [0, 1, 1],
+    );
+  });
+  it('goes into the target of a pod that has one, and counts from there', () => {
+    const holder = pod({ labels: { app: 'web' } });
+    const withTarget = (target) => ({ targets: parseConfig(JSON.stringify({ targets: [target] })).targets });
+    const old = { namespace: 'apps', selector: { matchLabels: { app: 'web' } }, election: 'after-exit' };
+    const { target, annotations } = advised(holder, SLOW, withTarget(old));
+    assert.deepEqual([target.wait, annotations], ['140s', {}]);
+    assert.equal(advised(holder, SLOW, withTarget(target)), undefined);
+    assert.equal(report([], [holder], withTarget(target)).missedInjection.length, 1);
+  });
+
   const claim = { volumes: [...HOOKED.volumes, { name: 'data', persistentVolumeClaim: {} }] };
   const never: [string, any, object?, object?, object?][] = [
     ['an elector that steps down', covered(), { writer: 'kubert' }],
@@ -87,7 +105,6 @@ describe('the advised wait', () => {
     ['a volume that the replacement needs', covered({}, claim)],
     ['a pod with no token', pod({}, { volumes: [] })],
     ['a pod that opted out', pod({ labels: { [LABEL]: 'disabled' } })],
-    ['a pod that only a target enrols', pod(), {}, { targets }],
     ['preStop off', covered(), {}, { preStop: false }],
     ['no gate', covered(), {}, { gateMissing: true }],
     ["the install's namespace", covered(), {}, { namespace: 'apps' }],

@@ -1,4 +1,4 @@
-/** Real projects' manifests: status must find the holder, suggest a fitting mode, and its advice must work. */
+/** Real projects' manifests: status must find the holder, see what speaks against pre-stop, and its advice must work. */
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
@@ -10,7 +10,7 @@ const FOLDER = new URL('../../../../../shared/workloads/', import.meta.url);
 const withUuid = (name) => `${name}_${UUID}`;
 const plain = (name) => name;
 
-/** File, workload, mode, and the lock of a pod of that name. */
+/** File, workload, the boldest mode that its spec allows, and the lock of a pod of that name. */
 const CASES: [string, string, string, (name: string) => string, object?][] = [
   ['argo-workflows', 'workflow-controller', 'pre-stop', plain],
   ['aws-ebs-csi-driver', 'ebs-csi-controller', 'after-exit', plain],
@@ -66,7 +66,7 @@ function podOf(file, name) {
 
 describe('status on real workloads', { skip: !existsSync(FOLDER) && 'the manifests are absent' }, () => {
   for (const [file, name, mode, holderOf, fields] of CASES) {
-    it(`suggests ${mode} for ${name}, which covers it`, () => {
+    it(`suggests after-exit for ${name}, which covers it`, () => {
       const leader = podOf(file, name);
       const { namespace } = leader.metadata;
       const proxy = pod(
@@ -79,7 +79,8 @@ describe('status on real workloads', { skip: !existsSync(FOLDER) && 'the manifes
 
       const before = report(locks, [proxy, leader]);
       const [{ workload, labels, annotations, target, ...advice }] = before.suggestions;
-      assert.deepEqual([before.locks[0].covered, workload.name, advice.mode], [false, name, mode]);
+      assert.deepEqual([before.locks[0].covered, workload.name, advice.mode], [false, name, 'after-exit']);
+      assert.equal(advice.because.length === 0 && !target, mode === 'pre-stop');
 
       leader.metadata.labels = { ...leader.metadata.labels, ...labels };
       leader.metadata.annotations = { ...leader.metadata.annotations, ...annotations };
@@ -92,8 +93,8 @@ describe('status on real workloads', { skip: !existsSync(FOLDER) && 'the manifes
         [after.locks[0].covered, after.locks[0].pod?.guessed, after.suggestions],
         [true, false, []],
       );
-      // No webhook ran here, so this shows that one would add the hook.
-      assert.equal(after.missedInjection.length, mode === 'pre-stop' ? 1 : 0);
+      // No webhook ran here, so this shows that the pod needs no hook.
+      assert.deepEqual(after.missedInjection, []);
     });
   }
 });

@@ -1,0 +1,49 @@
+/** The app's own preStop. It runs before ours, while the app still leads, so no mode shortens it. */
+import { DEFAULT_GRACE_SECONDS } from '../inject/hook.ts';
+import { assessPreStop } from '../inject/plan.ts';
+import { ownGraceSeconds } from '../inject/wait.ts';
+import { CONTAINER_ANNOTATION } from '../names.ts';
+import type { Container, Pod } from '../objects.ts';
+import { hasShimHook, splitHook } from '../pods.ts';
+import type { Finding } from '../reasons/index.ts';
+import { type Measured, type Range, SLOW_DRAIN_SECONDS, usualDrainSeconds } from './measured.ts';
+
+const SLEEP = /^(?:\S*sh -c )?(?:\S*\/)?sleep (\d+)s?$|^--sleep=(\d+)$/;
+
+/** Only a sleep shows how long it takes. Any other hook may take the whole grace period. */
+export function ownHookSeconds({ metadata, spec }: Pod): Range {
+  const grace = ownGraceSeconds(spec);
+  const { hooked } = assessPreStop(spec, metadata.annotations?.[CONTAINER_ANNOTATION]);
+  const times = (hooked.length > 0 ? hooked : spec.containers).map(secondsOf);
+  return {
+    min: Math.min(grace, Math.max(0, ...times.map((seconds) => seconds ?? 0))),
+    max: Math.min(grace, Math.max(0, ...times.map((seconds) => seconds ?? grace))),
+  };
+}
+
+function secondsOf(container: Container): number | undefined {
+  const preStop = container.lifecycle?.preStop;
+  if (!preStop || preStop.sleep) return preStop?.sleep?.seconds ?? 0;
+  const words = hasShimHook(container)
+    ? splitHook(container).own.filter((word, i) => i > 0 || word !== '--')
+    : preStop.exec?.command;
+  if (words?.length === 0) return 0;
+  const [, command, flag] = SLEEP.exec(words?.join(' ').trim() ?? '') ?? [];
+  const seconds = command ?? flag;
+  return seconds === undefined ? undefined : Number(seconds);
+}
+
+/** Whether the shutdown is likely spent in that hook. Most hooks are short, so one alone is no sign. */
+export function drainsInOwnHook(pod: Pod, measured: Measured | undefined): Finding | undefined {
+  const { min, max } = ownHookSeconds(pod);
+  const drain = usualDrainSeconds(measured);
+  const reason = 'drains-in-own-hook';
+  if (max < SLOW_DRAIN_SECONDS) return undefined;
+  if (min === max) {
+    const takesMost = drain === undefined ? min >= DEFAULT_GRACE_SECONDS : drain - min < SLOW_DRAIN_SECONDS;
+    return takesMost ? { reason, detail: `it sleeps for ${min} s` } : undefined;
+  }
+  if (drain === undefined)
+    return max > DEFAULT_GRACE_SECONDS ? { reason, detail: `it may take up to ${max} s` } : undefined;
+  return drain >= SLOW_DRAIN_SECONDS ? { reason, detail: `a stop took ${Math.round(drain)} s` } : undefined;
+}
