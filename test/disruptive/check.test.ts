@@ -355,6 +355,6 @@ describe('check', () => {
       /^√ no-other-install[^]*^All checks passed, with 1 warning\.$/m,
     );
     assert.deepEqual(await reasons(), ['not-labelled', 'not-installed']);
-    assert.equal((await status(admin)).suggestions[0].mode, 'pre-stop');
+    assert.equal((await status(admin)).suggestions[0].mode, 'after-exit');
   });
 });
