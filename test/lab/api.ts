@@ -1,7 +1,7 @@
 /** The lab's API server, as its administrator. Objects are raw JSON. */
 import { request, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { labPath, type Json } from './settings.ts';
+import { apiSocket, type ApiServer, type Json } from './settings.ts';
 
 const GROUPS: Record<string, string[]> = {
   'api/v1': [
@@ -17,7 +17,8 @@ const GROUPS: Record<string, string[]> = {
   'apis/batch/v1': ['cronjobs', 'jobs'],
   'apis/coordination.k8s.io/v1': ['leases'],
   'apis/discovery.k8s.io/v1': ['endpointslices'],
-  'apis/lease-handoff.io/v1alpha1': ['fences', 'leaders'],
+  'apis/lease-handoff.io/v1alpha1': ['fences', 'handoverhistories', 'leaders'],
+  'apis/policy/v1': ['poddisruptionbudgets'],
   'apis/rbac.authorization.k8s.io/v1': ['clusterrolebindings', 'clusterroles', 'rolebindings', 'roles'],
 };
 
@@ -51,6 +52,8 @@ export interface CallOptions {
   /** Such as Impersonate-User. */
   headers?: Record<string, string | string[]>;
   signal?: AbortSignal;
+  /** One of several API servers. */
+  server?: ApiServer;
 }
 
 /** The response as it arrives, for watches and for headers such as Warning. Throws unless it is a success. */
@@ -58,7 +61,7 @@ export async function open(method: string, url: string, options: CallOptions = {
   const body = options.body === undefined ? '' : JSON.stringify(options.body);
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const headers = { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) };
-    const target = { socketPath: labPath('api.sock'), method, path: url };
+    const target = { socketPath: apiSocket(options.server), method, path: url };
     const signal = options.signal ?? AbortSignal.timeout(60_000);
     request({ ...target, headers: { ...headers, ...options.headers }, signal }, resolve)
       .on('error', reject)
@@ -69,29 +72,36 @@ export async function open(method: string, url: string, options: CallOptions = {
   return response;
 }
 
-const call = async (method: string, url: string, options?: CallOptions): Promise<Json> =>
-  JSON.parse(await text(await open(method, url, options)));
-
 function unlessMissing(error: unknown): undefined {
   if (error instanceof ApiError && error.status === 404) return undefined;
   throw error;
 }
 
-const patch = (url: string, type: string, body: Json): Promise<Json> =>
-  call('PATCH', url, { body, headers: { 'content-type': `application/${type}` } });
+/** The calls of `api`, all sent to one of several API servers. */
+export function apiOf(server?: ApiServer) {
+  const body = async (method: string, url: string, options?: CallOptions): Promise<string> =>
+    text(await open(method, url, { server, ...options }));
+  const call = async (method: string, url: string, options?: CallOptions): Promise<Json> =>
+    JSON.parse(await body(method, url, options));
+  const patch = (url: string, type: string, body: Json): Promise<Json> =>
+    call('PATCH', url, { body, headers: { 'content-type': `application/${type}` } });
 
-export const api = {
-  call,
-  get: (url: string) => call('GET', url),
-  /** Undefined if there is no such object. */
-  find: (url: string) => call('GET', url).catch(unlessMissing),
-  list: async (url: string): Promise<Json[]> => (await call('GET', url)).items ?? [],
-  text: async (url: string) => text(await open('GET', url)),
-  create: (object: Json, query = '') => call('POST', collectionOf(object) + query, { body: object }),
-  apply: (object: Json) => patch(`${pathOf(object)}?fieldManager=lab&force=true`, 'apply-patch+yaml', object),
-  /** A merge patch or, given an array, a JSON Patch. */
-  patch: (url: string, body: Json) =>
-    patch(url, Array.isArray(body) ? 'json-patch+json' : 'merge-patch+json', body),
-  /** Takes DeleteOptions. What is gone already is no error. */
-  delete: (url: string, options?: Json) => call('DELETE', url, { body: options }).catch(unlessMissing),
-};
+  return {
+    call,
+    get: (url: string) => call('GET', url),
+    /** Undefined if there is no such object. */
+    find: (url: string) => call('GET', url).catch(unlessMissing),
+    list: async (url: string): Promise<Json[]> => (await call('GET', url)).items ?? [],
+    text: (url: string) => body('GET', url),
+    create: (object: Json, query = '') => call('POST', collectionOf(object) + query, { body: object }),
+    apply: (object: Json) =>
+      patch(`${pathOf(object)}?fieldManager=lab&force=true`, 'apply-patch+yaml', object),
+    /** A merge patch or, given an array, a JSON Patch. */
+    patch: (url: string, body: Json) =>
+      patch(url, Array.isArray(body) ? 'json-patch+json' : 'merge-patch+json', body),
+    /** Takes DeleteOptions. What is gone already is no error. */
+    delete: (url: string, options?: Json) => call('DELETE', url, { body: options }).catch(unlessMissing),
+  };
+}
+
+export const api = apiOf();

@@ -1,13 +1,16 @@
 /** test/lab/cluster, from TypeScript. */
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { exec, type ExecOptions } from './exec.ts';
-import { labPath, type Json } from './settings.ts';
+import { labPath, type ApiServer, type Json } from './settings.ts';
 
-export type Part = 'apiserver' | 'kubelet' | 'controller-manager' | 'scheduler' | 'proxy';
+type Numbered = 'apiserver' | 'kubelet' | 'containerd' | 'proxy';
+/** `kubelet-2` is that of node-2, and `kubelet` is every kubelet. */
+export type Part = Numbered | `${Numbered}-${number}` | 'controller-manager' | 'scheduler';
 export type Signal = 'STOP' | 'CONT' | 'KILL' | 'TERM';
 
 export const CLUSTER_SCRIPT = join(import.meta.dirname, 'cluster');
+/** The first node. Its address is also that of the API, or of the balancer before several API servers. */
 export const NODE_NAME = 'node-1';
 export const NODE_IP = '10.200.0.1';
 
@@ -27,8 +30,49 @@ export const cluster = {
   stop: (part: Part) => verb(['stop', part]),
   start: (part: Part) => verb(['start', part]),
   restart: (part: Part) => verb(['restart', part]),
+  /** By SIGTERM, where `stop` is a SIGKILL. */
+  shutDown: (part: Part) => verb(['shut-down', part]),
   signal: (part: Part, signal: Signal) => verb(['signal', signal, part]),
+  /** Runs a command with a node's network and files. */
+  on: (node: string, command: string[], options?: ExecOptions) => verb(['on', node, ...command], options),
+  /** Drops all packets to and from a node other than the first. */
+  cut: (node: string) => verb(['cut', node]),
+  reconnect: (node: string) => verb(['reconnect', node]),
+  /** Drops pods' packets to the server's own address. The ClusterIP still leads to it. */
+  block: (server: ApiServer) => verb(['block', server]),
+  unblock: (server: ApiServer) => verb(['unblock', server]),
+  /**
+   * Delays one server's watches on etcd by milliseconds, or holds them until `off`. Its reads and writes go on.
+   * The resources are paths in etcd, by default `lease-handoff.io/fences` and `namespaces`.
+   */
+  lag: (server: ApiServer, delay: number | 'hold' | 'off', resources: string[] = []) =>
+    verb(['lag', server, String(delay), ...resources]),
 };
+
+function numbers(of: 'nodes' | 'servers'): number[] {
+  const [nodes, servers] = readFileSync(labPath('size'), 'utf8').split(' ');
+  return Array.from({ length: Number({ nodes, servers }[of]) }, (_, index) => index + 1);
+}
+
+/** Those of the running lab. */
+export const nodeNames = (): string[] => numbers('nodes').map((number) => `node-${number}`);
+export const apiServers = (): ApiServer[] =>
+  numbers('servers').map((number) => `apiserver-${number}` as const);
+
+const numberOf = (name: string): number => Number(name.split('-').at(-1));
+
+export const partOf = (node: string, kind: Exclude<Numbered, 'apiserver'>): Part =>
+  `${kind}-${numberOf(node)}`;
+
+/** Its own, as in the EndpointSlice of the Service `kubernetes`. The port is 6443. */
+export const addressOf = (server: ApiServer): string =>
+  apiServers().length === 1 ? NODE_IP : `10.200.0.${100 + numberOf(server)}`;
+
+/** The environment that makes a pod's client, and its shim, talk to this server alone. */
+export const pinnedTo = (server: ApiServer): Record<string, string> => ({
+  KUBERNETES_SERVICE_HOST: addressOf(server),
+  KUBERNETES_SERVICE_PORT: '6443',
+});
 
 export const kubectl = (args: string[], options?: ExecOptions): Promise<string> =>
   cluster.run(['kubectl', ...args], options);
@@ -48,10 +92,14 @@ export async function signalContainer(
   await verb(['signal', signal, id, ...(program ? [program] : [])]);
 }
 
-/** Every write that the API server has answered, if the cluster was started with `audit`. */
+/** Every write that an API server has answered, in that order, if the cluster was started with `audit`. */
 export function auditLog(): Json[] {
-  const lines = readFileSync(labPath('log/audit.log'), 'utf8').split('\n').slice(0, -1);
-  return lines.map((line) => JSON.parse(line));
+  const files = [labPath('log/audit.log'), ...globSync(labPath('log/audit-[2-9].log'))];
+  const lines = files.flatMap((file) => readFileSync(file, 'utf8').split('\n').slice(0, -1));
+  const entries = lines.map((line) => JSON.parse(line));
+  return files.length === 1
+    ? entries
+    : entries.sort((a, b) => a.stageTimestamp.localeCompare(b.stageTimestamp));
 }
 
 /** One line that says what the lab needs and this machine lacks, or nothing if it can run. */

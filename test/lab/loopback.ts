@@ -5,12 +5,12 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { labPath } from './settings.ts';
+import { apiSocket, type ApiServer } from './settings.ts';
 
-/** A kubeconfig for the administrator, or for the user `as`. It lasts as long as this process. */
-export async function loopbackKubeconfig(as?: string): Promise<string> {
+/** A kubeconfig for the administrator, or for the user `as`. It leads to any API server, or `only` to one, and lasts as long as this process. */
+export async function loopbackKubeconfig(as?: string, only?: ApiServer): Promise<string> {
   const relay = createServer((socket) => {
-    pipeline(socket.unref(), connect(labPath('api.sock')).unref(), socket, () => {});
+    pipeline(socket.unref(), connect(apiSocket(only)).unref(), socket, () => {});
   });
   await once(relay.listen(0, '127.0.0.1').unref(), 'listening');
   const server = `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;

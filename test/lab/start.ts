@@ -2,11 +2,11 @@
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, chmodSync, rmSync } from 'node:fs';
 import { constants } from 'node:os';
-import { cluster, CLUSTER_SCRIPT } from './cluster.ts';
+import { apiServers, cluster, CLUSTER_SCRIPT, nodeNames } from './cluster.ts';
 import { electorImage, electorLayer } from './images.ts';
 import { buildProductImage } from './product-image.ts';
 import { product } from './product.ts';
-import type { Json } from './settings.ts';
+import { labFolder, type Json } from './settings.ts';
 
 export interface StartOptions {
   /** The chart's values, or false for a cluster without the product. */
@@ -15,10 +15,22 @@ export interface StartOptions {
   progress?: (step: string) => void;
 }
 
+/** A lab that is up keeps its size, so a run on it must not pass for one of another. */
+export function checkSize(): void {
+  for (const [setting, { length }] of Object.entries({ NODES: nodeNames(), APISERVERS: apiServers() })) {
+    const wanted = process.env[setting];
+    if (wanted && wanted !== String(length)) {
+      throw new Error(
+        `${setting} is ${wanted}, but the lab in ${labFolder()} has ${length}. Take it down, or set another LAB.`,
+      );
+    }
+  }
+}
+
 /** Boots the lab unless it is up, builds the images meanwhile, and installs the product. */
 export async function startLab({ values = {}, audit, progress }: StartOptions = {}): Promise<void> {
   progress?.('Starting the cluster and building the images');
-  const boot = async (): Promise<unknown> => (await cluster.isUp()) || cluster.up({ audit });
+  const boot = async (): Promise<unknown> => ((await cluster.isUp()) ? checkSize() : cluster.up({ audit }));
   // All are awaited even if one fails, so that no clean-up races with a cluster that is still starting.
   const steps = await Promise.allSettled([boot(), electorLayer(), values && buildProductImage()]);
   for (const step of steps) if (step.status === 'rejected') throw step.reason;

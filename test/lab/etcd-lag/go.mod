@@ -1,0 +1,3 @@
+module lease-handoff.io/test/etcd-lag
+
+go 1.26
