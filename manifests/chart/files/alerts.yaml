@@ -1,7 +1,8 @@
 # A Prometheus rule file, which the chart wraps in a PrometheusRule. It expects the scrape job lease-handoff.
 #
 # Every replica exports the gauges, so they are reduced with min or max. One replica counts each handoff, so
-# counters are summed. A series can begin at 1, which increase() does not see: hence each `unless ... offset`.
+# counters are summed. They start at 0, but a new replica may count before its first scrape, which increase() does not
+# see: hence each `unless ... offset`.
 groups:
   - name: lease-handoff
     rules:
