@@ -217,6 +217,83 @@ spec:
                   proven:
                     description: False until each of several API servers has refused the pod. No lock is released before that.
                     type: boolean
+---
+# Source: lease-handoff/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: handoverhistories.lease-handoff.io
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  group: lease-handoff.io
+  scope: Cluster
+  names:
+    kind: HandoverHistory
+    listKind: HandoverHistoryList
+    plural: handoverhistories
+    singular: handoverhistory
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Namespace, type: string, jsonPath: .workload.namespace}
+        - {name: Kind, type: string, jsonPath: .workload.kind}
+        - {name: Workload, type: string, jsonPath: .workload.name}
+        - {name: Handovers, type: integer, jsonPath: .totals.handovers}
+        - {name: Seconds saved, type: number, jsonPath: .totals.savedSeconds}
+        - {name: Last, type: date, jsonPath: ".endings[0].time"}
+        - {name: Freed by, type: string, jsonPath: ".endings[0].freedBy", priority: 1}
+        - {name: Leaderless, type: number, jsonPath: ".endings[0].leaderlessSeconds", priority: 1}
+        - {name: Drain, type: number, jsonPath: ".endings[0].drainSeconds", priority: 1}
+      schema:
+        openAPIV3Schema:
+          description: How the last leaders of one enrolled workload ended. The controller writes it, and status reads it. No handover depends on it, so it is safe to delete.
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            workload:
+              description: What the pods belong to.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                namespace: {type: string}
+                kind: {type: string}
+                name: {type: string}
+            totals:
+              description: Of all endings that had a successor, those that are no longer listed too.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                handovers: {type: integer}
+                savedSeconds: {type: number}
+            releasesItself:
+              description: Whether the app freed its own lock the last time that it was stopped and had the chance.
+              type: boolean
+            counted:
+              description: The ids of the latest endings, so that no replica counts one again.
+              type: array
+              items: {type: string}
+            endings:
+              description: The last five, with the newest first. A pod with several locks has the figures of the one that was taken last.
+              type: array
+              items:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  id: {type: string}
+                  time: {type: string, description: When the pod stopped leading.}
+                  pod: {type: string}
+                  lock: {type: string}
+                  mode: {type: string}
+                  cause: {type: string, description: "Such as deleted or crashed."}
+                  drainSeconds: {type: number, description: "From the deletion, or the end of a wait, to the exit."}
+                  freedBy: {type: string, description: "Such as app, hook, offer, controller or expiry."}
+                  successor: {type: string, description: "The next leader's pod, or its holder string. Absent if none came."}
+                  leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock."}
+                  savedSeconds: {type: number, description: An estimate of the time saved against the lock's expiry.}
 
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -231,6 +308,9 @@ rules:
   - apiGroups: [lease-handoff.io]
     resources: [leaders]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [lease-handoff.io]
+    resources: [handoverhistories]
+    verbs: [get, list, create, patch, delete]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]

@@ -27,6 +27,7 @@ import { Marks } from './handoff/marks.ts';
 import { Rewrites } from './handoff/rewrites.ts';
 import { Vacancies } from './handoff/vacancies.ts';
 import { Waker } from './handoff/waker.ts';
+import { Histories } from './history/index.ts';
 import { Holdings } from './holdings.ts';
 import { Labeller } from './labeller.ts';
 import { type Bidder, Bids } from './offer/bids.ts';
@@ -56,6 +57,7 @@ export class Controller {
   readonly #offers: Offers;
   readonly #bids: Bids;
   readonly #stuckPods: StuckPods;
+  readonly #histories: Histories;
   /** `leaders` takes a pod's UID, and `exits` and `labels` a lock's key. */
   readonly #queues: { leaders: Queue; exits: Queue; labels: Queue; offers: Queue; wake: Queue<number> };
   readonly #rewrites = new Rewrites();
@@ -97,6 +99,8 @@ export class Controller {
     registerGauges(registry, cache, config);
     context.fence.registerGauges(registry);
     this.#listen(vacancies, waker);
+    // It listens last, so that the work of a handover is under way before it is recorded.
+    this.#histories = new Histories(context, registry);
   }
 
   #listen(vacancies: Vacancies, waker: Waker): void {
@@ -130,6 +134,7 @@ export class Controller {
       queue.setConcurrency(name === 'exits' || name === 'offers' ? 16 : 4);
     }
     this.#context.fence.start();
+    this.#histories.start(signal);
     this.#resync();
     const timer = setInterval(() => this.#resync(), RESYNC_MS);
     signal.addEventListener('abort', () => clearInterval(timer));
@@ -219,5 +224,6 @@ export class Controller {
     for (const uid of cache.leaders.keys()) this.#queues.leaders.add(uid);
     this.#offers.resync();
     fence.resync();
+    this.#histories.resync();
   }
 }

@@ -1,5 +1,6 @@
 import { Gauge, type Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
+import { hasExpired } from '../core/offer/bid.ts';
 import { isFinished } from '../core/pods.ts';
 import type { ClusterCache } from './cache/cluster.ts';
 
@@ -54,14 +55,17 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
   );
   new Gauge({
     name: 'lease_handoff_watched_leases',
-    help: 'Held Leases that have the watched label, by what their stamp says.',
+    help: 'Held Leases that have the watched label, by what their stamp says, or expired if nobody renews them.',
     labelNames: ['stamp'],
     registers: [registry],
     collect() {
-      const counts = { current: 0, missing: 0, 'not-a-pod': 0, shared: 0 };
-      for (const { watched, holder, stamp } of cache.locks.leases()) {
-        if (watched && holder !== '')
-          counts[stamp?.type === 'pod' ? 'current' : (stamp?.type ?? 'missing')]++;
+      const counts = { current: 0, missing: 0, 'not-a-pod': 0, shared: 0, expired: 0 };
+      for (const lease of cache.locks.leases()) {
+        const { watched, holder, stamp } = lease;
+        if (!watched || holder === '') continue;
+        // Its holder is gone, so no stamp can come, and the one that it has says nothing of a live writer.
+        if (hasExpired(lease, Date.now())) counts.expired++;
+        else counts[stamp?.type === 'pod' ? 'current' : (stamp?.type ?? 'missing')]++;
       }
       for (const [stamp, count] of Object.entries(counts)) this.set({ stamp }, count);
     },

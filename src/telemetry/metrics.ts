@@ -1,4 +1,8 @@
-import { Counter, Histogram, type Registry } from 'prom-client';
+import { Counter, type Histogram, type Registry } from 'prom-client';
+import { MODES } from '../core/enrolment/settings.ts';
+import { KEEP_REASONS, RELEASE_REASONS, TOO_EARLY_REASONS } from '../core/reasons/handoff.ts';
+import { NO_WAIT_REASONS } from '../core/reasons/offer.ts';
+import { combinations, zeroedCounter, zeroedHistogram } from './zeroed.ts';
 
 export interface Metrics {
   handoffs: Counter<'mode' | 'outcome' | 'reason'>;
@@ -7,34 +11,48 @@ export interface Metrics {
   wakes: Counter;
 }
 
+const ACTING = MODES.filter((mode) => mode !== 'observe');
+
+const codes = (...tables: object[]): string[] => tables.flatMap((table) => Object.keys(table));
+
+/** Each outcome that is counted, with the modes and the reasons that it can have. */
+const HANDOFFS = [
+  { outcome: ['released'], mode: ACTING, reason: codes(RELEASE_REASONS) },
+  { outcome: ['would-release'], mode: ['observe'], reason: codes(RELEASE_REASONS) },
+  { outcome: ['not-released'], mode: MODES, reason: codes(KEEP_REASONS, TOO_EARLY_REASONS) },
+  { outcome: ['offered'], mode: ACTING, reason: ['waiting'] },
+  { outcome: ['handed-over'], mode: ACTING, reason: ['successor-asked'] },
+  { outcome: ['withdrawn', 'not-waiting'], mode: ACTING, reason: codes(NO_WAIT_REASONS, TOO_EARLY_REASONS) },
+  { outcome: ['stalled'], mode: ACTING, reason: ['stalled'] },
+];
+
 /** One replica counts each occurrence, so these add up across replicas. No label grows with pods. */
 export function createMetrics(registry: Registry): Metrics {
-  const registers = [registry];
   return {
-    handoffs: new Counter({
+    handoffs: zeroedCounter(registry, {
       name: 'lease_handoff_handoffs_total',
       help: 'Releases, decisions not to release, offers and how they ended, and stalls.',
       labelNames: ['mode', 'outcome', 'reason'],
-      registers,
+      series: HANDOFFS.flatMap(({ mode, outcome, reason }) => combinations({ mode, outcome, reason })),
     }),
-    leaderless: new Histogram({
+    leaderless: zeroedHistogram(registry, {
       name: 'lease_handoff_leaderless_seconds',
       help: 'From the release of a lock to its next holder. In observe mode, from when it would have been released.',
       labelNames: ['mode'],
+      series: combinations({ mode: MODES }),
       buckets: [0.25, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300],
-      registers,
     }),
-    gap: new Histogram({
+    gap: zeroedHistogram(registry, {
       name: 'lease_handoff_gap_seconds',
       help: "The time with nobody entitled to work: from a leader's fence or exit to the lock's next holder.",
       labelNames: ['mode', 'via'],
+      series: combinations({ mode: ACTING, via: ['offer', 'release'] }),
       buckets: [0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 120, 300],
-      registers,
     }),
     wakes: new Counter({
       name: 'lease_handoff_wakes_total',
       help: 'Objects touched by wake rules.',
-      registers,
+      registers: [registry],
     }),
   };
 }

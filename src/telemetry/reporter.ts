@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
+import type { Ending } from '../core/history/record.ts';
 import type { Claim } from '../core/holder/claim.ts';
 import { formatLock, lockKey } from '../core/locks/lock.ts';
 import { PRODUCT } from '../core/names.ts';
@@ -24,6 +25,16 @@ const OUTCOMES = {
 } as const;
 
 export type Outcome = keyof typeof OUTCOMES;
+
+const TAKEN_OVER = { reason: 'LockTakenOver', type: 'Normal' } as const;
+
+interface Report {
+  id: string;
+  event: { reason: string; type: 'Normal' | 'Warning' };
+  sentence: string;
+  /** For the log line. */
+  fields: object;
+}
 
 /** Enough for the decisions that still stand in a large cluster. Forgetting one costs a refused call. */
 const REMEMBERED = 5000;
@@ -58,19 +69,44 @@ export class Reporter {
 
   /** Resolves to whether this call was the one that reported, and never rejects. */
   async report(claim: Claim, outcome: Outcome, finding: Finding, shownOn: Pod = claim.pod): Promise<boolean> {
-    const id = idOf(claim, outcome, finding);
+    const labels = { mode: claim.settings.mode, outcome, reason: finding.reason };
+    const report = {
+      id: idOf(claim, outcome, finding),
+      event: eventOf(claim, outcome, finding),
+      sentence: sentenceOf(outcome, finding),
+      fields: labels,
+    };
+    return this.#tell(claim, report, shownOn, () => {
+      if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(labels);
+    });
+  }
+
+  /** The same for the outcome of a handover, whoever freed the lock. An ending with no successor is none. */
+  async reportSuccessor(claim: Claim, ending: Ending): Promise<boolean> {
+    const { id, mode, cause, freedBy, successor, leaderlessSeconds, savedSeconds } = ending;
+    if (successor === undefined || leaderlessSeconds === undefined) return false;
+    const reason = 'taken-over';
+    const detail = `${successor}, after ${leaderlessSeconds} s without a leader; ${savingOf(ending)}`;
+    const fields = { mode, reason, ended: cause, freedBy, successor, leaderlessSeconds, savedSeconds };
+    return this.#tell(
+      claim,
+      { id, event: TAKEN_OVER, sentence: explain({ reason, detail }), fields },
+      claim.pod,
+    );
+  }
+
+  async #tell(claim: Claim, report: Report, shownOn: Pod, count?: () => void): Promise<boolean> {
+    const { id, sentence, fields } = report;
     if (!this.#remember(id)) return false;
 
     const [lock] = claim.locks;
     const pod = lockKey(claim.pod.metadata);
-    const message = `${formatLock(lock)}, held by pod ${pod}: ${explain(finding)}`;
-    const event = { ...OUTCOMES[outcome], message };
+    const event = { ...report.event, message: `${formatLock(lock)}, held by pod ${pod}: ${sentence}` };
     if (!(await this.#create({ ...lock, apiVersion: LOCKS[lock.kind].apiVersion }, id, event))) return false;
 
-    const labels = { mode: claim.settings.mode, outcome, reason: finding.reason };
-    if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(labels);
-    const line = { ...labels, lock: formatLock(lock), pod, holder: claim.holder };
-    this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, explain(finding));
+    count?.();
+    const line = { ...fields, lock: formatLock(lock), pod, holder: claim.holder };
+    this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, sentence);
     await this.#create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' }, id, event);
     return true;
   }
@@ -117,6 +153,24 @@ export class Reporter {
     }
     return true;
   }
+}
+
+/** A restarted container that goes on under its old holder string needs no release, and nothing is amiss. */
+function eventOf({ recurs }: Claim, outcome: Outcome, { reason }: Finding): Report['event'] {
+  const resumes = reason === 'renewed-after-exit' || (reason === 'next-run' && recurs);
+  return resumes ? { ...OUTCOMES[outcome], type: 'Normal' } : OUTCOMES[outcome];
+}
+
+function sentenceOf(outcome: Outcome, finding: Finding): string {
+  const sentence = explain(finding);
+  if (outcome !== 'would-release') return sentence;
+  return sentence.replace(/^Released/, 'Left alone in observe mode. Another mode would have freed it');
+}
+
+function savingOf({ freedBy, savedSeconds }: Ending): string {
+  if (freedBy === 'app') return '0 s saved, as the app released the lock itself';
+  if (freedBy === 'expiry') return '0 s saved, as nobody freed the lock';
+  return `about ${Math.round(savedSeconds)} s saved against expiry`;
 }
 
 /** Made of what both replicas see alike: the pod, the lock, the holder's term and the decision. */

@@ -41,15 +41,21 @@ describe('reports', { concurrency: true }, () => {
       }
 
       await web.gone(leader);
+      await reported(history, 'taken-over', 'Pod');
       await history.catchUp('events');
       const ours = history.events().filter(({ source }) => source.component === 'lease-handoff');
-      assert.deepEqual(ours.map(({ involvedObject }) => involvedObject.kind).sort(), ['Lease', 'Pod']);
+      assert.deepEqual(ours.map(({ reason, involvedObject }) => `${reason} ${involvedObject.kind}`).sort(), [
+        ...['LockReleased Lease', 'LockReleased Pod'],
+        ...['LockTakenOver Lease', 'LockTakenOver Pod'],
+      ]);
       await assertLogged(namespace, ['released fenced']);
       const metrics = await product.metrics();
       assert.ok(metrics.sum('lease_handoff_leaderless_seconds_count', { mode: 'pre-stop' }) > 0);
       assert.equal(metrics.sum('lease_handoff_fence_in_place'), 2);
       assert.equal(metrics.sum('lease_handoff_fence_backup_in_place'), 2);
-      assert.ok(!JSON.stringify(metrics.samples).includes(namespace), 'A label names a workload');
+      const others = metrics.samples.filter(({ name }) => !name.startsWith('lease_handoff_workload_'));
+      assert.ok(!JSON.stringify(others).includes(namespace), 'An unbounded metric names a workload');
+      assert.ok(!JSON.stringify(metrics.samples).includes(leader.metadata.name), 'A label names a pod');
     },
   );
 

@@ -21,7 +21,7 @@ interface Times {
 
 /** Undefined while nothing has ended that could be the holder. All times compared are on the node's clock. */
 export function evidenceOfDeath(claim: Claim): Death | Finding | undefined {
-  const histories = suspects(claim);
+  const histories = possibleHolders(claim);
   const { acquiredAt, renewedAt, recurs } = claim;
   if (acquiredAt !== undefined && renewedAt !== undefined)
     return weigh(histories, { acquiredAt, renewedAt, recurs });
@@ -33,7 +33,7 @@ export function evidenceOfDeath(claim: Claim): Death | Finding | undefined {
 /** When a container last ended, if a later run has taken up its holder string since. */
 export function resumedAfter(claim: Claim): number | undefined {
   const { acquiredAt = Infinity, renewedAt = -Infinity, recurs } = claim;
-  const ends = suspects(claim)
+  const ends = possibleHolders(claim)
     .flatMap(({ ended }) => ended.map((run) => run.finishedAt))
     .filter((end) => acquiredAt < end && end + CUT_MS <= renewedAt);
   return recurs && ends.length > 0 ? Math.max(...ends) : undefined;
@@ -62,14 +62,14 @@ function weigh(histories: History[], times: Times): Death | Finding | undefined 
 }
 
 /** The containers that may hold the lock. A name that is none of the pod's narrows nothing. */
-function suspects({ pod, settings, locks }: Claim): History[] {
+export function possibleHolders({ pod, settings, locks }: Claim): History[] {
   const all = historiesOf(pod);
   const names = containersOf(settings, pod.metadata.namespace, locks);
   const known = names.length > 0 && names.every((name) => all.some((history) => history.name === name));
   return known ? all.filter(({ name }) => names.includes(name)) : all;
 }
 
-function covers({ startedAt, finishedAt }: EndedRun, time: number): boolean {
+export function covers({ startedAt, finishedAt }: EndedRun, time: number): boolean {
   return startedAt <= time && time < finishedAt + CUT_MS;
 }
 

@@ -110,6 +110,9 @@ function silenceNeeded(claim: Claim, { mayRestart, finishedAt }: Death): 'none' 
 
 /** Deleted, evicted by the kubelet, or done with its work. */
 function wasStopped(pod: Pod): boolean {
-  const evicted = pod.status?.conditions?.some((c) => c.type === 'DisruptionTarget' && c.status === 'True');
-  return isDeleting(pod) || evicted === true || pod.status?.phase === 'Succeeded';
+  return isDeleting(pod) || isEvicted(pod) || pod.status?.phase === 'Succeeded';
+}
+
+export function isEvicted(pod: Pod): boolean {
+  return pod.status?.conditions?.some((c) => c.type === 'DisruptionTarget' && c.status === 'True') === true;
 }

@@ -36,7 +36,7 @@ export interface Ending {
   freedBy: FreedBy;
   /** The next leader's pod, or its holder string if that names no known pod. Absent if none came. */
   successor?: string;
-  /** From the release or the exit, whichever came first, until the successor had the lock. */
+  /** From the fence, the release or the exit, whichever came first, until the successor had the lock. */
   leaderlessSeconds?: number;
   /** An estimate, which is 0 unless we freed the lock. */
   savedSeconds: number;
@@ -56,7 +56,9 @@ export function workloadKey({ namespace, kind, name }: Workload): string {
 
 /** Takes a stored object of any version. It leaves out what it cannot read, and is undefined without a workload. */
 export function readHistory(object: unknown): HandoverHistory | undefined {
-  const [namespace, kind, name] = ['namespace', 'kind', 'name'].map((f) => text(dig(object, ['workload', f])));
+  const [namespace, kind, name] = ['namespace', 'kind', 'name'].map((f) =>
+    text(dig(object, ['workload', f])),
+  );
   if (!namespace || !kind || !name) return undefined;
   const endings = dig(object, ['endings']);
   return {

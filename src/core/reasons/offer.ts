@@ -1,8 +1,5 @@
-/** What became of a leader that asked to wait for a successor. */
-export const OFFER_REASONS = {
-  waiting: 'The pod is being deleted, and leads on until a successor asks for the lock',
-  'successor-asked':
-    'A successor asked for the lock, and got it once the old leader was fenced or had exited',
+/** Why a leader does not wait for a successor, or waits no longer. */
+export const NO_WAIT_REASONS = {
   'elector-unsuited': 'The election library steps down when its lock looks free, so the pod does not wait',
   'gate-missing':
     'The admission policy that guards offers, or its binding, is missing, so the pod does not wait',
@@ -14,4 +11,12 @@ export const OFFER_REASONS = {
   'retake-overdue': 'The old leader did not renew its offered lock in time, so the offer was withdrawn',
   'offer-ended':
     'The offer ended with no successor: the webhook missed a renewal, or the pod lost its label or a lock',
+} as const;
+
+/** What became of a leader that asked to wait for a successor. */
+export const OFFER_REASONS = {
+  waiting: 'The pod is being deleted, and leads on until a successor asks for the lock',
+  'successor-asked':
+    'A successor asked for the lock, and got it once the old leader was fenced or had exited',
+  ...NO_WAIT_REASONS,
 } as const;

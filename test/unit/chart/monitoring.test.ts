@@ -92,7 +92,7 @@ test('each alert fires when it should, and not before', needsPromtool, () => {
 test("the dashboard's queries are PromQL", needsPromtool, () => {
   const rules = queries.map((query, i) => ({
     record: `q${i}`,
-    expr: query.replaceAll('$__rate_interval', '5m'),
+    expr: query.replaceAll(/\$__(rate_interval|range)/g, '5m'),
   }));
   promtool({ groups: [{ name: 'dashboard', rules }] }, 'check', 'rules', 'alerts.yaml');
 });

@@ -28,6 +28,7 @@ function rights(values: object, subject = CONTROLLER): string[] {
 
 const RECORDS = [
   '* leaders.lease-handoff.io get,list,watch,create,patch,delete',
+  '* handoverhistories.lease-handoff.io get,list,create,patch,delete',
   '* subjectaccessreviews.authorization.k8s.io create',
 ];
 const FENCE = [

@@ -9,6 +9,7 @@ import { Controller } from '../../../src/controller/controller.ts';
 import { editMetadata } from '../../../src/core/locks/edit.ts';
 import { isWatched } from '../../../src/core/locks/stamp.ts';
 import { formatMicroTime } from '../../../src/core/time.ts';
+import { ApiError } from '../../../src/kube/errors.ts';
 import { at, pod } from '../core/fixtures.ts';
 
 const ELECTION = 'lease-handoff.io/election';
@@ -21,9 +22,12 @@ function parse(path) {
   return { namespace, resource, name };
 }
 
-/** It has only what the labeller and the Leaders need: patches change a Lease's metadata, or a Leader's spec. */
-function fakeApi(mayWrite) {
-  const [objects, changes, calls] = [new Map(), new EventEmitter(), []];
+/** A Lease's last write, as the API server notes it. */
+export const writtenBy = (manager) => [{ manager, fieldsV1: { 'f:spec': { 'f:renewTime': {} } } }];
+
+/** It has only what the controller's own writes need. `refuse` may throw for any call. */
+function fakeApi(mayWrite, refuse) {
+  const [objects, changes, calls] = [new Map(), new EventEmitter().setMaxListeners(0), []];
   let version = 1;
   const keyOf = (resource, { namespace, name }) => [resource, namespace, name].join('/');
   const find = (path) => objects.get(keyOf(parse(path).resource, parse(path)));
@@ -39,16 +43,28 @@ function fakeApi(mayWrite) {
     !labelSelector || metadata.labels?.[labelSelector];
   const answers = {
     get: find,
-    call: (path) => put('leaders', find(path), 'DELETED'),
+    call(path) {
+      if (!find(path)) throw new ApiError(404, 'it is gone');
+      return put(parse(path).resource, find(path), 'DELETED');
+    },
     create(path, body) {
       const { resourceAttributes } = body.spec ?? {};
       if (resourceAttributes)
         return { status: { allowed: resourceAttributes.resource === 'leases' && mayWrite() } };
-      return put(parse(path).resource, body);
+      if (objects.has(keyOf(parse(path).resource, body.metadata))) throw new ApiError(409, 'it exists');
+      return put(parse(path).resource, JSON.parse(JSON.stringify(body)));
     },
-    patch(path, { metadata, spec }) {
-      if (!spec) return put('leases', editMetadata(find(path), metadata));
-      assert.equal(parse(path).resource, 'leaders');
+    patch(path, { metadata, spec, ...fields }) {
+      const [{ resource }, old] = [parse(path), find(path)];
+      if (resource === 'handoverhistories' || (resource === 'leases' && spec)) {
+        if (metadata.resourceVersion !== old.metadata.resourceVersion)
+          throw new ApiError(409, 'it has changed');
+        if (!spec) return put(resource, { ...old, ...JSON.parse(JSON.stringify(fields)) });
+        const released = { ...old.metadata, managedFields: writtenBy('lease-handoff') };
+        return put(resource, { metadata: released, spec: { ...old.spec, ...spec } });
+      }
+      if (!spec) return put('leases', editMetadata(old, metadata));
+      assert.equal(resource, 'leaders');
       return put('leaders', {
         ...find(path),
         spec: JSON.parse(JSON.stringify(spec, (_, v) => v ?? undefined)),
@@ -57,15 +73,18 @@ function fakeApi(mayWrite) {
   };
   const counted = (verb) => async (path, body) => {
     calls.push(`${verb} ${parse(path).resource}`);
+    refuse(verb, parse(path).resource);
     return answers[verb](path, body);
   };
   const api = {
     withReadCheck: () => api,
     ...Object.fromEntries(['get', 'create', 'patch'].map((verb) => [verb, counted(verb)])),
     call: (_method, path) => counted('call')(path),
+    list: async (path) => (await api.pages(path).next()).value.items,
     async *pages(path, { query } = {}) {
       const { resource, namespace } = parse(path);
       calls.push(`list ${resource}`);
+      refuse('list', resource);
       const prefix = namespace ? `${resource}/${namespace}/` : `${resource}/`;
       const items = [...objects].flatMap(([key, o]) =>
         key.startsWith(prefix) && selects(query, o) ? o : [],
@@ -78,29 +97,44 @@ function fakeApi(mayWrite) {
       }
     },
   };
-  return { api, put, calls, read: (resource, id) => objects.get(keyOf(resource, id)) };
+  const all = (resource) => [...objects].flatMap(([key, o]) => (key.startsWith(`${resource}/`) ? o : []));
+  return { api, put, calls, all, read: (resource, id) => objects.get(keyOf(resource, id)) };
 }
 
-export async function world(t, { pods = [], leases = [], config = '', mayWrite = () => true } = {}) {
+export async function world(t, options = {}) {
+  const {
+    pods = [],
+    leases = [],
+    config = '',
+    replicas = 1,
+    mayWrite = () => true,
+    refuse = () => {},
+  } = options;
   t.mock.timers.enable({ apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
-  const { api, put, calls, read } = fakeApi(mayWrite);
+  const { api, put, calls, all, read } = fakeApi(mayWrite, refuse);
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);
-  const failures = [];
-  const log = pino(
-    { level: 'warn' },
-    { write: (line) => failures.push(...[JSON.parse(line).cause ?? []].flat()) },
-  );
-  const controller = new Controller({ api, config: parseConfig(config), log, registry: new Registry() });
-  t.after(() => controller.stop());
+  const [lines, registries] = [[], []];
+  const log = pino({ level: 'info' }, { write: (line) => lines.push(JSON.parse(line)) });
 
   async function settle() {
     await turn();
     await turn();
-    assert.deepEqual(failures, []);
+    const failures = lines.flatMap(({ cause, err }) => cause ?? err?.stack ?? []);
+    if (!options.refuse) assert.deepEqual(failures, []);
   }
-  await controller.start();
-  await settle();
+
+  async function addReplica() {
+    const registry = new Registry();
+    const replica = new Controller({ api, config: parseConfig(config), log, registry });
+    registries.push(registry);
+    t.after(() => replica.stop());
+    await replica.start();
+    await settle();
+    return replica;
+  }
+  const controller = await addReplica();
+  while (registries.length < replicas) await addReplica();
 
   const lease = (name = 'lock', namespace = 'ns') => read('leases', { namespace, name });
 
@@ -125,6 +159,15 @@ export async function world(t, { pods = [], leases = [], config = '', mayWrite =
       await each();
     }
   }
+
+  /** Lets exactly this time pass. */
+  async function step(seconds) {
+    for (let left = Math.round(seconds * 1000); left > 0; left -= 500) {
+      await settle();
+      t.mock.timers.tick(Math.min(left, 500));
+    }
+    await settle();
+  }
   const leader = ({ metadata }) => read('leaders', { name: metadata.uid })?.spec;
-  return { calls, put, lease, leader, write, pass };
+  return { calls, put, all, lease, leader, write, pass, step, lines, registries, addReplica };
 }
