@@ -1,7 +1,8 @@
 import express, { type Express, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
-import { Histogram, type Registry } from 'prom-client';
+import type { Histogram, Registry } from 'prom-client';
 import { explain } from '../core/reasons/index.ts';
+import { createAdmissionDuration } from '../telemetry/admission.ts';
 import { type Body, readBody } from './body.ts';
 import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './handlers.ts';
 import { Intake } from './intake.ts';
@@ -32,13 +33,7 @@ interface Reply {
 }
 
 export function createApp({ log, registry, onPodDelete, leases, ...injection }: AppOptions): Express {
-  const duration = new Histogram({
-    name: 'lease_handoff_admission_duration_seconds',
-    help: 'Time from the first byte of an admission review to its answer.',
-    labelNames: ['route', 'result'],
-    buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 25],
-    registers: [registry],
-  });
+  const duration = createAdmissionDuration(registry);
   const routes: Route[] = [
     {
       name: 'mutate',
