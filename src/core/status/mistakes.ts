@@ -1,7 +1,7 @@
 /** Settings that do nothing, because they are misplaced or mistyped, and targets that select nothing. */
 import { idleTargets } from '../enrolment/idle-targets.ts';
 import { watches } from '../enrolment/namespaces.ts';
-import { MODES, readSettings } from '../enrolment/settings.ts';
+import { readSettings } from '../enrolment/settings.ts';
 import { namedNamespace } from '../enrolment/target.ts';
 import { ELECTION_LABEL, WAIT_ANNOTATION } from '../names.ts';
 import type { Metadata, Pod } from '../objects.ts';
@@ -43,33 +43,7 @@ function misplaced({ own, template }: Definition): Finding[] {
 
 function mistyped(metadata: Metadata): Finding[] {
   const settings = readSettings(metadata);
-  if (!('reason' in settings) || settings.reason === 'not-labelled' || settings.reason === 'disabled')
-    return [];
-  const meant = settings.reason === 'unknown-mode' && nearestMode(metadata.labels?.[ELECTION_LABEL] ?? '');
-  return [meant ? { ...settings, detail: `${settings.detail ?? ''}; did you mean ${meant}?` } : settings];
-}
-
-const MOST_EDITS = 3;
-
-/** Undefined for a value like `true`, which resembles none. */
-export function nearestMode(text: string): string | undefined {
-  const [best] = [...MODES, 'disabled']
-    .map((mode) => ({ mode, edits: editDistance(text.toLowerCase(), mode) }))
-    .sort((a, b) => a.edits - b.edits);
-  return best && best.edits <= MOST_EDITS ? best.mode : undefined;
-}
-
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      const [replaced = 0, removed = 0] = row.slice(j);
-      next.push(Math.min(replaced + Number(a[i] !== b[j]), removed + 1, (next[j] ?? 0) + 1));
-    }
-    row = next;
-  }
-  return row[b.length] ?? 0;
+  return 'reason' in settings && !['not-labelled', 'disabled'].includes(settings.reason) ? [settings] : [];
 }
 
 /** `pods` are all those of `namespace`, so a view of one namespace judges only the targets that name it. */

@@ -8,7 +8,7 @@ import { hasShimHook, splitHook } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
 import { type Measured, type Range, SLOW_DRAIN_SECONDS, usualDrainSeconds } from './measured.ts';
 
-const SLEEP = /^(?:\S*sh -c )?(?:\S*\/)?sleep (\d+)s?$|^--sleep=(\d+)$/;
+const SLEEP = /^(?:-- )?(?:\S*sh -c )?(?:\S*\/)?sleep (\d+)s?$|^--sleep=(\d+)$/;
 
 /** Only a sleep shows how long it takes. Any other hook may take the whole grace period. */
 export function ownHookSeconds({ metadata, spec }: Pod): Range {
@@ -23,12 +23,15 @@ export function ownHookSeconds({ metadata, spec }: Pod): Range {
 
 function secondsOf(container: Container): number | undefined {
   const preStop = container.lifecycle?.preStop;
-  if (!preStop || preStop.sleep) return preStop?.sleep?.seconds ?? 0;
-  const words = hasShimHook(container)
-    ? splitHook(container).own.filter((word, i) => i > 0 || word !== '--')
-    : preStop.exec?.command;
-  if (words?.length === 0) return 0;
-  const [, command, flag] = SLEEP.exec(words?.join(' ').trim() ?? '') ?? [];
+  if (!preStop) return 0;
+  if (hasShimHook(container)) return sleepIn(splitHook(container).own);
+  return preStop.exec?.command ? sleepIn(preStop.exec.command) : preStop.sleep?.seconds;
+}
+
+/** Takes a command, or the arguments by which the shim stands in for a hook. */
+function sleepIn(words: string[]): number | undefined {
+  if (words.length === 0) return 0;
+  const [, command, flag] = SLEEP.exec(words.join(' ').trim()) ?? [];
   const seconds = command ?? flag;
   return seconds === undefined ? undefined : Number(seconds);
 }

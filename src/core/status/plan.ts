@@ -1,11 +1,11 @@
 /** All the advice for one workload. */
-import { ELECTION_LABEL } from '../names.ts';
+import { nearestMode } from '../enrolment/nearest-mode.ts';
 import { DEFAULT_GRACE_SECONDS } from '../inject/hook.ts';
+import { ELECTION_LABEL } from '../names.ts';
 import type { Pod } from '../objects.ts';
 import type { Finding, Reason } from '../reasons/index.ts';
 import { type Advice, advise, gainFromPreStop, goesByTarget, isMendable } from './advice.ts';
 import type { Coverage } from './coverage.ts';
-import { nearestMode } from './mistakes.ts';
 import { drainsInOwnHook, ownHookSeconds } from './own-hook.ts';
 import { type Deadlock, findDeadlock } from './readiness.ts';
 import { asLabelled, type Marks, marksOf, settingsOf } from './settings.ts';
