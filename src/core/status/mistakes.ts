@@ -3,7 +3,14 @@ import { idleTargets } from '../enrolment/idle-targets.ts';
 import { watches } from '../enrolment/namespaces.ts';
 import { readSettings } from '../enrolment/settings.ts';
 import { namedNamespace } from '../enrolment/target.ts';
-import { ELECTION_LABEL, WAIT_ANNOTATION } from '../names.ts';
+import {
+  CLEAR_ANNOTATION,
+  CONTAINER_ANNOTATION,
+  ELECTION_LABEL,
+  LOCKS_ANNOTATION,
+  ON_CRASH_ANNOTATION,
+  WAIT_ANNOTATION,
+} from '../names.ts';
 import type { Metadata, Pod } from '../objects.ts';
 import { isDeleting, isFinished } from '../pods.ts';
 import type { Finding } from '../reasons/index.ts';
@@ -26,16 +33,17 @@ export function findMistakes(
   return [...new Map(found.map((m) => [`${workloadKey(m.workload)} ${m.finding.reason}`, m])).values()];
 }
 
+const SETTINGS = [LOCKS_ANNOTATION, CONTAINER_ANNOTATION, ON_CRASH_ANNOTATION, CLEAR_ANNOTATION];
+
 /** Many charts put their labels in both places, which does no harm. */
 function misplaced({ own, template }: Definition): Finding[] {
   const label = own.labels[ELECTION_LABEL];
-  const keys = Object.entries(own.annotations)
-    .filter(([key, value]) => template.annotations[key] !== value)
-    .map(([key]) => key);
-  const others = keys.filter((key) => key !== WAIT_ANNOTATION);
+  const isMisplaced = (key: string): boolean =>
+    key in own.annotations && own.annotations[key] !== template.annotations[key];
+  const others = SETTINGS.filter(isMisplaced);
   const findings: (Finding | false)[] = [
     label !== undefined && label !== template.labels[ELECTION_LABEL] && { reason: 'label-misplaced' },
-    keys.includes(WAIT_ANNOTATION) && { reason: 'wait-misplaced' },
+    isMisplaced(WAIT_ANNOTATION) && { reason: 'wait-misplaced' },
     others.length > 0 && { reason: 'annotation-misplaced', detail: others.join(', ') },
   ];
   return findings.filter((finding) => finding !== false);

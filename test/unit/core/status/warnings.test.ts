@@ -136,7 +136,7 @@ describe('a mistake', () => {
 
   for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet']) {
     it(`is a label or annotation on the ${kind} itself`, () => {
-      const annotations = { [WAIT]: '90s', [LOCKS]: 'web', 'example.com/other': 'x' };
+      const annotations = { [WAIT]: '90s', [LOCKS]: 'web', 'lease-handoff.io/woken': 'x' };
       const result = of(defined({}, { labels, annotations }, kind));
       assert.deepEqual(codes(result), ['label-misplaced', 'wait-misplaced', 'annotation-misplaced']);
       assert.equal(result.warnings[2].finding.detail, LOCKS);
