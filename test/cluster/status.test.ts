@@ -108,7 +108,7 @@ describe('status', { concurrency: true }, () => {
   );
 
   labTest(
-    'its pasted strategy ends a rollout that waits for a Ready pod',
+    'its pasted strategy ends a rollout that waits for a Ready pod, and that stop is measured',
     async ({ deploy, namespace, history }) => {
       const probe = (path) => ({ httpGet: { path, port: 8080 }, periodSeconds: 1 });
       const web = await deploy({
@@ -137,6 +137,19 @@ describe('status', { concurrency: true }, () => {
 
       const next = web.pods().find(({ metadata }) => metadata.uid !== leader.metadata.uid);
       assert.deepEqual((await shown(namespace, next, 'after-exit')).warnings, []);
+
+      const measured = await until(
+        'the measured handover',
+        async () => {
+          const document = await readStatus({ namespace, look: 0 });
+          return document.locks[0].measuredGapSeconds && document.history[0];
+        },
+        { every: 500 },
+      );
+      assert.deepEqual(
+        [measured.workload.name, measured.handovers, measured.freedBy],
+        [web.name, 1, ['controller']],
+      );
     },
   );
 
