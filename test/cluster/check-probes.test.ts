@@ -107,7 +107,7 @@ describe('check', { concurrency: true }, () => {
     const targets = [byLabel, target({ namespace }, 'wbe'), target({ namespace: 'nowhere' })];
     assert.match(
       await told(checkTargets, { targets }),
-      /^warning: [^;]*targets\[1\]: app in \(wbe\).*\[target-no-pod\]; .*targets\[2\]: nowhere\) \[target-no-namespace\]$/,
+      /^warning: [^;]*targets\[1\]: app in \(wbe\).*\[target-no-pod\]\. .*targets\[2\]: nowhere\) \[target-no-namespace\]$/,
     );
     const uncovered = { namespaces: ['default'], targets: [byPattern] };
     assert.match(await told(checkTargets, uncovered), /^warning: .*\[target-no-namespace\]$/);

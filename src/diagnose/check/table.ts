@@ -102,7 +102,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
     needs: ['install'],
     run: checkTargets,
     remedy:
-      "Mend or remove these in the chart's targets, unless their pods are still to come. A selector reads the labels of pods, not of their Deployment: see kubectl get pods -A --show-labels.",
+      "Mend or remove these in the chart's targets, unless their pods are still to come. To see the labels of pods: kubectl get pods -A --show-labels",
   },
   {
     id: 'controller-rights',

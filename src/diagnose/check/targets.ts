@@ -5,7 +5,7 @@ import { watches } from '../../core/enrolment/namespaces.ts';
 import { formatSelector } from '../../core/enrolment/selector.ts';
 import { namedNamespace, nameOfTarget, resolveTargets } from '../../core/enrolment/target.ts';
 import type { PodTemplate, Stored } from '../../core/objects.ts';
-import { explain } from '../../core/reasons/index.ts';
+import { explain, type Finding } from '../../core/reasons/index.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
 import { hasStatus, unless } from '../../kube/errors.ts';
 import { NAMESPACES, pathOf, PODS } from '../../kube/paths.ts';
@@ -38,12 +38,20 @@ export async function checkTargets(context: Context): Promise<Verdict> {
     target.namespaceSelector && !labels ? nameOfTarget(target, index) : [],
   );
   const problems = [
-    ...idle.map(explain),
+    ...sentencesOf(idle),
     ...(untested.length > 0 ? [`not tested, as you may not list namespaces: ${untested.join(', ')}`] : []),
   ];
   return problems.length > 0
-    ? warning(problems.join('; '), idle.length > 0 ? {} : NEEDS_RIGHTS)
+    ? warning(problems.join('. '), idle.length > 0 ? {} : NEEDS_RIGHTS)
     : ok(`${count(config.targets.length, 'target')}, and each enrols a pod`);
+}
+
+/** One for each reason, with all the targets that it concerns. */
+function sentencesOf(findings: Finding[]): string[] {
+  return [...new Set(findings.map(({ reason }) => reason))].map((reason) => {
+    const details = findings.filter((finding) => finding.reason === reason).map(({ detail }) => detail);
+    return explain({ reason, detail: details.join('; ') });
+  });
 }
 
 /** Only their metadata, which is all that a target reads. */
