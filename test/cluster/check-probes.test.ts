@@ -2,10 +2,12 @@
 import assert from 'node:assert/strict';
 import { after, describe } from 'node:test';
 import { parseConfig } from '../../src/config/parse.ts';
+import { stuckOnShim } from '../../src/core/image-pull.ts';
 import { checkImagePull } from '../../src/diagnose/check/image-pull.ts';
 import { pullJob, pullPod } from '../../src/diagnose/check/pull-probe.ts';
 import { checkTargets } from '../../src/diagnose/check/targets.ts';
 import { connect } from '../../src/kube/connect.ts';
+import { hasImageVolumes } from '../lab/image-volumes.ts';
 import { api, buildShimImage, busyboxImage, labTest, path, PRODUCT, until } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
 
@@ -71,6 +73,33 @@ describe('check', { concurrency: true }, () => {
     assert.match(other, /^failed: .* cannot run the shim from lab.test\/busybox:1 /);
     await leftNothing(namespace);
   });
+
+  labTest(
+    "tells an image volume's failure from that of the app's image",
+    { skip: !hasImageVolumes() && 'this lab was started without IMAGE_VOLUMES=1' },
+    async ({ namespace }) => {
+      const delivery = 'image-volume';
+      const failing = async (name, shim, image) => {
+        const { spec }: any = pullPod({ ...shim, delivery }, PRODUCT);
+        Object.assign(spec.containers[0], { image, imagePullPolicy: 'Never' });
+        await api.create({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name }, spec });
+        const pod = await until(`${name} to fail`, async () => {
+          const now = await api.get(path('pods', namespace, name));
+          return /Image/.test(now.status.containerStatuses?.[0].state.waiting?.reason) && now;
+        });
+        return stuckOnShim(pod)?.image;
+      };
+      const [closed, absent] = ['127.0.0.1:1/shim:1', 'lab.test/absent:1'];
+      const images = await Promise.all([
+        failing('closed', { image: closed }, SHIM.image),
+        failing('absent', { ...SHIM, image: absent }, SHIM.image),
+        failing('own', SHIM, absent),
+      ]);
+      assert.deepEqual(images, [closed, absent, undefined]);
+      assert.match(await pull(namespace, { ...SHIM, delivery }), /^ok: /);
+      assert.match(await pull(namespace, { image: closed, delivery }), /^failed: .* cannot pull/);
+    },
+  );
 
   labTest('says that the pull is not proven, without the right or the room', async ({ namespace }) => {
     assert.match(await pull(namespace, SHIM, { api: nobody }), /^warning: .* not proven: .*cannot create/);

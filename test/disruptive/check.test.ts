@@ -247,6 +247,13 @@ describe('check', () => {
     });
   }
 
+  it('controller-rights: none for the history, which is only a warning', async (t) => {
+    const role = path('clusterroles', '', PRODUCT);
+    const { rules } = await api.get(role);
+    await damage(t, role, { rules: rules.filter(({ resources }) => !resources.includes('handoverhistories')) });
+    await gives('controller-rights', /^warning: the controller may not get handoverhistories.* → .*its roles/);
+  });
+
   const bothReplicasGive = (metric, value) =>
     until(`${metric} to be ${value}`, async () => (await product.metrics()).sum(metric) === 2 * value);
 

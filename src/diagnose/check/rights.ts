@@ -18,6 +18,7 @@ import {
   EVENTS,
   FENCES,
   groupOf,
+  HISTORIES,
   LEADERS,
   LEASES,
   MUTATING_WEBHOOKS,
@@ -31,7 +32,7 @@ import {
 } from '../../kube/paths.ts';
 import { count, some } from '../text.ts';
 import { type Context, installOf } from './context.ts';
-import { failed, ok, type Verdict } from './verdict.ts';
+import { failed, ok, type Verdict, warning } from './verdict.ts';
 
 const OWN_REVIEWS: Resource = { ...ACCESS_REVIEWS, resource: 'selfsubjectaccessreviews' };
 const RBAC = 'rbac.authorization.k8s.io/v1';
@@ -49,7 +50,10 @@ function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace
   return verbs.map((verb) => ({ verb, group: groupOf(kind), resource, subresource, ...scope }));
 }
 
-/** Every call that the controller makes under these settings. */
+/** Without these every handover works, but none is recorded. */
+const RECORDING = actions(HISTORIES, ['get', 'list', 'create', 'patch', 'delete']);
+
+/** Every other call that the controller makes under these settings. */
 function controllerActions(config: Config, home: string): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
   const fence = [
@@ -118,10 +122,13 @@ export async function checkInstallerRights({ api, namespace = PRODUCT }: Context
 export async function checkControllerRights(context: Context): Promise<Verdict> {
   const { namespace, config } = installOf(context);
   const needed = controllerActions(config, namespace);
-  const denied = await deniedOf(needed, (a) => accountMay(context.api, { namespace, name: PRODUCT }, a));
-  return denied
-    ? failed(`the controller may not ${denied}`)
-    : ok(`the controller has the ${count(needed.length, 'right')} that it needs`);
+  const may = (action: Action): Promise<boolean> => accountMay(context.api, { namespace, name: PRODUCT }, action);
+  const denied = await deniedOf(needed, may);
+  if (denied) return failed(`the controller may not ${denied}`);
+  const unrecorded = await deniedOf(RECORDING, may);
+  return unrecorded
+    ? warning(`the controller may not ${unrecorded}, so the record of handovers is not kept`)
+    : ok(`the controller has the ${count(needed.length + RECORDING.length, 'right')} that it needs`);
 }
 
 /** Without these a shim finds no Leader, and an aggregated API server no Fence. Both fail silently. */
