@@ -1241,6 +1241,88 @@ spec:
       reason: Forbidden
       message: this lock is being handed over, and a renewal must name its holder
 ---
+# Source: lease-handoff/templates/hints.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lease-handoff-workload-hints
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    # No selector sees the labels of a template.
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+  matchConditions:
+    - name: labelled
+      expression: "object.metadata.?labels[?'lease-handoff.io/election'].hasValue() || object.spec.?template.?metadata.?labels[?'lease-handoff.io/election'].hasValue()"
+  variables:
+    - name: mode
+      expression: "object.spec.?template.?metadata.?labels[?'lease-handoff.io/election']"
+  validations:
+    # Many charts put the same labels on both.
+    - expression: "!object.metadata.?labels[?'lease-handoff.io/election'].hasValue() || object.metadata.?labels[?'lease-handoff.io/election'] == variables.mode"
+      message: lease-handoff.io/election has no effect on the workload itself. Put it on the pod template [label-misplaced]
+    - expression: >-
+        !object.metadata.?annotations[?'lease-handoff.io/wait'].hasValue()
+        || object.spec.?template.?metadata.?annotations[?'lease-handoff.io/wait'].hasValue()
+      message: lease-handoff.io/wait has no effect on the workload itself. Put it on the pod template [wait-misplaced]
+    - expression: variables.mode.orValue('observe') in ['pre-stop', 'after-exit', 'observe', 'disabled']
+      messageExpression: >-
+        'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
+        + variables.mode.value() + '"' + (
+        variables.mode.value().lowerAscii().matches('^af|^post|exit$') ? '; did you mean after-exit?' :
+        variables.mode.value().lowerAscii().matches('^pre|^p.{1,3}stop$') ? '; did you mean pre-stop?' :
+        variables.mode.value().lowerAscii().matches('^ob|serve$') ? '; did you mean observe?' :
+        variables.mode.value().lowerAscii().matches('^dis|^(off|false|no|none)$') ? '; did you mean disabled?' :
+        '') + ') [unknown-mode]'
+---
+# Source: lease-handoff/templates/hints.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lease-handoff-pod-hints
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchExpressions:
+        - {key: lease-handoff.io/election, operator: Exists}
+        - {key: lease-handoff.io/election, operator: NotIn, values: [pre-stop, after-exit, observe, disabled]}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [UPDATE]
+        scope: Namespaced
+  variables:
+    - name: mode
+      expression: object.metadata.?labels[?'lease-handoff.io/election']
+  validations:
+    - expression: variables.mode.orValue('observe') in ['pre-stop', 'after-exit', 'observe', 'disabled']
+      messageExpression: >-
+        'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
+        + variables.mode.value() + '"' + (
+        variables.mode.value().lowerAscii().matches('^af|^post|exit$') ? '; did you mean after-exit?' :
+        variables.mode.value().lowerAscii().matches('^pre|^p.{1,3}stop$') ? '; did you mean pre-stop?' :
+        variables.mode.value().lowerAscii().matches('^ob|serve$') ? '; did you mean observe?' :
+        variables.mode.value().lowerAscii().matches('^dis|^(off|false|no|none)$') ? '; did you mean disabled?' :
+        '') + ') [unknown-mode]'
+---
 # Source: lease-handoff/templates/fence.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1283,3 +1365,28 @@ metadata:
 spec:
   policyName: lease-handoff-gate
   validationActions: [Deny]
+
+---
+# Source: lease-handoff/templates/hints.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lease-handoff-workload-hints
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: lease-handoff-workload-hints
+  validationActions: [Warn]
+---
+# Source: lease-handoff/templates/hints.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lease-handoff-pod-hints
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: lease-handoff-pod-hints
+  validationActions: [Warn]

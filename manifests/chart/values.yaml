@@ -9,11 +9,17 @@ configMapLocks: []
 # The same for Endpoints locks. There the controller may read and change all Endpoints.
 endpointsLocks: []
 
-# Enrols pods that you cannot label. The first target that selects a pod applies.
+# Enrols pods without a label: see docs/fleet.md. A pod's own label wins, and then the first target that selects it.
+# A change takes effect without a restart.
 targets: []
-#  - namespace: kube-system
+#  - name: operators # optional, for messages
+#    namespace: team-* # a name or a pattern; or else namespaceSelector: { matchLabels: { tier: platform } }
+#    selector: { matchLabels: { app.kubernetes.io/component: operator } }
+#    election: after-exit # or pre-stop, or observe
+#    wait: 90s # optional; like pre-stop, it adds the hook to pods that are created from now on
+#  - namespace: kube-system # no pattern or selector reaches this one
 #    selector: { matchLabels: { component: kube-controller-manager } }
-#    election: after-exit # or observe
+#    election: after-exit
 #    static: true # selects static pods, and only those; needs locks and a certificate
 #    locks: kube-controller-manager # [configmap:|endpoints:][namespace/]name[@container], comma-separated, * allowed in the name
 #    container: kube-controller-manager # the one that elects

@@ -31,3 +31,18 @@ clientConfig:
   caBundle: {{ include "lease-handoff.caBundle" $root | b64enc }}
   {{- end }}
 {{- end }}
+
+{{/* What all entries that inject a pod have in common. */}}
+{{- define "lease-handoff.podWebhook" -}}
+{{ include "lease-handoff.webhookClient" (list . "/mutate") }}
+timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+sideEffects: None
+# A later webhook may add a container or a hook, which changes where ours belongs.
+reinvocationPolicy: IfNeeded
+rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods]
+    operations: [CREATE]
+    scope: Namespaced
+{{- end }}

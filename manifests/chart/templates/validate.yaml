@@ -5,7 +5,7 @@ not in a crashing pod. The rules on namespaces are those of src/config/schema.ts
 
 {{- define "lease-handoff.requireListed" }}
   {{- $listed := get .values .list | default list }}
-  {{- if and (or $listed (ne .list "namespaces")) (not (has .namespace $listed)) }}
+  {{- if and .namespace (or $listed (ne .list "namespaces")) (not (has .namespace $listed)) }}
     {{- fail (printf "%s: the namespace %s is not in %s" .path .namespace .list) }}
   {{- end }}
 {{- end }}
@@ -25,12 +25,29 @@ not in a crashing pod. The rules on namespaces are those of src/config/schema.ts
   {{- end }}
 {{- end }}
 
+{{- $mistakes := list }}
+{{- $hooked := 0 }}
 {{- range $i, $target := $values.targets }}
-  {{- if and .static (not .locks) }}
-    {{- fail (printf "targets[%d].locks: a static target must name its locks" $i) }}
+  {{- range include "lease-handoff.targetMistakes" . | splitList "\n" | compact }}
+    {{- $mistakes = append $mistakes (printf "targets[%d]%s" $i .) }}
   {{- end }}
-  {{- include "lease-handoff.requireListed" (dict "values" $values "path" (printf "targets[%d].namespace" $i) "list" "namespaces" "namespace" .namespace) }}
-  {{- include "lease-handoff.requireLocksListed" (dict "values" $values "path" (printf "targets[%d].locks" $i) "locks" (.locks | default "") "namespace" .namespace) }}
+  {{- if include "lease-handoff.needsHook" . }}
+    {{- $hooked = add1 $hooked }}
+    {{- if eq (toString .namespace) $.Release.Namespace }}
+      {{- $mistakes = append $mistakes (printf "targets[%d].namespace: pods in the install's own namespace never get the hook, which pre-stop and wait need" $i) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- with $mistakes }}{{ fail (join "\n" .) }}{{ end }}
+{{- /* Each has a webhook entry, and `kubectl apply` keeps the whole configuration in an annotation of at most 256 KiB. */}}
+{{- if gt $hooked 100 }}
+  {{- fail (printf "targets: %d have pre-stop or wait, and at most 100 may; let one target select several workloads, or label some" $hooked) }}
+{{- end }}
+
+{{- range $i, $target := $values.targets }}
+  {{- $named := include "lease-handoff.namedNamespace" . }}
+  {{- include "lease-handoff.requireListed" (dict "values" $values "path" (printf "targets[%d].namespace" $i) "list" "namespaces" "namespace" $named) }}
+  {{- include "lease-handoff.requireLocksListed" (dict "values" $values "path" (printf "targets[%d].locks" $i) "locks" (.locks | default "") "namespace" $named) }}
 {{- end }}
 
 {{- range $i, $rule := $values.wake }}

@@ -5,17 +5,7 @@ metadata:
   {{- include "lease-handoff.webhookMetadata" . | nindent 2 }}
 webhooks:
   - name: inject.lease-handoff.io
-    {{- include "lease-handoff.webhookClient" (list . "/mutate") | nindent 4 }}
-    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
-    sideEffects: None
-    # A later webhook may add a container or a hook, which changes where ours belongs.
-    reinvocationPolicy: IfNeeded
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-        scope: Namespaced
+    {{- include "lease-handoff.podWebhook" . | nindent 4 }}
     # pre-stop, after-exit, and any value that is no mode, so that its author is warned.
     objectSelector:
       matchExpressions:
@@ -42,4 +32,5 @@ webhooks:
           values: {{ toJson . }}
         {{- end }}
   {{- include "lease-handoff.leaseWebhooks" . | trim | nindent 2 }}
+  {{- with include "lease-handoff.targetWebhooks" . }}{{ trim . | nindent 2 }}{{ end }}
 {{- end }}

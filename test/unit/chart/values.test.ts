@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { parseConfig } from '../../../src/config/parse.ts';
-import { refusal, render, STATIC_TARGET } from './helm.ts';
+import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
 
 const target = { namespace: 'a', selector: {}, election: 'observe' };
+const selector = { matchLabels: { app: 'x' } };
+const wide = { namespace: 'team-*', selector, election: 'pre-stop' };
 const wake = { leases: 'a/node-*', apiVersion: 'example.com/v1', resource: 'widgets' };
 
 test('the default config is one that serve accepts', () => {
@@ -17,6 +19,8 @@ test('every setting reaches serve as it was written', () => {
     configMapLocks: ['a'],
     targets: [
       STATIC_TARGET,
+      { ...wide, name: 'team/a', wait: '1m30s', locks: 'configmap:x' },
+      { ...wide, namespace: undefined, namespaceSelector: selector, wait: '10m' },
       {
         ...target,
         selector,
@@ -47,7 +51,32 @@ for (const [values, message] of [
   [{ targets: [{ ...target, locks: 'configmap:x' }] }, /the namespace a is not in configMapLocks/],
   [{ targets: [{ ...target, locks: 'a/b/c' }] }, /locks/],
   [{ targets: [{ ...target, static: true }] }, /a static target must name its locks/],
-  [{ targets: [{ ...target, election: 'pre-stop' }] }, /election/],
+  [{ targets: [{ ...target, election: 'prestop' }] }, /targets\[0\]\.election: .*pre-stop/],
+  [{ targets: [{ ...target, namespace: undefined }] }, /\.namespace: a target needs either namespace/],
+  [{ targets: [{ ...target, namespace: null }] }, /\.namespace: /],
+  [{ targets: [{ ...wide, namespaceSelector: selector }] }, /\.namespace: a target needs either namespace/],
+  [{ targets: [{ ...wide, namespace: "a') || ('" }] }, /namespace/],
+  [{ targets: [{ ...wide, namespace: undefined, namespaceSelector: {} }] }, /\.namespaceSelector: is empty/],
+  [{ targets: [{ ...wide, selector: undefined }] }, /\.selector: /],
+  [{ targets: [{ ...target, election: 'pre-stop' }] }, /\.selector: must require a label/],
+  [
+    {
+      targets: [
+        {
+          ...target,
+          namespace: '*',
+          selector: { matchExpressions: [{ key: 'k', operator: 'DoesNotExist' }] },
+        },
+      ],
+    },
+    /\.selector: must require a label/,
+  ],
+  [{ targets: [{ ...wide, wait: '10m1s' }] }, /\.wait: must be from 1s to 10m/],
+  [{ targets: [{ ...wide, wait: '0s' }] }, /\.wait: must be from 1s to 10m/],
+  [{ targets: [{ ...wide, wait: 90 }] }, /\.wait: /],
+  [{ targets: [{ ...wide, election: 'observe', wait: '9s' }] }, /\.wait: needs election/],
+  [{ targets: [{ ...STATIC_TARGET, namespace: 'kube-*' }] }, /a static target must name one namespace/],
+  [{ targets: [{ ...STATIC_TARGET, wait: '9s' }] }, /a static pod cannot get the hook/],
   [{ targets: [{ ...target, lock: 'x' }] }, /lock/],
   [{ targets: [{ ...target, selector: { app: 'x' } }] }, /app/],
   [{ targets: [{ ...target, selector: { matchExpressions: [{ key: 'k', operator: 'In' }] } }] }, /values/],
@@ -64,6 +93,12 @@ for (const [values, message] of [
 
 for (const [values, message] of [
   [{ namespace: ['a'] }, /'namespace' not allowed/],
+  [{ targets: [{ ...wide, namespace: NAMESPACE }] }, /the install's own namespace never get the hook/],
+  [{ targets: [{ ...wide, election: 'afterExit' }] }, /not "afterExit"; did you mean after-exit\?/],
+  [
+    { targets: [target, { ...wide, mode: 'x', selector: { app: 'x' } }] },
+    /\[1]\.mode: a target has no such key.*\n.*put labels under matchLabels/,
+  ],
   [{ image: { repo: 'x' } }, /'repo' not allowed/],
   [{ metrics: { serviceMonitor: { enable: true } } }, /'enable' not allowed/],
   [{ image: { tag: 1.1 } }, /image\/tag.*want string/],

@@ -1,0 +1,39 @@
+{{/*
+One entry for each target that needs the hook, by the rules of src/core/enrolment/target.ts. The API server tests
+selectors before it converts the pod for a match condition, and a match condition cannot see a namespace's labels.
+*/}}
+{{- define "lease-handoff.targetWebhooks" }}
+{{- range $i, $target := .Values.targets }}
+{{- if include "lease-handoff.needsHook" . }}
+{{- $named := include "lease-handoff.namedNamespace" . }}
+{{- $name := "kubernetes.io/metadata.name" }}
+{{- $where := list (dict "key" $name "operator" "In" "values" (list $named)) }}
+{{- if not $named }}
+  {{- $spared := list $.Release.Namespace "kube-system" "kube-public" "kube-node-lease" | uniq }}
+  {{- $where = list (dict "key" $name "operator" "NotIn" "values" $spared) }}
+  {{- with $.Values.namespaces }}{{ $where = append $where (dict "key" $name "operator" "In" "values" .) }}{{ end }}
+{{- end }}
+{{- $unlabelled := list (dict "key" "lease-handoff.io/election" "operator" "DoesNotExist") }}
+- name: target-{{ $i }}.inject.lease-handoff.io
+  {{- include "lease-handoff.podWebhook" $ | nindent 2 }}
+  objectSelector: {{ include "lease-handoff.narrowed" (list .selector $unlabelled) }}
+  namespaceSelector: {{ include "lease-handoff.narrowed" (list .namespaceSelector $where) }}
+  matchConditions:
+    - name: not-static
+      expression: "!object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()"
+    {{- if and .namespace (not $named) }}
+    - name: namespace-pattern
+      {{- $regex := printf "^%s$" (regexQuoteMeta .namespace | replace "\\*" ".*") }}
+      expression: {{ printf "request.namespace.matches(%s)" (toJson $regex) | toJson }}
+    {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list selector expressions), and gives a selector that requires both. Empty parts would show as drift. */}}
+{{- define "lease-handoff.narrowed" -}}
+{{- $selector := first . | default dict }}
+{{- $both := dict "matchExpressions" (concat ($selector.matchExpressions | default list) (last .)) }}
+{{- with $selector.matchLabels }}{{ $_ := set $both "matchLabels" . }}{{ end }}
+{{- toJson $both }}
+{{- end }}
