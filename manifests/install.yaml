@@ -470,6 +470,24 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: lease-handoff-config
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [lease-handoff]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: lease-handoff-prover
   namespace: "lease-handoff"
   labels:
@@ -495,6 +513,24 @@ rules:
     resources: [configmaps]
     resourceNames: [lease-handoff-proof]
     verbs: [patch]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: lease-handoff-config
+  namespace: "lease-handoff"
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: lease-handoff-config
+subjects:
+  - kind: ServiceAccount
+    namespace: "lease-handoff"
+    name: lease-handoff
 ---
 # Source: lease-handoff/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -578,7 +614,7 @@ spec:
         app.kubernetes.io/name: lease-handoff
         app.kubernetes.io/version: 0.2.0
       annotations:
-        checksum/config: 6b4fbcaf5d0acb3314d4714a53eed8876711d793f7524a352cf59dd6eba75cd1
+        checksum/config: 005482f3d48ef5b39d286f9607fc549c971f33613e5e292acfdcb836a8a93ae1
     spec:
       serviceAccountName: lease-handoff
       automountServiceAccountToken: true
@@ -641,6 +677,9 @@ spec:
           env:
             - name: NODE_OPTIONS
               value: "--max-semi-space-size=4 --max-old-space-size=144"
+            # Not a flag, which the image of an earlier release would refuse.
+            - name: LEASE_HANDOFF_CONFIG_MAP
+              value: lease-handoff
           ports:
             - name: https
               containerPort: 10250

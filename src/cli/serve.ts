@@ -8,6 +8,12 @@ export function serveCommand(): Command {
     .description('run the controller and the webhook, as the chart does')
     .option('--config <file>', "the install's settings, as YAML or JSON")
     .option('--install-namespace <name>', "the Namespace that holds the Fence's backup", parseNamespace)
+    .addOption(
+      new Option(
+        '--config-map <name>',
+        "the ConfigMap in the install's namespace whose targets to follow",
+      ).env('LEASE_HANDOFF_CONFIG_MAP'),
+    )
     .option('--tls-dir <folder>', 'where tls.crt and tls.key are, for the webhook')
     .option('--port <number>', "the webhook's HTTPS port", wholeNumber(1, 65_535), 10_250)
     .option('--health-port <number>', 'the HTTP port of the probes and metrics', wholeNumber(1, 65_535), 8080)

@@ -18,6 +18,7 @@ import { createMetrics } from '../telemetry/metrics.ts';
 import { Reporter } from '../telemetry/reporter.ts';
 import { ClusterCache } from './cache/cluster.ts';
 import type { KnownPod } from './cache/pods.ts';
+import type { Targets } from './cache/targets.ts';
 import type { Context } from './context.ts';
 import { Fencing } from './fence/index.ts';
 import { registerGauges } from './gauges.ts';
@@ -45,6 +46,8 @@ export interface ControllerOptions {
   registry: Registry;
   /** Without it, the Fence has no backup. */
   installNamespace?: string;
+  /** The ConfigMap there whose `targets` to follow. */
+  configMap?: string;
 }
 
 export class Controller {
@@ -63,8 +66,8 @@ export class Controller {
   readonly #rewrites = new Rewrites();
   readonly #stop = new AbortController();
 
-  constructor({ api: unconfined, config, log, registry, installNamespace }: ControllerOptions) {
-    const cache = new ClusterCache(unconfined, config, log, installNamespace);
+  constructor({ api: unconfined, config, log, registry, installNamespace, configMap }: ControllerOptions) {
+    const cache = new ClusterCache(unconfined, config, log, { installNamespace, configMap });
     const api = cache.readable.confine(unconfined);
     const metrics = createMetrics(registry);
     const reporter = new Reporter(api, log, metrics);
@@ -119,13 +122,15 @@ export class Controller {
     });
   }
 
+  get targets(): Targets {
+    return this.#context.cache.targets;
+  }
+
   /** Resolves once it is ready, which may be never. */
   async start(): Promise<void> {
-    const { reflectors } = this.#context.cache;
     const { signal } = this.#stop;
     setMaxListeners(0, signal);
-    for (const reflector of reflectors) void reflector.run(signal);
-    await Promise.all([...reflectors.map(({ synced }) => synced), this.#context.fence.watch(signal)]);
+    await Promise.all([this.#context.cache.start(signal), this.#context.fence.watch(signal)]);
     if (signal.aborted) return;
 
     this.ready = true;

@@ -31,6 +31,7 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
     },
   });
   cache.readable.registerGauge(registry);
+  cache.targets.registerGauge(registry);
   // Without a fence and a webhook these would only raise false alarms.
   if (!config.preStop.enabled) return;
   gauge(

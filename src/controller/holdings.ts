@@ -63,7 +63,8 @@ export class Holdings {
     const contestable = presumed
       .flatMap((ownership) => suspectWithUid(ownership, uid)?.claim ?? [])
       .filter(needsRivalSearch);
-    const fresh = [known, ...(await searchRivals(this.#api, this.#config, contestable))];
+    const config = { ...this.#config, targets: this.#cache.targets.current };
+    const fresh = [known, ...(await searchRivals(this.#api, config, contestable))];
     const answers = await Promise.all(elections.map((election) => this.#review(election, fresh, depth)));
     return answers.flatMap((ownership) => suspectWithUid(ownership, uid) ?? []);
   }

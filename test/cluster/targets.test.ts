@@ -1,21 +1,27 @@
 /** What the install's values enrol: see targets.values.yaml. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
+import { isInjected, waitOf } from '../../src/core/pods.ts';
 import {
   api,
+  assertHandedOverByOffer,
   assertNotReleased,
   assertReleasedAfterExit,
+  assertReleasedBeforeSigterm,
   deletePod,
   enforcePolicy,
   labTest,
+  parseMetrics,
   path,
   pathOf,
+  PRODUCT,
   reported,
   reportOfExit,
   until,
 } from '../lab/index.ts';
 
 const RECORD = 'control-plane.alpha.kubernetes.io/leader';
+const ELECTION = 'lease-handoff.io/election';
 const WOKEN = 'lease-handoff.io/woken';
 
 /** Has the API server refuse the kubelet's reports on the pods of this one's namespace. */
@@ -44,6 +50,92 @@ describe('the install values', { concurrency: true }, () => {
     await web.successor(leader);
     await history.assertOneWriter();
   });
+
+  labTest(
+    'a pattern brings pre-stop and wait to a pod with no label',
+    { namespace: 'fleet-a' },
+    async (scene) => {
+      const { deploy, history } = scene;
+      const web = await deploy({ drain: 1 });
+      const { leader } = await web.settled();
+      assert.deepEqual([waitOf(leader.spec), leader.metadata.labels[ELECTION]], [90, undefined]);
+      await web.stamped(leader);
+      await deletePod(leader);
+      const handover = await assertHandedOverByOffer(history, web, leader);
+      assert.ok(history.fenced(leader).revision < handover.revision, 'The successor came before the fence');
+    },
+  );
+
+  labTest(
+    'a namespace that gets the label enrols old pods without the hook, and new ones with it',
+    async (scene) => {
+      const { deploy, history, namespace } = scene;
+      const web = await deploy({ replicas: 1, drain: 1 });
+      const { leader: old } = await web.settled();
+      assert.equal(history.leaderRecord(old), undefined);
+      await api.patch(path('namespaces', '', namespace), { metadata: { labels: { fleet: 'selected' } } });
+      const { spec } = await web.recorded(old);
+      assert.deepEqual([spec.release, spec.reason], ['after-exit', 'not-injected']);
+
+      await deletePod(old);
+      await assertReleasedAfterExit(history, old);
+      const leader = await web.successor(old);
+      await web.stamped(leader);
+      const alarms = history.events().filter((e) => e.type === 'Warning' && e.source?.component === PRODUCT);
+      assert.deepEqual(alarms, []);
+
+      const label = (value) =>
+        api.patch(path('pods', namespace, leader.metadata.name), {
+          metadata: { labels: { [ELECTION]: value } },
+        });
+      await label('disabled');
+      await until('the pod to opt out', () => !history.leaderRecord(leader));
+      await label(null);
+      await web.stamped(leader);
+      await deletePod(leader);
+      await assertReleasedBeforeSigterm(history, leader);
+      await history.assertOneWriter();
+    },
+  );
+
+  labTest(
+    'only the pods that a target selects reach the webhook',
+    { namespace: 'dry-run' },
+    async (scene) => {
+      const { namespace, addNamespace } = scene;
+      const { webhooks } = await api.get(path('mutatingwebhookconfigurations', '', PRODUCT));
+      const { name } = webhooks.find(({ objectSelector }) => objectSelector.matchLabels?.app === 'dry');
+      const calls = async () =>
+        parseMetrics(await api.text('/metrics')).sum('apiserver_admission_webhook_request_total', { name });
+      async function admit(namespace, labels = {}) {
+        const metadata = { namespace, name: 'probe', labels: { app: 'dry', ...labels } };
+        const pod = {
+          apiVersion: 'v1',
+          kind: 'Pod',
+          metadata,
+          spec: { containers: [{ name: 'app', image: 'none' }] },
+        };
+        return (await until('the pod to be admitted', () => api.create(pod, '?dryRun=All'))).spec;
+      }
+      const [watched, spared] = await Promise.all(
+        ['dry-watched', 'unmatched'].map((namespace) => addNamespace({ namespace })),
+      );
+
+      const before = await calls();
+      for (const [where, labels] of [
+        [namespace, { app: 'other' }],
+        [namespace, { [ELECTION]: 'disabled' }],
+        [namespace, { [ELECTION]: 'after-exit' }],
+        [spared, {}],
+      ] as const) {
+        assert.equal(isInjected(await admit(where, labels)), false);
+      }
+      assert.equal(await calls(), before);
+      assert.equal(waitOf(await admit(namespace)), 60);
+      assert.ok((await calls()) > before);
+      assert.equal(isInjected(await admit(watched)), false, 'An earlier target did not win');
+    },
+  );
 
   async function deployStatic({ deploy }) {
     const web = await deploy({ kind: 'static', drain: 0 });

@@ -20,6 +20,20 @@ targets:
     election: after-exit
     static: true
     locks: lock
+  - namespace: fleet-*
+    selector: { matchLabels: { app: web } }
+    election: pre-stop
+    wait: 90s
+  - namespaceSelector: { matchLabels: { fleet: selected } }
+    selector: { matchLabels: { app: web } }
+    election: pre-stop
+  - namespace: dry-watched
+    selector: { matchLabels: { app: dry } }
+    election: observe
+  - namespace: '*y-*'
+    selector: { matchLabels: { app: dry } }
+    election: after-exit
+    wait: 1m
 
 wake:
   - leases: waiting/node-*

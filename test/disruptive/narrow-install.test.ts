@@ -102,6 +102,13 @@ labTest('with namespaces, it hands over there and has no right elsewhere', async
     configMapLocks: [namespace],
     replicas: 1,
     flowSchema: { enabled: true },
+    targets: [
+      {
+        namespaceSelector: { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'Exists' }] },
+        selector: { matchLabels: { app: 'old' } },
+        election: 'pre-stop',
+      },
+    ],
   });
   await assertFlows(namespace, outside);
 
@@ -109,11 +116,13 @@ labTest('with namespaces, it hands over there and has no right elsewhere', async
   const held = async (where: string) =>
     (await resourcesIn(where)).filter((resource) => [...confined, '*', 'secrets'].includes(resource)).sort();
   assert.deepEqual(await held(namespace), confined);
-  for (const other of [outside, 'kube-system', PRODUCT]) assert.deepEqual(await held(other), [], other);
+  for (const other of [outside, 'kube-system']) assert.deepEqual(await held(other), [], other);
+  assert.deepEqual(await held(PRODUCT), ['configmaps', 'events']);
   assert.deepEqual([await isChanged(namespace), await isChanged(outside)], [true, false]);
 
-  // Its successor has no label, so the next test's install finds nothing to report in this namespace.
-  const { old, leader, next } = await deployUnawareLeader(scene, { drain: 2 });
+  // The target enrols it. Its successor is not enrolled, so the next test's install finds nothing to report here.
+  const { old, leader, next } = await deployUnawareLeader(scene, { drain: 2, mode: undefined });
+  await old.stamped(leader);
   await deletePod(leader);
   await assertReleasedBeforeSigterm(history, leader);
   await next.leader();

@@ -53,7 +53,7 @@ interface InstallOptions {
 async function install(values: Json = {}, { wait = true, release }: InstallOptions = {}): Promise<void> {
   const namespaces = [
     ...[PRODUCT, values.namespaces, values.configMapLocks, values.endpointsLocks],
-    [values.targets, values.wake].flat().map((rule) => rule?.namespace),
+    [values.targets, values.wake].flat().map((rule) => !rule?.namespace?.includes('*') && rule?.namespace),
   ];
   await Promise.all([...new Set(namespaces.flat())].filter(Boolean).map(ensureNamespace));
   const [image, caBundle] = await Promise.all([release?.image ?? buildProductImage(), ensureCertificate()]);

@@ -27,8 +27,9 @@ spec:
       labels:
         {{- include "lease-handoff.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       annotations:
-        {{- /* The config is read once, at start. */}}
-        {{- $checksum := dict "checksum/config" (include "lease-handoff.config" . | sha256sum) }}
+        {{- /* The controller follows `targets` in the ConfigMap, and reads the rest once, at start. */}}
+        {{- $readOnce := omit (include "lease-handoff.config" . | fromJson) "targets" }}
+        {{- $checksum := dict "checksum/config" (toJson $readOnce | sha256sum) }}
         {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: lease-handoff
@@ -78,6 +79,9 @@ spec:
           env:
             - name: NODE_OPTIONS
               value: {{ include "lease-handoff.nodeOptions" . | quote }}
+            # Not a flag, which the image of an earlier release would refuse.
+            - name: LEASE_HANDOFF_CONFIG_MAP
+              value: lease-handoff
           ports:
             {{- if $servesAdmission }}
             - name: https

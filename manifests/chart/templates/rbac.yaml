@@ -63,6 +63,25 @@
   verbs: [get]
 {{- end }}
 
+{{- define "lease-handoff.rules.config" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [lease-handoff]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+{{- end }}
+
+{{- define "lease-handoff.rules.namespaceLabels" }}
+- apiGroups: [""]
+  resources: [namespaces]
+  {{- with .Values.namespaces }}
+  resourceNames: {{ toJson . }}
+  {{- end }}
+  verbs: [list, watch]
+{{- end }}
+
 {{- define "lease-handoff.rules.configMapLocks" }}
 - apiGroups: [""]
   resources: [configmaps]
@@ -124,6 +143,12 @@ automountServiceAccountToken: false
 
 {{- range .Values.namespaces | default (list "") | uniq }}
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-elections" "namespace" . "rules" (include "lease-handoff.rules.elections" $)) }}
+{{- end }}
+
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-config" "namespace" .Release.Namespace "rules" (include "lease-handoff.rules.config" $)) }}
+
+{{- if include "lease-handoff.selectsNamespaces" . }}
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-namespace-labels" "rules" (include "lease-handoff.rules.namespaceLabels" $)) }}
 {{- end }}
 
 {{- range .Values.configMapLocks | default list | uniq }}

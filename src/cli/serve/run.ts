@@ -29,6 +29,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     log,
     registry,
     installNamespace: options.installNamespace,
+    configMap: options.configMap,
   });
   const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
 
@@ -39,6 +40,7 @@ export async function serve(options: ServeOptions): Promise<void> {
         shim: { ...config.shim, image: config.shim.image ?? '' },
         limitRanges: config.preStop.enabled ? new LimitRanges(api, config.namespaces, log) : undefined,
         imageFailure: (image, namespace) => controller.imageFailure(image, namespace),
+        targetsFor: (namespace) => controller.targets.forNewPod(namespace),
         log,
         registry,
         onPodDelete: (pod, username) => controller.onPodDelete(pod, username),

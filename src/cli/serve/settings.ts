@@ -5,6 +5,7 @@ import { type Config, servesAdmission } from '../../config/schema.ts';
 export interface ServeOptions {
   config?: string;
   installNamespace?: string;
+  configMap?: string;
   tlsDir?: string;
   port: number;
   healthPort: number;
@@ -26,6 +27,13 @@ export function readSettings(options: ServeOptions): Config {
   }
   if (servesAdmission(config) && options.port === options.healthPort) {
     problems.push('--port and --health-port must differ');
+  }
+  if (options.configMap !== undefined && !options.installNamespace) {
+    problems.push('--config-map needs --install-namespace');
+  }
+  // It ends up in a field selector.
+  if (options.configMap !== undefined && !/^[a-z0-9][a-z0-9.-]*$/.test(options.configMap)) {
+    problems.push('--config-map must be the name of a ConfigMap');
   }
   if (problems.length > 0) throw new Error(problems.join('\n'));
   return config;

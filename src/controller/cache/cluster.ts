@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Config } from '../../config/schema.ts';
-import { formatSelector } from '../../core/enrolment/selector.ts';
 import { type AnnotatedKind, type Lock, lockKey } from '../../core/locks/lock.ts';
 import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../core/locks/read.ts';
 import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, GATE_POLICY } from '../../core/names.ts';
@@ -24,6 +23,7 @@ import { LockCache } from './locks.ts';
 import { PodCache } from './pods.ts';
 import { ReadableNamespaces } from './readable.ts';
 import { slimPod } from './slim-pod.ts';
+import { type Home, Targets } from './targets.ts';
 
 interface Changes {
   pod: [Pod];
@@ -39,8 +39,8 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly locks = new LockCache();
   /** By name, which is the pod's UID. */
   readonly leaders = new Map<string, Leader>();
-  readonly reflectors: AnyReflector[] = [];
-  readonly readable = new ReadableNamespaces(this.reflectors);
+  readonly targets: Targets;
+  readonly readable = new ReadableNamespaces(() => this.reflectors);
   fence: Fence | undefined;
   /** The install's Namespace, which holds the Fence's backup. */
   home: Stored | undefined;
@@ -49,25 +49,37 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly #fenceParts = new Set<string>();
   readonly #backupParts = new Set<string>();
   readonly #gateParts = new Set<string>();
+  /** The watches that do not depend on the targets. */
+  readonly #lasting: AnyReflector[] = [];
   readonly #api: Api;
   readonly #log: Logger;
 
-  constructor(api: Api, config: Config, log: Logger, installNamespace?: string) {
+  constructor(api: Api, config: Config, log: Logger, { installNamespace, configMap }: Home = {}) {
     super();
     this.#api = api;
     this.#log = log;
-    this.pods = new PodCache(config.targets, (pod) => this.emit('pod', pod));
+    this.pods = new PodCache([], (pod) => this.emit('pod', pod));
+    this.targets = new Targets(api, config, log, { installNamespace, configMap, pods: this.pods });
     const namespaces = config.namespaces.length > 0 ? [...new Set(config.namespaces)] : [undefined];
     for (const namespace of namespaces) {
-      this.#watchPods(namespace, ELECTION_LABEL);
+      this.#watchLabelledPods(namespace);
       this.#watchLeases(namespace);
     }
-    for (const target of config.targets) this.#watchPods(target.namespace, formatSelector(target.selector));
     for (const namespace of new Set(config.configMapLocks)) this.#watchAnnotated('ConfigMap', namespace);
     for (const namespace of new Set(config.endpointsLocks)) this.#watchAnnotated('Endpoints', namespace);
     this.#watchLeaders();
     if (config.preStop.enabled) this.#watchFence();
     if (config.preStop.enabled && installNamespace) this.#watchBackup(installNamespace);
+  }
+
+  get reflectors(): AnyReflector[] {
+    return [...this.#lasting, ...this.targets.reflectors];
+  }
+
+  /** Resolves once every watch has listed, or is set aside. */
+  async start(signal: AbortSignal): Promise<void> {
+    for (const reflector of this.#lasting) void reflector.run(signal);
+    await Promise.all([this.targets.start(signal), ...this.#lasting.map(({ synced }) => synced)]);
   }
 
   /** That all three exist. Only a refused write proves that the fence works. */
@@ -83,11 +95,11 @@ export class ClusterCache extends EventEmitter<Changes> {
     return this.#gateParts.size === 2;
   }
 
-  #watchPods(namespace: string | undefined, labelSelector: string): void {
+  #watchLabelledPods(namespace: string | undefined): void {
     this.#watch({
       resource: PODS,
       namespace,
-      selectors: { labelSelector },
+      selectors: { labelSelector: ELECTION_LABEL },
       project: slimPod,
       onChange: (before, after, last) => this.pods.accept(before, after, last),
     });
@@ -164,7 +176,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   #watch<Raw extends Stored, T>(source: Source<Raw, T>): void {
-    this.reflectors.push(new Reflector(this.#api, source, this.#log));
+    this.#lasting.push(new Reflector(this.#api, source, this.#log));
   }
 }
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { enrol, type Target } from '../../core/enrolment/enrol.ts';
+import { enrol, speaksForItself, type Target } from '../../core/enrolment/enrol.ts';
+import type { Settings } from '../../core/enrolment/settings.ts';
 import { historiesOf } from '../../core/handoff/runs.ts';
 import type { Sighting } from '../../core/handoff/sighting.ts';
 import { namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
@@ -21,12 +22,14 @@ export interface KnownPod extends Sighting {
 /** The enrolled pods, and those that were a moment ago. Several watches may show the same pod. */
 export class PodCache {
   readonly #pods = new Map<string, KnownPod>();
-  readonly #watchers = new Map<string, number>();
+  /** Every pod that a watch shows, enrolled or not: its newest state, and how many watches show it. */
+  readonly #watched = new Map<string, { pod: SlimPod; watches: number }>();
   readonly #byName = new NameIndex();
   readonly #byNamespace = new NameIndex();
   readonly #byLockNamespace = new NameIndex();
-  readonly #targets: Target[];
   readonly #onChange: (pod: Pod) => void;
+  #targets: Target[];
+  #earlierTargets: Target[] | undefined;
 
   constructor(targets: Target[], onChange: (pod: Pod) => void) {
     this.#targets = targets;
@@ -67,24 +70,27 @@ export class PodCache {
 
   /** Takes one watch's change. */
   accept(before: SlimPod | undefined, after: SlimPod | undefined, last?: SlimPod): void {
-    const pod = after ?? last ?? before;
-    if (!pod) return;
-    const { uid } = pod.metadata;
-    const watchers = (this.#watchers.get(uid) ?? 0) + Number(!!after) - Number(!!before);
-    if (watchers > 0) this.#watchers.set(uid, watchers);
-    else this.#watchers.delete(uid);
+    const shown = after ?? last ?? before;
+    if (!shown) return;
+    const { uid } = shown.metadata;
+    const [watched, known] = [this.#watched.get(uid), this.#pods.get(uid)];
+    const watches = (watched?.watches ?? 0) + Number(!!after) - Number(!!before);
+    const held = watched?.pod ?? known?.pod;
+    // A watch that a pod leaves gives its old labels under the new version. A watch that still has it knows better.
+    const pod = held && (isNewer(held, shown) || (!after && watches > 0)) ? held : shown;
+    if (watches > 0) this.#watched.set(uid, { pod, watches });
+    else this.#watched.delete(uid);
 
-    const known = this.#pods.get(uid);
-    const next = this.updated(known, known && isNewer(known.pod, pod) ? known.pod : pod);
-    this.#store(uid, next && { ...next, goneAt: watchers > 0 ? undefined : Date.now() });
-    if (watchers === 0) setTimeout(() => this.#forget(uid), REMEMBER_MS).unref();
+    const next = this.updated(known, pod);
+    this.#store(uid, next && { ...next, goneAt: watches > 0 ? undefined : Date.now() });
+    if (watches === 0) setTimeout(() => this.#forget(uid), REMEMBER_MS).unref();
     this.#onChange(pod);
   }
 
   /** What would be known with this state of the pod. Undefined if it is not enrolled. */
   updated(known: KnownPod | undefined, pod: SlimPod): KnownPod | undefined {
-    const settings = enrol(pod, this.#targets);
-    if ('reason' in settings) return undefined;
+    const settings = this.#settingsOf(pod);
+    if (!settings) return undefined;
     const sameRuns = known && isDeepStrictEqual(historiesOf(known.pod), historiesOf(pod));
     return {
       pod,
@@ -92,6 +98,27 @@ export class PodCache {
       renewalsAtRemoval: known?.renewalsAtRemoval,
       runsChangedAt: sameRuns ? known.runsChangedAt : Date.now(),
     };
+  }
+
+  /** While `earlier` is given, some watches of `targets` have not listed yet, and no pod starts to be acted on. */
+  retarget(targets: Target[], earlier?: Target[]): void {
+    [this.#targets, this.#earlierTargets] = [targets, earlier];
+    const changed = [...new Set([...this.#pods.keys(), ...this.#watched.keys()])].flatMap((uid) => {
+      const known = this.#pods.get(uid);
+      const pod = known?.pod ?? this.#watched.get(uid)?.pod;
+      const next = pod && this.updated(known, pod);
+      if (!pod || next?.settings === known?.settings || speaksForItself(pod)) return [];
+      this.#store(uid, next && { ...next, goneAt: known?.goneAt });
+      return [pod];
+    });
+    for (const pod of changed) this.#onChange(pod);
+  }
+
+  #settingsOf(pod: Pod): Settings | undefined {
+    const settings = enrol(pod, this.#targets);
+    const earlier = this.#earlierTargets ? enrol(pod, this.#earlierTargets) : settings;
+    if ('reason' in settings || 'reason' in earlier) return undefined;
+    return earlier.mode === 'observe' ? earlier : settings;
   }
 
   noteRemoval(uid: string, renewalsAtRemoval: Sighting['renewalsAtRemoval']): void {

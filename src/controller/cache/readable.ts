@@ -12,14 +12,14 @@ interface Watch {
  * without their locks, or locks without their pods, and what it last saw there stays in the cache.
  */
 export class ReadableNamespaces {
-  readonly #watches: Watch[];
+  readonly #watches: () => Watch[];
 
-  constructor(watches: Watch[]) {
+  constructor(watches: () => Watch[]) {
     this.#watches = watches;
   }
 
   has(namespace: string): boolean {
-    return !this.#watches.some((watch) => watch.setAside && watch.namespace === namespace);
+    return !this.#watches().some((watch) => watch.setAside && watch.namespace === namespace);
   }
 
   /**
@@ -36,7 +36,7 @@ export class ReadableNamespaces {
   }
 
   registerGauge(registry: Registry): void {
-    const listed = new Set(this.#watches.flatMap(({ namespace }) => namespace ?? []));
+    const listed = (): Set<string> => new Set(this.#watches().flatMap(({ namespace }) => namespace ?? []));
     const isReadable = (namespace: string): boolean => this.has(namespace);
     new Gauge({
       name: 'lease_handoff_namespace_readable',
@@ -45,7 +45,8 @@ export class ReadableNamespaces {
       labelNames: ['listed_namespace'],
       registers: [registry],
       collect() {
-        for (const name of listed) this.set({ listed_namespace: name }, Number(isReadable(name)));
+        this.reset();
+        for (const name of listed()) this.set({ listed_namespace: name }, Number(isReadable(name)));
       },
     });
   }

@@ -37,10 +37,12 @@ export const INJECTION_REASONS = {
 
   'target-no-namespace':
     "A target matches no namespace that exists. A pattern or selector leaves out kube-system and the install's own",
-  'target-no-pod': 'A target selects no pod. Its selector must match the labels of the pods, not of their workload',
+  'target-no-pod':
+    'A target selects no pod. Its selector must match the labels of the pods, not of their workload',
   'target-overruled': 'A target enrols no pod: each that it selects has its own label, or an earlier target',
   'target-needs-webhook':
     'A target with pre-stop or wait needs preStop.enabled. Without it, its pods are treated as after-exit',
+  'config-invalid': "The install's ConfigMap is not valid, so the last good targets stay in force",
 
   'label-misplaced': `${ELECTION_LABEL} has no effect on the workload itself. Put it on the pod template`,
   'wait-misplaced': `${WAIT_ANNOTATION} has no effect on the workload itself. Put it on the pod template`,

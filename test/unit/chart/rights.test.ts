@@ -30,6 +30,8 @@ const RECORDS = [
   '* leaders.lease-handoff.io get,list,watch,create,patch,delete',
   '* handoverhistories.lease-handoff.io get,list,create,patch,delete',
   '* subjectaccessreviews.authorization.k8s.io create',
+  `${NAMESPACE} configmaps/lease-handoff list,watch`,
+  `${NAMESPACE} events create`,
 ];
 const FENCE = [
   '* endpointslices.discovery.k8s.io/kubernetes list,watch',
@@ -56,7 +58,7 @@ test('by default, the controller has these rights and no other', () => {
   assert.deepEqual(defaults, [...RECORDS, ...FENCE, ...elections('*')].sort());
 });
 
-test('with namespaces, it has no right on pods, Leases or ConfigMaps elsewhere, not even at home', () => {
+test('with namespaces, it has no right on pods, Leases or ConfigMaps elsewhere, but for its own settings', () => {
   assert.deepEqual(
     rights({ namespaces: ['a', '123', 'a'], configMapLocks: ['a'] }),
     [
@@ -66,6 +68,17 @@ test('with namespaces, it has no right on pods, Leases or ConfigMaps elsewhere, 
       ...elections('123'),
       'a configmaps get,list,watch,patch',
     ].sort(),
+  );
+});
+
+test('a namespaceSelector adds the right to watch the namespaces that the install covers', () => {
+  const selector = { matchLabels: { a: 'b' } };
+  const targets = [{ namespaceSelector: selector, selector, election: 'observe' }];
+  assert.deepEqual(rights({ targets }), [...defaults, '* namespaces list,watch'].sort());
+  const namespaces = ['a', '123'];
+  assert.deepEqual(
+    rights({ targets, namespaces }),
+    [...rights({ namespaces }), '* namespaces/a/123 list,watch'].sort(),
   );
 });
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { PodCache } from '../../../src/controller/cache/pods.ts';
-import { ended, pod, UUID } from '../core/fixtures.ts';
+import { ended, pod, settings, UUID } from '../core/fixtures.ts';
 
 const version = (resourceVersion, { mode = 'after-exit', ...more } = {}) =>
   pod({ ...more, metadata: { resourceVersion, labels: { 'lease-handoff.io/election': mode } } });
@@ -52,4 +52,15 @@ test('an announced removal lapses unless the pod goes', (t) => {
   cache.accept(version('1'), undefined);
   t.mock.timers.tick(5000);
   assert.equal(cache.get(UID).renewalsAtRemoval, renewals);
+});
+
+test('a pod that loses the label disabled is back in its target, whichever watch says so last', () => {
+  const target = { namespace: 'ns', selector: {}, static: false, settings: settings() };
+  const cache = new PodCache([target], () => {});
+  const disabled = version('1', { mode: 'disabled' });
+  cache.accept(undefined, disabled);
+  cache.accept(undefined, disabled);
+  cache.accept(disabled, pod({ metadata: { resourceVersion: '2', labels: {} } }));
+  cache.accept(disabled, undefined, version('2', { mode: 'disabled' }));
+  assert.equal(cache.get(UID).settings, target.settings);
 });

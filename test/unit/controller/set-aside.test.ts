@@ -83,7 +83,7 @@ test('a watch that is for the whole cluster is never set aside', async (t) => {
 
 test('in a namespace that is set aside, an object is withheld, but not its absence or a list of rivals', async (t) => {
   const { api, next } = await mockServer(t);
-  const confined = new ReadableNamespaces([{ namespace: 'torn', setAside: true }]).confine(api);
+  const confined = new ReadableNamespaces(() => [{ namespace: 'torn', setAside: true }]).confine(api);
   const read = async (path, status) => {
     const result = confined.get(`/api/v1/namespaces/${path}`).catch((error) => error.status);
     (await next()).answer('found', status);
