@@ -94,6 +94,8 @@ labTest(
     const store = async (app: object) => {
       const pod = podOf(namespace, app);
       const injected = patched(pod, planInjection(pod, { shim, offline: true }).patch);
+      // Without the label, the lab's webhook does not add its init container to what 1.30 has made an emptyDir.
+      delete injected.metadata.labels;
       return (await until('the pod to be admitted', () => admit(injected))).spec;
     };
     const probe = await store({});
