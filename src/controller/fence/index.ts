@@ -23,6 +23,8 @@ export class Fencing {
   readonly #raiser: Raiser;
   readonly #keeper: Keeper;
   readonly #queues: { keeper: Queue; backup: Queue; proofs: Queue };
+  /** Unproven entries that the cache may not show yet. */
+  readonly #justRaised = new Set<string>();
 
   constructor(parts: Parts) {
     const { cache, log } = parts;
@@ -53,9 +55,13 @@ export class Fencing {
   }
 
   /** Gives the reason if the pod is not known to be in the Fence by the deadline. An entry that exists stands. */
-  raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
-    const several = this.servers.toAsk().length > 0;
-    return this.#raiser.raise(uid, several ? { ...entry, proven: false } : entry, deadline);
+  async raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
+    if (this.servers.toAsk().length === 0) return this.#raiser.raise(uid, entry, deadline);
+    const failure = await this.#raiser.raise(uid, { ...entry, proven: false }, deadline);
+    if (failure) return failure;
+    this.#justRaised.add(uid);
+    this.#queues.proofs.add(uid);
+    return undefined;
   }
 
   prove(uid: string, deadline: number): Promise<boolean> {
@@ -89,7 +95,8 @@ export class Fencing {
 
   /** Every replica proves every entry, since the one that raised it may have stopped. */
   async #proveEntry(uid: string): Promise<number | undefined> {
-    if (this.#parts.cache.fence?.pods?.[uid]?.proven !== false) return undefined;
+    const unproven = this.#parts.cache.fence?.pods?.[uid]?.proven === false;
+    if (!this.#justRaised.delete(uid) && !unproven) return undefined;
     if (!(await this.prove(uid, Date.now() + PROOF_MS)))
       this.#parts.log.warn({ uid }, 'not every API server refuses this fenced pod yet');
     return PROOF_MS;

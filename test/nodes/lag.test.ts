@@ -1,0 +1,103 @@
+/** The old leader writes through an API server that has not learnt of the Fence, while its shim asks another. */
+import assert from 'node:assert/strict';
+import {
+  addressOf,
+  assertReleasedBeforeSigterm,
+  cluster,
+  deletePod,
+  electorImage,
+  type Json,
+  labTest,
+  offerOf,
+  pinnedTo,
+  product,
+  type Scene,
+  twoWriters,
+  until,
+} from '../lab/index.ts';
+import { keepApart } from './placement.ts';
+
+const [PROMPT, LAGGING] = ['apiserver-1', 'apiserver-2'] as const;
+
+async function deploySplit({ deploy }: Scene, { hostNetwork = false, ...more }: Json = {}) {
+  const variables = Object.entries(pinnedTo(LAGGING)).map((pair) => pair.join('='));
+  const image = await electorImage({ shell: true });
+  const patch = (pod: Json) => {
+    Object.assign(pod.spec.containers[0], { image, command: ['/bin/env', ...variables, '/elector'] });
+    pod.spec.hostNetwork = hostNetwork;
+    keepApart(pod);
+  };
+  const web = await deploy({ mode: 'pre-stop', drain: 6, env: pinnedTo(PROMPT), patch, ...more });
+  return { web, ...(await web.settled()) };
+}
+
+async function holdTheFence({ defer }: Scene): Promise<void> {
+  defer(() => cluster.lag(LAGGING, 'off'));
+  await cluster.lag(LAGGING, 'hold');
+}
+
+async function serversRow(): Promise<string> {
+  const { checks } = JSON.parse(await product.cli(['check', '-o', 'json']));
+  return checks.find(({ id }) => id === 'api-servers').message;
+}
+
+async function restartReplicas(): Promise<void> {
+  await product.scale(0);
+  await product.scale(2);
+}
+
+labTest('once every server refuses, the shim releases', async (scene) => {
+  const { web, leader } = await deploySplit(scene);
+  await deletePod(leader);
+  await assertReleasedBeforeSigterm(scene.history, leader);
+  assert.equal(scene.history.fenced(leader)?.object.pods[leader.metadata.uid].proven, false);
+  assert.equal(scene.history.fenceEntry(leader).proven, true);
+  await web.gone(leader);
+  await scene.history.assertOneWriter();
+  assert.match(await serversRow(), /each of 2 API servers/);
+});
+
+for (const [way, annotations] of [
+  ['a release', {}],
+  ['a successor that asks', { wait: '60s' }],
+] as const) {
+  labTest(`while a server lags, ${way} waits for the exit`, async (scene) => {
+    const { history } = scene;
+    const { web, leader } = await deploySplit(scene, { annotations });
+    await holdTheFence(scene);
+    await deletePod(leader);
+    if ('wait' in annotations) await offerOf(history, leader);
+    await web.successor(leader);
+    await web.gone(leader);
+    await history.assertOneWriter();
+
+    await cluster.lag(LAGGING, 'off');
+    const fenced = await until('the entry', () => history.fenced(leader));
+    const late = history
+      .writes()
+      .filter((w) => w.pod === leader.metadata.name && w.revision > fenced.revision);
+    assert.ok(late.length > 5, 'The lagging server did not accept the writes of the fenced pod');
+  });
+}
+
+// This is the limit that docs/safety.md states, and it shows that the cases above can fail.
+labTest('a lagging server that cannot be asked gives two writers, and check warns', async (scene, t) => {
+  scene.defer(async () => {
+    await cluster.unblock(LAGGING);
+    await restartReplicas();
+  });
+  // Pods cannot reach the server's own address then, but the host's network can.
+  const { web, leader } = await deploySplit(scene, { hostNetwork: true });
+  await cluster.block(LAGGING);
+  await restartReplicas();
+  await until('the warning', async () => (await serversRow()).includes(`cannot reach ${addressOf(LAGGING)}`));
+
+  await holdTheFence(scene);
+  await deletePod(leader);
+  await web.successor(leader);
+  await web.gone(leader);
+  await scene.history.catchUp('configmaps');
+  const overlaps = twoWriters(scene.history.writes());
+  t.diagnostic(`${overlaps.length} writes of the old leader came after its successor's first`);
+  assert.ok(overlaps.length > 0);
+});
