@@ -162,6 +162,13 @@ describe('check', () => {
       /^failed: the controller may not impersonate serviceaccounts in lease-handoff → /,
     ],
     [
+      'controller-rights',
+      'no right to watch its settings',
+      path('rolebindings', PRODUCT, `${PRODUCT}-config`),
+      undefined,
+      /^warning: the controller may not list configmaps in .* a change of targets needs a restart → /,
+    ],
+    [
       'install',
       'settings that are not valid',
       path('configmaps', PRODUCT, PRODUCT),
@@ -250,8 +257,13 @@ describe('check', () => {
   it('controller-rights: none for the history, which is only a warning', async (t) => {
     const role = path('clusterroles', '', PRODUCT);
     const { rules } = await api.get(role);
-    await damage(t, role, { rules: rules.filter(({ resources }) => !resources.includes('handoverhistories')) });
-    await gives('controller-rights', /^warning: the controller may not get handoverhistories.* → .*its roles/);
+    await damage(t, role, {
+      rules: rules.filter(({ resources }) => !resources.includes('handoverhistories')),
+    });
+    await gives(
+      'controller-rights',
+      /^warning: the controller may not get handoverhistories.* → .*its roles/,
+    );
   });
 
   const bothReplicasGive = (metric, value) =>

@@ -50,12 +50,21 @@ function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace
   return verbs.map((verb) => ({ verb, group: groupOf(kind), resource, subresource, ...scope }));
 }
 
-/** Without these every handover works, but none is recorded. */
-const RECORDING = actions(HISTORIES, ['get', 'list', 'create', 'patch', 'delete']);
+/** Without these every handover still works, so each comes with what is lost. */
+function lesserActions(home: string): [loss: string, Action[]][] {
+  return [
+    ['no handover is recorded', actions(HISTORIES, ['get', 'list', 'create', 'patch', 'delete'])],
+    [
+      'a change of targets needs a restart',
+      actions(CONFIG_MAPS, ['list', 'watch'], { namespace: home, name: PRODUCT }),
+    ],
+  ];
+}
 
 /** Every other call that the controller makes under these settings. */
 function controllerActions(config: Config, home: string): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
+  const selectsNamespaces = config.targets.some(({ namespaceSelector }) => namespaceSelector);
   const fence = [
     ...actions(FENCES, ['create']),
     ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
@@ -78,6 +87,7 @@ function controllerActions(config: Config, home: string): Action[] {
     ]),
     ...config.configMapLocks.flatMap((namespace) => actions(CONFIG_MAPS, [...READ, 'patch'], { namespace })),
     ...config.endpointsLocks.flatMap((namespace) => actions(ENDPOINTS, [...READ, 'patch'], { namespace })),
+    ...(selectsNamespaces ? scopes.flatMap((name) => actions(NAMESPACES, ['list', 'watch'], { name })) : []),
     ...actions(LEADERS, [...READ, 'create', 'patch', 'delete']),
     ...actions(ACCESS_REVIEWS, ['create']),
     ...(config.preStop.enabled ? fence : []),
@@ -122,13 +132,20 @@ export async function checkInstallerRights({ api, namespace = PRODUCT }: Context
 export async function checkControllerRights(context: Context): Promise<Verdict> {
   const { namespace, config } = installOf(context);
   const needed = controllerActions(config, namespace);
-  const may = (action: Action): Promise<boolean> => accountMay(context.api, { namespace, name: PRODUCT }, action);
+  const may = (action: Action): Promise<boolean> =>
+    accountMay(context.api, { namespace, name: PRODUCT }, action);
   const denied = await deniedOf(needed, may);
   if (denied) return failed(`the controller may not ${denied}`);
-  const unrecorded = await deniedOf(RECORDING, may);
-  return unrecorded
-    ? warning(`the controller may not ${unrecorded}, so the record of handovers is not kept`)
-    : ok(`the controller has the ${count(needed.length + RECORDING.length, 'right')} that it needs`);
+  const lesser = lesserActions(namespace);
+  const losses: string[] = [];
+  for (const [loss, wanted] of lesser) {
+    const lacking = await deniedOf(wanted, may);
+    if (lacking) losses.push(`may not ${lacking}, so ${loss}`);
+  }
+  const total = needed.length + lesser.flatMap(([, wanted]) => wanted).length;
+  return losses.length > 0
+    ? warning(`the controller ${losses.join('; and ')}`)
+    : ok(`the controller has the ${count(total, 'right')} that it needs`);
 }
 
 /** Without these a shim finds no Leader, and an aggregated API server no Fence. Both fail silently. */
