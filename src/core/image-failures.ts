@@ -29,27 +29,35 @@ export class ImageFailures {
   readonly #awaited = new Set<string>();
 
   /** `pull` is undefined if the pod is gone, or says nothing about the pods that are injected now. */
-  note({ metadata }: Pod, pull: ShimPull | undefined, now: number): void {
-    const { uid, namespace, name, creationTimestamp = '' } = metadata;
+  note(pod: Pod, pull: ShimPull | undefined, now: number): void {
+    const { uid, namespace } = pod.metadata;
     const wasAwaited = this.#awaited.delete(uid);
     if (pull && pull.type !== 'pulled') this.#awaited.add(uid);
-    const failure = this.#in(namespace, now);
-
     if (pull?.type === 'stuck') {
-      this.#byNamespace.set(namespace, {
-        since: failure?.since ?? (Date.parse(creationTimestamp) || now),
-        unrefuted: !failure?.stuck.has(uid) || failure.unrefuted,
-        cause: `${pull.reason} in ${namespace}/${name}`,
-        stuck: (failure?.stuck ?? new Set<string>()).add(uid),
-        goneAt: now,
-      });
+      this.#noteStuck(pod, pull.reason, now);
       return;
     }
+    const failure = this.#in(namespace, now);
     if (failure?.stuck.delete(uid)) failure.goneAt = now;
-    if (pull?.type !== 'pulled' || !wasAwaited) return;
+    if (pull?.type === 'pulled' && wasAwaited) this.#notePulled(namespace);
+  }
+
+  #noteStuck({ metadata }: Pod, reason: string, now: number): void {
+    const { uid, namespace, name, creationTimestamp = '' } = metadata;
+    const failure = this.#in(namespace, now);
+    this.#byNamespace.set(namespace, {
+      since: failure?.since ?? (Date.parse(creationTimestamp) || now),
+      unrefuted: !failure?.stuck.has(uid) || failure.unrefuted,
+      cause: `${reason} in ${namespace}/${name}`,
+      stuck: (failure?.stuck ?? new Set<string>()).add(uid),
+      goneAt: now,
+    });
+  }
+
+  #notePulled(namespace: string): void {
     // A pod that is still stuck outweighs this one, whose node may have had the image already.
-    if (failure?.stuck.size === 0) this.#byNamespace.delete(namespace);
-    for (const other of this.#byNamespace.values()) other.unrefuted = false;
+    if (this.#byNamespace.get(namespace)?.stuck.size === 0) this.#byNamespace.delete(namespace);
+    for (const failure of this.#byNamespace.values()) failure.unrefuted = false;
   }
 
   /** Why no pod should get the image in this namespace, if so. */

@@ -50,8 +50,12 @@ function search(document: ManifestDocument, object: unknown, path: Path, implied
   const podPath = known ?? TEMPLATE;
   const pod = dig(object, podPath);
   if (!isFields(pod)) return [];
-  const given = dig(object, ['metadata', 'name']) ?? dig(object, ['metadata', 'generateName']);
-  const name = typeof given === 'string' ? given : undefined;
+  const name = nameOf(object);
   const title = name === undefined ? kind : `${kind} ${name}`;
   return [{ title, kind, name, object, pod, path: [...path, ...podPath], builtIn: Boolean(known) }];
+}
+
+function nameOf(object: Fields): string | undefined {
+  const name = dig(object, ['metadata', 'name']) ?? dig(object, ['metadata', 'generateName']);
+  return typeof name === 'string' ? name : undefined;
 }

@@ -2,7 +2,7 @@
 import { pullOfShim, type ShimSource } from '../../core/image-pull.ts';
 import { deliverShim, type ShimImage } from '../../core/inject/delivery.ts';
 import { ELECTION_LABEL, PRODUCT, SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../core/names.ts';
-import type { ContainerStatus, Metadata, Pod } from '../../core/objects.ts';
+import type { ContainerStatus, Metadata, Pod, PodStatus } from '../../core/objects.ts';
 import { isFinished } from '../../core/pods.ts';
 import { probeSpec } from './probe-pod.ts';
 import { failed, ok, type Verdict, warning } from './verdict.ts';
@@ -104,7 +104,10 @@ export function judgePull(pod: Pod | undefined): Verdict | { waiting: string } {
   }
   // The kubelet's own reason for ending a pod, such as an eviction, says nothing about the image.
   if (isFinished(pod) && status.reason) return notProven(`${where} was ended (${status.reason})`);
+  return judgeRun(status, pull, where);
+}
 
+function judgeRun(status: PodStatus, pull: ShimSource, where: string): Verdict | { waiting: string } {
   const probe = status.containerStatuses?.find(({ name }) => name === 'probe');
   const installer = status.initContainerStatuses?.find(({ name }) => name === SHIM_NAME);
   const fault = faultOf(installer) ?? faultOf(probe);
