@@ -5,6 +5,7 @@ import {
   assertReleasedBeforeSigterm,
   cluster,
   deletePod,
+  deployUnawareLeader,
   electorImage,
   type Json,
   labTest,
@@ -15,19 +16,21 @@ import {
   twoWriters,
   until,
 } from '../lab/index.ts';
-import { keepApart } from './placement.ts';
 
 const [PROMPT, LAGGING] = ['apiserver-1', 'apiserver-2'] as const;
 
-async function deploySplit({ deploy }: Scene, { hostNetwork = false, ...more }: Json = {}) {
+async function splitOptions(hostNetwork = false) {
   const variables = Object.entries(pinnedTo(LAGGING)).map((pair) => pair.join('='));
   const image = await electorImage({ shell: true });
-  const patch = (pod: Json) => {
-    Object.assign(pod.spec.containers[0], { image, command: ['/bin/env', ...variables, '/elector'] });
-    pod.spec.hostNetwork = hostNetwork;
-    keepApart(pod);
+  const patch = ({ spec }: Json) => {
+    Object.assign(spec.containers[0], { image, command: ['/bin/env', ...variables, '/elector'] });
+    spec.hostNetwork = hostNetwork;
   };
-  const web = await deploy({ mode: 'pre-stop', drain: 6, env: pinnedTo(PROMPT), patch, ...more });
+  return { mode: 'pre-stop', drain: 6, env: pinnedTo(PROMPT), patch };
+}
+
+async function deploySplit({ deploy }: Scene, more = {}) {
+  const web = await deploy({ ...(await splitOptions()), ...more });
   return { web, ...(await web.settled()) };
 }
 
@@ -87,15 +90,15 @@ labTest('a lagging server that cannot be asked gives two writers, and check warn
     await restartReplicas();
   });
   // Pods cannot reach the server's own address then, but the host's network can.
-  const { web, leader } = await deploySplit(scene, { hostNetwork: true });
+  const { old, leader, next } = await deployUnawareLeader(scene, await splitOptions(true));
   await cluster.block(LAGGING);
   await restartReplicas();
   await until('the warning', async () => (await serversRow()).includes(`cannot reach ${addressOf(LAGGING)}`));
 
   await holdTheFence(scene);
   await deletePod(leader);
-  await web.successor(leader);
-  await web.gone(leader);
+  await next.leader();
+  await old.gone(leader);
   await scene.history.catchUp('configmaps');
   const overlaps = twoWriters(scene.history.writes());
   t.diagnostic(`${overlaps.length} writes of the old leader came after its successor's first`);

@@ -86,7 +86,7 @@ export class ApiServers {
     for (;;) {
       const cause = await server.api.get('/version', { timeoutMs: GREETING_MS }).then(
         () => undefined,
-        (error: Error) => (error instanceof ApiError ? undefined : error.message),
+        (error: unknown) => (error instanceof ApiError ? undefined : (error as Error).message),
       );
       if (this.#servers.get(address) !== server) return;
       if (cause !== undefined && server.cause === undefined)

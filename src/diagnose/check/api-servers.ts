@@ -91,7 +91,7 @@ async function askReplicas(context: Context): Promise<ServerFacts['replicas']> {
         const path = pathOf(PODS, { namespace, name: `${metadata.name}:${port?.containerPort}` });
         return api.call<Reach[]>('GET', `${path}/proxy/api-servers`, undefined, { timeoutMs: ASK_MS }).then(
           (reach) => ({ type: 'answered' as const, reach }),
-          (error: Error) => ({ type: 'silent' as const, cause: error.message }),
+          (error: unknown) => ({ type: 'silent' as const, cause: (error as Error).message }),
         );
       }),
   );
