@@ -1,10 +1,13 @@
 /** The CLI as users install it. It is in this suite because its builds would starve a handover beside it. */
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, mkdirSync, mkdtempDisposableSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
-import { api, cluster, exec, openScene, ROOT } from '../lab/index.ts';
+import { buildApp } from '../../release/layers.ts';
+import { buildPackage } from '../../release/package.ts';
+import { commitAll, commitCopy } from '../lab/checkout.ts';
+import { api, cluster, exec, openScene } from '../lab/index.ts';
 
 const folder = mkdtempDisposableSync(join(tmpdir(), 'package-'));
 const inFolder = (...parts: string[]) => join(folder.path, ...parts);
@@ -20,30 +23,11 @@ const PATH = process.env
 const unset = Object.keys(process.env).filter((name) =>
   /^npm_(package|lifecycle|config_(local_)?prefix)/.test(name),
 );
-const npm = (cwd: string, ...args: string[]) =>
+const npm = (...args: string[]) =>
   exec('env', [...unset.map((name) => `--unset=${name}`), 'npm', ...args, '--prefer-offline', '--no-audit'], {
-    cwd,
+    cwd: folder.path,
     env: { PATH },
   });
-
-/** A repository with the working tree's files, so that uncommitted changes are tested too. */
-async function commitCopy(repository: string): Promise<void> {
-  const files = (await exec('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'])).split(
-    '\0',
-  );
-  for (const file of files.filter((name) => name && existsSync(join(ROOT, name)))) {
-    cpSync(join(ROOT, file), join(repository, file));
-  }
-  const git = (...args: string[]) =>
-    exec(
-      'git',
-      ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false', ...args],
-      { cwd: repository },
-    );
-  await git('init');
-  await git('add', '.');
-  await git('commit', '--no-verify', '--message=Copy');
-}
 
 const POD = `apiVersion: v1
 kind: Pod
@@ -73,24 +57,20 @@ describe('inject and status work, also as a kubectl plugin', { concurrency: true
     });
   });
 
-  test('from npm pack', async () => {
-    symlinkSync(join(ROOT, 'node_modules'), join(repository, 'node_modules'));
-    const tarball = (await npm(repository, 'pack', '--silent')).trim();
-    await npm(
-      folder.path,
-      'install',
-      '--global',
-      `--prefix=${inFolder('global')}`,
-      join(repository, tarball),
-    );
-    await assertWorks(inFolder('global/bin'));
+  test("from a release's package", async () => {
+    await buildApp(inFolder('compiled'));
+    const archive = await buildPackage(inFolder('compiled'), folder.path);
+    await npm('install', '--global', `--prefix=${inFolder('packed')}`, archive);
+    await assertWorks(inFolder('packed/bin'));
   });
 
-  // Not --global, under which npm builds a git URL without its devDependencies.
-  test('from a git URL', async () => {
-    mkdirSync(inFolder('project'));
-    writeFileSync(inFolder('project/package.json'), '{}');
-    await npm(inFolder('project'), 'install', `git+file://${repository}`);
-    await assertWorks(inFolder('project/node_modules/.bin'));
+  // Twice, because npm can succeed at a first install from git and still fail to replace it.
+  test('from a git URL, also over an earlier install', async () => {
+    const install = () =>
+      npm('install', '--global', `--prefix=${inFolder('git')}`, `git+file://${repository}`);
+    await install();
+    await commitAll(repository);
+    await install();
+    await assertWorks(inFolder('git/bin'));
   });
 });

@@ -1,50 +1,37 @@
-/** The product's images, built from the working tree with the Dockerfile's layout. */
-import { existsSync, readFileSync } from 'node:fs';
-import { cp, mkdir, symlink } from 'node:fs/promises';
-import { join } from 'node:path';
+/** The product's images, built from the working tree as a release builds them, for this machine and with a cache. */
+import { buildBase } from '../../release/base.ts';
+import {
+  buildApp,
+  buildDependencies,
+  buildShim,
+  CONTROLLER_SETTINGS,
+  HOST_ARCHITECTURE,
+  SHIM_SETTINGS,
+} from '../../release/layers.ts';
+import { DEFAULT_IMAGE } from '../../src/version.ts';
 import { cached, hashOf } from './cache.ts';
-import { exec } from './exec.ts';
-import { copyProgram, type Image } from './images.ts';
-import { ROOT, type Json } from './settings.ts';
+import type { Image } from './images.ts';
 
-const read = (file: string): Json => JSON.parse(readFileSync(join(ROOT, file), 'utf8'));
+const layer = (name: string, inputs: string[], build: (rootfs: string) => Promise<void>): Promise<string> =>
+  cached(name, hashOf(['release/layers.ts', ...inputs]), build);
 
-const runtimeLayer = (): Promise<string> =>
-  cached('runtime', hashOf(['package-lock.json'], process.version), async (folder) => {
-    await copyProgram(process.execPath, folder);
-    const packages = Object.entries<Json>(read('package-lock.json').packages)
-      .filter(([path, { dev }]) => path && !dev && existsSync(join(ROOT, path)))
-      .map(([path]) => path);
-    await mkdir(join(folder, 'app'));
-    await exec('cp', ['--recursive', '--parents', ...packages, join(folder, 'app')]);
-  });
-
-/** Types are the linter's business, so they are not checked here. */
-const appLayer = (): Promise<string> =>
-  cached('app', hashOf(['src/**', 'package*.json', 'tsconfig.json']), async (folder) => {
-    await exec(join(ROOT, 'node_modules/.bin/tsc'), ['--noCheck', '--outDir', join(folder, 'app/dist')]);
-    await cp(join(ROOT, 'package.json'), join(folder, 'app/package.json'));
-  });
-
-export const SHIM = 'usr/local/bin/lease-handoff-shim';
+/** Node and the npm packages. */
+export const runtimeLayers = (): Promise<string[]> =>
+  Promise.all([
+    layer('base', ['release/{base,debian}.ts'], (rootfs) => buildBase(rootfs, HOST_ARCHITECTURE)),
+    layer('dependencies', ['package-lock.json'], buildDependencies),
+  ]);
 
 const shimLayer = (): Promise<string> =>
-  cached('shim', hashOf(['shim/**', 'Dockerfile']), async (folder) => {
-    await exec(join(ROOT, 'shim/build'), [join(folder, SHIM)]);
-    await symlink(SHIM, join(folder, 'shim'));
-  });
+  layer('shim', ['shim/**'], (rootfs) => buildShim(rootfs, HOST_ARCHITECTURE));
+
+const appLayer = (): Promise<string> => layer('app', ['src/**', 'package*.json', 'tsconfig.json'], buildApp);
 
 export async function buildShimImage(): Promise<Image> {
-  const name = `lease-handoff:${read('package.json').version}-shim`;
-  return { name, layers: [await shimLayer()], entrypoint: [`/${SHIM}`], user: '65532' };
+  return { name: `${DEFAULT_IMAGE}-shim`, layers: [await shimLayer()], ...SHIM_SETTINGS };
 }
 
 export async function buildProductImage(): Promise<Image> {
-  return {
-    name: `lease-handoff:${read('package.json').version}`,
-    layers: await Promise.all([runtimeLayer(), shimLayer(), appLayer()]),
-    entrypoint: ['node', '/app/dist/cli/main.js'],
-    user: '65532',
-    env: { PATH: '/usr/local/bin' },
-  };
+  const layers = await Promise.all([runtimeLayers(), shimLayer(), appLayer()]);
+  return { name: DEFAULT_IMAGE, layers: layers.flat(), ...CONTROLLER_SETTINGS };
 }

@@ -47,31 +47,41 @@ interface InstallOptions {
   wait?: boolean;
   /** An earlier release, in place of the working tree. */
   release?: ProductRelease;
+  /** Helm's arguments for a published chart, in place of the working tree. The kubelet pulls its images. */
+  published?: string[];
+}
+
+/** Loads the images into the lab, and gives the values that go with them. */
+async function loadImages(release?: ProductRelease): Promise<Json> {
+  const image = release?.image ?? (await buildProductImage());
+  await loadImage(image);
+  await loadImage(await buildShimImage());
+  // The image's tag stays the same when the source changes, so the annotation makes the pods roll.
+  return {
+    podAnnotations: { build: hashOf([], ...image.layers) },
+    ...(release && { image: { tag: image.name.split(':')[1] } }),
+  };
 }
 
 /** Installs or upgrades, from the working tree, with these values and no earlier ones. Returns when it works. */
-async function install(values: Json = {}, { wait = true, release }: InstallOptions = {}): Promise<void> {
+async function install(
+  values: Json = {},
+  { wait = true, release, published }: InstallOptions = {},
+): Promise<void> {
   const namespaces = [
     ...[PRODUCT, values.namespaces, values.configMapLocks, values.endpointsLocks],
     [values.targets, values.wake].flat().map((rule) => !rule?.namespace?.includes('*') && rule?.namespace),
   ];
   await Promise.all([...new Set(namespaces.flat())].filter(Boolean).map(ensureNamespace));
-  const [image, caBundle] = await Promise.all([release?.image ?? buildProductImage(), ensureCertificate()]);
-  await loadImage(image);
-  await loadImage(await buildShimImage());
+  const [images, caBundle] = await Promise.all([published ? {} : loadImages(release), ensureCertificate()]);
 
-  // The image's tag stays the same when the source changes, so the annotation makes the pods roll.
-  const base = {
-    tls: { certManager: false, caBundle },
-    podAnnotations: { build: hashOf([], ...image.layers) },
-    ...(release && { image: { tag: image.name.split(':')[1] } }),
-  };
+  const base = { tls: { certManager: false, caBundle }, ...images };
   writeFileSync(labPath('values.json'), JSON.stringify(values));
   const upgrade = [
     'upgrade',
     '--install',
     PRODUCT,
-    release?.chart ?? CHART,
+    ...(published ?? [release?.chart ?? CHART]),
     '--namespace',
     PRODUCT,
     '--force-conflicts',

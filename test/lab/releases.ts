@@ -1,10 +1,11 @@
 /** Earlier releases of the product, built from this repository's history. */
-import { cp, mkdir, symlink } from 'node:fs/promises';
+import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { buildApp, buildShim, CONTROLLER_SETTINGS, HOST_ARCHITECTURE } from '../../release/layers.ts';
 import { cached } from './cache.ts';
 import { exec } from './exec.ts';
 import type { Image } from './images.ts';
-import { buildProductImage, SHIM } from './product-image.ts';
+import { runtimeLayers } from './product-image.ts';
 import { ROOT } from './settings.ts';
 
 export interface ProductRelease {
@@ -27,15 +28,12 @@ export async function buildRelease(commit: string): Promise<ProductRelease> {
     await exec('git', ['archive', '--output', join(out, 'source.tar'), commit]);
     await exec('tar', ['--extract', '--file', join(out, 'source.tar'), '--directory', source]);
     await symlink(join(ROOT, 'node_modules'), join(source, 'node_modules'));
-    const tsc = join(ROOT, 'node_modules/.bin/tsc');
-    await exec(tsc, ['--noCheck', '--outDir', join(rootfs, 'app/dist')], { cwd: source });
-    await cp(join(source, 'package.json'), join(rootfs, 'app/package.json'));
-    await exec(join(source, 'shim/build'), [join(rootfs, SHIM)]);
+    await buildApp(rootfs, source);
+    await buildShim(rootfs, HOST_ARCHITECTURE, source);
   });
-  const today = await buildProductImage();
-  const layers = [...today.layers.slice(0, 1), join(folder, 'rootfs')];
+  const layers = [...(await runtimeLayers()), join(folder, 'rootfs')];
   return {
     chart: join(folder, 'source/manifests/chart'),
-    image: { ...today, name: `lease-handoff:${commit}`, layers },
+    image: { ...CONTROLLER_SETTINGS, name: `lease-handoff:${commit}`, layers },
   };
 }

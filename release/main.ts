@@ -1,0 +1,110 @@
+/** `npm run release`: builds everything, and only then pushes and signs it. */
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { Command } from 'commander';
+import { buildChart } from './chart.ts';
+import { attestSbom, chooseSigner, sign, type Signer, signFile, tryKey } from './cosign.ts';
+import { buildImages, type Image } from './images.ts';
+import { buildApp } from './layers.ts';
+import { buildPackage } from './package.ts';
+import { imageRepository, parseRegistry, pushChart, pushImage, refuseToMoveTag } from './registry.ts';
+import { ROOT, scratch } from './run.ts';
+import { chartSbom, imageSbom, packageSbom } from './sbom.ts';
+import { readSource, type Source } from './source.ts';
+
+interface Release {
+  source: Source;
+  registry: string;
+  signer: Signer;
+  out: string;
+}
+
+/** The strings are paths. */
+interface Artefacts {
+  images: Image[];
+  /** One for each platform of each image. */
+  imageSboms: { digest: string; sbom: string }[];
+  chart: { archive: string; sbom: string };
+  npm: { archive: string; sbom: string };
+}
+
+async function build({ source, registry, out }: Release, work: string): Promise<Artefacts> {
+  const save = async (name: string, sbom: string): Promise<string> => {
+    await writeFile(join(out, `${name}.cdx.json`), sbom);
+    return join(out, `${name}.cdx.json`);
+  };
+  console.error('Building the images');
+  const app = join(work, 'app');
+  await buildApp(app);
+  const { controller, shim } = await buildImages(source, app, work);
+  const images = [shim, controller];
+
+  console.error('Building the chart, the npm package and the SBOMs');
+  const imageSboms = [];
+  for (const image of images) {
+    for (const manifest of image.manifests) {
+      const name = `image-${image.tag}-${manifest.platform.architecture}`;
+      imageSboms.push({ digest: manifest.digest, sbom: await save(name, await imageSbom(image, manifest)) });
+    }
+  }
+  const chart = {
+    archive: await buildChart(source, { registry, controller: controller.digest, shim: shim.digest }, work),
+    sbom: await save(`chart-${source.version}`, chartSbom(source.version, imageRepository(registry), images)),
+  };
+  const npm = {
+    archive: await buildPackage(app, out),
+    sbom: await save(`npm-${source.version}`, await packageSbom(source.version)),
+  };
+  return { images, imageSboms, chart, npm };
+}
+
+async function publish({ source, registry, signer }: Release, artefacts: Artefacts): Promise<void> {
+  const { images, imageSboms, chart, npm } = artefacts;
+  for (const image of images) await refuseToMoveTag(registry, image);
+  // The files come first, so that a signer that does not work stops the release before a push.
+  console.error('Signing and pushing');
+  for (const file of [npm.archive, npm.sbom]) await signFile(signer, file);
+  console.log(npm.archive);
+
+  const repository = imageRepository(registry);
+  for (const image of images) {
+    await pushImage(registry, image);
+    await sign(signer, `${repository}@${image.digest}`);
+    console.log(`${repository}:${image.tag}@${image.digest}`);
+  }
+  for (const { digest, sbom } of imageSboms) await attestSbom(signer, `${repository}@${digest}`, sbom);
+
+  // The chart comes last, so that nobody installs it before its images are there.
+  const reference = await pushChart(registry, chart.archive, source.version);
+  await sign(signer, reference);
+  await attestSbom(signer, reference, chart.sbom);
+  console.log(`oci://${reference}`);
+}
+
+const flags = new Command('npm run release --')
+  .description('Builds, pushes and signs the images and the chart, and builds and signs the npm package.')
+  .option('--registry <host/path>', 'where to push, such as registry.example.com/platform')
+  .option('--key <file or URI>', "cosign's private key, or its KMS URI (default: $COSIGN_KEY)")
+  .option('--keyless', "sign with an OIDC identity, which is recorded in Sigstore's public log")
+  .option('--out <folder>', 'for the npm package and the SBOMs', join(ROOT, 'target/release'))
+  .showHelpAfterError('(add --help for usage)')
+  .parse()
+  .opts<{ registry?: string; key?: string; keyless?: boolean; out: string }>();
+
+try {
+  // npm runs a script in the project's root, and says here where the user is.
+  const cwd = process.env.INIT_CWD ?? process.cwd();
+  const release = {
+    registry: parseRegistry(flags.registry),
+    signer: chooseSigner(flags, process.env, cwd),
+    source: await readSource(ROOT),
+    out: resolve(cwd, flags.out),
+  };
+  await tryKey(release.signer);
+  await mkdir(release.out, { recursive: true });
+  await using work = await scratch();
+  await publish(release, await build(release, work.path));
+} catch (error) {
+  console.error(`release: ${error instanceof Error ? error.message : String(error)}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,30 @@
+/** Runs the programs that do the work. */
+import { execFile } from 'node:child_process';
+import { mkdtempDisposable } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+
+export const ROOT = resolve(import.meta.dirname, '..');
+
+interface RunOptions {
+  cwd?: string;
+  /** Added to this process's environment. */
+  env?: Record<string, string>;
+}
+
+/** Runs a program with no shell and no input, and gives its stdout. On failure the message has its stderr. */
+export async function run(
+  program: string,
+  args: string[],
+  { cwd = ROOT, env }: RunOptions = {},
+): Promise<string> {
+  const options = { cwd, env: { ...process.env, ...env }, maxBuffer: 256 * 2 ** 20 };
+  const running = promisify(execFile)(program, args, options);
+  running.child.stdin?.end();
+  return (await running).stdout;
+}
+
+/** A folder for `await using`. */
+export const scratch = (): ReturnType<typeof mkdtempDisposable> =>
+  mkdtempDisposable(join(tmpdir(), 'lease-handoff-'));
