@@ -1,0 +1,32 @@
+# The suites that CI has no time for: every week, by hand, and before a release.
+name: Slow suites
+
+on:
+  schedule:
+    - cron: '17 3 * * 1'
+  workflow_dispatch:
+  workflow_call:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        suite: [electors, field, monitoring, nodes, release, upgrade]
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    # ci.yaml says why.
+    container:
+      image: node:20-bookworm
+      options: --privileged --init --volume /tmp
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+          # The suite `upgrade` builds earlier releases from the history.
+          fetch-depth: 0
+      - uses: ./.github/actions/tools
+      - run: npm run test:${{ matrix.suite }}
