@@ -15,6 +15,12 @@ const RESTART_WAIT_MS = 2000;
 /** Of the common ones, OpenShift's 26 s is the longest. */
 const LONGEST_RETRY_PERIOD_MS = 30_000;
 
+/** A kubelet that is in touch reports an exit within a second or two. */
+const LATE_REPORT_MS = 5000;
+
+/** The longest that Linux waits before it sends a packet again. */
+const LONGEST_BACKOFF_MS = 120_000;
+
 /** An older ending is not reported again by a controller that has just started. */
 const NEWS_MS = 60_000;
 
@@ -88,7 +94,21 @@ function afterDeath(claim: Claim, death: Death, sighting: Sighting, now: number)
     const ms = Math.max(overdueAt(renewals, intervalMs), restartsBy) - now;
     if (ms > 0) return { action: 'wait', ms: Math.min(ms, LONGEST_RETRY_PERIOD_MS) };
   }
+  const ms = strayWritesEndAt(claim, death, sighting) - now;
+  if (ms > 0) return { action: 'wait', ms: Math.min(ms, LONGEST_RETRY_PERIOD_MS) };
   return { action: 'release', reason: stopped ? 'exited' : 'crashed' };
+}
+
+/**
+ * A late report may come from a node that was cut off. What the dead process had sent is then still in its socket,
+ * for as long as the pod has a network. The kernel doubles its pauses, so its next try comes before the silence has
+ * lasted twice as long.
+ */
+function strayWritesEndAt({ pod, locks }: Claim, { finishedAt }: Death, { runsChangedAt }: Sighting): number {
+  const silenceMs = runsChangedAt - (locks[0].renewals?.seenAt ?? runsChangedAt);
+  // Neither is enough alone: a holder may stop renewing long before it ends, and a node's clock may be behind.
+  const isLate = Math.min(silenceMs, runsChangedAt - finishedAt) > LATE_REPORT_MS;
+  return isLate && !isFinished(pod) ? runsChangedAt + Math.min(silenceMs * 1.2, LONGEST_BACKOFF_MS) : 0;
 }
 
 /**

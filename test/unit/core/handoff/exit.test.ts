@@ -35,11 +35,27 @@ function table(cases) {
 }
 
 const crashed = { containers: { app: [ended(0, 100)] } };
+const justCrashed = { containers: { app: [ended(0, 109)] } };
 const stopped = { ...crashed, metadata: DELETING, status: { phase: 'Failed' } };
 const RECURRING = { holder: 'web-abc12' };
 const RARELY = { seenAt: at(99.5), shortestMs: 29_000, periodMs: 29_000 };
 const UNKNOWN = { holder: UUID, ...stampedBy(pod()) };
 const gone = { goneAt: at(101) };
+
+describe('a report that comes late', () => {
+  const late = { runsChangedAt: at(109.5) };
+  const earlier = { of: { containers: { app: [ended(0, 80)] } }, held: { renewed: 79.5 } };
+  table({
+    'waits for what the dead process had sent': [{ of: crashed, seen: late }, 'wait 11500'],
+    'but no longer': [{ ...earlier, seen: { runsChangedAt: at(90) } }, 'release crashed'],
+    'a pod that has ended has no network': [{ of: stopped, seen: late }, 'release exited'],
+    'a holder that had long stopped renewing': [{ of: justCrashed, seen: late }, 'release crashed'],
+    'a node whose clock is behind': [
+      { of: crashed, held: { renewals: { seenAt: at(108) } }, seen: late },
+      'release crashed',
+    ],
+  });
+});
 
 describe('evidence', () => {
   const lost = { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } };
@@ -129,7 +145,7 @@ describe('a container that can restart', () => {
       undefined,
     ],
     'a recurring holder, just now': [
-      { of: crashed, held: RECURRING, seen: { runsChangedAt: at(109.5) } },
+      { of: justCrashed, held: RECURRING, seen: { runsChangedAt: at(109.5) } },
       'wait 1500',
     ],
     'a recurring holder, dead for 2 s': [{ of: crashed, held: RECURRING }, 'release crashed'],
@@ -161,7 +177,7 @@ describe('a container that can restart', () => {
       'wait 25300',
     ],
     'a recurring holder whose pod was marked for deletion as it restarted': [
-      { of: { ...crashed, metadata: DELETING }, held: RECURRING, seen: { runsChangedAt: at(110) } },
+      { of: { ...justCrashed, metadata: DELETING }, held: RECURRING, seen: { runsChangedAt: at(110) } },
       'wait 2000',
     ],
     'a recurring holder, renewed in the last second': [
