@@ -1,0 +1,4 @@
+targets:
+  - namespace: turned-off
+    selector: { matchLabels: { app: web } }
+    election: pre-stop
