@@ -78,8 +78,10 @@ function passes(gap: Finding): boolean {
   return isMendable(gap) || gap.reason === 'not-installed' || gap.reason === 'no-stamp';
 }
 
-function meantToOptOut({ held: [{ pod }] }: Subject): boolean {
-  return nearestMode(pod.metadata.labels?.[ELECTION_LABEL] ?? '') === 'disabled';
+/** Also by a label that is mistyped, or misplaced on the workload. */
+function meantToOptOut({ held: [{ pod }], definition }: Subject): boolean {
+  const label = pod.metadata.labels?.[ELECTION_LABEL] ?? definition?.own.labels[ELECTION_LABEL];
+  return nearestMode(label ?? '') === 'disabled';
 }
 
 /** A short one is worth a word only where pre-stop promises to be quicker. */

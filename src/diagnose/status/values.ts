@@ -52,8 +52,12 @@ function terms(document: StatusDocument): string[] {
   ].filter((text) => text !== false);
 }
 
-function leftOut({ untargeted }: StatusDocument): string[] {
-  return [...groupBy(untargeted, (each) => [sentence(each)])].map(([text, same]) => {
+function leftOut({ untargeted, locks }: StatusDocument): string[] {
+  // Advice needs a pod that leads, so these can have it only later.
+  const between = locks.flatMap(({ workload, pod, reasons }) =>
+    workload && !pod ? reasons.map((reason) => ({ workload, ...reason })) : [],
+  );
+  return [...groupBy([...untargeted, ...between], (each) => [sentence(each)])].map(([text, same]) => {
     const titles = same.map(({ workload }) => titleOf(workload));
     return `Left out: ${some(titles, 10)}. ${text}`;
   });

@@ -12,6 +12,7 @@ import { parse } from 'yaml';
 import { searchRivals } from '../../../src/controller/rival-search.ts';
 import { readStatus as readWith } from '../../../src/diagnose/status/command.ts';
 import { renderStatus } from '../../../src/diagnose/status/render.ts';
+import { renderValues } from '../../../src/diagnose/status/values.ts';
 import { historyOf, LABEL, ownedBy, pod, WEB } from '../core/status/fixtures.ts';
 
 const MAIN = join(import.meta.dirname, '../../../src/cli/main.ts');
@@ -184,6 +185,7 @@ describe('status', () => {
       renderStatus(document, Infinity),
       /^Covered: 0 of 1 lock held by pods. The pod is gone for 1/m,
     );
+    assert.match(renderValues(document), /Left out: deployment\/web in apps/);
     assert.deepEqual(rows(await read([pod({ namespace: 'third' })])), [[undefined, 'no-pod']]);
   });
 

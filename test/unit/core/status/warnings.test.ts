@@ -142,6 +142,11 @@ describe('a mistake', () => {
       assert.equal(result.warnings[2].finding.detail, LOCKS);
     });
   }
+  it('earns no advice if it was meant to opt out', () => {
+    const definitions = [defined({}, { labels: { [LABEL]: 'disabled' } })];
+    const { suggestions, waitSuggestions } = report([lock()], [pod()], {}, {}, { definitions });
+    assert.deepEqual([suggestions, waitSuggestions], [[], []]);
+  });
   it('is not a label that the template has too', () => {
     assert.deepEqual(codes(of(defined({ template: { metadata: { labels } } }, { labels }))), []);
   });
