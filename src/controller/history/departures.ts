@@ -39,13 +39,15 @@ export class Departures {
     const before = this.#pods.get(uid);
     if (known) this.#pods.set(uid, known.pod);
     else this.#pods.delete(uid);
+    const [open, now] = [this.#open.get(uid), Date.now()];
+    // Nothing more will be heard of a pod that is no longer enrolled.
+    if (open && !known) open.goneAt ??= now;
     if (!known || !before) return;
 
     const { pod, goneAt } = known;
-    const now = Date.now();
     const exits = exitsBetween(before, pod, now);
     const deleted = isDeleting(pod) && !isDeleting(before);
-    const departure = deleted || exits.length > 0 ? this.#touch(pod) : this.#open.get(uid);
+    const departure = deleted || exits.length > 0 ? this.#touch(pod) : open;
     if (!departure) return;
     Object.assign(departure, { pod, goneAt, exits: [...departure.exits, ...exits].slice(0, KEPT_EXITS) });
     if (deleted) departure.deletedAt = now;

@@ -177,6 +177,21 @@ describe('an ending has its cause, drain, releaser, successor, time without a le
     assert.deepEqual([w.history().totals.handovers, w.events('LockTakenOver')], [0, []]);
   });
 
+  test('with a replacement that goes on under the same holder string', async (t) => {
+    const shape = { owner: 'StatefulSet' };
+    const w = await setUp(t, { mode: 'observe', shape, holder: ({ metadata }) => metadata.name });
+    await w.delete();
+    await w.step(1);
+    await w.exit();
+    await w.vanish();
+    const [metadata, status] = [{ uid: 'uid-again' }, { startTime: stamp(now()) }];
+    const containers = { app: [running(now())] };
+    w.put('pods', labelled('observe', { ...shape, name: 'web-old', containers, metadata, status }));
+    await w.step(5);
+    await w.renew();
+    assert.deepEqual(await figures(w), ['deleted', 1, 'expiry', 'web-old', 5, 0]);
+  });
+
   test("whatever the node's and the API server's clocks say", async (t) => {
     const w = await setUp(t, { mode: 'observe' });
     await w.delete(3600);
