@@ -1,0 +1,71 @@
+/** What the API server's audit log says about one controller. These functions are pure. */
+import type { Json } from '../lab/settings.ts';
+import type { Controller } from './controller.ts';
+
+/** A write that the API server accepted from a pod. It took effect between its two times, in milliseconds. */
+export interface Write {
+  pod: string;
+  received: number;
+  answered: number;
+  object: Json;
+}
+
+/** A piece of work. It was lost if it has no `finished`. */
+export interface Piece {
+  name: string;
+  asked: number;
+  finished?: number;
+}
+
+/** These change nothing that a controller is in charge of, and the fence lets them pass. */
+const HARMLESS = ['events', 'tokenreviews', 'subjectaccessreviews', 'selfsubjectaccessreviews'];
+
+/** The accepted writes of a service account's pods, oldest first. */
+export function writesOf(events: Json[], username: string): Write[] {
+  return events
+    .filter(({ user, responseStatus }) => user.username === username && responseStatus?.code < 300)
+    .filter(
+      ({ requestURI, objectRef }) =>
+        !/[?&]dryRun=/.test(requestURI) && !HARMLESS.includes(objectRef.resource),
+    )
+    .map((event) => ({
+      pod: event.user.extra['authentication.kubernetes.io/pod-name'][0],
+      received: Date.parse(event.requestReceivedTimestamp),
+      answered: Date.parse(event.stageTimestamp),
+      object: event.objectRef,
+    }))
+    .sort((a, b) => a.received - b.received);
+}
+
+/** The work of pods that did not lead: they had never written the lock, or another pod had written it since. */
+export function writesOutOfTurn(
+  writes: Write[],
+  { lease, unledResources = [] }: Pick<Controller, 'lease' | 'unledResources'>,
+): Write[] {
+  const isLock = ({ object }: Write): boolean =>
+    object.resource === 'leases' && object.namespace === lease.namespace && object.name === lease.name;
+  const locks = writes.filter(isLock);
+  const isInTurn = ({ pod, received }: Write): boolean => {
+    const own = locks.findLast((lock) => lock.pod === pod && lock.received < received);
+    if (!own) return false;
+    // A successor's request can be held while the old leader works, so a turn begins only with the answer.
+    return !locks.some(
+      (lock) => lock.pod !== pod && own.answered < lock.answered && lock.answered < received,
+    );
+  };
+  return writes.filter(
+    (write) => !isLock(write) && !unledResources.includes(write.object.resource) && !isInTurn(write),
+  );
+}
+
+/** The longest time in which some piece was waiting and none was finished, in seconds. */
+export function longestStandstill(pieces: Piece[]): number {
+  const ends = pieces.flatMap(({ finished }) => finished ?? []).sort((a, b) => a - b);
+  const stretches = ends.map((end, index) => {
+    const previous = ends[index - 1] ?? -Infinity;
+    // A lost piece counts as waiting until the work goes on.
+    const waiting = pieces.filter(({ asked, finished }) => (finished ?? asked) > previous);
+    return end - Math.max(previous, Math.min(end, ...waiting.map(({ asked }) => asked)));
+  });
+  return Math.max(0, ...stretches) / 1000;
+}
