@@ -11,6 +11,8 @@ import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
 const FIRST_PAUSE_MS = 2;
 const LONGEST_PAUSE_MS = 100;
 const LONGEST_CALL_MS = 2000;
+/** For the old leader's writes that had passed admission before the fence rose. */
+const IN_FLIGHT_MS = 50;
 
 type Answer = 'refuses' | 'refuses-unproven' | 'stopped' | 'no-proof';
 
@@ -18,6 +20,7 @@ type Answer = 'refuses' | 'refuses-unproven' | 'stopped' | 'no-proof';
 export async function prove(parts: Parts, servers: Api[], uid: string, deadline: number): Promise<boolean> {
   const answers = await Promise.all([parts.api, ...servers].map((api) => ask(parts, api, uid, deadline)));
   if (answers.includes('no-proof')) return false;
+  await sleep(IN_FLIGHT_MS);
   if (answers.includes('refuses-unproven')) await markProven(parts, uid);
   return true;
 }

@@ -1,5 +1,4 @@
 /** Looks after offered Leases: reports them, withdraws those that lead nowhere, and frees those of a fenced pod. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import { releasePatch } from '../../core/handoff/release.ts';
 import { mayBeAlive } from '../../core/handoff/runs.ts';
 import type { Claim } from '../../core/holder/claim.ts';
@@ -15,8 +14,6 @@ import type { Vacancies } from '../handoff/vacancies.ts';
 import { owned } from '../holdings.ts';
 import { Queue } from '../queue.ts';
 
-/** For the old leader's writes that had passed admission before the fence rose. */
-const IN_FLIGHT_MS = 50;
 /** A successor's held write, or the release after exit, usually ends the offer within this time. */
 const STAND_BACK_MS = 1000;
 const PROOF_MS = 3000;
@@ -70,7 +67,7 @@ export class Offers {
     const failure = await fence.raise(uid, entry, deadline);
     if (failure)
       log.warn({ lock: lockKey(wanted), ...failure }, 'could not fence, so the old leader must exit first');
-    if (failure || !(await this.#prove(uid, deadline))) return false;
+    if (failure || !(await fence.prove(uid, deadline))) return false;
 
     for (const other of cache.locks.offered()) {
       if (other.offer !== 'open' || other.stamp?.writer !== uid || other.uid === wanted.uid) continue;
@@ -114,22 +111,18 @@ export class Offers {
 
   /** With no right to release, the holder is restored, and the lock expires as it would have. */
   async #release(lock: Lock): Promise<number | undefined> {
-    const { cache, holdings } = this.#context;
+    const { cache, fence, holdings } = this.#context;
     const uid = lock.stamp?.writer ?? '';
     const known = cache.pods.get(uid);
     const [claim] = known
       ? owned(await holdings.judge(known, 'certain', [cache.locks.election(lockKey(lock))]))
       : [];
-    const proven = claim && !claim.obstacle && (await this.#prove(uid, Date.now() + PROOF_MS));
+    const proven = claim && !claim.obstacle && (await fence.prove(uid, Date.now() + PROOF_MS));
     if (!proven) return this.#write(lock, withdrawPatch(lock));
 
     const again = await this.#write(lock, releasePatch(lock, claim.settings.clear, Date.now()));
     if (again === undefined) this.#vacancies.open(claim, 'released', { reason: 'fenced' });
     return again;
-  }
-
-  async #prove(uid: string, deadline: number): Promise<boolean> {
-    return (await this.#context.fence.prove(uid, deadline)) && sleep(IN_FLIGHT_MS, true);
   }
 
   async #write(lock: Lock, patch: object): Promise<number | undefined> {

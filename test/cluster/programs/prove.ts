@@ -20,8 +20,8 @@ const parts = { api, log: pino(process.stderr), installNamespace: PRODUCT } as u
 const another = dryRunAs({ namespace: PRODUCT, name: 'default' }, job.fenced);
 console.log(
   JSON.stringify({
-    fenced: await prove(parts, job.fenced, Date.now() + 30_000),
-    unfenced: await prove(parts, crypto.randomUUID(), Date.now() + 300),
+    fenced: await prove(parts, [], job.fenced, Date.now() + 30_000),
+    unfenced: await prove(parts, [], crypto.randomUUID(), Date.now() + 300),
     asAnother: await api.call('GET', '/version', undefined, another).catch((error) => error.message),
   }),
 );
