@@ -2,14 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair, type ParsedNode, visit } from 'yaml';
 import { type Fields, isFields, type Path } from '../../core/json.ts';
 import { ManifestError, type Problem } from '../problem.ts';
-import { withHint } from './hints.ts';
 import { readScalar } from './scalars.ts';
 import type { Source } from './split.ts';
-import { MAX_DEPTH, parseSyntax, type Syntax } from './syntax.ts';
+import { MAX_DEPTH, parseSyntax, type Syntax, withHint } from './syntax.ts';
 
 export type ParsedPair = Pair<ParsedNode, ParsedNode | null>;
 
-/** Aliases of aliases grow exponentially. Without aliases a document has fewer values than characters. */
+/** Aliases of aliases can expand exponentially. Without aliases, a document has fewer values than characters. */
 const MAX_VALUES_PER_CHARACTER = 20;
 const MAX_VALUES = 2_000_000;
 
@@ -19,7 +18,10 @@ export function isMerge({ key }: ParsedPair): boolean {
   );
 }
 
-/** One YAML or JSON document, read as kubectl reads it. */
+/**
+ * One YAML or JSON document, read as kubectl reads it. The library's `toJS` would not do: it shares one object
+ * among aliases, lets a map's own key win over a later `<<`, and names no line when it fails.
+ */
 export class ManifestDocument {
   readonly syntax: Syntax;
   /** Plain data. Aliases are expanded into copies, so a change in one place shows in no other. */
@@ -64,7 +66,7 @@ export class ManifestDocument {
     return Object.fromEntries(maps.toReversed().flatMap((map) => Object.entries(map)));
   }
 
-  /** The line of the path, or of as much of it as is written out. */
+  /** The line of the field at this path. If the field is missing, it is the line of its nearest parent. */
   lineOf(path: Path): number {
     let node = this.syntax.root;
     let offset = node?.range[0] ?? 0;

@@ -1,131 +1,132 @@
 /**
- * Edits a document's text until it means the patched value. Printing the tree again would be less code, but
- * would respell what the user wrote. An alias stays wherever it still gives the right value, and is
- * written out where it does not: a change to an anchor must not reach the other places that use it.
+ * Edits a document's tree until it means the patched value, and prints it. The library's own `setIn` is not
+ * enough, because a change to an anchor must not reach the other places that use it. An alias stays wherever it
+ * still gives the right value, and is written out where it does not.
  */
 import { isDeepStrictEqual as same } from 'node:util';
-import { isAlias, isMap, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
+import {
+  type Alias,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  type ParsedNode,
+  visit,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml';
 import { type Fields, isFields } from '../../core/json.ts';
 import { ManifestError } from '../problem.ts';
-import { BlockLayout } from './block-layout.ts';
 import { isMerge, ManifestDocument, type ParsedPair } from './document.ts';
 import type { Draft } from './draft.ts';
-import { FlowLayout } from './flow-layout.ts';
-import type { Collection, Layout, Splice } from './layout.ts';
-import { styleOf } from './style.ts';
+import { createNode, print } from './print.ts';
 
-/** The result is read again, so that YAML of a form that the edits do not foresee cannot be damaged. */
+/** The result is read again, and refused if it has another meaning or lacks a comment. This uses up `document`. */
 export function rewrite(document: ManifestDocument, draft: Draft): string {
+  const { syntax, value } = document;
+  const line = document.lineOf([]);
   try {
-    const text = new Rewriter(document, draft).text();
+    const text = print(new Editor(document, draft).update(syntax.root, value), syntax);
     const check = new ManifestDocument({ text, firstLine: 1 });
-    if (check.conflicts.size > 0 || !same(check.value, document.value))
-      throw new Error('the meaning changed');
+    if (check.conflicts.size > 0 || !same(check.value, value)) throw new Error('the meaning changed');
+    if (!same(check.syntax.comments.toSorted(), syntax.comments.toSorted()))
+      throw new Error('a comment changed');
     return text;
   } catch (cause) {
     const message = 'this document cannot be edited safely. Write its pod with no `?` keys, tags or aliases';
-    throw new ManifestError({ line: document.lineOf([]), message }, { cause });
+    throw new ManifestError({ line, message }, { cause });
   }
 }
 
-class Rewriter {
+/** It works in the order of the text, so an anchor has its final value by the time an alias to it is checked. */
+class Editor {
   readonly #document: ManifestDocument;
   readonly #draft: Draft;
-  readonly #block: Layout;
-  readonly #flow: Layout;
-  readonly #splices: Splice[] = [];
-  /** What each anchor that is kept will stand for. */
-  readonly #anchors = new Map<ParsedNode, unknown>();
+  /** Nodes that were replaced. An alias to one of them has lost its anchor. */
+  readonly #removed = new Set<unknown>();
 
   constructor(document: ManifestDocument, draft: Draft) {
-    const style = styleOf(document.syntax);
     this.#document = document;
     this.#draft = draft;
-    this.#block = new BlockLayout(document.syntax, style);
-    this.#flow = new FlowLayout(document.syntax, style);
   }
 
-  text(): string {
-    const { syntax, value } = this.#document;
-    this.#edit(syntax.root, value);
-    let [result, done] = ['', 0];
-    // The sort is stable, so where collections end together the inner one's additions come first.
-    for (const { start, end, text } of this.#splices.sort((a, b) => a.start - b.start)) {
-      result += syntax.text.slice(done, start) + text;
-      done = end;
-    }
-    return result + syntax.text.slice(done);
+  /** Gives the node itself, edited in place, or else a new node that has the old one's comments. */
+  update(node: ParsedNode | null, wanted: unknown): ParsedNode {
+    return node && this.#edit(node, wanted) ? node : this.#replace(node, wanted);
   }
 
-  #visit(parent: Collection, index: number, node: ParsedNode | null, wanted: unknown): void {
-    if (!this.#edit(node, wanted)) this.#splices.push(...this.#layout(parent).replace(parent, index, wanted));
-    else if (node?.anchor) this.#anchors.set(node, wanted);
-  }
-
-  /** False if the node cannot be made to mean what is wanted, and must be replaced. */
-  #edit(node: ParsedNode | null, wanted: unknown): boolean {
-    if (isAlias(node)) return same(this.#anchors.get(this.#document.targetOf(node)), wanted);
+  /** False if the node cannot be made to mean what is wanted. */
+  #edit(node: ParsedNode, wanted: unknown): boolean {
     if (isMap(node) && node.items.length > 0) return isFields(wanted) && this.#editMap(node, wanted);
     if (isSeq(node) && node.items.length > 0) return Array.isArray(wanted) && this.#editList(node, wanted);
-    return same(this.#document.read(node), wanted);
+    return !this.#lostAnchor(node) && same(this.#document.read(node), wanted);
   }
 
   #editList(list: YAMLSeq.Parsed, wanted: unknown[]): boolean {
-    if (wanted.filter((_, i) => !this.#draft.isAdded(wanted, i)).length !== list.items.length) return false;
-    let index = 0;
-    const added: unknown[] = [];
-    wanted.forEach((value, i) => {
-      if (this.#draft.isAdded(wanted, i)) return void added.push(value);
-      this.#insert(list, index, added.splice(0));
-      this.#visit(list, index, list.items[index++] ?? null, value);
-    });
-    this.#insert(list, index, added);
+    const isAdded = (index: number): boolean => this.#draft.isAdded(wanted, index);
+    if (wanted.filter((_, i) => !isAdded(i)).length !== list.items.length) return false;
+    const old = list.items.values();
+    list.items = wanted.map((value, i) => this.update(isAdded(i) ? null : (old.next().value ?? null), value));
     return true;
   }
 
   #editMap(map: YAMLMap.Parsed, wanted: Fields): boolean {
-    const keys = map.items.flatMap((pair) =>
-      isMerge(pair) ? Object.keys(this.#inherited(pair)) : this.#document.keyOf(pair),
-    );
-    if (!keys.every((key) => Object.hasOwn(wanted, key))) return false;
+    const own = new Set(map.items.filter((pair) => !isMerge(pair)).map((pair) => this.#document.keyOf(pair)));
+    if (![...own].every((key) => Object.hasOwn(wanted, key))) return false;
 
     const written = new Map<string, unknown>();
-    map.items.forEach((pair, index) => {
+    for (const pair of map.items) {
       if (isMerge(pair)) {
-        const fields = this.#sharedChange(pair, wanted, written);
-        if (!fields) this.#visit(map, index, pair.value, this.#document.read(pair.value));
-        for (const [key, value] of Object.entries(fields ?? this.#inherited(pair))) written.set(key, value);
+        for (const [key, value] of this.#inherit(pair, wanted, written)) written.set(key, value);
       } else {
         const key = this.#document.keyOf(pair);
-        this.#visit(map, index, pair.value, wanted[key]);
+        pair.value = this.update(pair.value, wanted[key]);
         written.set(key, wanted[key]);
       }
-    });
-    // Last, and so after any `<<`, where every parser lets them override it.
+    }
+    // New keys go last. That puts them after any `<<`, where every parser lets them override it.
     const missing = Object.entries(wanted).filter(([key, value]) => !same(written.get(key), value));
-    this.#insert(map, map.items.length, Object.fromEntries(missing));
+    if (missing.length > 0) map.items.push(...(createNode(new Map(missing)) as YAMLMap.Parsed).items);
     return true;
   }
 
-  /** The new fields of `<<: *anchor`, if this map may have them too. */
-  #sharedChange({ value }: ParsedPair, wanted: Fields, written: Map<string, unknown>): Fields | undefined {
-    const fields = isAlias(value) ? this.#anchors.get(this.#document.targetOf(value)) : undefined;
-    if (!isFields(fields)) return undefined;
-    const fits = (key: string): boolean =>
-      written.has(key) ? same(written.get(key), fields[key]) : Object.hasOwn(wanted, key);
-    return Object.keys(fields).every(fits) ? fields : undefined;
+  /** Gives the fields that a `<<` brings in. It is written out if its anchor has gained what this map must not have. */
+  #inherit(pair: ParsedPair, wanted: Fields, written: Map<string, unknown>): [string, unknown][] {
+    const fields = Object.entries(this.#document.merged(pair, this.#document.read(pair.value)));
+    const fitting = fields.filter(([key, value]) =>
+      written.has(key) ? same(written.get(key), value) : Object.hasOwn(wanted, key),
+    );
+    if (fitting.length === fields.length && !this.#lostAnchor(pair.value)) return fields;
+    const kept = fitting.filter(([key, value]) => same(wanted[key], value));
+    pair.value = this.#replace(pair.value, new Map(kept));
+    return kept;
   }
 
-  #inherited(pair: ParsedPair): Fields {
-    return this.#document.merged(pair, this.#document.read(pair.value));
+  #lostAnchor(node: ParsedNode | null): boolean {
+    let lost = false;
+    visit(node, (_, item) => {
+      lost ||= isAlias(item) && this.#removed.has(this.#document.targetOf(item as Alias.Parsed));
+    });
+    return lost;
   }
 
-  #insert(parent: Collection, index: number, added: Fields | unknown[]): void {
-    if (Object.keys(added).length > 0)
-      this.#splices.push(...this.#layout(parent).insert(parent, index, added));
+  #replace(old: ParsedNode | null, wanted: unknown): ParsedNode {
+    visit(old, (_, item) => void this.#removed.add(item));
+    const node = createNode(wanted);
+    node.spaceBefore = old?.spaceBefore;
+    if (isScalar(node) && !isCollection(old)) {
+      return Object.assign(node, { commentBefore: old?.commentBefore, comment: old?.comment });
+    }
+    return Object.assign(node, { commentBefore: commentsOf(old).join('\n') });
   }
+}
 
-  #layout(parent: Collection): Layout {
-    return parent.flow ? this.#flow : this.#block;
-  }
+function commentsOf(item: unknown): string[] {
+  if (isPair(item)) return [item.key, item.value].flatMap(commentsOf);
+  if (!isNode(item)) return [];
+  const inner = isCollection(item) ? item.items.flatMap(commentsOf) : [];
+  return [item.commentBefore ?? '', ...inner, item.comment ?? ''].filter(Boolean);
 }

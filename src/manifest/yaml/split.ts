@@ -7,10 +7,10 @@ export interface Source {
 }
 
 const BEFORE_MARKER = /(?<=\n)(?=\uFEFF?---(?:\s|$))(?<!(?:^|\n)\uFEFF?%YAML [\d.]+\r?\n)/;
-// Not a pattern for whole strings, whose backtracking would overflow on a long one.
+// This matches single marks. A pattern for a whole JSON string would overflow the stack on a long one.
 const JSON_MARK = /\\.|["{]|\}\s*/g;
 
-/** Each costs far more than the four bytes that it can take. */
+/** An empty document is only four bytes of input, but parsing it takes far more time and memory. */
 const MAX_DOCUMENTS = 50_000;
 
 /** Cuts a file where kubectl does: at `---`, and between JSON objects. The pieces add up to the file. */

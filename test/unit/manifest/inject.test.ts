@@ -116,6 +116,19 @@ describe('YAML as Kubernetes reads it', () => {
     assert.equal(inject(edited).text, edited.replace('=10', '=20'));
   });
 
+  test('lists that are indented in different ways stay so', () => {
+    const file = `${POD.replace('pre-stop', 'observe')}    args:\n       - a\n    env: [ ]\n`;
+    assert.equal(
+      inject(file.replace(`${LABEL}: observe`, 'a: b'), 'observe').text,
+      file.replace(LABEL, `a: b\n    ${LABEL}`),
+    );
+  });
+
+  test('a CRLF template keeps its line ends below the LF heading that Helm gives it', () => {
+    const wrap = (text: string) => `---\n# Source: pod.yaml\n${text.replaceAll('\n', '\r\n')}`;
+    assert.equal(inject(wrap(POD)).text, wrap(inject(POD).text));
+  });
+
   test('a directive and an end marker stay', () => {
     const wrap = (text: string) => `%YAML 1.1\n---\n${text}...\n`;
     assert.equal(inject(wrap(POD)).text, wrap(inject(POD).text));

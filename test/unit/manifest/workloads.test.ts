@@ -43,9 +43,13 @@ function hooked(text: string) {
     .map(({ name }) => name);
 }
 
+/** The printer empties a line of spaces, and leaves one space before a comment. Nothing else may change. */
+const linesOf = (text: string) =>
+  text.split('\n').map((line) => line.replace(/^ +$/, '').replace(/(\S) +#/, '$1 #'));
+
 function linesLost(before: string, after: string) {
-  const lines = before.split('\n');
-  for (const line of after.split('\n')) if (line === lines[0]) lines.shift();
+  const lines = linesOf(before);
+  for (const line of linesOf(after)) if (line === lines[0]) lines.shift();
   return lines;
 }
 

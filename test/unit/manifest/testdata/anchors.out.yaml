@@ -41,16 +41,16 @@ spec:
       initContainers:
         - name: prepare
           image: db
-          env: # must not gain a variable
+          env:
+            # must not gain a variable
             - name: MODE
               value: "0440"
         - <<:
-            name: a
             image: db
-            env:
-              - name: MODE
-                value: "0440"
           name: migrate
+          env:
+            - name: MODE
+              value: "0440"
         - name: lease-handoff-shim
           image: example.com/lease-handoff:1
           imagePullPolicy: IfNotPresent

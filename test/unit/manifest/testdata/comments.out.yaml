@@ -16,7 +16,7 @@ spec:
   template:
     metadata:
       labels:
-        app: operator   # as in the selector
+        app: operator # as in the selector
         lease-handoff.io/election: pre-stop
     spec:
       activeDeadlineSeconds: 9223372036854775807
@@ -33,7 +33,8 @@ spec:
             fieldRef:
               fieldPath: status.podIP
         lifecycle:
-          preStop: # Ask it to drain.
+          preStop:
+            # Ask it to drain.
             # the admin port
             exec:
               command:
