@@ -1,13 +1,16 @@
+/**
+ * A work queue like client-go's, which @kubernetes/client-node 2.0.2 does not have. It runs a worker for each added
+ * key, never twice at once for one key, and again after a failure, with a growing pause.
+ */
 import type { Logger } from 'pino';
-import { pauseAfter } from '../kube/backoff.ts';
+import { pauseAfter } from '../kube/errors.ts';
 
 const FIRST_RETRY_MS = 50;
 const LONGEST_RETRY_MS = 10_000;
 
-/** Resolves to the time after which it wants to run again, if any. */
+/** Resolves to the milliseconds after which the key should run again, or to undefined if it is done. */
 export type Worker<Key> = (key: Key) => Promise<number | undefined>;
 
-/** Runs a worker for each added key: never twice at once for one key, and again after a failure. */
 export class Queue<Key = string> {
   readonly #worker: Worker<Key>;
   readonly #log: Logger;
@@ -24,14 +27,14 @@ export class Queue<Key = string> {
     this.#longestRetryMs = longestRetryMs;
   }
 
-  /** Until this is called, keys only gather. With 0 the queue stops. */
+  /** No worker runs until this is called, though keys can be added. With 0, no further worker starts. */
   setConcurrency(slots: number): void {
     this.#slots = slots;
     this.#dispatch();
   }
 
   add(key: Key): void {
-    // Otherwise a lock's renewals would cut a failing key's back-off short.
+    // A key that is backing off waits for its timer. Otherwise each renewal of a lock would retry it at once.
     if (this.#failures.has(key) && this.#timers.has(key)) return;
     this.#waiting.add(key);
     queueMicrotask(() => this.#dispatch());

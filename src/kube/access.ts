@@ -28,7 +28,7 @@ export async function accountMay(
   return review.status.allowed;
 }
 
-/** Whether the pod could free the lock itself. A static pod has no account: the installer named its locks. */
+/** Whether the pod could free the lock itself. A static pod has no service account, so its target is trusted. */
 export async function podMayWrite(api: Api, pod: Pod, lock: LockId): Promise<boolean> {
   const name = serviceAccountOf(pod);
   if (name === undefined) return true;
@@ -46,7 +46,10 @@ export async function podMayWrite(api: Api, pod: Pod, lock: LockId): Promise<boo
   );
 }
 
-/** The constrained kinds came with Kubernetes 1.36. A right that is limited to certain names does not show. */
+/**
+ * Whether the account may impersonate others, also with the `impersonate:` verbs of Kubernetes 1.36. A permission
+ * that is limited by `resourceNames` is not found.
+ */
 export async function mayImpersonate(
   api: Api,
   account: { namespace: string; name: string },

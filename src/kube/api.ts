@@ -1,12 +1,15 @@
+/**
+ * Calls the API server with plain JSON. The generated methods of @kubernetes/client-node 2.0.2 drop the fields that
+ * their models lack, turn timestamps into Dates, set no deadline and do not retry a 429. Its `Watch` swallows a line
+ * that it cannot parse and any error that a handler throws, so a cache could miss a change and never know.
+ */
 import { once } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { type Backoff, pauseAfter } from './backoff.ts';
 import type { Credential } from './credentials.ts';
-import { ApiError, hasStatus, unless } from './errors.ts';
-import { linesOf } from './lines.ts';
+import { ApiError, type Backoff, hasStatus, pauseAfter, unless } from './errors.ts';
 import { type Query, type Request, Transport } from './transport.ts';
 
 export type { Query };
@@ -14,7 +17,7 @@ export type { Query };
 export interface CallOptions {
   query?: Query;
   headers?: OutgoingHttpHeaders;
-  /** For the whole call, with its retries. */
+  /** The time limit for the whole call, with its retries. */
   timeoutMs?: number;
   /** Gets the text of each warning that comes with an answer, such as those of admission. */
   onWarning?: (text: string) => void;
@@ -38,14 +41,10 @@ const TIMEOUT_MS = 10_000;
 const PAGE_SIZE = 250;
 const WHEN_BUSY: Backoff = { firstMs: 250, longestMs: 4000 };
 
-/** A watch that is silent for this long is taken to be cut, so the server is asked to end it before that. */
+/** A watch that is silent for this long counts as broken. The server is asked to end a healthy one sooner. */
 const SILENCE_MS = 30_000;
 const WATCH_SECONDS = '25';
 
-/**
- * Raw JSON calls, with the client's credentials. The client's generated methods would drop unknown fields,
- * wait for up to 300 s, and spend a TLS handshake on every call of a handoff.
- */
 export class Api {
   readonly config: KubeConfig;
   readonly #transport: Transport;
@@ -108,7 +107,7 @@ export class Api {
   /** A 429 means that nothing was done, so any call is tried again, for as long as its time allows. */
   async #call<T>(method: string, path: string, body: object | undefined, options: CallOptions): Promise<T> {
     const { query, headers, timeoutMs } = options;
-    // A plugin may wait for a person to log in. That counts only against a time that the caller has set.
+    // A credential plugin may wait for a person to log in, so the default time limit starts after it has answered.
     const ready = timeoutMs === undefined ? await this.#transport.credential() : undefined;
     const budget = Math.max(0, Math.ceil(timeoutMs ?? TIMEOUT_MS));
     const [signal, deadline] = [AbortSignal.timeout(budget), performance.now() + budget];
@@ -186,7 +185,7 @@ function messageOf(answer: string): string | undefined {
   }
 }
 
-/** Each is `299 - "text"`, and Node joins them with commas. */
+/** Each Warning header is `299 - "text"`, and Node joins them with commas. */
 function warningsOf({ headers }: IncomingMessage): string[] {
   const quoted = (headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
   return [...quoted].map(([, text = '']) => text.replace(/\\(.)/g, '$1'));
@@ -196,4 +195,15 @@ function warningsOf({ headers }: IncomingMessage): string[] {
 function retryAfterOf({ headers }: IncomingMessage): number {
   const value = headers['retry-after'] ?? '0';
   return /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+}
+
+/** Gives the lines of a stream. Unlike node:readline, it drops a last line that a broken connection cut short. */
+async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+  let begun = '';
+  for await (const chunk of chunks) {
+    const [first = '', ...others] = chunk.split('\n');
+    const lines = [begun + first, ...others];
+    begun = lines.pop() ?? '';
+    for (const line of lines) if (line !== '') yield line;
+  }
 }

@@ -1,8 +1,11 @@
-/** Who the client is to the API server, and how it knows the server. */
+/**
+ * Turns a kubeconfig's user into a token or certificate, and into impersonation headers. Only auth providers are
+ * left to @kubernetes/client-node 2.0.2, which would run a plugin even beside a token, and impersonates no groups.
+ */
 import { readFileSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { KubeConfig } from '@kubernetes/client-node';
-import type { ClusterEntry, Impersonation, UserEntry } from './entries.ts';
+import type { ClusterEntry, Impersonation, UserEntry } from './kubeconfig.ts';
 import { ExecPlugin } from './exec-plugin.ts';
 
 export interface Credential {
@@ -44,7 +47,7 @@ async function authorizationOf(config: KubeConfig, user: UserEntry): Promise<str
   if (user.username)
     return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
   if (!user.authProvider) return undefined;
-  // The client refreshes an OIDC token, and rereads a pod's own.
+  // The client refreshes an OIDC token, and rereads the service account token of the pod that we run in.
   const options: { headers: Record<string, string> } = { headers: {} };
   await config.applyToHTTPSOptions(options);
   return options.headers.Authorization;

@@ -1,9 +1,14 @@
+/**
+ * Runs a kubeconfig's credential plugin as kubectl does. The runner of @kubernetes/client-node 2.0.2 sets no
+ * KUBERNETES_EXEC_INFO, hides a plugin's login prompt, starts one process for each call that is waiting, and goes
+ * on using a credential that the API server has refused.
+ */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { z } from 'zod';
-import type { ExecConfig } from './entries.ts';
+import type { ExecConfig } from './kubeconfig.ts';
 
 const VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 
@@ -19,17 +24,13 @@ const output = z.object({
 
 export type PluginCredential = z.output<typeof output>['status'];
 
-/**
- * Runs a kubeconfig's credential plugin as kubectl does. The client's own runner sets no KUBERNETES_EXEC_INFO,
- * hides a plugin's login prompt, and starts one process for each call that is waiting.
- */
 export class ExecPlugin {
   readonly #config: ExecConfig;
   readonly #cluster: object;
   #credential: PluginCredential | undefined;
   #running: Promise<PluginCredential> | undefined;
 
-  /** `cluster` is what the plugin is told if it asks. */
+  /** The plugin is given `cluster` if its entry sets `provideClusterInfo`. */
   constructor(config: ExecConfig, cluster: object) {
     this.#config = config;
     this.#cluster = cluster;
@@ -50,7 +51,7 @@ export class ExecPlugin {
     return this.#running;
   }
 
-  /** For a credential that the API server refused. */
+  /** Drops a credential that the API server refused, so that the next call runs the plugin again. */
   forget(credential: PluginCredential): void {
     if (this.#credential === credential) this.#credential = undefined;
   }

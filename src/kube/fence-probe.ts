@@ -12,13 +12,13 @@ export function dryRunAs(account: { namespace: string; name: string }, podUid: s
   return { headers: { 'Impersonate-User': user, [POD_UID_HEADER]: podUid }, query: { dryRun: 'All' } };
 }
 
-/** Tries the one write that the proof account may make. Authorization comes before admission, so it must be allowed. */
+/** Dry-runs the one write that RBAC allows the proof account. A forbidden write would never reach the fence. */
 export async function probeFence(api: Api, home: string, podUid: string, timeoutMs?: number): Promise<void> {
   const proof = { namespace: home, name: PROOF_NAME };
   await api.patch(pathOf(CONFIG_MAPS, proof), {}, { ...dryRunAs(proof, podUid), timeoutMs });
 }
 
-/** The backup's refusals name the fence too. */
+/** Whether this admission policy refused the call. A refusal by the fence's backup also counts as the fence's. */
 export function isRefusalBy(error: unknown, policy = FENCE_POLICY): boolean {
   return hasStatus(error, 403) && namesPolicy(error, policy);
 }

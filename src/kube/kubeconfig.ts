@@ -1,14 +1,49 @@
+/**
+ * Loads a kubeconfig by kubectl's rules, so that a command reaches the same cluster as the same user.
+ * @kubernetes/client-node 2.0.2 parses the entries, but its `loadFromDefault` differs from kubectl: with no file it
+ * tries localhost:8080, and in a KUBECONFIG list it lets the last current-context win and fails on a missing file
+ * or a repeated name. It also drops `tokenFile`, `as-uid`, `as-groups`, `as-user-extra` and a cluster's extensions.
+ */
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { type Cluster, KubeConfig, type User } from '@kubernetes/client-node';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import type { ClusterEntry, Impersonation, UserEntry } from './entries.ts';
+
+export interface Impersonation {
+  user: string;
+  uid: string;
+  groups: string[];
+  extra: Record<string, string[]>;
+}
+
+export interface ExecConfig {
+  apiVersion?: string;
+  command?: string;
+  args?: string[] | null;
+  env?: { name: string; value?: string }[] | null;
+  installHint?: string;
+  provideClusterInfo?: boolean;
+  interactiveMode?: string;
+}
+
+export interface UserEntry extends Omit<User, 'exec' | 'authProvider'> {
+  exec?: ExecConfig | null;
+  authProvider?: unknown;
+  impersonation?: Impersonation;
+}
+
+export interface ClusterEntry extends Cluster {
+  /** What the cluster's entry holds for an exec plugin. */
+  pluginConfig?: unknown;
+  /** Whether this is the cluster that the process runs in, found without a kubeconfig. */
+  isOwn?: boolean;
+}
 
 const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
 
-/** Only the fields that the client gets wrong or drops. */
+/** These schemas name only the fields that the client gets wrong or drops. */
 const named = z.looseObject({ name: z.string().nullish() });
 const clusterFields = z.looseObject({
   server: z.string().nullish(),
@@ -29,10 +64,7 @@ const document = z.looseObject({
 type UserFields = z.output<typeof userFields>;
 type Document = z.output<typeof document>;
 
-/**
- * kubectl's rules. The client's own differ: with no file it tries localhost:8080, and in a KUBECONFIG list
- * it lets the last current-context win and fails on a missing file or a repeated name.
- */
+/** Reads the given file, or else those of KUBECONFIG or ~/.kube/config, or else the pod's own credentials. */
 export function loadKubeconfig(file: string | undefined): KubeConfig {
   if (file) return readKubeconfig(file);
   const listed = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);

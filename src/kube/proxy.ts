@@ -1,4 +1,7 @@
-/** Which proxy kubectl would use. Go's rules differ from those of Node and of the usual packages. */
+/**
+ * Picks the proxy that kubectl would use. @kubernetes/client-node 2.0.2 reads only the kubeconfig's `proxy-url`,
+ * and Go's rules for NO_PROXY, such as CIDR ranges, differ from those of Node and of the usual packages.
+ */
 import { BlockList, isIP } from 'node:net';
 
 const SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:', 'socks4:', 'socks4a:', 'socks:'];
@@ -16,7 +19,7 @@ export function proxyFor(server: URL, proxyUrl: string | undefined, env: NodeJS.
   return parseProxy(proxy.includes('://') ? proxy : `http://${proxy}`, variable);
 }
 
-/** Without the brackets of an IPv6 address. */
+/** A URL's host, without the brackets of an IPv6 address. */
 export function hostOf({ hostname }: URL): string {
   return hostname.replace(/^\[|]$/g, '');
 }
@@ -34,7 +37,7 @@ function covers(rule: string, server: URL): boolean {
   if (port && port !== (server.port || (server.protocol === 'https:' ? '443' : '80'))) return false;
   const [pattern, host] = [bracketed ?? plain ?? rule, hostOf(server)];
   if (isIP(host)) return coversAddress(pattern, host);
-  // A leading dot leaves the domain itself out.
+  // `.example.com` covers only subdomains, and `example.com` covers that name too.
   const domain = pattern.replace(/^\*\./, '.');
   return domain.startsWith('.') ? host.endsWith(domain) : domain !== '' && `.${host}`.endsWith(`.${domain}`);
 }

@@ -1,21 +1,28 @@
+/**
+ * Keeps a copy of a collection, by UID, and retries after any error. The copy may be out of date: `heardAt` says
+ * when it was last known to be current.
+ *
+ * The informer of @kubernetes/client-node 2.0.2 stops on every error but a 410 or a timeout, and does not say how
+ * fresh it is. It keeps whole objects, and keys them by name, so a pod that was replaced while the watch was down
+ * looks like an update of the old one.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Stored } from '../core/objects.ts';
 import type { Api, CallOptions, Query, WatchEvent } from './api.ts';
-import { type Backoff, pauseAfter } from './backoff.ts';
-import { ApiError, hasStatus } from './errors.ts';
+import { ApiError, type Backoff, hasStatus, pauseAfter } from './errors.ts';
 import { pathOf, type Resource } from './paths.ts';
 
-/** A server that is down is wanted back at once. One that is overloaded needs to be left alone. */
+/** A server that is down is retried quickly, to see it return. One that answers 429 is given longer pauses. */
 const WHEN_DOWN: Backoff = { firstMs: 100, longestMs: 3000 };
 const WHEN_BUSY: Backoff = { firstMs: 1000, longestMs: 15_000 };
-/** A right that is missing seldom comes back soon, and each try is a line in the cluster's audit log. */
+/** A missing RBAC permission seldom comes back soon, and each try is a line in the cluster's audit log. */
 const WHEN_SET_ASIDE: Backoff = { firstMs: 100, longestMs: 10_000 };
 
 /** A watch that stayed open for this long has worked, however it ended. */
 const SOUND_WATCH_MS = 3000;
 
-/** These say nothing against the version, and a list would only add to the load that may have caused them. */
+/** After these statuses the resourceVersion is still good, and a new list would only add to the server's load. */
 const RESUMABLE = [401, 429, 502, 503];
 
 interface Status {
@@ -27,28 +34,24 @@ interface Status {
 export interface Source<Raw, T> {
   resource: Resource;
   namespace?: string;
-  /** For the list and the watch alike. */
+  /** Label and field selectors, which apply to both the list and the watch. */
   selectors?: Query;
   listHeaders?: CallOptions['headers'];
-  /** For the log: what it means that the watch is forbidden. */
+  /** The warning to log if the watch is forbidden. It should say what stops working. */
   ifForbidden?: string;
   /** What to keep of an object. Undefined drops it. */
   project(raw: Raw): T | undefined;
-  /** `last` is the final state that a delete event carries. It must not block. */
+  /** This must not block. `last` is the object's final state, which a delete event carries. */
   onChange(before: T | undefined, after: T | undefined, last?: T): void;
 }
 
-/**
- * Keeps a copy of a collection, by UID, through any error. The client's informer stops for good on most
- * errors, keys by name, and gives listed and watched objects different shapes.
- */
 export class Reflector<Raw extends Stored, T> {
   readonly items = new Map<string, T>();
   /** Resolves after the first list that succeeded, or once it is set aside. */
   readonly synced: Promise<void>;
   /** When the API server last showed that the copy is current. */
   heardAt = Date.now();
-  /** Whether it is for one namespace and is forbidden there, as it also is once that namespace is deleted. */
+  /** True while a watch of one namespace is forbidden, which also happens when that namespace is deleted. */
   setAside = false;
 
   readonly #api: Api;
@@ -75,7 +78,7 @@ export class Reflector<Raw extends Stored, T> {
     return this.#source.namespace;
   }
 
-  /** Never rejects. */
+  /** Lists and watches until `stop` is aborted. It never rejects. */
   async run(stop: AbortSignal): Promise<void> {
     let failures = 0;
     while (!stop.aborted) {
@@ -89,7 +92,7 @@ export class Reflector<Raw extends Stored, T> {
     }
   }
 
-  /** Gives the error that ended it, if any. */
+  /** Lists if need be, and watches once. Gives the error that ended the attempt, if any. */
   async #attempt(stop: AbortSignal): Promise<unknown> {
     try {
       if (this.#version === undefined) await this.#list();
@@ -97,7 +100,7 @@ export class Reflector<Raw extends Stored, T> {
       return undefined;
     } catch (error) {
       if (stop.aborted) return undefined;
-      // A refusal may mean that our version is no longer served, whereas a broken connection can resume.
+      // A refusal may mean that our resourceVersion is too old, so we list again. A broken connection can resume.
       const refused = error instanceof ApiError && !RESUMABLE.includes(error.status);
       if (refused || error instanceof SyntaxError) this.#version = undefined;
       if (this.namespace !== undefined && hasStatus(error, 403, 404)) this.#setAside(error);

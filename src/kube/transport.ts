@@ -1,12 +1,22 @@
+/**
+ * Keeps connections to the API server open, directly or through a proxy. @kubernetes/client-node 2.0.2 makes a new
+ * connection pool for each request, so every call of a handover would pay for a TLS handshake. The agent that it
+ * offers for other uses keeps the first certificates that it saw, and ignores HTTPS_PROXY.
+ */
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https from 'node:https';
+import { isIP } from 'node:net';
+import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { HttpProxyAgent } from 'http-proxy-agent';
+import { HttpsProxyAgent } from 'https-proxy-agent';
+import { SocksProxyAgent } from 'socks-proxy-agent';
 import { CONTROLLER_MANAGER } from '../core/names.ts';
-import { createAgent, trustOf } from './agent.ts';
-import { type Credential, credentialSource, impersonationHeaders } from './credentials.ts';
-import type { ClusterEntry, UserEntry } from './entries.ts';
-import { hostOf } from './proxy.ts';
+import { type Credential, credentialSource, impersonationHeaders, readPem } from './credentials.ts';
+import type { ClusterEntry, UserEntry } from './kubeconfig.ts';
+import { hostOf, proxyFor } from './proxy.ts';
 
 export type Query = Record<string, string | undefined>;
 
@@ -16,13 +26,16 @@ export interface Request {
   query?: Query;
   headers?: OutgoingHttpHeaders;
   body?: object;
-  /** It ends the request, also in the middle of the answer. */
+  /** Aborting it ends the request, even in the middle of the response. */
   signal: AbortSignal;
-  /** A watch holds its connection, so it must not take one of those that calls wait for. */
+  /** A watch holds its connection for long, so watches have their own pool and never make a call wait. */
   isWatch?: boolean;
 }
 
 const MAX_SOCKETS = 32;
+
+/** Idle sockets are closed early, since a proxy on the way may have dropped them silently. */
+const IDLE_MS = 30_000;
 
 /** Sends one request by the kubeconfig's current context. Calls and watches both go through here. */
 export class Transport {
@@ -31,7 +44,7 @@ export class Transport {
   readonly #impersonation: OutgoingHttpHeaders;
   readonly #agents: { calls: http.Agent; watches: http.Agent };
 
-  /** With `address`, as host:port, it calls that one API server, which must show the certificate of the usual name. */
+  /** With `address` (host:port) it calls that one API server, and checks its certificate for the kubeconfig's name. */
   constructor(config: KubeConfig, address?: string) {
     const usual = config.getCurrentCluster();
     if (!usual) throw new Error('the kubeconfig names no cluster');
@@ -84,4 +97,47 @@ export class Transport {
       ...own,
     };
   }
+}
+
+function createAgent(cluster: ClusterEntry, maxSockets: number): http.Agent {
+  const server = new URL(cluster.server);
+  const agent = routeTo(server, cluster, { keepAlive: true, maxSockets, timeout: IDLE_MS });
+  const name = cluster.tlsServerName || hostOf(server);
+  // These are set on the agent, because Node may not reuse a connection for a request with its own identity check.
+  Object.assign((agent as http.Agent & { options: object }).options, {
+    servername: isIP(name) ? '' : name,
+    checkServerIdentity: (_host: string, certificate: PeerCertificate) => checkIdentity(name, certificate),
+  });
+  return agent;
+}
+
+/** The CA file is read for each request, since a cluster's CA may be rotated. */
+function trustOf(cluster: ClusterEntry): { ca?: string; rejectUnauthorized?: false } {
+  return cluster.skipTLSVerify
+    ? { rejectUnauthorized: false }
+    : { ca: readPem(cluster.caFile, cluster.caData) };
+}
+
+function routeTo(server: URL, cluster: ClusterEntry, options: http.AgentOptions): http.Agent {
+  const secure = server.protocol === 'https:';
+  // Some clusters set HTTPS_PROXY in every pod. That proxy leads outside, and may not reach the API server's Service.
+  const proxy = cluster.isOwn ? undefined : proxyFor(server, cluster.proxyUrl, process.env);
+  if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
+  // With socks5h the proxy resolves the name, as it does for kubectl. The name may be unknown on this side.
+  if (proxy.protocol.startsWith('socks')) {
+    return new SocksProxyAgent(proxy.href.replace(/^socks5:/, 'socks5h:'), options);
+  }
+  // kubectl checks an https proxy's certificate against the cluster's CA too.
+  return secure
+    ? new HttpsProxyAgent(proxy, { ...options, ...trustOf(cluster) })
+    : new HttpProxyAgent(proxy, options);
+}
+
+/** Node's own check matches no IPv6 address in some releases, among them 22.23, 24.17 and 24.18. */
+function checkIdentity(name: string, certificate: PeerCertificate): Error | undefined {
+  if (!isIP(name)) return checkServerIdentity(name, certificate);
+  if (new X509Certificate(certificate.raw).checkIP(name)) return undefined;
+  return new Error(
+    `the server's certificate is not for ${name}, but for ${certificate.subjectaltname ?? 'no name'}`,
+  );
 }
