@@ -22,6 +22,8 @@ export interface Case {
   options: ElectorOptions;
   /** The spec of a PodDisruptionBudget, but for its selector. */
   budget?: Json;
+  /** In place of `assertOneWriter`. */
+  judgeWrites?: (workload: Workload) => Promise<void>;
 }
 
 export type Deployed<C extends Case> = Workload & { kind: C };
@@ -71,7 +73,7 @@ export async function checkAll<C extends Case>(
     t.test(workload.kind.title, async (subtest) => {
       try {
         await check(workload);
-        await workload.history.assertOneWriter();
+        await (workload.kind.judgeWrites?.(workload) ?? workload.history.assertOneWriter());
       } catch (error) {
         subtest.diagnostic(await workload.evidence());
         throw error;
