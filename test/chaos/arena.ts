@@ -1,6 +1,16 @@
 /** A namespace with elections in it, recorded from the start. Chaos and the soak both run in one. */
 import { randomBytes } from 'node:crypto';
-import { api, cluster, path, product, startLab, until, useTemporaryLab, whyNoLab } from '../lab/index.ts';
+import {
+  api,
+  checkSize,
+  cluster,
+  path,
+  product,
+  startLab,
+  until,
+  useTemporaryLab,
+  whyNoLab,
+} from '../lab/index.ts';
 import { churn, type Churn } from './churn.ts';
 import { Election } from './election.ts';
 import { awaitLeaks } from './leftovers.ts';
@@ -18,8 +28,10 @@ export async function prepareLab(): Promise<void> {
     process.exit(2);
   }
   await useTemporaryLab();
-  if ((await cluster.isUp()) && (await product.pods()).length > 0) await product.ready();
-  else await startLab({ progress: console.log });
+  if ((await cluster.isUp()) && (await product.pods()).length > 0) {
+    checkSize();
+    await product.ready();
+  } else await startLab({ progress: console.log });
 }
 
 export class Arena implements AsyncDisposable {

@@ -1,29 +1,42 @@
 /** What goes wrong around the elections. Each fault lasts for about the time it is given, and then undoes itself. */
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { globSync, readFileSync } from 'node:fs';
 import {
   api,
+  apiServers,
   cluster,
   deletePod,
   FENCE_POLICY,
   isReady,
   labPath,
+  nodeNames,
+  partOf,
   path,
   product,
   signalContainer,
   sleep,
   until,
+  type ApiServer,
   type Json,
 } from '../lab/index.ts';
 import type { Fault } from './check/facts.ts';
 import { harm, HARMS, pidsOf, type Harm } from './processes.ts';
+import type { Random } from './random.ts';
 import type { Recorder, Step } from './recorder.ts';
+
+export interface Occasion {
+  /** Waits for the fault's step. */
+  due: () => Promise<unknown>;
+  random: Random;
+}
 
 export interface FaultKind {
   removes?: Fault['removes'];
   /** It begins at this step of the next offer. */
   at?: Step;
-  run: (ms: number, due: () => Promise<unknown>) => Promise<unknown>;
+  /** Whether the lab is large enough for it. */
+  applies?: () => boolean;
+  run: (ms: number, occasion: Occasion) => Promise<unknown>;
 }
 
 const FENCE = path('fences', '', 'default');
@@ -45,6 +58,21 @@ async function during(
   }
 }
 
+function toOneOf<T>(
+  targets: () => T[],
+  start: (target: T) => Promise<unknown>,
+  undo: (target: T) => Promise<unknown>,
+): FaultKind['run'] {
+  return (ms, { random }) => {
+    const target = random.pick(targets());
+    return during(
+      ms,
+      () => start(target),
+      () => undo(target),
+    );
+  };
+}
+
 const kill = (count: number) => async (): Promise<void> => {
   for (const pod of await replicas(count)) {
     await signalContainer(pod, 'KILL');
@@ -60,13 +88,15 @@ const pause = (count: number) => async (ms: number) => {
   await during(ms, signalAll('STOP'), signalAll('CONT'));
 };
 
-const harmReplicas = (how: Harm) => async (ms: number, due: () => Promise<unknown>) => {
-  const pods = await replicas(2);
-  const pids = pidsOf(pods);
-  await due();
-  if (!(await harm(pids, how, ms))) throw new Error('No process of a replica was found.');
-  if (how === 'killed') for (const pod of pods) await deletePod(pod, { gracePeriodSeconds: 0 });
-};
+const harmReplicas =
+  (how: Harm) =>
+  async (ms: number, { due }: Occasion) => {
+    const pods = await replicas(2);
+    const pids = pidsOf(pods);
+    await due();
+    if (!(await harm(pids, how, ms))) throw new Error('No process of a replica was found.');
+    if (how === 'killed') for (const pod of pods) await deletePod(pod, { gracePeriodSeconds: 0 });
+  };
 
 const WEBHOOK_STEPS = ['offer', 'retake', 'request'] as const;
 type OfferFault = `both replicas ${Harm} at the ${(typeof WEBHOOK_STEPS)[number]}`;
@@ -116,17 +146,24 @@ async function removeFence(): Promise<void> {
   await until('a new Fence', () => api.find(FENCE), SLOW);
 }
 
-async function restartApiServer(): Promise<void> {
-  await cluster.restart('apiserver');
-  await until('pods to be admitted again', product.injects, SLOW);
-  await until('the fence to hold again', product.fenceHolds, SLOW);
-}
+const hasServers = (): boolean => apiServers().length > 1;
 
-/** How often the API server has logged that it skips the policy. */
+const restartApiServer =
+  (stop: (server: ApiServer) => Promise<unknown>) =>
+  async (_: number, { random }: Occasion) => {
+    const server = random.pick(apiServers());
+    await stop(server);
+    await cluster.start(server);
+    await until('pods to be admitted again', product.injects, SLOW);
+    await until('the fence to hold again', product.fenceHolds, SLOW);
+  };
+
+/** How often the API servers have logged that they skip the policy. */
 export const policySkips = (): number =>
-  readFileSync(labPath('log/apiserver.log'), 'utf8').match(
-    /failed to find resource referenced by paramKind.*Kind=Fence/g,
-  )?.length ?? 0;
+  globSync(labPath('log/apiserver*.log'))
+    .map((file) => readFileSync(file, 'utf8'))
+    .join('')
+    .match(/failed to find resource referenced by paramKind.*Kind=Fence/g)?.length ?? 0;
 
 export const FAULTS = {
   'one replica killed': { run: kill(1) },
@@ -136,23 +173,34 @@ export const FAULTS = {
   ...OFFER_FAULTS,
   'watches cut': { run: cutWatches },
   'watches of one replica stalled': { run: stallWatches },
-  'API server restarted': { removes: 'apiserver', run: restartApiServer },
+  'API server restarted': { removes: 'apiserver', run: restartApiServer(cluster.stop) },
+  'API server shut down and started': {
+    removes: 'apiserver',
+    applies: hasServers,
+    run: restartApiServer(cluster.shutDown),
+  },
   'API server paused': {
     removes: 'apiserver',
-    run: (ms) =>
-      during(
-        ms,
-        () => cluster.signal('apiserver', 'STOP'),
-        () => cluster.signal('apiserver', 'CONT'),
-      ),
+    run: toOneOf(
+      apiServers,
+      (server) => cluster.signal(server, 'STOP'),
+      (server) => cluster.signal(server, 'CONT'),
+    ),
+  },
+  "API server's view of the Fence held": {
+    applies: hasServers,
+    run: toOneOf(
+      apiServers,
+      (server) => cluster.lag(server, 'hold'),
+      (server) => cluster.lag(server, 'off'),
+    ),
   },
   'kubelet restarted': {
-    run: (ms) =>
-      during(
-        ms,
-        () => cluster.stop('kubelet'),
-        () => cluster.start('kubelet'),
-      ),
+    run: toOneOf(() => nodeNames().map((node) => partOf(node, 'kubelet')), cluster.stop, cluster.start),
+  },
+  'node cut off': {
+    applies: () => nodeNames().length > 1,
+    run: toOneOf(() => nodeNames().slice(1), cluster.cut, cluster.reconnect),
   },
   'policy removed': { removes: 'policy', run: remove('validatingadmissionpolicies') },
   'binding removed': { removes: 'policy', run: remove('validatingadmissionpolicybindings') },
@@ -160,6 +208,8 @@ export const FAULTS = {
 } satisfies Record<string, FaultKind>;
 
 export type FaultName = keyof typeof FAULTS;
+
+export const applies = (name: FaultName): boolean => (FAULTS[name] as FaultKind).applies?.() ?? true;
 
 async function now(): Promise<Fault['from']> {
   const { metadata } = await until(
@@ -171,7 +221,12 @@ async function now(): Promise<Fault['from']> {
 }
 
 /** Returns once both replicas are back, so that the next fault finds something to break. */
-export async function inflict(name: FaultName, ms: number, recorder: Recorder): Promise<Fault> {
+export async function inflict(
+  name: FaultName,
+  ms: number,
+  recorder: Recorder,
+  random: Random,
+): Promise<Fault> {
   const { removes, at, run }: FaultKind = FAULTS[name];
   const from = await now();
   const skips = policySkips();
@@ -180,7 +235,7 @@ export async function inflict(name: FaultName, ms: number, recorder: Recorder): 
     from.at = Date.now();
   };
   // The rest of the run is still worth judging. The summary shows such a fault apart.
-  const kind = await run(ms, due).then(
+  const kind = await run(ms, { due, random }).then(
     () => name,
     (error: Error) => {
       console.warn(`${name}: ${error.message}`);

@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
+import { apiServers, nodeNames } from '../lab/index.ts';
 import { prepareLab } from './arena.ts';
 import { check } from './check/index.ts';
 import { ENDINGS, type EndingName } from './endings.ts';
@@ -60,7 +61,7 @@ const SHORT: Round = {
 };
 
 async function keepsPromises(round: Round): Promise<boolean> {
-  console.log(`Seed ${round.seed}`);
+  console.log(`Seed ${round.seed}, NODES=${nodeNames().length} APISERVERS=${apiServers().length}`);
   const started = Date.now();
   const facts = await play(round);
   const findings = check(facts);

@@ -18,6 +18,10 @@ export class Random {
     return low + fraction * (high - low);
   }
 
+  pick<T>(cards: readonly T[]): T {
+    return cards[Math.floor(this.between(0, cards.length))]!;
+  }
+
   /** Deals the cards in a random order, again and again. Unlike dice, that leaves none out for long. */
   *deal<T>(cards: readonly T[]): Generator<T, never> {
     for (;;) {

@@ -1,5 +1,5 @@
 /** Sends a fenced pod's writes to the API server while it restarts, and notes which of them it accepts. */
-import { api, cluster, FENCE_POLICY, path, sleep } from '../lab/index.ts';
+import { apiOf, apiServers, cluster, FENCE_POLICY, path, sleep } from '../lab/index.ts';
 
 export interface Caller {
   namespace: string;
@@ -23,6 +23,10 @@ const SETTLED_MS = 3000;
 /** The API server refreshes its list of kinds every 30 s. This allows for two rounds. */
 const LONGEST_MS = 70_000;
 
+const RESTARTED = 'apiserver-1';
+/** A balancer would keep requests from a server that is not ready yet. */
+const direct = () => apiOf(apiServers().length > 1 ? RESTARTED : undefined);
+
 /** Impersonation gives admission the same user as the pod's token would. */
 export function writeAs(caller: Caller): Promise<'accepted' | 'fenced' | 'failed'> {
   const headers = {
@@ -31,15 +35,22 @@ export function writeAs(caller: Caller): Promise<'accepted' | 'fenced' | 'failed
     'impersonate-extra-authentication.kubernetes.io%2fpod-uid': caller.podUid,
   };
   const body = { data: { n: crypto.randomUUID() } };
-  return api.call('PATCH', path('configmaps', caller.namespace, caller.target), { headers, body }).then(
-    () => 'accepted',
-    (error: Error) =>
-      error.message.includes(`ValidatingAdmissionPolicy '${FENCE_POLICY}`) ? 'fenced' : 'failed',
-  );
+  return direct()
+    .call('PATCH', path('configmaps', caller.namespace, caller.target), { headers, body })
+    .then(
+      () => 'accepted',
+      (error: Error) =>
+        error.message.includes(`ValidatingAdmissionPolicy '${FENCE_POLICY}`) ? 'fenced' : 'failed',
+    );
 }
 
 async function whenReady(): Promise<number> {
-  while (!(await api.text('/readyz').catch(() => false))) await sleep(2 * GAP_MS);
+  while (
+    !(await direct()
+      .text('/readyz')
+      .catch(() => false))
+  )
+    await sleep(2 * GAP_MS);
   return performance.now();
 }
 
@@ -68,6 +79,6 @@ export async function probeStart(caller: Caller, started: Promise<unknown>): Pro
 }
 
 export async function probeRestart(caller: Caller): Promise<Restart> {
-  await cluster.stop('apiserver');
-  return probeStart(caller, cluster.start('apiserver'));
+  await cluster.stop(RESTARTED);
+  return probeStart(caller, cluster.start(RESTARTED));
 }

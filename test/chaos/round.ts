@@ -6,7 +6,7 @@ import type { Facts } from './check/facts.ts';
 import { handoversOf, type Way } from './check/handovers.ts';
 import { pause } from './churn.ts';
 import type { EndingName } from './endings.ts';
-import { inflict, type FaultName } from './faults.ts';
+import { applies, inflict, type FaultName } from './faults.ts';
 import { Random } from './random.ts';
 import type { Recorder } from './recorder.ts';
 import { workloads } from './workloads.ts';
@@ -31,9 +31,10 @@ async function inflictFaults(
   signal: AbortSignal,
 ): Promise<void> {
   const { facts } = recorder;
-  for (const kind of random.deal(round.faults)) {
+  const targets = random.stream('targets');
+  for (const kind of random.deal(round.faults.filter(applies))) {
     if (!(await pause(random.between(...round.calm), signal))) return;
-    const fault = await inflict(kind, random.between(...round.faultLasts), recorder);
+    const fault = await inflict(kind, random.between(...round.faultLasts), recorder, targets);
     facts.faults.push(fault);
     const seconds = ((fault.to.at - fault.from.at) / 1000).toFixed(0);
     console.log(
