@@ -21,8 +21,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (level) => ({ level }) },
   });
-  const registry = new Registry();
-  collectDefaultMetrics({ register: registry });
+  const registry = createRegistry();
   const controller = new Controller({
     api,
     config,
@@ -63,4 +62,10 @@ export async function serve(options: ServeOptions): Promise<void> {
     health.close().closeAllConnections();
     api.close();
   }
+}
+
+function createRegistry(): Registry {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  return registry;
 }

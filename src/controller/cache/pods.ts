@@ -73,18 +73,24 @@ export class PodCache {
     const shown = after ?? last ?? before;
     if (!shown) return;
     const { uid } = shown.metadata;
-    const [watched, known] = [this.#watched.get(uid), this.#pods.get(uid)];
-    const watches = (watched?.watches ?? 0) + Number(!!after) - Number(!!before);
-    const held = watched?.pod ?? known?.pod;
-    // A watch that a pod leaves gives its old labels under the new version. A watch that still has it knows better.
-    const pod = held && (isNewer(held, shown) || (!after && watches > 0)) ? held : shown;
-    if (watches > 0) this.#watched.set(uid, { pod, watches });
-    else this.#watched.delete(uid);
-
-    const next = this.updated(known, pod);
+    const { pod, watches } = this.#count(shown, Number(!!after) - Number(!!before));
+    const next = this.updated(this.#pods.get(uid), pod);
     this.#store(uid, next && { ...next, goneAt: watches > 0 ? undefined : Date.now() });
     if (watches === 0) setTimeout(() => this.#forget(uid), REMEMBER_MS).unref();
     this.#onChange(pod);
+  }
+
+  /** `change` is 1 if the pod enters a watch, and -1 if it leaves one. */
+  #count(shown: SlimPod, change: number): { pod: SlimPod; watches: number } {
+    const { uid } = shown.metadata;
+    const watched = this.#watched.get(uid);
+    const watches = (watched?.watches ?? 0) + change;
+    const held = (watched ?? this.#pods.get(uid))?.pod;
+    // A watch that a pod leaves gives its old labels under the new version. A watch that still has it knows better.
+    const pod = held && (isNewer(held, shown) || (change < 0 && watches > 0)) ? held : shown;
+    if (watches > 0) this.#watched.set(uid, { pod, watches });
+    else this.#watched.delete(uid);
+    return { pod, watches };
   }
 
   /** What would be known with this state of the pod. Undefined if it is not enrolled. */
