@@ -1,16 +1,28 @@
+import { dirname, resolve } from 'node:path';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-/** Forbids imports of the named folders of src, and of the given packages. */
-const mayNotImport = (folders, packages = []) => ({
-  '@typescript-eslint/no-restricted-imports': [
-    'error',
-    { patterns: [{ regex: `^(\\.\\./)+(${folders.join('|')})/` }, ...packages.map((regex) => ({ regex }))] },
-  ],
+/** Code that does no I/O: the shared objects, and the `rules` folder of each subject. */
+const PURE = /\/src\/(objects|.*\/rules)\//;
+
+/** Allows a file only the imports for which `allows(resolved path or package)` is true. */
+const importsOnly = (allows, message) => ({
+  create: (context) => ({
+    'ImportDeclaration, ImportExpression, ExportNamedDeclaration[source], ExportAllDeclaration'({ source }) {
+      const name = String(source.value);
+      if (!allows(name.startsWith('.') ? resolve(dirname(context.filename), name) : name))
+        context.report({ node: source, message });
+    },
+  }),
 });
-const outer = ['cli', 'controller', 'webhook', 'diagnose'];
+const layers = {
+  rules: {
+    pure: importsOnly((target) => PURE.test(target), 'Pure code may import only other pure code.'),
+    'no-cli': importsOnly((target) => !target.includes('/src/cli/'), 'Only the CLI may import the CLI.'),
+  },
+};
 
 export default defineConfig(
   { ignores: ['dist', '**/testdata'] },
@@ -32,11 +44,8 @@ export default defineConfig(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
-  // Dependencies point inwards.
-  { files: ['src/**'], ignores: ['src/cli/**'], rules: mayNotImport(outer) },
-  {
-    files: ['src/core/**'],
-    rules: mayNotImport([...outer, 'kube', 'config', 'certs', 'manifest', 'telemetry'], ['^[^.]']),
-  },
+  { plugins: { layers } },
+  { files: ['src/**'], ignores: ['src/cli/**'], rules: { 'layers/no-cli': 'error' } },
+  { files: ['src/objects/**', 'src/**/rules/**'], rules: { 'layers/pure': 'error' } },
   { files: ['**/*.test.ts'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
 );

@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { PRODUCT } from '../core/names.ts';
+import { PRODUCT } from '../objects/names.ts';
 import { VERSION } from '../version.ts';
-import { certsCommand } from './certs.ts';
-import { checkCommand } from './check.ts';
-import { injectCommand } from './inject.ts';
-import { serveCommand } from './serve.ts';
-import { statusCommand } from './status.ts';
+import { certsCommand } from './certs/flags.ts';
+import { checkCommand } from './check/flags.ts';
+import { injectCommand } from './inject/flags.ts';
+import { serveCommand } from './serve/flags.ts';
+import { statusCommand } from './status/flags.ts';
 
 const program = new Command(PRODUCT)
   .description(

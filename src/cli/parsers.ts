@@ -1,6 +1,6 @@
 /** Parsers for the values of flags. Commander puts the flag and its value before the message. */
 import { InvalidArgumentError } from 'commander';
-import { NAMESPACE_NAME } from '../core/enrolment/namespaces.ts';
+import { NAMESPACE_NAME } from '../enrolment/rules/namespaces.ts';
 
 export function parseNamespace(text: string): string {
   if (NAMESPACE_NAME.test(text)) return text;

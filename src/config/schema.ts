@@ -1,13 +1,13 @@
 /** The file that `serve --config` reads. Its keys are the chart's values of the same names. */
 import { z } from 'zod';
-import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../core/enrolment/lock-patterns.ts';
-import { NAMESPACE_NAME, watches } from '../core/enrolment/namespaces.ts';
-import { formatSelector, requiresLabel } from '../core/enrolment/selector.ts';
-import { CLEAR, MODES, ON_CRASH } from '../core/enrolment/settings.ts';
-import { namedNamespace, needsHook, type Target } from '../core/enrolment/target.ts';
-import { DELIVERIES, PULL_POLICIES } from '../core/inject/delivery.ts';
-import { parseWait } from '../core/inject/wait.ts';
-import { ANNOTATED_KINDS } from '../core/locks/lock.ts';
+import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../enrolment/rules/lock-patterns.ts';
+import { NAMESPACE_NAME, watches } from '../enrolment/rules/namespaces.ts';
+import { formatSelector, requiresLabel } from '../enrolment/rules/selector.ts';
+import { CLEAR, MODES, ON_CRASH } from '../enrolment/rules/settings.ts';
+import { namedNamespace, needsHook, type Target } from '../enrolment/rules/target.ts';
+import { DELIVERIES, PULL_POLICIES } from '../inject/rules/delivery.ts';
+import { parseWait } from '../inject/rules/wait.ts';
+import { ANNOTATED_KINDS } from '../objects/locks/lock.ts';
 
 // These end up in paths and selectors, which have no escaping.
 const namespace = z.string().regex(NAMESPACE_NAME, 'must be a namespace name');

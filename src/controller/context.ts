@@ -4,8 +4,8 @@ import type { Api } from '../kube/api.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { Reporter } from '../telemetry/reporter.ts';
 import type { ClusterCache } from './cache/cluster.ts';
-import type { Fencing } from './fence/index.ts';
-import type { Holdings } from './holdings.ts';
+import type { Fencing } from '../fence/fencing.ts';
+import type { Holdings } from '../holder/holdings.ts';
 
 /** What the controller's parts share. */
 export interface Context {

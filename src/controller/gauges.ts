@@ -1,7 +1,7 @@
 import { Gauge, type Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
-import { hasExpired } from '../core/offer/bid.ts';
-import { isFinished } from '../core/pods.ts';
+import { hasExpired } from '../offer/rules/bid.ts';
+import { isFinished } from '../objects/pods.ts';
 import type { ClusterCache } from './cache/cluster.ts';
 
 /** The metrics that are read off the cache at each scrape. Every replica gives the same. */

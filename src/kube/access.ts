@@ -1,6 +1,6 @@
-import type { LockId } from '../core/locks/lock.ts';
-import type { Pod } from '../core/objects.ts';
-import { serviceAccountOf } from '../core/pods.ts';
+import type { LockId } from '../objects/locks/lock.ts';
+import type { Pod } from '../objects/kubernetes.ts';
+import { serviceAccountOf } from '../objects/pods.ts';
 import type { Api } from './api.ts';
 import { ACCESS_REVIEWS, groupOf, LOCKS, pathOf } from './paths.ts';
 

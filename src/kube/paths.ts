@@ -1,5 +1,5 @@
-import type { LockKind } from '../core/locks/lock.ts';
-import { API_VERSION } from '../core/names.ts';
+import type { LockKind } from '../objects/locks/lock.ts';
+import { API_VERSION } from '../objects/names.ts';
 
 export interface Resource {
   apiVersion: string;

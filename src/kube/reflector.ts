@@ -8,7 +8,7 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Stored } from '../core/objects.ts';
+import type { Stored } from '../objects/kubernetes.ts';
 import type { Api, CallOptions, Query, WatchEvent } from './api.ts';
 import { ApiError, type Backoff, hasStatus, pauseAfter } from './errors.ts';
 import { pathOf, type Resource } from './paths.ts';

@@ -13,7 +13,7 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
-import { CONTROLLER_MANAGER } from '../core/names.ts';
+import { CONTROLLER_MANAGER } from '../objects/names.ts';
 import { type Credential, credentialSource, impersonationHeaders, readPem } from './credentials.ts';
 import type { ClusterEntry, UserEntry } from './kubeconfig.ts';
 import { hostOf, proxyFor } from './proxy.ts';

@@ -1,6 +1,6 @@
 import express, { type Express } from 'express';
 import type { Registry } from 'prom-client';
-import type { Reach } from '../core/fence/api-servers.ts';
+import type { Reach } from '../fence/rules/endpoint-slice.ts';
 
 /** Liveness does not depend on the API server: a restart would not bring it back, and would lose evidence. */
 export function createHealthApp(

@@ -1,7 +1,7 @@
 import { Counter, type Histogram, type Registry } from 'prom-client';
-import { MODES } from '../core/enrolment/settings.ts';
-import { KEEP_REASONS, RELEASE_REASONS, TOO_EARLY_REASONS } from '../core/reasons/handoff.ts';
-import { NO_WAIT_REASONS } from '../core/reasons/offer.ts';
+import { MODES } from '../enrolment/rules/settings.ts';
+import { KEEP_REASONS, RELEASE_REASONS, TOO_EARLY_REASONS } from '../objects/reasons/handoff.ts';
+import { NO_WAIT_REASONS } from '../objects/reasons/offer.ts';
 import { combinations, zeroedCounter, zeroedHistogram } from './zeroed.ts';
 
 export interface Metrics {

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
-import type { Ending } from '../core/history/record.ts';
-import type { Claim } from '../core/holder/claim.ts';
-import { formatLock, lockKey } from '../core/locks/lock.ts';
-import { PRODUCT } from '../core/names.ts';
-import type { Pod } from '../core/objects.ts';
-import { explain, type Finding } from '../core/reasons/index.ts';
+import type { Ending } from '../outcome/rules/record.ts';
+import type { Claim } from '../holder/rules/claim.ts';
+import { formatLock, lockKey } from '../objects/locks/lock.ts';
+import { PRODUCT } from '../objects/names.ts';
+import type { Pod } from '../objects/kubernetes.ts';
+import { explain, type Finding } from '../objects/reasons/index.ts';
 import type { Api } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { EVENTS, LOCKS, pathOf } from '../kube/paths.ts';

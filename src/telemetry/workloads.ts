@@ -1,6 +1,6 @@
 /** The metrics that name a workload and a lock. One replica counts each handover, so they add up across replicas. */
 import type { Counter, Registry } from 'prom-client';
-import { type Ending, type Workload, workloadKey } from '../core/history/record.ts';
+import { type Ending, type Workload, workloadKey } from '../outcome/rules/record.ts';
 import { type Labels, zeroedCounter } from './zeroed.ts';
 
 export const MAX_WORKLOADS = 500;

@@ -1,7 +1,7 @@
 import express, { type Express, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import type { Histogram, Registry } from 'prom-client';
-import { explain } from '../core/reasons/index.ts';
+import { explain } from '../objects/reasons/index.ts';
 import { createAdmissionDuration } from '../telemetry/admission.ts';
 import { type Body, readBody } from './body.ts';
 import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './handlers.ts';

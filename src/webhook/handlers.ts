@@ -1,11 +1,11 @@
-import { targetOf } from '../core/enrolment/enrol.ts';
-import { needsHook, type Target } from '../core/enrolment/target.ts';
-import { type ShimImage, shimVolumeOf } from '../core/inject/delivery.ts';
-import { planInjection } from '../core/inject/plan.ts';
-import { ELECTION_LABEL } from '../core/names.ts';
-import type { Pod, PodTemplate } from '../core/objects.ts';
-import { explain } from '../core/reasons/index.ts';
-import type { LimitRanges } from './limit-ranges.ts';
+import { targetOf } from '../enrolment/rules/enrol.ts';
+import { needsHook, type Target } from '../enrolment/rules/target.ts';
+import { type ShimImage, shimVolumeOf } from '../inject/rules/delivery.ts';
+import { planInjection } from '../inject/rules/plan.ts';
+import { ELECTION_LABEL } from '../objects/names.ts';
+import type { Pod, PodTemplate } from '../objects/kubernetes.ts';
+import { explain } from '../objects/reasons/index.ts';
+import type { LimitRanges } from '../inject/limit-ranges.ts';
 import { type Handler, isAboutPod } from './review.ts';
 
 export type PodDeleteListener = (pod: Pod, username: string) => void;

@@ -1,10 +1,10 @@
 /** The two entries of the Lease webhook. Each turns a review into a write, and the write to store into a patch. */
 import { isDeepStrictEqual } from 'node:util';
-import type { LeaseWrite } from '../core/holder/stamping.ts';
-import { add, type PatchOperation } from '../core/inject/patch.ts';
-import { NOT_A_POD } from '../core/locks/stamp.ts';
-import type { Lease } from '../core/objects.ts';
-import { type Bid, isBid } from '../core/offer/bid.ts';
+import type { LeaseWrite } from '../holder/rules/stamping.ts';
+import { add, type PatchOperation } from '../inject/rules/patch.ts';
+import { NOT_A_POD } from '../objects/locks/stamp.ts';
+import type { Lease } from '../objects/kubernetes.ts';
+import { type Bid, isBid } from '../offer/rules/bid.ts';
 import type { AdmissionRequest, Handler } from './review.ts';
 
 export interface LeaseAdmission {

@@ -1,7 +1,7 @@
 /** AdmissionReview v1 on the wire. Handlers see only a request and give only a verdict. */
 import { z } from 'zod';
-import type { PatchOperation } from '../core/inject/patch.ts';
-import { PRODUCT } from '../core/names.ts';
+import type { PatchOperation } from '../inject/rules/patch.ts';
+import { PRODUCT } from '../objects/names.ts';
 
 const API_VERSION = 'admission.k8s.io/v1';
 const KIND = 'AdmissionReview';

@@ -1,12 +1,12 @@
 /** What injection adds must pass wherever the app's own container passes. Every pod here is a dry run. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { planInjection } from '../../src/core/inject/plan.ts';
-import { isInjected } from '../../src/core/pods.ts';
-import { checkImageVolume } from '../../src/diagnose/check/image-volume.ts';
+import { planInjection } from '../../src/inject/rules/plan.ts';
+import { isInjected } from '../../src/objects/pods.ts';
+import { checkImageVolume } from '../../src/cli/check/image-volume.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { api, enforcePolicy, labPath, labTest, pathOf, until } from '../lab/index.ts';
-import { patched } from '../unit/core/inject/pods.ts';
+import { patched } from '../unit/inject/pods.ts';
 
 const podOf = (namespace: string, app: object, spec = {}, mode = 'pre-stop'): any => ({
   apiVersion: 'v1',

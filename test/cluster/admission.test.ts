@@ -2,12 +2,12 @@
 import assert from 'node:assert/strict';
 import { json } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
-import { isInjected, waitOf } from '../../src/core/pods.ts';
-import { injectManifest } from '../../src/manifest/inject.ts';
-import { ManifestDocument } from '../../src/manifest/yaml/document.ts';
+import { isInjected, waitOf } from '../../src/objects/pods.ts';
+import { injectManifest } from '../../src/cli/inject/inject.ts';
+import { ManifestDocument } from '../../src/cli/inject/yaml/document.ts';
 import { api, kubectl, labTest, open, path, until } from '../lab/index.ts';
-import { SCALARS } from '../unit/manifest/scalars.ts';
-import { skip, workloadFiles } from '../unit/manifest/workloads.ts';
+import { SCALARS } from '../unit/cli/inject/scalars.ts';
+import { skip, workloadFiles } from '../unit/cli/inject/workloads.ts';
 
 const LABEL = 'lease-handoff.io/election';
 const APP = { name: 'app', image: 'app' };

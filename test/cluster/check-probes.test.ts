@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import { after, describe } from 'node:test';
 import { parseConfig } from '../../src/config/parse.ts';
-import { stuckOnShim } from '../../src/core/image-pull.ts';
-import { checkImagePull } from '../../src/diagnose/check/image-pull.ts';
-import { pullJob, pullPod } from '../../src/diagnose/check/pull-probe.ts';
-import { checkTargets } from '../../src/diagnose/check/targets.ts';
+import { stuckOnShim } from '../../src/inject/rules/image-pull.ts';
+import { checkImagePull } from '../../src/cli/check/image-pull.ts';
+import { pullJob, pullPod } from '../../src/cli/check/pull-probe.ts';
+import { checkTargets } from '../../src/cli/check/targets.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { hasImageVolumes } from '../lab/image-volumes.ts';
 import { api, buildShimImage, busyboxImage, labTest, path, PRODUCT, until } from '../lab/index.ts';

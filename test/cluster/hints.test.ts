@@ -1,8 +1,8 @@
 /** What the author of a misplaced or mistyped label is told, by the real API server. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { readSettings } from '../../src/core/enrolment/settings.ts';
-import { explain } from '../../src/core/reasons/index.ts';
+import { readSettings } from '../../src/enrolment/rules/settings.ts';
+import { explain } from '../../src/objects/reasons/index.ts';
 import { api, labTest, open, path, until } from '../lab/index.ts';
 
 const LABEL = 'lease-handoff.io/election';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { searchRivals } from '../../src/controller/rival-search.ts';
-import { readStatus as readWith } from '../../src/diagnose/status/command.ts';
+import { searchRivals } from '../../src/holder/rival-search.ts';
+import { readStatus as readWith } from '../../src/cli/status/command.ts';
 import { api, cluster, labTest, offerOf, path, product, until } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
 

@@ -6,11 +6,11 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { after, describe, it } from 'node:test';
-import { createCa, issueLeaf } from '../../src/certs/issue.ts';
-import { searchRivals } from '../../src/controller/rival-search.ts';
-import { runChecks } from '../../src/diagnose/check/runner.ts';
-import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/diagnose/check/table.ts';
-import { readStatus as readWith } from '../../src/diagnose/status/command.ts';
+import { createCa, issueLeaf } from '../../src/cli/certs/issue.ts';
+import { searchRivals } from '../../src/holder/rival-search.ts';
+import { runChecks } from '../../src/cli/check/runner.ts';
+import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/cli/check/table.ts';
+import { readStatus as readWith } from '../../src/cli/status/command.ts';
 import { connect } from '../../src/kube/connect.ts';
 import {
   api,

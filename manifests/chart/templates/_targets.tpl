@@ -70,7 +70,7 @@
   {{- end }}
 {{- end }}
 
-{{/* The table of src/core/enrolment/nearest-mode.ts. */}}
+{{/* The table of src/enrolment/rules/nearest-mode.ts. */}}
 {{- define "lease-handoff.modeLookalikes" -}}
 [["after-exit", "^af|^post|exit$"], ["pre-stop", "^pre|^p.{1,3}stop$"], ["observe", "^ob|serve$"], ["disabled", "^dis|^(off|false|no|none)$"]]
 {{- end }}

@@ -7,7 +7,7 @@ import { Controller } from '../../controller/controller.ts';
 import { connect } from '../../kube/connect.ts';
 import { createHealthApp } from '../../telemetry/health.ts';
 import { VERSION } from '../../version.ts';
-import { LimitRanges } from '../../webhook/limit-ranges.ts';
+import { LimitRanges } from '../../inject/limit-ranges.ts';
 import { startWebhook } from '../../webhook/server.ts';
 import { readSettings, type ServeOptions } from './settings.ts';
 

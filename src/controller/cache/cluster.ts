@@ -1,11 +1,11 @@
 import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Config } from '../../config/schema.ts';
-import { type AnnotatedKind, type Lock, lockKey } from '../../core/locks/lock.ts';
-import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../core/locks/read.ts';
-import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, GATE_POLICY } from '../../core/names.ts';
-import type { Namespaced, Pod, Stored } from '../../core/objects.ts';
-import type { Fence, Leader } from '../../core/records.ts';
+import { type AnnotatedKind, type Lock, lockKey } from '../../objects/locks/lock.ts';
+import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../objects/locks/read.ts';
+import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, GATE_POLICY } from '../../objects/names.ts';
+import type { Namespaced, Pod, Stored } from '../../objects/kubernetes.ts';
+import type { Fence, Leader } from '../../objects/records.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
 import {
   FENCES,
@@ -23,14 +23,14 @@ import { LockCache } from './locks.ts';
 import { PodCache } from './pods.ts';
 import { ReadableNamespaces } from './readable.ts';
 import { slimPod } from './slim-pod.ts';
-import { type Home, Targets } from './targets.ts';
+import { type InstallLocation, Targets } from '../../enrolment/targets.ts';
 
 interface Changes {
   pod: [Pod];
   lock: [before: Lock | undefined, after: Lock | undefined];
   leader: [uid: string];
   fence: [];
-  home: [];
+  installNamespace: [];
 }
 
 /** All that the controller watches. It may lag, so whatever frees a lock is read again first. */
@@ -43,7 +43,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly readable = new ReadableNamespaces(() => this.reflectors);
   fence: Fence | undefined;
   /** The install's Namespace, which holds the Fence's backup. */
-  home: Stored | undefined;
+  installNamespace: Stored | undefined;
 
   /** Which of a policy and its binding exist. */
   readonly #fenceParts = new Set<string>();
@@ -54,7 +54,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly #api: Api;
   readonly #log: Logger;
 
-  constructor(api: Api, config: Config, log: Logger, { installNamespace, configMap }: Home = {}) {
+  constructor(api: Api, config: Config, log: Logger, { installNamespace, configMap }: InstallLocation = {}) {
     super();
     this.#api = api;
     this.#log = log;
@@ -88,7 +88,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   get backupInPlace(): boolean {
-    return this.home !== undefined && this.#backupParts.size === 2;
+    return this.installNamespace !== undefined && this.#backupParts.size === 2;
   }
 
   get gateInPlace(): boolean {
@@ -153,9 +153,9 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   #watchBackup(name: string): void {
-    this.#watchOne(NAMESPACES, name, (home) => {
-      this.home = home;
-      this.emit('home');
+    this.#watchOne(NAMESPACES, name, (namespace) => {
+      this.installNamespace = namespace;
+      this.emit('installNamespace');
     });
     this.#watchPolicy(BACKUP_POLICY, this.#backupParts);
   }

@@ -1,7 +1,7 @@
-import { namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
-import { type Election, type Lock, LOCK_KINDS, lockKey, type LockKind } from '../../core/locks/lock.ts';
-import { withRenewals } from '../../core/locks/renewals.ts';
-import type { Pod } from '../../core/objects.ts';
+import { namesInHolder, namesOfPod } from '../../holder/rules/identity.ts';
+import { type Election, type Lock, LOCK_KINDS, lockKey, type LockKind } from '../../objects/locks/lock.ts';
+import { withRenewals } from '../../objects/locks/renewals.ts';
+import type { Pod } from '../../objects/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
 
 /** Every watched lock, enrolled or not, since a pod may be labelled at any time. */

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { enrol, speaksForItself, type Target } from '../../core/enrolment/enrol.ts';
-import type { Settings } from '../../core/enrolment/settings.ts';
-import { historiesOf } from '../../core/handoff/runs.ts';
-import type { Sighting } from '../../core/handoff/sighting.ts';
-import { namesInHolder, namesOfPod } from '../../core/holder/identity.ts';
-import type { Lock } from '../../core/locks/lock.ts';
-import type { Pod } from '../../core/objects.ts';
+import { enrol, speaksForItself, type Target } from '../../enrolment/rules/enrol.ts';
+import type { Settings } from '../../enrolment/rules/settings.ts';
+import { historiesOf } from '../../objects/container-runs.ts';
+import type { EnrolledPod } from '../../enrolment/rules/enrolled-pod.ts';
+import { namesInHolder, namesOfPod } from '../../holder/rules/identity.ts';
+import type { Lock } from '../../objects/locks/lock.ts';
+import type { Pod } from '../../objects/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
 import type { SlimPod } from './slim-pod.ts';
 
@@ -15,7 +15,7 @@ const REMEMBER_MS = 60_000;
 /** A deletion that admission announced, and that has not happened by then, says nothing about a later one. */
 const REMOVAL_MS = 5000;
 
-export interface KnownPod extends Sighting {
+export interface KnownPod extends EnrolledPod {
   pod: SlimPod;
 }
 
@@ -127,7 +127,7 @@ export class PodCache {
     return earlier.mode === 'observe' ? earlier : settings;
   }
 
-  noteRemoval(uid: string, renewalsAtRemoval: Sighting['renewalsAtRemoval']): void {
+  noteRemoval(uid: string, renewalsAtRemoval: EnrolledPod['renewalsAtRemoval']): void {
     const note = (renewals: typeof renewalsAtRemoval): void => {
       const known = this.#pods.get(uid);
       if (known && known.goneAt === undefined) this.#pods.set(uid, { ...known, renewalsAtRemoval: renewals });

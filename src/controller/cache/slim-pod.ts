@@ -1,9 +1,9 @@
-import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../core/holder/identity.ts';
-import { pullOfShim, type ShimPull } from '../../core/image-pull.ts';
-import { missedInjection } from '../../core/inject/plan.ts';
-import { GROUP } from '../../core/names.ts';
-import type { Container, ContainerStatus, Pod } from '../../core/objects.ts';
-import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../core/pods.ts';
+import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../holder/rules/identity.ts';
+import { pullOfShim, type ShimPull } from '../../inject/rules/image-pull.ts';
+import { missedInjection } from '../../inject/rules/plan.ts';
+import { GROUP } from '../../objects/names.ts';
+import type { Container, ContainerStatus, Pod } from '../../objects/kubernetes.ts';
+import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../objects/pods.ts';
 
 export interface SlimPod extends Pod {
   missedInjection: boolean;

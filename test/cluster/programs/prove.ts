@@ -2,11 +2,11 @@
 import { json } from 'node:stream/consumers';
 import { KubeConfig } from '@kubernetes/client-node';
 import { pino } from 'pino';
-import type { Parts } from '../../../src/controller/fence/parts.ts';
-import { prove } from '../../../src/controller/fence/proof.ts';
-import { PRODUCT } from '../../../src/core/names.ts';
+import type { Parts } from '../../../src/fence/parts.ts';
+import { prove } from '../../../src/fence/proof.ts';
+import { PRODUCT } from '../../../src/objects/names.ts';
 import { Api } from '../../../src/kube/api.ts';
-import { dryRunAs } from '../../../src/kube/fence-probe.ts';
+import { dryRunAs } from '../../../src/fence/probe.ts';
 
 const job = (await json(process.stdin)) as Record<'server' | 'caFile' | 'token' | 'fenced', string>;
 const config = new KubeConfig();

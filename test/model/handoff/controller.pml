@@ -1,5 +1,5 @@
 /*
- * src/core/handoff, as one replica runs it. Its copy of the lock may be of any age. What it knows of the pod only
+ * src/hook and src/after-exit, as one replica runs it. Its copy of the lock may be of any age. What it knows of the pod only
  * grows, so instead of a copy it may use any fact that has become true, or not have heard of it yet. That covers
  * both a late kubelet and a late watch, and does not count on the uncached read before a release.
  */

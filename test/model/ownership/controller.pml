@@ -1,4 +1,4 @@
-/* src/core/holder, as one replica runs it: it reads the lock, then lists the pods, and then acts, with any pause between. */
+/* src/holder/rules, as one replica runs it: it reads the lock, then lists the pods, and then acts, with any pause between. */
 
 #ifdef STALE_STAMP_COUNTS
 #define stamped (lock.stamp != NOBODY)

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { createCa } from '../../../src/certs/issue.ts';
+import { createCa } from '../../../src/cli/certs/issue.ts';
 import {
   BACKUP_POLICY,
   BACKUP_PREFIX,
@@ -10,7 +10,7 @@ import {
   GATE_POLICY,
   GATE_PROBE_ANNOTATION,
   LEAVING_ANNOTATION,
-} from '../../../src/core/names.ts';
+} from '../../../src/objects/names.ts';
 import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
 
 const defaults = render();

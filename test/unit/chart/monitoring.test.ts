@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
-import { REASONS } from '../../../src/core/reasons/index.ts';
-import { FENCE_LIMIT_BYTES } from '../../../src/core/fence/room.ts';
+import { REASONS } from '../../../src/objects/reasons/index.ts';
+import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/room.ts';
 import { CHART, MONITORING, render, ROOT } from './helm.ts';
 
 const { one, container } = render(MONITORING);

@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { parse } from 'yaml';
 
 const MAIN = join(import.meta.dirname, '../../../src/cli/main.ts');
-const SAMPLES = join(import.meta.dirname, '../manifest/testdata');
+const SAMPLES = join(import.meta.dirname, './inject/testdata');
 const POD = 'apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - name: app\n';
 
 function inject(args: string[], input?: string | Buffer, nodeFlags: string[] = []) {

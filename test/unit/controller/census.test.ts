@@ -4,11 +4,11 @@
  */
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideExit } from '../../../src/core/handoff/exit.ts';
-import { whyNotBeforeStop } from '../../../src/core/handoff/leader.ts';
-import { LEADER_ANNOTATION, readAnnotated, readLease } from '../../../src/core/locks/read.ts';
-import { at, claim, DELETING, ended, lock, stamp, UUID } from '../core/fixtures.ts';
-import * as status from '../core/status/fixtures.ts';
+import { decideExit } from '../../../src/after-exit/rules/exit.ts';
+import { whyNotBeforeStop } from '../../../src/hook/rules/leader.ts';
+import { LEADER_ANNOTATION, readAnnotated, readLease } from '../../../src/objects/locks/read.ts';
+import { at, claim, DELETING, ended, lock, stamp, UUID } from '../fixtures.ts';
+import * as status from '../cli/status/fixtures.ts';
 import { labelled, world } from './world.ts';
 
 const POD = 'app-6b8c9d7f54-w7k2p';

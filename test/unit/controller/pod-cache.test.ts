@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { PodCache } from '../../../src/controller/cache/pods.ts';
-import { ended, pod, settings, UUID } from '../core/fixtures.ts';
+import { ended, pod, settings, UUID } from '../fixtures.ts';
 
 const version = (resourceVersion, { mode = 'after-exit', ...more } = {}) =>
   pod({ ...more, metadata: { resourceVersion, labels: { 'lease-handoff.io/election': mode } } });

@@ -6,17 +6,17 @@ import { pino } from 'pino';
 import { parseConfig } from '../../../src/config/parse.ts';
 import { ClusterCache } from '../../../src/controller/cache/cluster.ts';
 import { slimPod } from '../../../src/controller/cache/slim-pod.ts';
-import { reconcileBackup } from '../../../src/controller/fence/backup.ts';
-import { Fencing } from '../../../src/controller/fence/index.ts';
-import { Keeper } from '../../../src/controller/fence/keeper.ts';
-import { Exits } from '../../../src/controller/handoff/exits.ts';
-import { reconcileLeader } from '../../../src/controller/handoff/leaders.ts';
-import { Marks } from '../../../src/controller/handoff/marks.ts';
-import { Rewrites } from '../../../src/controller/handoff/rewrites.ts';
-import { Holdings } from '../../../src/controller/holdings.ts';
-import { readLease } from '../../../src/core/locks/read.ts';
+import { reconcileBackup } from '../../../src/fence/backup.ts';
+import { Fencing } from '../../../src/fence/fencing.ts';
+import { Keeper } from '../../../src/fence/keeper.ts';
+import { Exits } from '../../../src/after-exit/releaser.ts';
+import { reconcileLeader } from '../../../src/hook/leaders.ts';
+import { Marks } from '../../../src/hook/marks.ts';
+import { Rewrites } from '../../../src/hook/rewrites.ts';
+import { Holdings } from '../../../src/holder/holdings.ts';
+import { readLease } from '../../../src/objects/locks/read.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
-import { DELETING, ended, pod, running, stamp, UUID } from '../core/fixtures.ts';
+import { DELETING, ended, pod, running, stamp, UUID } from '../fixtures.ts';
 
 const UID = pod().metadata.uid;
 const labels = { 'lease-handoff.io/election': 'pre-stop' };
@@ -143,7 +143,7 @@ test("a replica whose cache lags does not drop the other's copy of a Fence entry
     'fenced.lease-handoff.io/gone': '',
     'lease-handoff.io/fenced-pods': `${UUID}=ns/old`,
   };
-  cache.home = { metadata: { name: 'home', resourceVersion: '3', annotations } };
+  cache.installNamespace = { metadata: { name: 'home', resourceVersion: '3', annotations } };
   context.api.get = async () => ({
     pods: { [UUID]: { namespace: 'ns', name: 'old', locks: ['ns/lock=old'] } },
   });

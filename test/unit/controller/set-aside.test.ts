@@ -8,7 +8,7 @@ import { ReadableNamespaces } from '../../../src/controller/cache/readable.ts';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseMetrics } from '../../lab/metrics.ts';
 import { until } from '../../lab/wait.ts';
-import { ended, pod, stamp, UUID } from '../core/fixtures.ts';
+import { ended, pod, stamp, UUID } from '../fixtures.ts';
 import { mockServer } from '../kube/mock-server.ts';
 
 /** A pod that has crashed, and the lock that it left. */

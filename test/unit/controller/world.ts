@@ -6,11 +6,11 @@ import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { parseConfig } from '../../../src/config/parse.ts';
 import { Controller } from '../../../src/controller/controller.ts';
-import { editMetadata } from '../../../src/core/locks/edit.ts';
-import { isWatched } from '../../../src/core/locks/stamp.ts';
-import { formatMicroTime } from '../../../src/core/time.ts';
+import { editMetadata } from '../../../src/objects/locks/edit.ts';
+import { isWatched } from '../../../src/objects/locks/stamp.ts';
+import { formatMicroTime } from '../../../src/objects/time.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
-import { at, pod } from '../core/fixtures.ts';
+import { at, pod } from '../fixtures.ts';
 
 const ELECTION = 'lease-handoff.io/election';
 

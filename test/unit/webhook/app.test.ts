@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import request from 'supertest';
 import { parseConfig } from '../../../src/config/parse.ts';
-import { planInjection } from '../../../src/core/inject/plan.ts';
+import { planInjection } from '../../../src/inject/rules/plan.ts';
 import { createApp } from '../../../src/webhook/app.ts';
-import { container, patched, pod, SHIM } from '../core/inject/pods.ts';
+import { container, patched, pod, SHIM } from '../inject/pods.ts';
 import { appOptions, review } from './reviews.ts';
 
 const UNCHANGED = { uid: 'uid-1', allowed: true };

@@ -5,7 +5,7 @@ import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import request from 'supertest';
-import { container, pod } from '../core/inject/pods.ts';
+import { container, pod } from '../inject/pods.ts';
 import { review } from './reviews.ts';
 import { upload } from './upload.ts';
 

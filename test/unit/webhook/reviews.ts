@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import type { AppOptions } from '../../../src/webhook/app.ts';
-import { pod, SHIM } from '../core/inject/pods.ts';
+import { pod, SHIM } from '../inject/pods.ts';
 
 export function review(request: object = {}): object {
   const kind = { group: '', version: 'v1', kind: 'Pod' };

@@ -7,9 +7,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test, type TestContext } from 'node:test';
-import { createCa, issueLeaf } from '../../../src/certs/issue.ts';
+import { createCa, issueLeaf } from '../../../src/cli/certs/issue.ts';
 import { startWebhook } from '../../../src/webhook/server.ts';
-import { ecdsaPair } from '../certs/ecdsa.ts';
+import { ecdsaPair } from '../cli/certs/ecdsa.ts';
 import { appOptions, review } from './reviews.ts';
 
 const ca = createCa(10);

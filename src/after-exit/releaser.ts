@@ -1,0 +1,79 @@
+/** Frees the locks of a pod whose process has ended. */
+import { decideFor } from './rules/exit.ts';
+import { releasePatch } from '../objects/locks/release.ts';
+import type { Claim, Suspect } from '../holder/rules/claim.ts';
+import type { Lock } from '../objects/locks/lock.ts';
+import type { Finding } from '../objects/reasons/index.ts';
+import { unless } from '../kube/errors.ts';
+import { LOCKS, pathOf } from '../kube/paths.ts';
+import type { Context } from '../controller/context.ts';
+import type { Vacancies } from '../outcome/vacancies.ts';
+
+const AFTER_CONFLICT_MS = 20;
+
+export class Exits {
+  readonly #context: Context;
+  readonly #vacancies: Vacancies;
+
+  constructor(context: Context, vacancies: Vacancies) {
+    this.#context = context;
+    this.#vacancies = vacancies;
+  }
+
+  /** The cache only says when to look. This runs at every renewal, and then makes no call. */
+  async reconcile(key: string): Promise<number | undefined> {
+    const { cache, holdings } = this.#context;
+    const { suspects } = holdings.presume(cache.locks.election(key));
+    const delays = await Promise.all(suspects.map((suspect) => this.#consider(suspect)));
+    const wanted = delays.filter((delay) => delay !== undefined);
+    return wanted.length > 0 ? Math.min(...wanted) : undefined;
+  }
+
+  async #consider(suspect: Suspect): Promise<number | undefined> {
+    const { cache, reporter } = this.#context;
+    const known = cache.pods.get(suspect.claim.pod.metadata.uid);
+    const verdict = known && decideFor(suspect, known, Date.now());
+    if (!verdict || verdict.action === 'wait') return verdict?.ms;
+    const outcome = verdict.action === 'keep' ? 'not-released' : 'would-release';
+    // A rival in the cache may lack the rights, which only the closer look shows.
+    const isSettled = verdict.reason !== 'rival-pod' && reporter.hasReported(suspect.claim, outcome, verdict);
+    return isSettled ? undefined : this.#decide(suspect.claim);
+  }
+
+  async #decide({ pod, locks }: Claim): Promise<number | undefined> {
+    const { holdings, reporter } = this.#context;
+    // The lock comes first, so that the pod's status is no older than the write that it is to account for.
+    const election = await holdings.readElection(locks[0]);
+    const known = await holdings.readPod(pod.metadata.uid, pod.metadata);
+    const [suspect] = known ? await holdings.judge(known, 'certain', [election]) : [];
+    const verdict = known && suspect && decideFor(suspect, known, Date.now());
+    if (!suspect || !verdict) return undefined;
+    if (verdict.action === 'wait') return verdict.ms;
+    if (verdict.action === 'release') return this.#release(suspect.claim, verdict);
+    await reporter.report(suspect.claim, 'not-released', verdict);
+    return undefined;
+  }
+
+  async #release(claim: Claim, finding: Finding): Promise<number | undefined> {
+    if (claim.settings.mode === 'observe') {
+      this.#vacancies.open(claim, 'would-release', finding);
+      return undefined;
+    }
+    // No transaction spans a multilock. A dry run rules out the refusals that would leave it half free, and
+    // after any other failure the half that still names the holder is a claim of its own.
+    const rounds = claim.locks.length > 1 ? ['All', undefined] : [undefined];
+    for (const dryRun of rounds) {
+      for (const lock of claim.locks) if (!(await this.#write(lock, claim, dryRun))) return AFTER_CONFLICT_MS;
+    }
+    this.#vacancies.open(claim, 'released', finding);
+    return undefined;
+  }
+
+  #write(lock: Lock, { settings }: Claim, dryRun: string | undefined): Promise<unknown> {
+    const patch = releasePatch(lock, settings.clear, Date.now());
+    return unless(
+      [404, 409],
+      this.#context.api.patch(pathOf(LOCKS[lock.kind], lock), patch, { query: { dryRun } }),
+    );
+  }
+}

@@ -1,0 +1,84 @@
+/**
+ * The types of the fields that injection reads. The API server has checked them before it calls the
+ * webhook, and nobody has for a file. Whatever else is wrong with a pod is for the API server to say.
+ */
+import { z } from 'zod';
+import type { PodTemplate } from '../../objects/kubernetes.ts';
+import { ManifestError } from './problem.ts';
+import type { Workload } from './workloads.ts';
+import type { ManifestDocument } from './yaml/document.ts';
+
+// To Kubernetes a key with no value is the same as no key.
+const map = (shape: z.ZodRawShape): z.ZodType => z.looseObject(shape, 'must be a map').nullish();
+const list = (item: z.ZodType): z.ZodType => z.array(item, 'must be a list').nullish();
+const maps = (shape: z.ZodRawShape): z.ZodType => list(z.looseObject(shape, 'must be a map'));
+
+const text = z.string({
+  error: ({ input }) => (input == null ? 'is missing' : 'must be text. Put it in quotes'),
+});
+const flag = z.boolean('must be true or false').nullish();
+const whole = z.union([z.int(), z.bigint().transform(Number)], 'must be a whole number');
+const strings = z.record(z.string(), text.nullable(), 'must be a map').nullish();
+
+const quantity = z
+  .union([z.string(), z.number(), z.bigint().transform(String)], 'must be a quantity')
+  .nullish();
+const amounts = map({ cpu: quantity, memory: quantity, 'ephemeral-storage': quantity });
+const resources = map({ limits: amounts, requests: amounts });
+
+const users = { runAsUser: whole.nullish(), runAsGroup: whole.nullish(), runAsNonRoot: flag };
+
+const preStop = map({
+  exec: map({ command: list(text) }),
+  sleep: map({ seconds: whole }),
+  httpGet: map({
+    port: z.union([z.int(), z.string()], 'must be a number or a name'),
+    path: text.nullish(),
+    scheme: text.nullish(),
+    httpHeaders: maps({ name: text, value: text.nullish() }),
+  }),
+});
+
+const container = z.looseObject(
+  {
+    name: text,
+    command: list(z.unknown()),
+    args: list(z.unknown()),
+    env: maps({ name: text }),
+    ports: maps({ containerPort: whole }),
+    volumeMounts: maps({ name: text, mountPath: text }),
+    volumeDevices: maps({ devicePath: text }),
+    lifecycle: map({ preStop }),
+    resources,
+    securityContext: map({ capabilities: map({ add: list(text), drop: list(text) }), ...users }),
+  },
+  'must be a map',
+);
+
+const secret = map({ items: maps({}) });
+
+const pod = z.looseObject({
+  metadata: map({ labels: strings, annotations: strings }),
+  spec: z.looseObject(
+    {
+      containers: z.array(container, 'must be a list of containers').min(1, 'must not be empty'),
+      initContainers: list(container),
+      volumes: maps({ name: text, secret, projected: map({ sources: maps({ secret }) }) }),
+      imagePullSecrets: maps({}),
+      automountServiceAccountToken: flag,
+      terminationGracePeriodSeconds: whole.nullish(),
+      securityContext: map(users),
+      resources,
+    },
+    'must be a map',
+  ),
+});
+
+export function readPod(document: ManifestDocument, workload: Workload): PodTemplate {
+  const { data, error } = pod.safeParse(workload.pod);
+  const [issue] = error?.issues ?? [];
+  if (!issue) return data as PodTemplate;
+  const path = [...workload.path, ...issue.path];
+  const message = `${workload.title}: ${z.core.toDotPath(path)} ${issue.message}`;
+  throw new ManifestError({ line: document.lineOf(path), message });
+}

@@ -1,0 +1,28 @@
+import { Command } from 'commander';
+import type { StatusOptions } from './command.ts';
+import { withClusterOptions } from '../cluster-options.ts';
+import { requireClusterSupport } from '../node-version.ts';
+import { parseNamespace, wholeNumber } from '../parsers.ts';
+
+export function statusCommand(): Command {
+  const command = new Command('status')
+    .summary('show who holds each lock, and what would speed up its handover')
+    .description(
+      "Shows a namespace's locks, and those that its pods hold elsewhere. It changes nothing, and works before the install. With -o values it prints its advice as the chart's targets, for helm upgrade -f.",
+    )
+    .option('-n, --namespace <name>', "the namespace to show (default: the context's)", parseNamespace)
+    .option('-A, --all-namespaces', 'show all namespaces')
+    .option(
+      '--look <seconds>',
+      'how long to watch for renewals, which show the retry period (default: 2.5)',
+      wholeNumber(0, 120),
+    );
+  const output = withClusterOptions(command).options.find((option) => option.long === '--output');
+  output?.choices([...(output.argChoices ?? []), 'values']);
+  return command.action(async (options: StatusOptions) => {
+    requireClusterSupport('status');
+    const { status } = await import('./command.ts');
+    const { searchRivals } = await import('../../holder/rival-search.ts');
+    await status(options, searchRivals);
+  });
+}

@@ -1,0 +1,139 @@
+/** All that `status` says, as data. Scripts read it, so fields are only ever added. */
+import { watches } from '../../../enrolment/rules/namespaces.ts';
+import type { Mode } from '../../../enrolment/rules/settings.ts';
+import { groupBy } from '../../../objects/group-by.ts';
+import type { HandoverHistory } from '../../../outcome/rules/record.ts';
+import { stuckOnShim } from '../../../inject/rules/image-pull.ts';
+import { missedInjection } from '../../../inject/rules/plan.ts';
+import type { Pod } from '../../../objects/kubernetes.ts';
+import { isDeleting, isFinished } from '../../../objects/pods.ts';
+import type { Finding } from '../../../objects/reasons/index.ts';
+import { type Coverage, coverPod, whyNoPod } from './coverage.ts';
+import { type Holding, isHeld } from './holdings.ts';
+import { measure, type Measured } from './measured.ts';
+import { findIdleTargets, findMistakes } from './mistakes.ts';
+import { type Plan, planFor, type Warning } from './plan.ts';
+import { type LockStatus, lockStatus } from './row.ts';
+import { asLabelled, settingsOf } from './settings.ts';
+import type { Setup } from './setup.ts';
+import type { TargetAdvice } from './targets.ts';
+import { type Definition, type Workload, workloadIn, workloadKey } from './workloads.ts';
+
+type For<T> = { workload: Workload } & NonNullable<T>;
+
+export interface Report {
+  locks: LockStatus[];
+  /** Only for workloads that are not covered. */
+  suggestions: For<Plan['advice'] & { presentMode: Mode | null }>[];
+  waitSuggestions: For<Plan['wait']>[];
+  preStopSuggestions: For<Plan['preStop']>[];
+  /** `suggestions` and `waitSuggestions` as targets, and the workloads for which no target can do that. */
+  targetSuggestions: For<TargetAdvice>[];
+  untargeted: For<{ finding: Finding }>[];
+  history: For<Measured>[];
+  warnings: For<Warning>[];
+  idleTargets: (Finding & { index: number })[];
+  missedInjection: For<{ namespace: string; name: string }>[];
+  stuckPods: For<{ namespace: string; name: string; image: string; reason: string; message: string }>[];
+}
+
+export interface Survey {
+  setup: Setup;
+  /** The one that was asked for, if any. */
+  namespace?: string;
+  holdings: Holding[];
+  /** The pods in scope that are labelled, enrolled or injected, holders or not. */
+  pods: Pod[];
+  /** A sketch of every pod in scope and in the namespace of a holder, by `workloadKey`. */
+  workloads?: Map<string, Pod[]>;
+  definitions?: Definition[];
+  histories?: HandoverHistory[];
+  now: number;
+}
+
+export function buildReport(survey: Survey): Report {
+  const { setup, namespace, pods, now, definitions = [] } = survey;
+  const sorted = survey.holdings.toSorted(
+    ({ lock: a }, { lock: b }) => a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name),
+  );
+  const byPod = groupBy(sorted.filter(isHeld), ({ pod }) => [pod.metadata.uid]);
+  const coverage = new Map([...byPod.values()].flatMap((own) => [...coverPod(own, setup)]));
+  const coverageOf = (holding: Holding): Coverage =>
+    coverage.get(holding) ?? { release: 'on-expiry', findings: [whyNoPod(holding, setup, now)] };
+  const history = historyInView(survey);
+  const measured = new Map(history.map((each) => [workloadKey(each.workload), each]));
+  const plans = plansOf({ ...survey, holdings: sorted }, coverageOf, measured);
+  const inScope = definitions.filter(
+    ({ workload }) => (namespace ?? workload.namespace) === workload.namespace,
+  );
+  const named = (pod: Pod): Report['missedInjection'][number] => ({
+    namespace: pod.metadata.namespace,
+    name: pod.metadata.name,
+    workload: workloadIn(pod),
+  });
+  return {
+    locks: sorted.map((holding) => lockStatus(holding, coverageOf(holding), { setup, now, measured })),
+    suggestions: plans.flatMap(({ workload, presentMode, advice }) =>
+      advice ? { workload, presentMode, ...advice } : [],
+    ),
+    waitSuggestions: plans.flatMap(({ workload, wait }) => (wait ? { workload, ...wait } : [])),
+    preStopSuggestions: plans.flatMap(({ workload, preStop }) => (preStop ? { workload, ...preStop } : [])),
+    targetSuggestions: plans.flatMap(({ workload, target }) =>
+      target && !('reason' in target) ? { workload, ...target } : [],
+    ),
+    untargeted: plans.flatMap(({ workload, target }) =>
+      target && 'reason' in target ? { workload, finding: target } : [],
+    ),
+    history,
+    warnings: [
+      ...findMistakes(inScope, pods),
+      ...plans.flatMap(({ workload, warnings }) => warnings.map((warning) => ({ workload, ...warning }))),
+    ],
+    idleTargets: findIdleTargets(setup, [...(survey.workloads?.values() ?? [])].flat(), namespace),
+    missedInjection: pods.filter((pod) => wasMissed(pod, setup)).map(named),
+    stuckPods: pods.flatMap((pod) => {
+      const stuck = stuckOnShim(pod);
+      return stuck ? { ...named(pod), image: stuck.image, reason: stuck.reason, message: stuck.message } : [];
+    }),
+  };
+}
+
+function plansOf(
+  { setup, holdings, workloads = new Map<string, Pod[]>(), definitions = [], now }: Survey,
+  coverageOf: (holding: Holding) => Coverage,
+  measured: Map<string, Measured>,
+): For<Plan & { presentMode: Mode | null }>[] {
+  const defined = new Map(definitions.map((each) => [workloadKey(each.workload), each]));
+  const neighbours = groupBy([...workloads], ([, [pod]]) => (pod ? [pod.metadata.namespace] : []));
+  const byWorkload = groupBy(holdings.filter(isHeld), ({ pod }) => [workloadKey(workloadIn(pod))]);
+  return [...byWorkload].map(([key, held]) => {
+    const { pod } = held[0];
+    const workload = workloadIn(pod);
+    const members = workloads.get(key) ?? [pod];
+    const subject = { workload, held, members, definition: defined.get(key), measured: measured.get(key) };
+    const others = (): Pod[] =>
+      (neighbours.get(workload.namespace) ?? []).flatMap(([other, pods]) => (other === key ? [] : pods));
+    const plan = planFor(subject, held.map(coverageOf), { setup, others, now });
+    return { workload, presentMode: settingsOf(pod, setup)?.mode ?? null, ...plan };
+  });
+}
+
+/** Also that of a workload which holds no lock just now. */
+function historyInView({ namespace, holdings, histories = [] }: Survey): Report['history'] {
+  const holders = new Set(holdings.filter(isHeld).map(({ pod }) => workloadKey(workloadIn(pod))));
+  return histories
+    .filter(({ workload: w }) => (namespace ?? w.namespace) === w.namespace || holders.has(workloadKey(w)))
+    .map((each) => ({ workload: each.workload, ...measure(each) }))
+    .sort(
+      ({ workload: a }, { workload: b }) =>
+        a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name),
+    );
+}
+
+/** Only where a restart would bring the hook. */
+function wasMissed(pod: Pod, setup: Setup): boolean {
+  const { namespace } = pod.metadata;
+  const served = setup.state !== 'absent' && setup.preStop;
+  const reached = watches(setup, namespace) && namespace !== setup.namespace;
+  return served && reached && !isFinished(pod) && !isDeleting(pod) && missedInjection(asLabelled(pod, setup));
+}

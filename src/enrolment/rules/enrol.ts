@@ -1,0 +1,29 @@
+import { ELECTION_LABEL } from '../../objects/names.ts';
+import type { PodTemplate } from '../../objects/kubernetes.ts';
+import { isMirror } from '../../objects/pods.ts';
+import type { Finding } from '../../objects/reasons/index.ts';
+import { readSettings, type Settings } from './settings.ts';
+import { selectsPod, type Target } from './target.ts';
+
+export type { Target };
+
+/** The settings that apply to a pod, or why it is not enrolled. */
+export function enrol(pod: PodTemplate, targets: Target[]): Settings | Finding {
+  if (speaksForItself(pod)) return readSettings(pod.metadata);
+  return targetOf(pod, targets)?.settings ?? { reason: isMirror(pod) ? 'static-pod' : 'not-labelled' };
+}
+
+/** The target that enrols a pod. Its own label wins, so `disabled` opts out. Among targets the first wins. */
+export function targetOf(pod: PodTemplate, targets: Target[]): Target | undefined {
+  if (speaksForItself(pod)) return undefined;
+  // A target whose namespaces are not known may be the one that says `observe`, so no later one steps in.
+  const first = targets.find((target) => selectsPod(target, pod) !== false);
+  return first && selectsPod(first, pod) ? first : undefined;
+}
+
+/** Whether the pod's own label decides, whatever the targets are. */
+export function speaksForItself(pod: PodTemplate): boolean {
+  const label = pod.metadata?.labels?.[ELECTION_LABEL];
+  // Anyone who may create pods can forge a mirror pod, and it has no account whose rights could be checked.
+  return label === 'disabled' || (label !== undefined && !isMirror(pod));
+}

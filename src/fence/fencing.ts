@@ -1,0 +1,137 @@
+/** All that the controller does with the fence: it raises, proves, backs up, restores and lifts it. */
+import { Gauge, type Registry } from 'prom-client';
+import { fenceBytes } from './rules/room.ts';
+import { FENCE_NAME } from '../objects/names.ts';
+import type { Finding } from '../objects/reasons/index.ts';
+import type { FenceEntry } from '../objects/records.ts';
+import { Queue } from '../controller/queue.ts';
+import { ApiServers } from './api-servers.ts';
+import { reconcileBackup } from './backup.ts';
+import { Keeper } from './keeper.ts';
+import type { Parts } from './parts.ts';
+import { prove } from './proof.ts';
+import { Raiser } from './raiser.ts';
+
+/** A copy that an API server's restart held up is needed as soon as that server is back. */
+const BACKUP_RETRY_MS = 250;
+/** Longer than a shim waits. An entry that is still unproven then is tried again, since its backup depends on that. */
+const PROOF_MS = 3000;
+
+export class Fencing {
+  readonly servers: ApiServers;
+  readonly #parts: Parts;
+  readonly #raiser: Raiser;
+  readonly #keeper: Keeper;
+  readonly #queues: { keeper: Queue; backup: Queue; proofs: Queue };
+  /** Unproven entries that the cache may not show yet. */
+  readonly #justRaised = new Set<string>();
+
+  constructor(parts: Parts) {
+    const { cache, log } = parts;
+    this.#parts = parts;
+    this.servers = new ApiServers(parts);
+    this.#raiser = new Raiser(parts);
+    this.#keeper = new Keeper(parts);
+    this.#queues = {
+      keeper: new Queue(() => this.#keeper.reconcile(), log.child({ work: 'fence' })),
+      backup: new Queue(() => reconcileBackup(parts), log.child({ work: 'backup' }), BACKUP_RETRY_MS),
+      proofs: new Queue((uid) => this.#proveEntry(uid), log.child({ work: 'proof' })),
+    };
+    cache.on('fence', () => this.resync());
+    cache.on('installNamespace', () => this.#queues.backup.add(FENCE_NAME));
+    cache.on('lock', (before, after) => {
+      if (before && before.holder !== after?.holder) this.#queues.backup.add(FENCE_NAME);
+    });
+  }
+
+  /** That the policy, its binding and the Fence exist. Only `prove` shows that they work. */
+  get inPlace(): boolean {
+    return this.#parts.cache.fenceInPlace;
+  }
+
+  /** By the cache, which may lag. */
+  isFenced(uid: string): boolean {
+    return this.#parts.cache.fence?.pods?.[uid] !== undefined;
+  }
+
+  /** Gives the reason if the pod is not known to be in the Fence by the deadline. An entry that exists stands. */
+  async raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
+    if (this.servers.toAsk().length === 0) return this.#raiser.raise(uid, entry, deadline);
+    const failure = await this.#raiser.raise(uid, { ...entry, proven: false }, deadline);
+    if (failure) return failure;
+    this.#justRaised.add(uid);
+    this.#queues.proofs.add(uid);
+    return undefined;
+  }
+
+  prove(uid: string, deadline: number): Promise<boolean> {
+    return prove(this.#parts, this.servers.toAsk(), uid, deadline);
+  }
+
+  /** Starts the fence's own watch, and resolves once that has listed. */
+  async watch(stop: AbortSignal): Promise<void> {
+    if (this.#parts.config.preStop.enabled) await this.servers.watch(stop);
+  }
+
+  /** Call it once the cache has listed. Until then work only gathers. */
+  start(): void {
+    for (const [name, queue] of Object.entries(this.#queues))
+      queue.setConcurrency(name === 'proofs' ? 16 : 1);
+  }
+
+  stop(): void {
+    for (const queue of Object.values(this.#queues)) queue.setConcurrency(0);
+  }
+
+  resync(): void {
+    const { cache, config } = this.#parts;
+    if (!config.preStop.enabled) return;
+    this.#queues.keeper.add(FENCE_NAME);
+    this.#queues.backup.add(FENCE_NAME);
+    for (const [uid, { proven }] of Object.entries(cache.fence?.pods ?? {})) {
+      if (proven === false) this.#queues.proofs.add(uid);
+    }
+  }
+
+  /** Every replica proves every entry, since the one that raised it may have stopped. */
+  async #proveEntry(uid: string): Promise<number | undefined> {
+    const unproven = this.#parts.cache.fence?.pods?.[uid]?.proven === false;
+    if (!this.#justRaised.delete(uid) && !unproven) return undefined;
+    if (!(await this.prove(uid, Date.now() + PROOF_MS)))
+      this.#parts.log.warn({ uid }, 'not every API server refuses this fenced pod yet');
+    return PROOF_MS;
+  }
+
+  registerGauges(registry: Registry): void {
+    const { cache, config } = this.#parts;
+    // Without a fence these would only raise false alarms.
+    if (!config.preStop.enabled) return;
+    const gauge = (name: string, help: string, read: () => number | boolean): Gauge =>
+      new Gauge({
+        name,
+        help,
+        registers: [registry],
+        collect() {
+          this.set(Number(read()));
+        },
+      });
+    gauge(
+      'lease_handoff_gate_in_place',
+      '1 if the admission policy that guards offered locks and its binding exist.',
+      () => cache.gateInPlace,
+    );
+    gauge(
+      'lease_handoff_api_servers_unreachable',
+      'API servers that this replica cannot ask whether they enforce the fence.',
+      () => this.servers.reach().filter(({ reached }) => !reached).length,
+    );
+    gauge('lease_handoff_fence_bytes', "The size of the Fence's entries. It takes none beyond 131072.", () =>
+      fenceBytes(cache.fence?.pods),
+    );
+    gauge(
+      'lease_handoff_fence_stuck_entries',
+      'Entries of the Fence that cannot be lifted, because the controller cannot look for their pods.',
+      () => this.#keeper.stuck,
+    );
+  }
+}

@@ -1,0 +1,75 @@
+import { watches } from '../enrolment/rules/namespaces.ts';
+import type { Pod } from '../objects/kubernetes.ts';
+import type { Fence, FenceEntry } from '../objects/records.ts';
+import { pathOf, PODS } from '../kube/paths.ts';
+import { FENCE_PATH, type Parts } from './parts.ts';
+import { createFence } from './restore.ts';
+
+/** The API server honours a deleted pod's token for 10 s more. */
+const LINGER_MS = 30_000;
+const POLL_MS = 2000;
+/** A right that is missing seldom comes back soon, and each try is a line in the cluster's audit log. */
+const STUCK_POLL_MS = 10_000;
+
+/** Creates or restores the Fence, and lifts its entries. It never makes one up: they are a record, not derived state. */
+export class Keeper {
+  readonly #parts: Parts;
+  /** When an uncached read first showed each fenced pod gone. */
+  readonly #goneAt = new Map<string, number>();
+  /** When the last look for each pod failed. */
+  readonly #failedAt = new Map<string, number>();
+  #lastSeen: Fence | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.cache.on('fence', () => (this.#lastSeen = parts.cache.fence ?? this.#lastSeen));
+  }
+
+  /** How many entries stay because their pods cannot be looked for. */
+  get stuck(): number {
+    return this.#failedAt.size;
+  }
+
+  async reconcile(): Promise<number | undefined> {
+    const { api, cache } = this.#parts;
+    if (!cache.fence) {
+      await createFence(this.#parts, this.#lastSeen);
+      return POLL_MS;
+    }
+    const entries = new Map(Object.entries(cache.fence.pods ?? {}));
+    for (const times of [this.#goneAt, this.#failedAt]) {
+      for (const uid of times.keys()) if (!entries.has(uid)) times.delete(uid);
+    }
+    // One at a time, to leave the connections to handoffs.
+    for (const [uid, entry] of entries) await this.#lookFor(uid, entry);
+
+    const due = [...this.#goneAt].filter(([, at]) => Date.now() - at >= LINGER_MS);
+    if (due.length > 0)
+      await api.patch(FENCE_PATH, { pods: Object.fromEntries(due.map(([uid]) => [uid, null])) });
+    return entries.size > 0 ? POLL_MS : undefined;
+  }
+
+  /** A failure stays with its entry. */
+  async #lookFor(uid: string, entry: FenceEntry): Promise<void> {
+    if (this.#goneAt.has(uid) || Date.now() - (this.#failedAt.get(uid) ?? -Infinity) < STUCK_POLL_MS) return;
+    try {
+      if (await this.#isGone(uid, entry)) this.#goneAt.set(uid, Date.now());
+      this.#failedAt.delete(uid);
+    } catch (error) {
+      const line = { uid, namespace: entry.namespace, name: entry.name, cause: (error as Error).message };
+      if (!this.#failedAt.has(uid)) this.#parts.log.warn(line, 'cannot tell whether a fenced pod is gone');
+      this.#failedAt.set(uid, Date.now());
+    }
+  }
+
+  /** Only an uncached read can say so. A pod also leaves the cache when it loses its label. */
+  async #isGone(uid: string, { namespace, name }: FenceEntry): Promise<boolean> {
+    const { api, cache, config } = this.#parts;
+    const known = cache.pods.get(uid);
+    if (known && known.goneAt === undefined) return false;
+    if (!namespace || !name) throw new Error('the entry names no pod');
+    if (!watches(config, namespace)) throw new Error('its namespace is not in namespaces');
+    const pod = await api.get<Pod>(pathOf(PODS, { namespace, name }));
+    return pod?.metadata.uid !== uid;
+  }
+}

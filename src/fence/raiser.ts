@@ -1,0 +1,112 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { entriesToAdd } from './rules/room.ts';
+import type { Finding } from '../objects/reasons/index.ts';
+import type { Fence, FenceEntry } from '../objects/records.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
+
+/** A write that starts any later might land after its caller gave up, and stop a leader whose lock is still held. */
+const LEAST_LEFT_MS = 200;
+/** One call that hangs must not use up the time of everyone who waits behind it. */
+const LONGEST_CALL_MS = 2000;
+const FIRST_PAUSE_MS = 25;
+const LONGEST_PAUSE_MS = 400;
+
+interface Request {
+  uid: string;
+  entry: FenceEntry;
+  deadline: number;
+  /** The UID of the Fence that was there when the caller decided. */
+  judged: string;
+  resolve: (finding?: Finding) => void;
+}
+
+/** Adds entries to the Fence. It has one write in flight, and all that is asked for meanwhile goes into the next. */
+export class Raiser {
+  readonly #parts: Parts;
+  readonly #requests = new Set<Request>();
+  #busy = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
+    const { fence, fenceInPlace } = this.#parts.cache;
+    if (!fence || !fenceInPlace) return { reason: 'fence-missing' };
+    if (fence.pods?.[uid]) return undefined;
+
+    let timer: NodeJS.Timeout | undefined;
+    const finding = await new Promise<Finding | undefined>((resolve) => {
+      const request = { uid, entry, deadline, judged: fence.metadata.uid, resolve };
+      this.#requests.add(request);
+      timer = setTimeout(() => this.#settle(request, { reason: 'fence-failed' }), deadline - Date.now());
+      if (!this.#busy) void this.#drain();
+    });
+    clearTimeout(timer);
+    return finding;
+  }
+
+  async #drain(): Promise<void> {
+    this.#busy = true;
+    await nextTurn();
+    let fence = this.#parts.cache.fence;
+    for (let pause = FIRST_PAUSE_MS; this.#requests.size > 0;) {
+      try {
+        fence = fence ? await this.#write(fence) : await this.#read();
+      } catch (error) {
+        // A write whose answer was lost may have landed, so the next round reads first.
+        fence = undefined;
+        if (!this.#shouldPauseAfter(error)) continue;
+        await sleep(pause * (0.5 + Math.random() / 2));
+        pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
+      }
+    }
+    this.#busy = false;
+  }
+
+  #read(): Promise<Fence> {
+    return this.#parts.api.call('GET', FENCE_PATH, undefined, { timeoutMs: this.#timeout() });
+  }
+
+  /** Answers the requests that this Fence decides, and writes the others. The version guards all that was decided. */
+  async #write(fence: Fence): Promise<Fence> {
+    const { uid, resourceVersion } = fence.metadata;
+    for (const request of this.#requests) {
+      if (fence.pods?.[request.uid]) this.#settle(request);
+      else if (request.judged !== uid) this.#settle(request, { reason: 'fence-missing' });
+      else if (request.deadline - Date.now() < LEAST_LEFT_MS)
+        this.#settle(request, { reason: 'fence-failed' });
+    }
+    const wanted = [...this.#requests].map(({ uid, entry }): [string, FenceEntry] => [uid, entry]);
+    const pods = entriesToAdd(fence.pods, wanted);
+    for (const request of this.#requests)
+      if (!pods[request.uid]) this.#settle(request, { reason: 'fence-full' });
+    if (this.#requests.size === 0) return fence;
+
+    const patch = { metadata: { resourceVersion }, pods };
+    const written = await this.#parts.api.patch<Fence>(FENCE_PATH, patch, { timeoutMs: this.#timeout() });
+    for (const request of this.#requests) if (pods[request.uid]) this.#settle(request);
+    return written;
+  }
+
+  /** Fails every request if another try cannot help. */
+  #shouldPauseAfter(error: unknown): boolean {
+    if (hasStatus(error, 409)) return false;
+    this.#parts.log.warn({ cause: (error as Error).message }, 'could not write the Fence');
+    if (isTransient(error)) return true;
+    const reason = hasStatus(error, 404) ? 'fence-missing' : 'fence-failed';
+    for (const request of this.#requests) this.#settle(request, { reason });
+    return false;
+  }
+
+  #timeout(): number {
+    const left = [...this.#requests].map(({ deadline }) => deadline - Date.now());
+    return Math.max(1, Math.ceil(Math.min(LONGEST_CALL_MS, ...left)));
+  }
+
+  #settle(request: Request, finding?: Finding): void {
+    this.#requests.delete(request);
+    request.resolve(finding);
+  }
+}

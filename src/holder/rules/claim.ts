@@ -1,0 +1,115 @@
+/** One pod's case for holding a lock, before rights and other pods are weighed. Ask `whoseLock`, which does both. */
+import { type LockPattern, namesLock } from '../../enrolment/rules/lock-patterns.ts';
+import type { Settings } from '../../enrolment/rules/settings.ts';
+import { type Election, type Lock, LOCK_KINDS, type LockKind } from '../../objects/locks/lock.ts';
+import type { Pod } from '../../objects/kubernetes.ts';
+import type { Finding } from '../../objects/reasons/index.ts';
+import { parseTime } from '../../objects/time.ts';
+import { identify, identifyStamped, type Identity } from './identity.ts';
+
+interface Enrolled {
+  pod: Pod;
+  settings: Settings;
+}
+
+export interface Claim extends Identity, Enrolled {
+  knownBy: 'stamp' | 'name';
+  holder: string;
+  /** The halves that name the holder. */
+  locks: [Lock, ...Lock[]];
+  /** The latest times of those halves, if each has them. */
+  acquiredAt?: number;
+  renewedAt?: number;
+  /** Why the lock is not ours to free although the pod holds it. */
+  obstacle?: Finding;
+}
+
+export interface Suspect {
+  claim: Claim;
+  /** Why the lock does not count as this pod's. Empty for its owner. */
+  refusals: Finding[];
+}
+
+/** Undefined if neither the stamp nor the holder string points to the pod. */
+export function claimOf(enrolled: Enrolled, election: Election, visible: LockKind[]): Suspect | undefined {
+  const claim = match(enrolled, election);
+  if (!claim) return undefined;
+  const refusal = whyNoElection(claim, election) ?? outOfScope(claim, election);
+  return {
+    claim: { ...claim, obstacle: obstacleOf(claim, election, visible) },
+    refusals: refusal ? [refusal] : [],
+  };
+}
+
+/** A stamp for a pod wins both ways: it claims a holder that names no pod, and rules out a mere namesake. */
+function match({ pod, settings }: Enrolled, election: Election): Claim | undefined {
+  const stamped = election.find((lock) => lock.stamp?.type === 'pod');
+  if (stamped && stamped.stamp?.writer !== pod.metadata.uid) return undefined;
+  const lastWriter = election.find((lock) => lock.stamp?.writer === pod.metadata.uid);
+  const first = lastWriter ?? election.find((lock) => identify(lock.holder, pod));
+  const identity = first && (lastWriter ? identifyStamped : identify)(first.holder, pod);
+  if (!identity) return undefined;
+
+  const { holder } = first;
+  const locks: Claim['locks'] = [first, ...election.filter((l) => l !== first && l.holder === holder)];
+  const acquiredAt = latest(locks.map((lock) => lock.acquiredAt));
+  const renewedAt = latest(locks.map((lock) => lock.renewedAt));
+  const knownBy = stamped ? 'stamp' : 'name';
+  return { ...identity, knownBy, pod, settings, holder, locks, acquiredAt, renewedAt };
+}
+
+function whyNoElection({ pod, uniqueness, acquiredAt }: Claim, election: Election): Finding | undefined {
+  const protection = election.find((lock) => lock.protection)?.protection;
+  if (protection) return { reason: 'protected-lock', detail: protection };
+  if (election.some((lock) => lock.stamp?.type === 'shared')) return { reason: 'shared-holder' };
+  // No earlier pod had this holder string, so the pod wrote it over another's without acquiring anything.
+  const overwrote = uniqueness === 'random' && (acquiredAt ?? Infinity) < (startOf(pod) ?? -Infinity);
+  return overwrote
+    ? { reason: 'protected-lock', detail: 'a heartbeat: its holder never acquired it' }
+    : undefined;
+}
+
+function outOfScope(claim: Claim, election: Election): Finding | undefined {
+  const { pod, settings, uniqueness, locks } = claim;
+  const { namespace } = pod.metadata;
+  const patterns = settings.locks;
+  // The halves of a multilock are one lock, so naming either names both.
+  const isNamedIn = (list: LockPattern[] = []): boolean =>
+    election.some((l) => namesLock(list, namespace, l));
+  if (patterns && !isNamedIn(patterns)) return { reason: 'not-in-locks' };
+  if (claim.knownBy === 'stamp' || uniqueness === 'random') return undefined;
+
+  if (predatesPod(claim)) return { reason: 'earlier-pod' };
+  if (!patterns && uniqueness === 'stable' && locks[0].namespace !== namespace) {
+    return { reason: 'other-namespace' };
+  }
+  // A bare star names nothing: under the node's name it would take in the locks of every program on that node.
+  const named = isNamedIn(patterns?.filter(({ name }) => /[^*]/.test(name)));
+  return uniqueness === 'shared' && !named ? { reason: 'shared-name' } : undefined;
+}
+
+/** A per-process string dates from its acquisition, whereas any later process may renew a recurring one. */
+function predatesPod({ pod, recurs, acquiredAt, renewedAt }: Claim): boolean {
+  return ((recurs ? renewedAt : acquiredAt) ?? Infinity) < (startOf(pod) ?? Infinity) || !startOf(pod);
+}
+
+/** On the node's clock, as the lock's times are. */
+export function startOf(pod: Pod): number | undefined {
+  return parseTime(pod.status?.startTime);
+}
+
+function obstacleOf(claim: Claim, election: Election, visible: LockKind[]): Finding | undefined {
+  if (election.some((lock) => lock.holder !== '' && lock.holder !== claim.holder)) {
+    return { reason: 'halves-differ' };
+  }
+  const unreadable = LOCK_KINDS.some(
+    (kind) =>
+      !visible.includes(kind) &&
+      namesLock(claim.settings.locks ?? [], claim.pod.metadata.namespace, { ...claim.locks[0], kind }),
+  );
+  return unreadable ? { reason: 'half-unreadable' } : undefined;
+}
+
+function latest(times: (number | undefined)[]): number | undefined {
+  return times.every((time) => time !== undefined) ? Math.max(...times) : undefined;
+}

@@ -1,0 +1,112 @@
+/** Which holder strings the election libraries derive from a pod. */
+import type { Container, Pod } from '../../objects/kubernetes.ts';
+import { isMirror, longRunningContainers, ownerOf } from '../../objects/pods.ts';
+
+/**
+ * How far a name tells pods apart. `random`: from every other pod. `stable`: from the others that are in its
+ * namespace now, but not from its predecessors. `shared`: not at all.
+ */
+export type Uniqueness = 'random' | 'stable' | 'shared';
+
+export interface Identity {
+  uniqueness: Uniqueness;
+  /** Whether a restarted container would come back under the same holder string. */
+  recurs: boolean;
+  /** The string looks random, but no known library makes it, so it may outlast a container after all. */
+  mayRecur?: boolean;
+  /** The name of the pod, its host or its node that the string was built from. */
+  name?: string;
+}
+
+const WITH_UUID = /^(.+)_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/;
+const WRAPPED = [/^(.+)-external-cert-manager-controller$/, /^elector-(.+)-\d{1,10}$/];
+const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
+/** A time in seconds or finer; Kubernetes' random strings, which have no vowels; letters and digits in turns. */
+const RANDOM_WORDS = [/^\d{10,}$/, /^(?!\d+$)[^aeiouy]{8,}$/i, /^(?=.{8})(?:.*\d[a-z]){2}/i];
+const MAX_HOSTNAME = 63;
+
+export const JOB_INDEX_ANNOTATION = 'batch.kubernetes.io/job-completion-index';
+
+/** The names that a holder string may have been built from. */
+export function namesInHolder(holder: string): string[] {
+  if (holder === '') return [];
+  return [holder, ...[WITH_UUID, ...WRAPPED].flatMap((form) => form.exec(holder)?.[1] ?? [])];
+}
+
+/** The names that a process in the pod may take for its own. */
+export function namesOfPod(pod: Pod): Map<string, Uniqueness> {
+  const { name } = pod.metadata;
+  const own = hasRandomName(pod) ? 'random' : 'stable';
+  const names = new Map<string, Uniqueness>([[name, isMirror(pod) ? 'shared' : own]]);
+
+  const hostname = hostnameOf(pod);
+  if (hostname !== undefined) {
+    // A StatefulSet sets spec.hostname to the pod's name, which is no more shared than that name.
+    const ownName = hostname === name && !pod.spec.hostNetwork && !isMirror(pod);
+    names.set(hostname, ownName ? own : 'shared');
+    // The CSI sidecars' spelling. It makes `a.b` and `a-b` one name, which random suffixes still tell apart.
+    const dashed = hostname.replaceAll(/[^a-zA-Z0-9-]/g, '-');
+    if (!names.has(dashed)) names.set(dashed, ownName && own === 'random' ? own : 'shared');
+  }
+  if (pod.spec.nodeName && readsNodeName(pod)) names.set(pod.spec.nodeName, 'shared');
+  return names;
+}
+
+/** Undefined unless the whole holder string is one that this pod could have chosen. */
+export function identify(holder: string, pod: Pod): Identity | undefined {
+  const names = namesOfPod(pod);
+  const name = namesInHolder(holder).find((each) => names.has(each));
+  const uniqueness = names.get(name ?? '');
+  if (!uniqueness) return undefined;
+  const uuid = WITH_UUID.exec(holder)?.[2];
+  return { uniqueness, name, recurs: uuid === undefined || uuid === pod.metadata.uid };
+}
+
+/** What can be said of any holder string, once a stamp has shown that this pod wrote it. */
+export function identifyStamped(holder: string, pod: Pod): Identity {
+  const known = identify(holder, pod);
+  if (known) return known.recurs ? known : { ...known, uniqueness: 'random' };
+
+  const { uid } = pod.metadata;
+  const name = nameWithin(holder, pod);
+  // A pod's or a node's name often has a random part of its own, which a restart does not change.
+  const rest = [uid, name, pod.spec.nodeName].reduce<string>(
+    (text, own) => (own ? text.replaceAll(own, ' ') : text),
+    holder,
+  );
+  const isRandom = (word: string): boolean => RANDOM_WORDS.some((form) => form.test(word));
+  if (UUID.test(rest) || rest.split(/[^a-z0-9]+/i).some(isRandom)) {
+    return { uniqueness: 'random', name, recurs: false, mayRecur: true };
+  }
+  const uniqueness = holder.includes(uid) ? 'random' : (namesOfPod(pod).get(name ?? '') ?? 'shared');
+  return { uniqueness, name, recurs: true };
+}
+
+/** The longest of the pod's names that stands in the holder string as whole words: `web-1` is not in `web-10`. */
+export function nameWithin(holder: string, pod: Pod): string | undefined {
+  const words = (text: string): string => ` ${text.replaceAll(/[^a-z0-9]/gi, ' ')} `;
+  return [...namesOfPod(pod).keys()]
+    .filter((name) => holder.includes(name) && words(holder).includes(words(name)))
+    .sort((a, b) => b.length - a.length)[0];
+}
+
+// By the owner's kind, since a StatefulSet's pods carry a generateName too.
+function hasRandomName(pod: Pod): boolean {
+  const kind = ownerOf(pod)?.kind;
+  const indexed = pod.metadata.annotations?.[JOB_INDEX_ANNOTATION] !== undefined;
+  return kind === 'ReplicaSet' || kind === 'DaemonSet' || (kind === 'Job' && !indexed);
+}
+
+function hostnameOf({ metadata, spec }: Pod): string | undefined {
+  if (spec.hostNetwork) return spec.nodeName;
+  const hostname = spec.hostnameOverride ?? spec.hostname ?? metadata.name;
+  return hostname.length > MAX_HOSTNAME ? hostname.slice(0, MAX_HOSTNAME).replace(/[-.]+$/, '') : hostname;
+}
+
+function readsNodeName(pod: Pod): boolean {
+  return longRunningContainers(pod.spec).some((container) => nodeNameVariables(container).length > 0);
+}
+
+export function nodeNameVariables({ env = [] }: Container): NonNullable<Container['env']> {
+  return env.filter((variable) => variable.valueFrom?.fieldRef?.fieldPath === 'spec.nodeName');
+}

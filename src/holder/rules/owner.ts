@@ -1,0 +1,131 @@
+/**
+ * Whose lock is this? The controller, the Lease webhook and `status` all ask here.
+ *
+ * The answer names at most one pod. It is only as good as the pods that the caller shows: before a fence or a
+ * release, those must include the live pods that could have chosen the same holder string (`needsRivalSearch`).
+ * It does not say that the owner is fenced or dead, which is for the fence and the evidence of exit.
+ */
+import type { Settings } from '../../enrolment/rules/settings.ts';
+import { historiesOf, mayBeAlive } from '../../objects/container-runs.ts';
+import type { Election, LockKind } from '../../objects/locks/lock.ts';
+import type { Pod } from '../../objects/kubernetes.ts';
+import { isMirror, serviceAccountOf } from '../../objects/pods.ts';
+import type { Finding } from '../../objects/reasons/index.ts';
+import { parseTime } from '../../objects/time.ts';
+import { type Claim, claimOf, type Suspect } from './claim.ts';
+import { nameWithin, namesOfPod } from './identity.ts';
+
+export interface Candidate {
+  pod: Pod;
+  /** Without settings the pod is not enrolled. It then owns nothing, but may be another's rival. */
+  settings?: Settings;
+  /** Set once the pod has left the API. One that vanished while it ran may still run. */
+  goneAt?: number;
+}
+
+export interface View {
+  candidates: Candidate[];
+  /** The kinds of lock that can be read in the lock's namespace. */
+  visible: LockKind[];
+  /** Whether the pod's service account may write the lock. It is asked only of `contenders`. */
+  mayWrite: (pod: Pod) => boolean;
+}
+
+/** `suspects` are all enrolled pods that the stamp or the holder string points to, the owner among them. */
+export type Ownership = ({ type: 'owned'; claim: Claim } | { type: 'unowned'; finding: Finding }) & {
+  suspects: Suspect[];
+};
+
+export function whoseLock(election: Election, view: View): Ownership {
+  const judged = view.candidates.flatMap(({ pod, settings }) => {
+    const suspect = settings && claimOf({ pod, settings }, election, view.visible);
+    return suspect ? [{ ...suspect, refusals: [...suspect.refusals, ...contest(suspect, view)] }] : [];
+  });
+  // Several pass only if all but one have ended, as a StatefulSet's earlier pods have.
+  const [owner, ...earlier] = judged
+    .filter(({ refusals }) => refusals.length === 0)
+    .sort((a, b) => endOf(b.claim.pod) - endOf(a.claim.pod));
+  const suspects = judged.map((suspect): Suspect => {
+    return earlier.includes(suspect) ? { ...suspect, refusals: [{ reason: 'earlier-pod' }] } : suspect;
+  });
+  return owner
+    ? { type: 'owned', claim: owner.claim, suspects }
+    : { type: 'unowned', finding: suspects[0]?.refusals[0] ?? whyNobody(election), suspects };
+}
+
+export function suspectWithUid({ suspects }: Ownership, podUid: string): Suspect | undefined {
+  return suspects.find(({ claim }) => claim.pod.metadata.uid === podUid);
+}
+
+/** The pods whose rights `whoseLock` may ask for. */
+export function contenders(election: Election, candidates: Candidate[]): Pod[] {
+  return candidates
+    .map(({ pod }) => pod)
+    .filter((pod) =>
+      election.some((lock) => lock.stamp?.writer === pod.metadata.uid || nameWithin(lock.holder, pod)),
+    );
+}
+
+/** A stamp shows who wrote last, not that nobody else leads: a namesake renews, and the webhook may miss that. */
+export function needsRivalSearch({ uniqueness }: Claim): boolean {
+  return uniqueness !== 'random';
+}
+
+function whyNobody(election: Election): Finding {
+  const protection = election.find((lock) => lock.protection)?.protection;
+  if (protection) return { reason: 'protected-lock', detail: protection };
+  return { reason: election.every(({ holder }) => holder === '') ? 'lock-free' : 'no-pod' };
+}
+
+function contest({ claim, refusals }: Suspect, view: View): Finding[] {
+  const { pod } = claim;
+  if (!view.mayWrite(pod)) return [{ reason: 'access-denied', detail: serviceAccountOf(pod) }];
+  if (refusals.length > 0 || (claim.knownBy === 'stamp' && !needsRivalSearch(claim))) return [];
+  const rival = view.candidates.find((other) => isRival(other, claim, view))?.pod.metadata;
+  return rival ? [{ reason: 'rival-pod', detail: `${rival.namespace}/${rival.name}` }] : [];
+}
+
+function isRival(other: Candidate, claim: Claim, view: View): boolean {
+  const { pod, goneAt } = other;
+  // A mirror that is gone is made anew for the same processes.
+  const alive = mayBeAlive(pod) && !(isMirror(pod) && goneAt !== undefined);
+  const isOther = pod.metadata.uid !== claim.pod.metadata.uid;
+  return isOther && alive && !cameLater(pod, claim) && couldHold(other, claim, view);
+}
+
+function couldHold({ pod, settings }: Candidate, claim: Claim, view: View): boolean {
+  const hasName = claim.name !== undefined && namesOfPod(pod).has(claim.name);
+  // A static pod has no account to review, so it counts only where the install names it for this lock.
+  if (isMirror(pod)) {
+    if (settings === claim.settings) return pod.spec.nodeName === claim.pod.spec.nodeName;
+    return (
+      settings !== undefined && claimOf({ pod, settings }, claim.locks, view.visible)?.refusals.length === 0
+    );
+  }
+  const sameAccount =
+    pod.metadata.namespace === claim.pod.metadata.namespace &&
+    serviceAccountOf(pod) === serviceAccountOf(claim.pod);
+  // A holder string with none of the pod's names in it may be the same in every replica.
+  if (sameAccount) return hasName || claim.name === undefined;
+  // The install has named a static pod's locks, so an agent on its node that may write any Lease does not count.
+  if (isMirror(claim.pod) && !settings) return false;
+  // A namesake without the rights cannot be the holder, and must not be able to block a stranger's handoff.
+  return hasName && view.mayWrite(pod);
+}
+
+/**
+ * A replacement cannot own a per-process string that is older than itself. Both its times must say so, since
+ * one is on the API server's clock. A mirror can be younger than its processes.
+ */
+function cameLater(pod: Pod, { recurs, uniqueness, acquiredAt, renewedAt }: Claim): boolean {
+  const written = (uniqueness === 'shared' ? renewedAt : acquiredAt) ?? Infinity;
+  const created = parseTime(pod.metadata.creationTimestamp) ?? -Infinity;
+  return (
+    !recurs && !isMirror(pod) && Math.min(created, parseTime(pod.status?.startTime) ?? created) > written
+  );
+}
+
+function endOf(pod: Pod): number {
+  if (mayBeAlive(pod)) return Number.MAX_SAFE_INTEGER;
+  return Math.max(0, ...historiesOf(pod).flatMap(({ ended }) => ended.map((run) => run.finishedAt)));
+}

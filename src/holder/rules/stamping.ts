@@ -1,0 +1,75 @@
+/** What the Lease webhook makes of a write. It changes the write, and never refuses one. */
+import { editMetadata, WITHOUT_OFFER } from '../../objects/locks/edit.ts';
+import { API_SERVER_LABEL } from '../../objects/locks/read.ts';
+import { currentStamp, formatStamp, isWatched, offeredBy, soleWriter, type Stamp } from '../../objects/locks/stamp.ts';
+import { STAMP_ANNOTATION, WATCHED_LABEL } from '../../objects/names.ts';
+import type { Lease } from '../../objects/kubernetes.ts';
+import { keepOffered } from '../../offer/rules/writes.ts';
+import { parseTime } from '../../objects/time.ts';
+
+/** Some libraries cut their times to whole seconds, and then seem to take a lock just before it has expired. */
+const TOLERANCE_MS = 1000;
+
+export interface LeaseWrite {
+  /** Absent when the Lease is created. */
+  old?: Lease;
+  lease: Lease;
+  /** The caller's pod UID, or NOT_A_POD. */
+  writer: string;
+}
+
+/** The Lease to store. `hasEnded` says whether the kubelet has reported the end of the pod with that UID. */
+export function stampWrite(write: LeaseWrite, hasEnded: (podUid: string) => boolean): Lease {
+  const { old, lease, writer } = write;
+  const holder = lease.spec?.holderIdentity;
+  if (!holder || lease.spec?.renewTime === old?.spec?.renewTime) return withOldStamp(write);
+  if (old && offeredBy(old) === writer && currentStamp(old)?.holder === holder)
+    return keepOffered(old, lease);
+  return stamped(lease, nextStamp(write, hasEnded));
+}
+
+/** A release, a mark or an edit by hand may not choose the stamp, nor bring one along with the label. */
+function withOldStamp({ old, lease }: LeaseWrite): Lease {
+  const kept = old && isSeen(old) && isSeen(lease) ? old.metadata.annotations?.[STAMP_ANNOTATION] : null;
+  return editMetadata(lease, { annotations: { [STAMP_ANNOTATION]: kept ?? null } });
+}
+
+/** Whether the webhook's selector matches. While it does not, a writer can put any stamp on the Lease. */
+function isSeen(lease: Lease): boolean {
+  return isWatched(lease) && lease.metadata.labels?.[API_SERVER_LABEL] === undefined;
+}
+
+/** It restores the label too, which an elector that builds its Lease afresh for each write would drop. */
+export function stamped(lease: Lease, stamp: Stamp): Lease {
+  return editMetadata(editMetadata(lease, WITHOUT_OFFER), {
+    labels: { [WATCHED_LABEL]: 'true' },
+    annotations: { [STAMP_ANNOTATION]: formatStamp(stamp, lease) },
+  });
+}
+
+/**
+ * Two writers that both take the lock for their own are namesakes, or replicas that overwrite a heartbeat. The stamp
+ * says so until the other has been silent for a lease duration, after which an elector no longer leads.
+ */
+function nextStamp(write: LeaseWrite, hasEnded: (podUid: string) => boolean): Stamp {
+  const { old, lease, writer } = write;
+  const since = lastWriteOfAnother(write, hasEnded);
+  const silentMs = (parseTime(lease.spec?.renewTime) ?? Infinity) - (since ?? -Infinity);
+  const durationMs = (old?.spec?.leaseDurationSeconds ?? 0) * 1000;
+  return since !== undefined && silentMs < durationMs - TOLERANCE_MS
+    ? { type: 'shared', writer, since }
+    : soleWriter(writer);
+}
+
+function lastWriteOfAnother(
+  { old, lease, writer }: LeaseWrite,
+  hasEnded: (podUid: string) => boolean,
+): number | undefined {
+  if (!old?.spec?.holderIdentity) return undefined;
+  const renewedAt = parseTime(old.spec.renewTime);
+  const stamp = currentStamp(old)?.stamp;
+  if (stamp?.type === 'pod' && hasEnded(stamp.writer)) return undefined;
+  if (old.spec.holderIdentity !== lease.spec?.holderIdentity) return renewedAt;
+  if (stamp && stamp.writer !== writer) return renewedAt;
+  return stamp?.type === 'shared' ? stamp.since : undefined;
+}

@@ -1,0 +1,124 @@
+/** Keeps each pod's Leader object true. */
+import { isSameLeader, locksInDispute, planLeader } from './rules/leader.ts';
+import type { Claim } from '../holder/rules/claim.ts';
+import { lockKey } from '../objects/locks/lock.ts';
+import { API_VERSION } from '../objects/names.ts';
+import { planWait } from '../offer/rules/wait.ts';
+import { reasonOf } from '../offer/rules/upkeep.ts';
+import { isDeleting, isFinished, serviceAccountOf, waitOf } from '../objects/pods.ts';
+import type { Leader, LeaderSpec } from '../objects/records.ts';
+import { mayImpersonate } from '../kube/access.ts';
+import { unless } from '../kube/errors.ts';
+import { LEADERS, pathOf } from '../kube/paths.ts';
+import type { Context } from '../controller/context.ts';
+import { owned } from '../holder/holdings.ts';
+import { readOutlook } from '../offer/outlook.ts';
+import type { Rewrites } from './rewrites.ts';
+
+/** A waiting pod's workload is not watched, so a scale to zero shows only when it is read again. */
+const OUTLOOK_MS = 2000;
+
+interface Plan {
+  claims: Claim[];
+  spec: LeaderSpec | undefined;
+}
+
+export async function reconcileLeader(
+  context: Context,
+  uid: string,
+  rewrites: Rewrites,
+): Promise<number | undefined> {
+  const { cache, holdings } = context;
+  const known = cache.pods.get(uid);
+  const present = known?.goneAt === undefined ? known : undefined;
+  const stored = cache.leaders.get(uid);
+  let plan = await planFor(context, present ? owned(await holdings.judge(present, 'cached')) : [], stored);
+  if (!isSameLeader(plan.spec, stored?.spec)) {
+    const pause = rewrites.pauseBefore(uid, plan.spec);
+    if (pause > 0) return pause;
+    // A replica whose cache lags would otherwise undo what the other one wrote.
+    plan = await planFor(context, await readClaims(context, uid, plan.spec, stored?.spec), stored);
+    if (await store(context, uid, stored, plan)) rewrites.note(uid, plan.spec);
+  }
+  reportNotWaiting(context, plan);
+  return plan.spec?.wait === 'granted' && !stored?.spec.stop ? OUTLOOK_MS : undefined;
+}
+
+async function planFor(context: Context, claims: Claim[], stored: Leader | undefined): Promise<Plan> {
+  const spec = planLeader(claims, context.config.preStop.enabled);
+  const [claim] = claims;
+  if (!spec || !claim) return { claims, spec };
+  // Once a successor has asked, the shim has returned, and nothing is left to decide.
+  const { wait, waitUntil, waitReason, stop } = stored?.spec ?? {};
+  if (stop) return { claims, spec: { ...spec, wait, waitUntil, waitReason } };
+
+  const leaving = isDeleting(claim.pod) && waitOf(claim.pod.spec) !== undefined;
+  const noSuccessor = leaving ? await readOutlook(context, claim) : undefined;
+  const facts = { gateInPlace: context.cache.gateInPlace, noSuccessor, now: Date.now() };
+  return { claims, spec: { ...spec, ...planWait(claims, facts) } };
+}
+
+/** Only the locks in dispute are read again, so that a pod's thousandth lock costs no more than its first. */
+async function readClaims(
+  { cache, holdings }: Context,
+  uid: string,
+  expected: LeaderSpec | undefined,
+  stored: LeaderSpec | undefined,
+): Promise<Claim[]> {
+  const name = (expected ?? stored)?.pod;
+  const known = name && (await holdings.readPod(uid, name));
+  if (!known || known.goneAt !== undefined) return [];
+  const all = [expected, stored].flatMap((spec) => spec?.locks ?? []);
+  const disputed = new Map(locksInDispute(expected, stored).map((lock) => [lockKey(lock), lock]));
+  const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock)));
+  // The other replica may remember another answer.
+  await Promise.all(elections.flat().map((lock) => holdings.rights.mayWrite(known.pod, lock, 'certain')));
+  const agreed = [...new Set(all.map(lockKey))].filter((key) => !disputed.has(key));
+  const depth = isDeleting(known.pod) && expected?.wait === 'granted' ? 'certain' : 'cached';
+  return owned(
+    await holdings.judge(known, depth, [...elections, ...agreed.map((key) => cache.locks.election(key))]),
+  );
+}
+
+async function store(
+  context: Context,
+  uid: string,
+  stored: Leader | undefined,
+  plan: Plan,
+): Promise<boolean> {
+  if (isSameLeader(plan.spec, stored?.spec)) return false;
+  // On a conflict the other replica came first, and the watch will show what it wrote.
+  const written = await unless(stored ? [404, 409] : [409], write(context, uid, stored, plan.spec));
+  if (written) await warnOfImpersonation(context, plan, stored);
+  return written !== undefined;
+}
+
+function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpec): Promise<unknown> {
+  if (!stored) {
+    return api.create(pathOf(LEADERS), { apiVersion: API_VERSION, kind: 'Leader', metadata: { name }, spec });
+  }
+  const { resourceVersion } = stored.metadata;
+  const path = pathOf(LEADERS, { name });
+  if (!spec) return api.call('DELETE', path, { preconditions: { resourceVersion } });
+  const { reason = null, wait = null, waitUntil = null, waitReason = null } = spec;
+  return api.patch(path, {
+    metadata: { resourceVersion },
+    spec: { ...spec, reason, wait, waitUntil, waitReason },
+  });
+}
+
+function reportNotWaiting({ reporter }: Context, { claims: [claim], spec }: Plan): void {
+  if (!claim || spec?.wait !== 'declined' || !isDeleting(claim.pod) || isFinished(claim.pod)) return;
+  // An offer that was made ends with an Event of its own.
+  if (reporter.hasReported(claim, 'offered', { reason: 'waiting' })) return;
+  void reporter.report(claim, 'not-waiting', { reason: reasonOf(spec) });
+}
+
+/** The stamp shows how the elector writes its lock. The app may still do its work under another name. */
+async function warnOfImpersonation({ api, reporter }: Context, plan: Plan, stored?: Leader): Promise<void> {
+  const [claim] = plan.claims;
+  if (!claim || plan.spec?.release !== 'before-stop' || stored?.spec.release === 'before-stop') return;
+  const account = { namespace: claim.pod.metadata.namespace, name: serviceAccountOf(claim.pod) ?? '' };
+  if (await mayImpersonate(api, account))
+    await reporter.report(claim, 'fence-incomplete', { reason: 'may-impersonate' });
+}

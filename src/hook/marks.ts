@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Mark, parseMark, whyNoFence, whyNotNow } from './rules/mark.ts';
+import { planLeader } from './rules/leader.ts';
+import { declinePatch, unmarkPatch } from '../objects/locks/release.ts';
+import type { Claim } from '../holder/rules/claim.ts';
+import { suspectWithUid } from '../holder/rules/owner.ts';
+import { type Lock, lockKey } from '../objects/locks/lock.ts';
+import type { Finding } from '../objects/reasons/index.ts';
+import { unless } from '../kube/errors.ts';
+import { LEASES, pathOf } from '../kube/paths.ts';
+import type { Context } from '../controller/context.ts';
+import { planEntry } from '../fence/entry.ts';
+
+/** By then every shim is done with a mark, whatever its clock says. */
+const MARK_LIFE_MS = 3000;
+const TRIES = 5;
+
+/** Answers each shim's mark once: raises the fence or declines, and later clears up what the shim left. */
+export class Marks {
+  readonly #context: Context;
+  readonly #open = new Set<string>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Takes no turn in a queue, since the shim is waiting. */
+  notice(lock: Lock): void {
+    if (lock.mark === undefined || lock.protection) return;
+    const key = `${lock.uid}/${lock.mark}`;
+    if (this.#open.has(key)) return;
+    this.#open.add(key);
+    void this.#answer(lock, parseMark(lock.mark))
+      .catch((error: unknown) => this.#warn(lock, error, 'could not remove a mark'))
+      .finally(() => this.#open.delete(key));
+  }
+
+  async #answer(lock: Lock, mark: Mark | undefined): Promise<void> {
+    const expiry = sleep(MARK_LIFE_MS, undefined, { ref: false });
+    const claim = mark && this.#claimTo(lock, mark);
+    const refusal =
+      claim &&
+      (await this.#raise(lock, mark).catch((error: unknown): Finding => {
+        this.#warn(lock, error, 'could not raise the fence');
+        return { reason: 'fence-failed' };
+      }));
+    // Nothing can come of this hook, as on a liveness kill or the kubelet's own eviction, so the shim need not wait.
+    if (refusal?.reason === 'not-deleting') await this.#whileMarked(lock, declinePatch);
+    // Only then is it known how the handoff went: the other replica may have done what this one could not.
+    await expiry;
+    if (claim && !mark.asksToWait) await this.#reportFailure(claim, mark, refusal);
+    await this.#whileMarked(lock, unmarkPatch);
+  }
+
+  #claimTo(lock: Lock, { podUid }: Mark): Claim | undefined {
+    const { cache, holdings } = this.#context;
+    return suspectWithUid(holdings.presume(cache.locks.election(lockKey(lock))), podUid)?.claim;
+  }
+
+  async #raise(lock: Lock, mark: Mark): Promise<Finding | undefined> {
+    const { cache, fence, holdings, config } = this.#context;
+    const cached = cache.pods.get(mark.podUid);
+    if (!cached || fence.isFenced(mark.podUid)) return undefined;
+    // The hook can be quicker than the watch that shows the deletion.
+    const known = await holdings.readPod(mark.podUid, cached.pod.metadata);
+    if (!known || known.goneAt !== undefined) return { reason: 'no-termination' };
+    const early = whyNotNow({ mark, pod: known.pod, inPlace: fence.inPlace, now: Date.now() });
+    if (early ?? mark.asksToWait) return early;
+
+    const plan = await planEntry(this.#context, known);
+    if (plan.type === 'refused') return plan.finding;
+    const leader = planLeader(plan.claims, config.preStop.enabled);
+    const refusal = whyNoFence({
+      mark,
+      lock,
+      pod: known.pod,
+      leader,
+      inPlace: fence.inPlace,
+      now: Date.now(),
+    });
+    return refusal ?? fence.raise(mark.podUid, plan.entry, mark.deadline);
+  }
+
+  async #reportFailure(claim: Claim, mark: Mark, refusal: Finding | undefined): Promise<void> {
+    const { fence, reporter } = this.#context;
+    const stillHeld = this.#claimTo(claim.locks[0], mark) !== undefined;
+    if (fence.isFenced(mark.podUid)) {
+      if (stillHeld) await reporter.report(claim, 'not-released', { reason: 'no-proof' });
+    } else if (refusal && (stillHeld || refusal.reason !== 'not-deleting')) {
+      // A fault of the hook is news even if the lock has been released since. A liveness kill is not.
+      await reporter.report(claim, 'not-released', refusal);
+    }
+  }
+
+  async #whileMarked(marked: Lock, patchFor: (lock: Lock) => object): Promise<void> {
+    const { api, cache, holdings } = this.#context;
+    let election = cache.locks.election(lockKey(marked));
+    for (let i = 0; i < TRIES; i++) {
+      const lock = election.find(({ mark }) => mark === marked.mark);
+      if (!lock || (await unless([404, 409], api.patch(pathOf(LEASES, lock), patchFor(lock))))) return;
+      election = await holdings.readElection(marked);
+    }
+  }
+
+  #warn(lock: Lock, error: unknown, message: string): void {
+    this.#context.log.warn({ lock: lockKey(lock), cause: (error as Error).message }, message);
+  }
+}

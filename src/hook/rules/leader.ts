@@ -1,0 +1,88 @@
+/** The Leader object of a pod: all that its shim will know. */
+import { groupBy } from '../../objects/group-by.ts';
+import type { Claim } from '../../holder/rules/claim.ts';
+import { canBeStamped } from '../../holder/rules/watching.ts';
+import { clearFor, formatLock, type Lock } from '../../objects/locks/lock.ts';
+import type { Pod } from '../../objects/kubernetes.ts';
+import { isInjected, ownerOf } from '../../objects/pods.ts';
+import type { Reason } from '../../objects/reasons/index.ts';
+import type { LeaderLock, LeaderSpec } from '../../objects/records.ts';
+
+/** All fenced pods share one object, which etcd limits in size. */
+export const MAX_FENCED_LOCKS = 256;
+
+/** `claims` are one pod's, with rights and rivals checked. Undefined for a standby. */
+export function planLeader(claims: Claim[], fenceInstalled: boolean): LeaderSpec | undefined {
+  const [first] = claims;
+  if (!first) return undefined;
+  const { namespace, name } = first.pod.metadata;
+  const { mode, clear } = first.settings;
+  const locks = claims
+    .flatMap(({ locks, knownBy }) =>
+      locks.map((lock): LeaderLock => {
+        const { kind, namespace, name, holder } = lock;
+        return { kind, namespace, name, holder, clear: clearFor(lock, clear), knownBy };
+      }),
+    )
+    .sort((a, b) => (formatLock(a) < formatLock(b) ? -1 : 1));
+
+  const spec = { pod: { namespace, name }, mode, locks };
+  if (mode !== 'pre-stop') return { ...spec, release: mode === 'observe' ? 'never' : 'after-exit' };
+  // One lock that the shim cannot free rules out all, since a fenced pod could not renew it either.
+  const tooMany = locks.length > MAX_FENCED_LOCKS ? 'too-many-locks' : undefined;
+  const reason = fenceInstalled ? (claims.map(whyNotBeforeStop).find(Boolean) ?? tooMany) : 'not-pre-stop';
+  return reason ? { ...spec, release: 'after-exit', reason } : { ...spec, release: 'before-stop' };
+}
+
+/** Why the lock must not look free while its pod runs, whether by a release or by an offer. */
+export function whyNotBeforeStop({ pod, locks, knownBy, obstacle }: Claim): Reason | undefined {
+  if (!isInjected(pod.spec)) return 'not-injected';
+  const lasting = locks.map((lock) => whyNeverBeforeStop(pod, lock)).find(Boolean);
+  // Nothing but a stamp shows that the elector writes as the pod, and so that the fence will stop it.
+  return lasting ?? obstacle?.reason ?? (knownBy === 'stamp' ? undefined : 'no-stamp');
+}
+
+export function whyNeverBeforeStop(pod: Pod, lock: Lock): Reason | undefined {
+  if (lock.kind !== 'Lease') return lock.kind === 'ConfigMap' ? 'configmap-lock' : 'endpoints-lock';
+  if (signalsStop(pod, lock)) return 'signals-stop';
+  if (!canBeStamped(lock)) return 'short-lease';
+  return lock.stamp?.type === 'not-a-pod' ? 'not-a-pod' : undefined;
+}
+
+const BUILT_IN_OWNERS = ['ReplicaSet', 'ReplicationController', 'StatefulSet', 'DaemonSet', 'Job', 'Node'];
+
+/**
+ * A CloudNativePG replica promotes itself when it reads a blank holder, and no fence stops a database. The general
+ * sign is a pod that an operator makes for a custom resource, with a Lease that stands for that same resource.
+ */
+function signalsStop(pod: Pod, { name, owners = [] }: Lock): boolean {
+  if (pod.metadata.labels?.['cnpg.io/cluster'] === name) return true;
+  const owner = ownerOf(pod);
+  if (!owner || BUILT_IN_OWNERS.includes(owner.kind)) return false;
+  return name === owner.name || owners.includes(`${owner.kind}/${owner.name}`);
+}
+
+/** Fields that a newer release added are ignored, or two releases would rewrite each other's Leaders. */
+export function isSameLeader(a: LeaderSpec | undefined, b: LeaderSpec | undefined): boolean {
+  return fingerprint(a) === fingerprint(b);
+}
+
+/** The locks that the two list differently, or all if they differ on the release, which any lock can change. */
+export function locksInDispute(a: LeaderSpec | undefined, b: LeaderSpec | undefined): LeaderLock[] {
+  const all = [a, b].flatMap((spec) => spec?.locks ?? []);
+  if (a?.release !== b?.release || a?.reason !== b?.reason) return all;
+  return [...groupBy(all, (lock) => [lockPrint(lock)]).values()].flatMap((same) =>
+    same.length === 1 ? same : [],
+  );
+}
+
+function fingerprint(spec: LeaderSpec | undefined): string | undefined {
+  if (!spec) return undefined;
+  const { pod, mode, release, reason, wait, waitUntil, waitReason } = spec;
+  const locks = spec.locks.map(lockPrint);
+  return JSON.stringify([pod.namespace, pod.name, mode, release, reason, wait, waitUntil, waitReason, locks]);
+}
+
+function lockPrint(lock: LeaderLock): string {
+  return JSON.stringify([formatLock(lock), lock.holder, lock.clear, lock.knownBy]);
+}

@@ -1,0 +1,189 @@
+/** The one injection decision. The webhook and `lease-handoff inject` are thin callers of it. */
+import { readSettings, type Settings } from '../../enrolment/rules/settings.ts';
+import type { Target } from '../../enrolment/rules/target.ts';
+import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../../objects/kubernetes.ts';
+import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../../objects/pods.ts';
+import type { Finding } from '../../objects/reasons/index.ts';
+import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
+import { whyFutile } from './futility.ts';
+import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
+import { obstacles } from './obstacles.ts';
+import { actsOutsideApi, outsideCredentials } from './outside-api.ts';
+import { add, type PatchOperation } from './patch.ts';
+import { findContainer, otherHooks, placeHook, placeLead } from './placement.ts';
+import { arrangeWait, ownGraceSeconds, readWait, type Waiting } from './wait.ts';
+
+/** Far above any real pod. It bounds the patch, and the time that one pod can take from the controller. */
+const MAX_CONTAINERS = 100;
+
+export interface InjectionOptions {
+  shim: ShimImage;
+  /** The pod comes from a manifest, so the API server has not yet mounted its token. */
+  offline?: boolean;
+  /** The entries of all LimitRanges in the pod's namespace, if they are known. */
+  limitRanges?: LimitRangeItem[];
+  /** The target that enrols the pod. It stands in for the pod's own label and annotations. */
+  target?: Target;
+}
+
+export interface InjectionPlan {
+  /** Paths start at the pod, or at the pod template. */
+  patch: PatchOperation[];
+  /** All that the pod's author should be told. A pod that asks for no hook, in a valid way, has none. */
+  findings: Finding[];
+}
+
+export interface Assessment {
+  /** The containers that have or would get the hook, followers aside. None, if a finding rules it out. */
+  hooked: Container[];
+  waiting?: Waiting;
+  findings: Finding[];
+}
+
+export function planInjection(pod: PodTemplate, options: InjectionOptions): InjectionPlan {
+  const { shim, offline = false, limitRanges, target } = options;
+  const { spec } = pod;
+  const { hooked, waiting, findings } = assessEnrolled(pod, offline, shim.image, target);
+  if (hooked.length === 0) return { patch: [], findings };
+
+  if (offline && !spec.imagePullSecrets?.length && missingPullSecrets(spec, shim).length > 0) {
+    findings.push({ reason: 'pull-secrets-displaced' });
+  }
+  // The hooks come first, since the init container may shift a native sidecar's index.
+  const delivery = deliverShim(spec, [...hooked, ...(waiting?.followers ?? [])], shim, limitRanges);
+  return { patch: [...hooks(spec, hooked, waiting), ...delivery], findings };
+}
+
+/** The hooks, and the grace period that they need. */
+function hooks(spec: PodSpec, hooked: Container[], waiting: Waiting | undefined): PatchOperation[] {
+  const grace = ownGraceSeconds(spec, waiting?.seconds);
+  const hook = (c: Container, ...flags: string[]): PatchOperation[] =>
+    hookContainer(c, pathOf(spec, c), [`--grace=${grace}`, ...flags]);
+  const total = grace + (waiting?.seconds ?? 0);
+  const period = total === graceSeconds(spec) ? [] : [add('/spec/terminationGracePeriodSeconds', total)];
+  if (!waiting) {
+    const former = spec.containers.filter((c) => isFollower(c) && !hooked.includes(c));
+    return [
+      ...hooked.flatMap((c) => hook(c)),
+      ...former.flatMap((c) => unhookContainer(c, pathOf(spec, c))),
+      ...period,
+    ];
+  }
+  const { seconds, lead, followers } = waiting;
+  return [
+    ...hook(lead, `--wait=${seconds}`, `--followers=${followers.length}`),
+    ...followers.flatMap((c) => hook(c, `--follow=${seconds}`)),
+    ...period,
+  ];
+}
+
+/**
+ * A stored pod that should have the hook and does not: the webhook was away, or its image volume was dropped.
+ * Only its label counts, since a pod may well be older than its target.
+ */
+export function missedInjection(pod: PodTemplate): boolean {
+  const isWhole = isInjected(pod.spec) && getsShim(pod.spec);
+  return !isWhole && assessEnrolled(pod, false).hooked.length > 0;
+}
+
+/** What `pre-stop` does or would do for a pod, whatever its label. `container` is the annotation's value. */
+export function assessPreStop(spec: PodSpec, container: string | undefined, offline = false): Assessment {
+  const { hooked, findings } = assessHook(spec, () => placeHook(spec, container, offline));
+  const others = hooked.length > 0 ? otherHooks(spec, hooked, offline) : [];
+  const outside = actsOutsideApi(spec);
+  return { hooked, findings: [...findings, ...others, ...(outside ? [outside] : [])] };
+}
+
+/** What a wait of so many seconds does or would do for a pod, whatever its label and annotation. */
+export function assessWait(
+  spec: PodSpec,
+  { mode, container }: Pick<Settings, 'mode' | 'container'>,
+  seconds: number,
+  offline = false,
+): Assessment {
+  const { hooked, findings } =
+    mode === 'pre-stop'
+      ? assessPreStop(spec, container, offline)
+      : assessHook(spec, () => placeLead(spec, container, offline));
+  const waiting = arrangeWait(spec, hooked, seconds);
+  if (!('reason' in waiting)) return { hooked: [waiting.lead], waiting, findings };
+  return { hooked: mode === 'pre-stop' ? hooked : handingOver(spec), findings: [...findings, waiting] };
+}
+
+function assessHook(spec: PodSpec, place: () => Container[] | Finding): Assessment {
+  if (longRunningContainers(spec).length > MAX_CONTAINERS) {
+    return { hooked: [], findings: [{ reason: 'too-many-containers', detail: `over ${MAX_CONTAINERS}` }] };
+  }
+  // On reinvocation, or after `inject`, the choice stands: a sidecar that came since can only earn a warning.
+  const already = handingOver(spec);
+  if (already.length > 0) return { hooked: already, findings: [] };
+
+  const placed = place();
+  if ('reason' in placed) return { hooked: [], findings: [...obstacles(spec, []), placed] };
+  const blocking = obstacles(spec, placed);
+  return { hooked: blocking.length > 0 ? [] : placed, findings: blocking };
+}
+
+function handingOver(spec: PodSpec): Container[] {
+  return longRunningContainers(spec).filter((c) => hasShimHook(c) && !isFollower(c));
+}
+
+function assessEnrolled(pod: PodTemplate, offline: boolean, image?: string, target?: Target): Assessment {
+  const settings = target?.settings ?? readSettings(pod.metadata);
+  if ('reason' in settings) {
+    const optedOut = settings.reason === 'not-labelled' || settings.reason === 'disabled';
+    return { hooked: [], findings: optedOut ? [] : [settings] };
+  }
+  // The kubelet runs the file on its disk, whatever admission does to the mirror.
+  if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
+
+  const wait = settings.mode === 'observe' ? undefined : possibleWait(pod, image, target);
+  const assessment =
+    typeof wait === 'number'
+      ? assessWait(pod.spec, settings, wait, offline)
+      : assessWithoutWait(pod.spec, settings, offline);
+  const findings = [
+    ...(typeof wait === 'object' ? [wait] : []),
+    ...assessment.findings,
+    ...cautions(pod, settings, assessment, offline),
+  ];
+  return { ...assessment, findings };
+}
+
+/** A shim from before `wait` would meet flags that it does not know, and then hand nothing over at all. */
+function possibleWait(
+  { metadata, spec }: PodTemplate,
+  image: string | undefined,
+  target: Target | undefined,
+): ReturnType<typeof readWait> {
+  const wait = target ? target.wait : readWait(metadata);
+  const mayBeOlder = image !== undefined && !leadOf(spec) && imageInUse(spec, image) !== image;
+  return typeof wait === 'number' && mayBeOlder
+    ? { reason: 'no-wait', detail: 'it was injected with another image: inject the original again' }
+    : wait;
+}
+
+/** `status` adds these to its advice by itself, since it knows the locks that are really held. */
+function cautions(pod: PodTemplate, settings: Settings, { hooked }: Assessment, offline: boolean): Finding[] {
+  // They cost containers times volumes.
+  if (longRunningContainers(pod.spec).length > MAX_CONTAINERS) return [];
+  return [
+    ...(hooked.length > 0 ? whyFutile(pod.spec, settings, offline) : []),
+    ...(settings.mode === 'pre-stop' ? outsideCredentials(pod) : []),
+  ];
+}
+
+function assessWithoutWait(spec: PodSpec, { mode, container }: Settings, offline: boolean): Assessment {
+  if (mode === 'pre-stop') return assessPreStop(spec, container, offline);
+  const named = container === undefined ? undefined : findContainer(spec, container);
+  // A manifest that was injected with a wait must lose that wait with its annotation.
+  const lead = leadOf(spec);
+  return { hooked: lead ? [lead] : [], findings: named && 'reason' in named ? [named] : [] };
+}
+
+function pathOf(spec: PodSpec, container: Container): string {
+  const sidecar = spec.initContainers?.indexOf(container) ?? -1;
+  return sidecar >= 0
+    ? `/spec/initContainers/${sidecar}`
+    : `/spec/containers/${spec.containers.indexOf(container)}`;
+}

@@ -1,0 +1,61 @@
+/** The annotation `wait`: its value, the grace period that it needs, and who leads and follows. */
+import { WAIT_ANNOTATION } from '../../objects/names.ts';
+import type { Container, Metadata, PodSpec } from '../../objects/kubernetes.ts';
+import { hookSeconds, leadOf } from '../../objects/pods.ts';
+import type { Finding } from '../../objects/reasons/index.ts';
+import { graceSeconds } from './hook.ts';
+import { whyNotFollower } from './obstacles.ts';
+
+/** A drain gives up on a node after a while: cluster-autoscaler after ten minutes. */
+export const MAX_WAIT_SECONDS = 600;
+
+/** A hook holds back only its own container, so all other regular ones wait for the lead. */
+export interface Waiting {
+  seconds: number;
+  lead: Container;
+  followers: Container[];
+}
+
+/** The seconds that the annotation asks for, if there is one. */
+export function readWait(metadata: Metadata | undefined): number | Finding | undefined {
+  const text = metadata?.annotations?.[WAIT_ANNOTATION];
+  if (text === undefined) return undefined;
+  // A manifest's key with no value is null here, and empty to Kubernetes.
+  const detail = `it is ${JSON.stringify((text || '').slice(0, 40))}`;
+  return parseWait(text) ?? { reason: 'invalid-wait', detail };
+}
+
+/** The seconds of a text such as `1m30s`. Undefined if it is malformed or out of range. */
+export function parseWait(text: string): number | undefined {
+  const [, minutes = 0, rest = 0] = /^(?:(\d+)m)?(?:(\d+)s)?$/.exec(text) ?? [];
+  const seconds = Number(minutes) * 60 + Number(rest);
+  return seconds >= 1 && seconds <= MAX_WAIT_SECONDS ? seconds : undefined;
+}
+
+/** `placed` is where the hook goes without a wait. Native sidecars outlive the followers by themselves. */
+export function arrangeWait(spec: PodSpec, placed: Container[], seconds: number): Waiting | Finding {
+  const lead = placed.find((c) => c === leadOf(spec)) ?? placed[0];
+  if (!lead) return { reason: 'no-wait' };
+  // The sum could overflow the field, and the API server would refuse the pod.
+  if (!Number.isSafeInteger(graceSeconds(spec) + seconds)) {
+    return { reason: 'no-wait', detail: 'the grace period is too long to add to' };
+  }
+  const followers = spec.containers.filter((c) => c !== lead);
+  for (const follower of followers) {
+    const cause = whyNotFollower(follower);
+    if (cause) return { reason: 'no-wait', detail: `${follower.name}: ${cause}` };
+  }
+  return { seconds, lead, followers };
+}
+
+/**
+ * The grace period without the wait that an earlier pass added. One that is neither the old sum nor the new
+ * one has been edited since. It is taken as the app's own, which at worst gives the app too much time.
+ */
+export function ownGraceSeconds(spec: PodSpec, wait = 0): number {
+  const total = graceSeconds(spec);
+  const lead = leadOf(spec);
+  const written = lead && hookSeconds(lead, 'grace');
+  if (!lead || written === undefined) return total;
+  return [hookSeconds(lead, 'wait'), wait].includes(total - written) ? written : total;
+}

@@ -1,0 +1,28 @@
+/** Changes to a Lease's labels and annotations, which serve as a merge patch and as an edit in admission. */
+import { OFFERED_LABEL, UNTIL_ANNOTATION } from '../names.ts';
+import type { Lease, StringMap } from '../kubernetes.ts';
+
+/** Null removes a key. */
+export interface MetadataEdit {
+  labels?: Record<string, string | null>;
+  annotations?: Record<string, string | null>;
+}
+
+export const WITHOUT_OFFER = {
+  labels: { [OFFERED_LABEL]: null },
+  annotations: { [UNTIL_ANNOTATION]: null },
+} as const satisfies MetadataEdit;
+
+export function editMetadata(lease: Lease, edit: MetadataEdit): Lease {
+  const { labels, annotations } = lease.metadata;
+  const metadata = {
+    labels: merged(labels, edit.labels),
+    annotations: merged(annotations, edit.annotations),
+  };
+  return { ...lease, metadata: { ...lease.metadata, ...metadata } };
+}
+
+function merged(map: StringMap = {}, changes: MetadataEdit['labels'] = {}): StringMap {
+  const entries = Object.entries({ ...map, ...changes });
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
+}

@@ -1,0 +1,168 @@
+/** Looks after offered Leases: reports them, withdraws those that lead nowhere, and frees those of a fenced pod. */
+import { releasePatch } from '../objects/locks/release.ts';
+import { mayBeAlive } from '../objects/container-runs.ts';
+import type { Claim } from '../holder/rules/claim.ts';
+import { suspectWithUid } from '../holder/rules/owner.ts';
+import { type Lock, lockKey } from '../objects/locks/lock.ts';
+import { decideUpkeep, reasonOf, type Upkeep } from './rules/upkeep.ts';
+import { tidyPatch, withdrawPatch } from './rules/writes.ts';
+import type { FenceEntry, Leader } from '../objects/records.ts';
+import { unless } from '../kube/errors.ts';
+import { LEADERS, LEASES, pathOf } from '../kube/paths.ts';
+import type { Context } from '../controller/context.ts';
+import type { Vacancies } from '../outcome/vacancies.ts';
+import { owned } from '../holder/holdings.ts';
+import { Queue } from '../controller/queue.ts';
+
+/** A successor's held write, or the release after exit, usually ends the offer within this time. */
+const STAND_BACK_MS = 1000;
+const PROOF_MS = 3000;
+/** The watch brings the newer version, and with it another round. This only matters while that watch lags. */
+const AFTER_CONFLICT_MS = 1000;
+
+interface Standing {
+  /** When the pod was first found fenced, or without a Leader. */
+  endedAt?: number;
+  /** When this replica began to fence the pod for a successor. */
+  fencedAt?: number;
+  /** The reason for a withdrawal that this replica is making. */
+  withdrawal?: Extract<Upkeep, { action: 'withdraw' }>;
+}
+
+export class Offers {
+  readonly queue: Queue;
+  readonly #context: Context;
+  readonly #vacancies: Vacancies;
+  /** By lock key, for as long as the offer stands. */
+  readonly #standing = new Map<string, Standing>();
+
+  constructor(context: Context, vacancies: Vacancies) {
+    this.#context = context;
+    this.#vacancies = vacancies;
+    this.queue = new Queue((key) => this.reconcile(key), context.log.child({ work: 'offer' }));
+  }
+
+  resync(): void {
+    for (const lease of this.#context.cache.locks.offered()) this.queue.add(lockKey(lease));
+  }
+
+  onLock(before: Lock | undefined, after: Lock | undefined): void {
+    if (after?.offer) this.queue.add(lockKey(after));
+    if (after?.offer === 'open' && before?.offer !== 'open') {
+      this.#standing.set(lockKey(after), {});
+      const claim = this.#claimTo(after);
+      if (claim) void this.#context.reporter.report(claim, 'offered', { reason: 'waiting' });
+    } else if (before?.offer === 'open' && after?.offer !== 'open') {
+      if (after?.holder) this.#reportEnd(before, after);
+      this.#standing.delete(lockKey(before));
+    }
+  }
+
+  /** Whether the pod is proven to be fenced. Its other locks are then freed, since it cannot renew them. */
+  async fenceFor({ pod, locks: [wanted] }: Claim, entry: FenceEntry, deadline: number): Promise<boolean> {
+    const { cache, fence, log } = this.#context;
+    const { uid } = pod.metadata;
+    const standing = this.#standing.get(lockKey(wanted));
+    if (standing) standing.fencedAt ??= Date.now();
+    const failure = await fence.raise(uid, entry, deadline);
+    if (failure)
+      log.warn({ lock: lockKey(wanted), ...failure }, 'could not fence, so the old leader must exit first');
+    if (failure || !(await fence.prove(uid, deadline))) return false;
+
+    for (const other of cache.locks.offered()) {
+      if (other.offer !== 'open' || other.stamp?.writer !== uid || other.uid === wanted.uid) continue;
+      this.#standing.set(lockKey(other), { ...this.#standing.get(lockKey(other)), endedAt: 0 });
+      this.queue.add(lockKey(other));
+    }
+    return true;
+  }
+
+  async reconcile(key: string): Promise<number | undefined> {
+    const lock = this.#context.cache.locks.lease(key);
+    if (!lock || lock.protection) return undefined;
+    if (lock.offer === 'leftover') return this.#write(lock, tidyPatch(lock));
+    // Without a current stamp nothing says whose the lock is. The gate opens by itself at the offer's `until`.
+    return lock.offer && lock.stamp?.type === 'pod' ? this.#keepUp(lock, lock.stamp.writer) : undefined;
+  }
+
+  async #keepUp(lock: Lock, uid: string): Promise<number | undefined> {
+    const { cache, fence } = this.#context;
+    const leader = cache.leaders.get(uid)?.spec;
+    const now = Date.now();
+    const upkeep = decideUpkeep({ lock, leader, fenced: fence.isFenced(uid), now });
+    if (upkeep.action === 'leave') return upkeep.until && upkeep.until - now;
+
+    const standing = this.#standing.get(lockKey(lock)) ?? {};
+    if (upkeep.action === 'release' || !leader) {
+      const ms = (standing.endedAt ??= now) + STAND_BACK_MS - now;
+      if (ms > 0) return ms;
+    }
+    return upkeep.action === 'release' ? this.#release(lock) : this.#withdraw(lock, standing);
+  }
+
+  /** The shim reads its Leader uncached, so it may have made the offer before this cache shows the leave to wait. */
+  async #withdraw(lock: Lock, standing: Standing): Promise<number | undefined> {
+    const leader = await this.#context.api.get<Leader>(pathOf(LEADERS, { name: lock.stamp?.writer ?? '' }));
+    const upkeep = decideUpkeep({ lock, leader: leader?.spec, fenced: false, now: Date.now() });
+    if (upkeep.action !== 'withdraw') return STAND_BACK_MS;
+    standing.withdrawal = upkeep;
+    return this.#write(lock, withdrawPatch(lock));
+  }
+
+  /** With no right to release, the holder is restored, and the lock expires as it would have. */
+  async #release(lock: Lock): Promise<number | undefined> {
+    const { cache, fence, holdings } = this.#context;
+    const uid = lock.stamp?.writer ?? '';
+    const known = cache.pods.get(uid);
+    const [claim] = known
+      ? owned(await holdings.judge(known, 'certain', [cache.locks.election(lockKey(lock))]))
+      : [];
+    const proven = claim && !claim.obstacle && (await fence.prove(uid, Date.now() + PROOF_MS));
+    if (!proven) return this.#write(lock, withdrawPatch(lock));
+
+    const again = await this.#write(lock, releasePatch(lock, claim.settings.clear, Date.now()));
+    if (again === undefined) this.#vacancies.open(claim, 'released', { reason: 'fenced' });
+    return again;
+  }
+
+  async #write(lock: Lock, patch: object): Promise<number | undefined> {
+    const written = await unless([404, 409], this.#context.api.patch(pathOf(LEASES, lock), patch));
+    return written ? undefined : AFTER_CONFLICT_MS;
+  }
+
+  #reportEnd(offered: Lock, held: Lock): void {
+    const claim = this.#claimTo(offered);
+    if (!claim) return;
+    const { uid } = claim.pod.metadata;
+    const standing = this.#standing.get(lockKey(offered)) ?? {};
+    if (held.holder !== offered.holder || (held.stamp?.writer ?? uid) !== uid) {
+      this.#reportHandover(claim, held.holder, standing);
+      return;
+    }
+    const leader = this.#context.cache.leaders.get(uid)?.spec;
+    const upkeep =
+      standing.withdrawal ?? decideUpkeep({ lock: offered, leader, fenced: false, now: Date.now() });
+    const reason = upkeep.action === 'withdraw' ? upkeep.reason : reasonOf(leader);
+    void this.#context.reporter.report(claim, 'withdrawn', { reason });
+  }
+
+  /** Only the replica that fenced knows when the gap began. Both know of an exit, and the one that reports counts it. */
+  #reportHandover(claim: Claim, successor: string, { fencedAt }: Standing): void {
+    const { cache, reporter, metrics } = this.#context;
+    const now = Date.now();
+    const known = cache.pods.get(claim.pod.metadata.uid);
+    const observe = (since: number): void =>
+      metrics.gap.observe({ mode: claim.settings.mode, via: 'offer' }, (now - since) / 1000);
+    const exitedAt = known && !mayBeAlive(known.pod) ? known.runsChangedAt : undefined;
+    if (exitedAt === undefined && fencedAt !== undefined) observe(fencedAt);
+    void reporter
+      .report(claim, 'handed-over', { reason: 'successor-asked', detail: successor })
+      .then((ours) => {
+        if (ours && exitedAt !== undefined) observe(exitedAt);
+      });
+  }
+
+  #claimTo(lock: Lock): Claim | undefined {
+    return suspectWithUid(this.#context.holdings.presume([lock]), lock.stamp?.writer ?? '')?.claim;
+  }
+}

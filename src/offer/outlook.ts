@@ -1,0 +1,30 @@
+/** Reads what `whyNoSuccessor` decides on. */
+import { successorsOf } from '../outcome/rules/vacancy.ts';
+import type { Claim } from '../holder/rules/claim.ts';
+import type { Stored } from '../objects/kubernetes.ts';
+import { hasStandby, type Owners, type Scalable, whyNoSuccessor } from './rules/successor.ts';
+import { ownerOf, workloadOf } from '../objects/pods.ts';
+import type { Finding } from '../objects/reasons/index.ts';
+import { unless } from '../kube/errors.ts';
+import { DEPLOYMENTS, NAMESPACES, pathOf, REPLICA_SETS, type Resource } from '../kube/paths.ts';
+import type { Context } from '../controller/context.ts';
+
+export async function readOutlook(context: Context, claim: Claim): Promise<Finding | undefined> {
+  const peers = successorsOf(claim, context.cache.pods.inNamespace(claim.pod.metadata.namespace));
+  return whyNoSuccessor(claim.pod, peers, hasStandby(peers) ? {} : await readOwners(context, claim));
+}
+
+/** A namespace that is being deleted takes the controller's rights in it along, so a refusal counts as gone. */
+async function readOwners({ api }: Context, { pod }: Claim): Promise<Owners> {
+  const { namespace } = pod.metadata;
+  const read = (resource: Resource, kind: string, owner = workloadOf(pod)): Promise<Scalable | undefined> =>
+    owner.kind === kind
+      ? unless([403], api.get<Scalable>(pathOf(resource, { namespace, name: owner.name })))
+      : Promise.resolve(undefined);
+  const [own, replicaSet, deployment] = await Promise.all([
+    unless([403], api.get<Stored>(pathOf(NAMESPACES, { name: namespace }))),
+    read(REPLICA_SETS, 'ReplicaSet', ownerOf(pod)),
+    read(DEPLOYMENTS, 'Deployment'),
+  ]);
+  return { namespace: own, replicaSet, deployment };
+}

@@ -1,0 +1,64 @@
+/** Whether anybody can come and ask for the locks of a pod that is being deleted. If not, it must not wait. */
+import type { Metadata, Pod } from '../../objects/kubernetes.ts';
+import { isFinished, longRunningContainers } from '../../objects/pods.ts';
+import type { Finding } from '../../objects/reasons/index.ts';
+
+/** The fields that a ReplicaSet and a Deployment share, and a Deployment's strategy. */
+export interface Scalable {
+  metadata: Metadata;
+  spec?: { replicas?: number; strategy?: { type?: string } };
+  status?: { conditions?: { type: string; status: string }[] };
+}
+
+/** Each is absent if the pod has none, or it is gone. No other kind of workload replaces a pod that still runs. */
+export interface Owners {
+  namespace?: { metadata: Metadata };
+  replicaSet?: Scalable;
+  deployment?: Scalable;
+}
+
+/** `peers` are the workload's other pods that are not being deleted. With one that runs, the owners do not matter. */
+export function hasStandby(peers: Pod[]): boolean {
+  return peers.some((peer) => peer.status?.phase === 'Running');
+}
+
+export function whyNoSuccessor(pod: Pod, peers: Pod[], owners: Owners): Finding | undefined {
+  if (hasStandby(peers)) return undefined;
+  const pending = peers.filter((peer) => !isFinished(peer));
+  const blocker = blockerOf(pod, pending, owners);
+  if (blocker) return { reason: 'successor-blocked', detail: blocker };
+  return pending.length > 0 || willReplace(owners) ? undefined : { reason: 'no-successor' };
+}
+
+function willReplace({ namespace, replicaSet, deployment }: Owners): boolean {
+  const wantsPods = (owner: Scalable | undefined): boolean =>
+    owner !== undefined && !owner.metadata.deletionTimestamp && (owner.spec?.replicas ?? 1) > 0;
+  if (!namespace || namespace.metadata.deletionTimestamp) return false;
+  const isOrphan =
+    !deployment && replicaSet?.metadata.ownerReferences?.some(({ kind }) => kind === 'Deployment');
+  if (isOrphan || (deployment && !wantsPods(deployment))) return false;
+  // Recreate makes the new pods only once the old ones are gone. It does replace a single pod at once.
+  return (
+    wantsPods(replicaSet) || (deployment !== undefined && deployment.spec?.strategy?.type !== 'Recreate')
+  );
+}
+
+/** What the replacement may need from this pod. A PodDisruptionBudget is no such thing: it delays only evictions. */
+function blockerOf({ spec }: Pod, pending: Pod[], { replicaSet, deployment }: Owners): string | undefined {
+  // The claim's access mode is not in the pod, and a replacement that waits for a volume shows nothing in its status.
+  if (spec.volumes?.some((volume) => volume.persistentVolumeClaim)) return 'a PersistentVolumeClaim';
+  if (pending.length === 0) {
+    const refused = [replicaSet, deployment].some((owner) => has(owner?.status, 'ReplicaFailure', 'True'));
+    return refused ? 'its creation is refused, as by a quota' : undefined;
+  }
+  if (!pending.every(({ status }) => has(status, 'PodScheduled', 'False'))) return undefined;
+  if (longRunningContainers(spec).some(({ ports }) => ports?.some((port) => port.hostPort)))
+    return 'a host port';
+  return spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution
+    ? 'anti-affinity'
+    : undefined;
+}
+
+function has(status: Scalable['status'], type: string, value: string): boolean {
+  return status?.conditions?.some((each) => each.type === type && each.status === value) ?? false;
+}

@@ -1,0 +1,59 @@
+/** Whether a leader that is being deleted may stay on and offer its locks, and for how long. */
+import { MAX_FENCED_LOCKS, whyNotBeforeStop } from '../../hook/rules/leader.ts';
+import type { Claim } from '../../holder/rules/claim.ts';
+import { clearFor, type Lock } from '../../objects/locks/lock.ts';
+import type { Pod } from '../../objects/kubernetes.ts';
+import { hookSeconds, isDeleting, leadOf, waitOf } from '../../objects/pods.ts';
+import type { Finding, Reason } from '../../objects/reasons/index.ts';
+import type { LeaderWait } from '../../objects/records.ts';
+import { parseTime } from '../../objects/time.ts';
+
+/** The field managers of libraries that step down, or stop and start again, when they read a blank holder. */
+const STEP_DOWN = /^(kubert|fabric8-kubernetes-client|Kubernetes Java Client)$/i;
+
+/**
+ * Whether the elector takes a blank lock back and works on, as client-go does. The Rust libraries, which do not, have
+ * field managers of the app's choosing, but they alone acquire by server-side apply. For any other, the controller
+ * withdraws the offer when the first retake is overdue.
+ */
+export function suitsOffer(lock: Lock): boolean {
+  return !lock.applied && !STEP_DOWN.test(lock.writer ?? '') && clearFor(lock, undefined) === 'blank';
+}
+
+/** `claims` are all those of one pod. It offers every lock or none. */
+export function whyNoOffer(claims: Claim[]): Reason | undefined {
+  if (claims.length > MAX_FENCED_LOCKS) return 'too-many-locks';
+  const suits = claims.every(({ locks, settings }) => settings.clear !== 'remove' && locks.every(suitsOffer));
+  return claims.map(whyNotBeforeStop).find(Boolean) ?? (suits ? undefined : 'elector-unsuited');
+}
+
+export interface WaitFacts {
+  gateInPlace: boolean;
+  /** Why nobody could take over. It matters only once the pod is being deleted. */
+  noSuccessor?: Finding;
+  now: number;
+}
+
+/** The fields of the pod's Leader that tell its shim whether to wait. None, if its hook cannot. */
+export function planWait(claims: Claim[], { gateInPlace, noSuccessor, now }: WaitFacts): LeaderWait {
+  const [claim] = claims;
+  if (!claim || waitOf(claim.pod.spec) === undefined || claim.settings.mode === 'observe') return {};
+  const declined = (waitReason: Reason): LeaderWait => ({ wait: 'declined', waitReason });
+  const obstacle = whyNoOffer(claims) ?? (gateInPlace ? undefined : 'gate-missing');
+  if (obstacle) return declined(obstacle);
+  if (!isDeleting(claim.pod)) return { wait: 'possible' };
+  if (noSuccessor) return declined(noSuccessor.reason);
+
+  const { startedAt, endsAt } = waitWindow(claim.pod);
+  if (endsAt <= now) return declined(endsAt <= startedAt ? 'grace-shortened' : 'wait-over');
+  return { wait: 'granted', waitUntil: new Date(endsAt).toISOString() };
+}
+
+/** A drain may give a shorter grace period than the spec's. The app keeps all of its own, and the wait gets the rest. */
+function waitWindow({ metadata, spec }: Pod): { startedAt: number; endsAt: number } {
+  const killedAt = parseTime(metadata.deletionTimestamp) ?? 0;
+  const startedAt = killedAt - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
+  const lead = leadOf(spec);
+  const ownGraceMs = ((lead && hookSeconds(lead, 'grace')) ?? Infinity) * 1000;
+  return { startedAt, endsAt: Math.min(startedAt + (waitOf(spec) ?? 0) * 1000, killedAt - ownGraceMs) };
+}

@@ -1,0 +1,42 @@
+/** The writes to an offered Lease. The shim makes the offer itself. */
+import { editMetadata, WITHOUT_OFFER } from '../../objects/locks/edit.ts';
+import type { Lock } from '../../objects/locks/lock.ts';
+import { OFFERED_LABEL, STAMP_ANNOTATION, UNTIL_ANNOTATION, WATCHED_LABEL } from '../../objects/names.ts';
+import type { Lease } from '../../objects/kubernetes.ts';
+import { formatMicroTime, parseTime } from '../../objects/time.ts';
+
+/** The gate compares a candidate's clock with the old leader's. This is how far the first may be ahead. */
+const CLOCK_SKEW_MS = 30_000;
+
+/**
+ * The old leader sees a free lock and takes it back. Its write is stored as a renewal of the offer, so that it
+ * sees a success and works on, while a successor still sees a free lock.
+ */
+export function keepOffered(old: Lease, retake: Lease): Lease {
+  const { labels = {}, annotations = {} } = old.metadata;
+  const renewedAt = parseTime(retake.spec?.renewTime) ?? 0;
+  const durationMs = (retake.spec?.leaseDurationSeconds ?? 0) * 1000;
+  const until = formatMicroTime(renewedAt + durationMs + CLOCK_SKEW_MS);
+  const oldUntil = annotations[UNTIL_ANNOTATION] ?? '';
+  const offered = editMetadata(retake, {
+    labels: {
+      [WATCHED_LABEL]: labels[WATCHED_LABEL] ?? null,
+      [OFFERED_LABEL]: labels[OFFERED_LABEL] ?? null,
+    },
+    annotations: {
+      [STAMP_ANNOTATION]: annotations[STAMP_ANNOTATION] ?? null,
+      [UNTIL_ANNOTATION]: until > oldUntil ? until : oldUntil,
+    },
+  });
+  return { ...offered, spec: { ...old.spec, renewTime: retake.spec?.renewTime } };
+}
+
+/** Gives an offered lock back to its holder. Only removing the label would be a release with no fence. */
+export function withdrawPatch({ resourceVersion, holder }: Lock): object {
+  return { metadata: { resourceVersion, ...WITHOUT_OFFER }, spec: { holderIdentity: holder } };
+}
+
+/** For a Lease that has the label of an offer that has ended. */
+export function tidyPatch({ resourceVersion }: Lock): object {
+  return { metadata: { resourceVersion, ...WITHOUT_OFFER } };
+}

@@ -1,0 +1,59 @@
+import type { WakeRule } from '../config/schema.ts';
+import { namesLock } from '../enrolment/rules/lock-patterns.ts';
+import { formatSelector } from '../enrolment/rules/selector.ts';
+import type { Lock } from '../objects/locks/lock.ts';
+import { WOKEN_ANNOTATION } from '../objects/names.ts';
+import type { Stored } from '../objects/kubernetes.ts';
+import { METADATA_ONLY } from '../kube/api.ts';
+import { unless } from '../kube/errors.ts';
+import { pathOf } from '../kube/paths.ts';
+import type { Context } from '../controller/context.ts';
+
+const AFTER_CONFLICT_MS = 50;
+
+/** Touches the objects of controllers that wait for a Lease without watching it. */
+export class Waker {
+  readonly #context: Context;
+  /** For each rule, the last change that called for it. Both replicas spell it alike, so one write is enough. */
+  readonly #causes = new Map<number, string>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** The indexes of the rules that this change sets off. */
+  triggered(before: Lock | undefined, after: Lock | undefined): number[] {
+    if (!before || (after && (after.holder !== '' || before.holder === ''))) return [];
+    const cause = `${before.uid}/${after?.resourceVersion ?? 'deleted'}`;
+    const rules = this.#context.config.wake.flatMap((rule, i) =>
+      namesLock(rule.leases, '', before) ? i : [],
+    );
+    for (const rule of rules) this.#causes.set(rule, cause);
+    return rules;
+  }
+
+  async wake(index: number): Promise<number | undefined> {
+    const rule = this.#context.config.wake[index];
+    const cause = this.#causes.get(index);
+    if (!rule || !cause) return undefined;
+    const objects = await this.#context.api.list<Stored>(pathOf(rule, { namespace: rule.namespace }), {
+      query: { labelSelector: rule.selector && formatSelector(rule.selector) },
+      headers: METADATA_ONLY,
+    });
+    const asleep = objects.filter(({ metadata }) => metadata.annotations?.[WOKEN_ANNOTATION] !== cause);
+    let conflict = false;
+    // One at a time, to leave the connections to handoffs.
+    for (const object of asleep) conflict = !(await this.#touch(rule, object, cause)) || conflict;
+    return conflict ? AFTER_CONFLICT_MS : undefined;
+  }
+
+  async #touch(rule: WakeRule, { metadata }: Stored, cause: string): Promise<boolean> {
+    const { api, log, metrics } = this.#context;
+    const { namespace, name, resourceVersion } = metadata;
+    const patch = { metadata: { resourceVersion, annotations: { [WOKEN_ANNOTATION]: cause } } };
+    if (!(await unless([404, 409], api.patch(pathOf(rule, metadata), patch)))) return false;
+    metrics.wakes.inc();
+    log.info({ resource: rule.resource, namespace, name }, 'woke an object that waits for a Lease');
+    return true;
+  }
+}

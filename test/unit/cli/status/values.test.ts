@@ -1,0 +1,154 @@
+/** `status -o values` goes through Helm and the chart, and the controller's own rules then say whom it enrols. */
+import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, describe, it } from 'node:test';
+import { parse } from 'yaml';
+import { parseConfig } from '../../../../src/config/parse.ts';
+import { targetOf } from '../../../../src/enrolment/rules/enrol.ts';
+import { toDocument } from '../../../../src/cli/status/document.ts';
+import { renderValues } from '../../../../src/cli/status/values.ts';
+import { render } from '../../chart/helm.ts';
+import {
+  defined,
+  historyOf,
+  LABEL,
+  lock,
+  ownedBy,
+  pod,
+  report,
+  setupOf,
+  UUID,
+} from './fixtures.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'status-values-'));
+after(() => rmSync(folder, { recursive: true }));
+
+const member = (name, labels, metadata = {}) =>
+  pod({
+    name: `${name}-7d4b9c6f5-x2x9z`,
+    labels,
+    ...ownedBy('ReplicaSet', `${name}-7d4b9c6f5`),
+    ...metadata,
+  });
+const lockOf = ({ metadata: { namespace, name } }) => lock({ namespace, name, holder: name });
+
+function valuesFor(locks, pods, { installed = [], setup = {}, ...more }: any = {}) {
+  const { targets } = parseConfig(JSON.stringify({ targets: installed }));
+  const fields = { targets, targetValues: installed, release: 'lease-handoff', ...setup };
+  const scope = { setup: setupOf(fields), notes: [] };
+  return renderValues(toDocument(report(locks, pods, fields, {}, more), scope));
+}
+
+function install(text) {
+  const file = join(folder, 'targets.yaml');
+  writeFileSync(file, text);
+  const { config } = render({}, '--values', file);
+  const { targets } = parseConfig(config);
+  const settingsOf = (each) => {
+    const target = targetOf(each, targets);
+    return target && [target.settings.mode, target.wait].filter(Boolean).join(' ');
+  };
+  return { targets, installed: parse(config).targets, settingsOf };
+}
+
+describe('the values', () => {
+  it('enrol the advised workloads and no other pod, also after a rollout', () => {
+    const web = member('web', { app: 'web' });
+    const webhook = member('webhook', { app: 'web', component: 'webhook' });
+    const own = member('own', { app: 'own', [LABEL]: 'after-exit' });
+    const paired = [member('pair', { on: 'yes', 'helm.sh/chart': 'pair-1' })];
+    paired.push(member('pair', paired[0].metadata.labels, { name: 'standby' }));
+    const scheduler = pod(
+      {
+        namespace: 'kube-system',
+        name: 'kube-scheduler-node-1',
+        labels: { component: 'kube-scheduler' },
+        annotations: { 'kubernetes.io/config.mirror': 'x' },
+      },
+      { hostNetwork: true, containers: [{ name: 'kube-scheduler' }] },
+    );
+    const pods = [web, webhook, own, ...paired, scheduler];
+    const locks = [
+      ...[web, own, paired[0]].map(lockOf),
+      lock({ namespace: 'kube-system', name: 'kube-scheduler', holder: `node-1_${UUID}` }),
+    ];
+    const text = valuesFor(locks, pods, { definitions: [defined()] });
+    assert.match(text, /client-go[^]*--delete-emptydir-data[^]*helm upgrade[^]*^targets:/m);
+    assert.match(text, /Left out: deployment\/own in apps/);
+    assert.match(text, /Confirm that in its log/);
+
+    const { targets, installed, settingsOf } = install(text);
+    assert.equal(targets.length, 3);
+    assert.deepEqual(pods.map(settingsOf), [
+      'after-exit 60',
+      undefined,
+      undefined,
+      'after-exit',
+      'after-exit',
+      'after-exit',
+    ]);
+    const next = member('pair', { on: 'yes', 'helm.sh/chart': 'pair-2', 'pod-template-hash': 'other' });
+    assert.equal(settingsOf(next), 'after-exit');
+    assert.equal(settingsOf(member('web', { app: 'web' }, { namespace: 'other' })), undefined);
+    assert.deepEqual(parse(valuesFor(locks, pods, { installed })).targets, installed);
+  });
+
+  it('change one workload of a wide target, which goes on for the others', () => {
+    const pods = [member('web', { app: 'web', team: 'a' }), member('other', { app: 'other', team: 'a' })];
+    const wide = {
+      namespace: 'app*',
+      selector: { matchLabels: { team: 'a' } },
+      election: 'observe',
+      onCrash: 'keep',
+    };
+    const histories = [historyOf({ drainSeconds: 9 })];
+    const text = valuesFor([lockOf(pods[0])], pods, { installed: [wide], histories });
+    assert.match(text, /Kubernetes API alone[^]*helm upgrade/);
+
+    const { targets, installed, settingsOf } = install(text);
+    assert.deepEqual(pods.map(settingsOf), ['pre-stop 60', 'observe']);
+    assert.deepEqual([targets[0].settings.onCrash, installed[1]], ['keep', wide]);
+  });
+
+  const web = member('web', { app: 'web' });
+  const narrow = { name: 'mine', namespace: 'apps', selector: { matchLabels: { app: 'web' } } };
+  const targetsFor = (pods, options = {}) => parse(valuesFor([lockOf(pods[0])], pods, options)).targets;
+
+  it("replace a workload's own target", () => {
+    const targets = targetsFor([web], { installed: [{ ...narrow, election: 'observe' }] });
+    assert.deepEqual(targets, [
+      { ...narrow, election: 'after-exit', wait: '60s', static: false, onCrash: 'release' },
+    ]);
+  });
+
+  it('never turn a chosen after-exit into pre-stop', () => {
+    const histories = [historyOf({ drainSeconds: 9 })];
+    const [{ election }] = targetsFor([web], {
+      installed: [{ ...narrow, election: 'after-exit' }],
+      histories,
+    });
+    assert.equal(election, 'after-exit');
+  });
+
+  it("carry the pod's annotations, which a target does not read", () => {
+    const careful = member('web', { app: 'web' }, { annotations: { 'lease-handoff.io/on-crash': 'keep' } });
+    assert.equal(targetsFor([careful])[0].onCrash, 'keep');
+  });
+
+  it('leave out what no selector can single out, and what the chart would refuse', () => {
+    assert.deepEqual(targetsFor([web, member('twin', { app: 'web' })]), []);
+    assert.deepEqual(targetsFor([member('web', {})]), []);
+    assert.deepEqual(targetsFor([web], { setup: { namespaces: ['other'] } }), []);
+  });
+
+  it('are refused if the installed targets cannot be read', () => {
+    assert.throws(() => targetsFor([web], { setup: { state: 'unknown' } }), /would remove them/);
+  });
+
+  it('keep a name from the cluster within its comment', () => {
+    const odd = pod({ labels: { app: 'web' }, ...ownedBy('Thing', 'x\nreplicas: 0') });
+    assert.deepEqual(Object.keys(parse(valuesFor([lockOf(odd)], [odd]))), ['targets']);
+  });
+});

@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setImmediate as turn } from 'node:timers/promises';
+import { pino } from 'pino';
+import { ApiServers } from '../../../src/fence/api-servers.ts';
+import { addressesOf } from '../../../src/fence/rules/endpoint-slice.ts';
+import { ApiError } from '../../../src/kube/errors.ts';
+
+function setUp(answers) {
+  const api = { at: (address) => ({ address, get: answers[address], close() {} }) };
+  const servers = new ApiServers({ api, log: pino({ level: 'silent' }) });
+  return { servers, asked: () => servers.toAsk().map(({ address }) => address) };
+}
+const answers = async () => ({});
+
+test('a slice gives one address for each server, with IPv6 in brackets', () => {
+  const endpoints = [['fd00::1', 'fd00::9'], ['10.0.0.1'], ['10.0.0.1']].map((addresses) => ({ addresses }));
+  const ports = [{ name: 'https', port: 6443 }];
+  assert.deepEqual(addressesOf({ endpoints, ports }), ['10.0.0.1:6443', '[fd00::1]:6443']);
+  assert.deepEqual(addressesOf({ endpoints: null, ports: null }), []);
+});
+
+test('a single server is not asked apart, and one that leaves the list is asked no more', () => {
+  const { servers, asked } = setUp({ a: answers, b: answers, c: answers });
+  servers.accept(['a']);
+  assert.deepEqual(asked(), []);
+  servers.accept(['a', 'b', 'c']);
+  servers.accept(['a', 'c']);
+  assert.deepEqual(asked(), ['a', 'c']);
+});
+
+test('a new server is asked until it is found unreachable, and any answer shows that it can be reached', async () => {
+  const { servers, asked } = setUp({
+    hidden: () => Promise.reject(new Error('timed out')),
+    busy: () => Promise.reject(new ApiError(429, 'later')),
+  });
+  servers.accept(['busy', 'hidden']);
+  assert.deepEqual(asked(), ['busy', 'hidden']);
+  await turn();
+  assert.deepEqual(asked(), ['busy']);
+  assert.deepEqual(servers.reach()[1], { address: 'hidden', reached: false, cause: 'timed out' });
+  servers.accept([]);
+});

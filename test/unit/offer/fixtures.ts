@@ -1,0 +1,56 @@
+/** A leader that waits, and the Lease that it offers. */
+import { formatMicroTime } from '../../../src/objects/time.ts';
+import { at, pod, running, stamp, UUID } from '../fixtures.ts';
+
+export const LEADER = pod().metadata.uid;
+export const HOLDER = `web-abc12_${UUID}`;
+export const micro = (seconds) => formatMicroTime(at(seconds));
+export const ours = (fields) =>
+  Object.fromEntries(Object.entries(fields).map(([key, value]) => [`lease-handoff.io/${key}`, value]));
+
+/** Deleted at 100, by default with its app's 30 s and its wait of 90 s. */
+export const deleted = (grace = 120) => ({
+  deletionTimestamp: stamp(100 + grace),
+  deletionGracePeriodSeconds: grace,
+});
+
+export function waiter({ mode = 'pre-stop', state = running(0), flags = ['--wait=90'], ...rest } = {}) {
+  const command = ['/.lease-handoff/shim', 'pre-stop', '--grace=30', ...flags];
+  return pod({
+    containers: { app: [state] },
+    metadata: { labels: ours({ election: mode }), ...rest.metadata },
+    spec: { containers: [{ name: 'app', lifecycle: { preStop: { exec: { command } } } }], ...rest.spec },
+    status: rest.status,
+  });
+}
+
+export function held(resourceVersion = '6', { name = 'lock', renewed = 99 } = {}) {
+  return {
+    metadata: {
+      ...{ namespace: 'ns', name, uid: `uid-${name}`, resourceVersion },
+      labels: ours({ watched: 'true' }),
+      annotations: ours({ holder: `${LEADER}/${micro(10)}/${HOLDER}` }),
+    },
+    spec: {
+      ...{ holderIdentity: HOLDER, leaseDurationSeconds: 15, leaseTransitions: 3 },
+      ...{ acquireTime: micro(10), renewTime: micro(renewed) },
+    },
+  };
+}
+
+export function offered(resourceVersion = '7', { name = 'lock', renewed = 99 } = {}) {
+  const lease = held(resourceVersion, { name, renewed });
+  Object.assign(lease.metadata.labels, ours({ offered: LEADER }));
+  Object.assign(lease.metadata.annotations, ours({ until: micro(renewed + 45) }));
+  return withSpec(lease, { holderIdentity: '' });
+}
+
+/** An app's own release leaves the offer's label, and ours does not. */
+export const released = (resourceVersion, from = held) =>
+  withSpec(from(resourceVersion), { holderIdentity: '', leaseDurationSeconds: 1 });
+
+export const withSpec = (lease, spec) => ({ ...lease, spec: { ...lease.spec, ...spec } });
+
+/** What client-go writes once it has read a blank holder. */
+export const acquired = (read, holderIdentity = 'next', time = 101) =>
+  withSpec(read, { holderIdentity, acquireTime: micro(time), renewTime: micro(time), leaseTransitions: 4 });

@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { slimPod } from '../../../src/controller/cache/slim-pod.ts';
+import { whyNoSuccessor } from '../../../src/offer/rules/successor.ts';
+import { DELETING, pod } from '../fixtures.ts';
+
+const owner = (replicas, { type, metadata = {}, status } = {}) => ({
+  metadata,
+  spec: { replicas, strategy: { type } },
+  status,
+});
+const replicaSet = (replicas, status) =>
+  owner(replicas, { metadata: { ownerReferences: [{ kind: 'Deployment' }] }, status });
+const OWNERS = { namespace: { metadata: {} }, replicaSet: replicaSet(1), deployment: owner(1) };
+const NO_OWNER = { replicaSet: undefined, deployment: undefined };
+
+const peer = (phase, conditions) => pod({ name: 'peer', status: { phase, conditions } });
+const [standby, starting] = [peer('Running'), peer('Pending')];
+const unschedulable = peer('Pending', [{ type: 'PodScheduled', status: 'False' }]);
+
+/** Through the cache's slim form, which must keep all that the decision reads. */
+const why = ({ spec, peers = [], ...owners }) =>
+  whyNoSuccessor(slimPod(pod({ spec })), peers.map(slimPod), { ...OWNERS, ...owners });
+
+const claim = { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
+const hostPort = { containers: [{ name: 'app', ports: [{ containerPort: 80, hostPort: 80 }] }] };
+const apart = (kind) => ({
+  affinity: { podAntiAffinity: { [`${kind}DuringSchedulingIgnoredDuringExecution`]: [{}] } },
+});
+
+describe('a successor can come', () => {
+  for (const [title, facts] of Object.entries({
+    'for a deleted pod': {},
+    'for one under Recreate': { deployment: owner(1, { type: 'Recreate' }) },
+    'in a rolling update that has made no pod yet': { replicaSet: replicaSet(0) },
+    'from a bare ReplicaSet': { replicaSet: owner(1), deployment: undefined },
+    'from a standby, whatever the pod holds': { ...NO_OWNER, spec: claim, peers: [standby] },
+    'from a peer that is starting': { ...NO_OWNER, peers: [starting] },
+    'once a replacement with a host port has a node': { spec: hostPort, peers: [unschedulable, starting] },
+    'while a replacement waits for a new node': { spec: apart('preferred'), peers: [unschedulable] },
+  })) {
+    test(title, () => assert.equal(why(facts), undefined));
+  }
+});
+
+describe('none can', () => {
+  for (const [title, facts] of Object.entries({
+    'for a bare pod or a StatefulSet': NO_OWNER,
+    'from a peer that has failed': { ...NO_OWNER, peers: [peer('Failed')] },
+    'in a Recreate rollout': { replicaSet: replicaSet(0), deployment: owner(1, { type: 'Recreate' }) },
+    'after a scale to zero': { deployment: owner(0) },
+    'once the Deployment is gone': { deployment: undefined },
+    'while it is being deleted': { deployment: owner(1, { metadata: DELETING }) },
+    'while the namespace is': { namespace: { metadata: DELETING } },
+    'if the namespace cannot be read': { namespace: undefined },
+  })) {
+    test(title, () => assert.deepEqual(why(facts), { reason: 'no-successor' }));
+  }
+});
+
+describe('the replacement is blocked by', () => {
+  const refused = { conditions: [{ type: 'ReplicaFailure', status: 'True' }] };
+  for (const [detail, facts] of Object.entries({
+    'a PersistentVolumeClaim': { spec: claim, peers: [starting] },
+    'a host port': { spec: hostPort, peers: [unschedulable] },
+    'anti-affinity': { spec: apart('required'), peers: [unschedulable] },
+    'its creation is refused, as by a quota': { replicaSet: replicaSet(1, refused) },
+  })) {
+    test(detail, () => assert.deepEqual(why(facts), { reason: 'successor-blocked', detail }));
+  }
+});
