@@ -1,6 +1,13 @@
 import { parseConfig } from '../config/parse.ts';
 import type { Config } from '../config/schema.ts';
-import { API_VERSION, BACKUP_POLICY, FENCE_NAME, FENCE_POLICY, GATE_POLICY, PRODUCT } from '../objects/names.ts';
+import {
+  API_VERSION,
+  BACKUP_POLICY,
+  FENCE_NAME,
+  FENCE_POLICY,
+  GATE_POLICY,
+  PRODUCT,
+} from '../objects/names.ts';
 import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../objects/kubernetes.ts';
 import type { Api } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';

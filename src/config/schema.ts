@@ -49,7 +49,10 @@ const wait = z.string().transform((text, context) => {
 
 const namespaceOrPattern = z
   .string()
-  .refine((text) => NAMESPACE_NAME.test(text.replaceAll('*', 'x')), 'must be a namespace name, or a pattern with *');
+  .refine(
+    (text) => NAMESPACE_NAME.test(text.replaceAll('*', 'x')),
+    'must be a namespace name, or a pattern with *',
+  );
 
 const target = z
   .strictObject({

@@ -41,7 +41,12 @@ export class Targets {
   #namespaces: NamespaceWatch | undefined;
   #state: 'new' | 'running' | 'stopped' = 'new';
 
-  constructor(api: Api, config: Config, log: Logger, { pods, ...location }: InstallLocation & { pods: PodCache }) {
+  constructor(
+    api: Api,
+    config: Config,
+    log: Logger,
+    { pods, ...location }: InstallLocation & { pods: PodCache },
+  ) {
     const { installNamespace: namespace, configMap: name } = location;
     this.#api = api;
     this.#config = config;

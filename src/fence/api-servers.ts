@@ -1,10 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  addressesOf,
-  API_SERVER_SLICE,
-  type EndpointSlice,
-  type Reach,
-} from './rules/endpoint-slice.ts';
+import { addressesOf, API_SERVER_SLICE, type EndpointSlice, type Reach } from './rules/endpoint-slice.ts';
 import type { Api } from '../kube/api.ts';
 import { ApiError } from '../kube/errors.ts';
 import { ENDPOINT_SLICES } from '../kube/paths.ts';

@@ -13,7 +13,12 @@ export function dryRunAs(account: { namespace: string; name: string }, podUid: s
 }
 
 /** Dry-runs the one write that RBAC allows the proof account. A forbidden write would never reach the fence. */
-export async function probeFence(api: Api, installNamespace: string, podUid: string, timeoutMs?: number): Promise<void> {
+export async function probeFence(
+  api: Api,
+  installNamespace: string,
+  podUid: string,
+  timeoutMs?: number,
+): Promise<void> {
   const proof = { namespace: installNamespace, name: PROOF_NAME };
   await api.patch(pathOf(CONFIG_MAPS, proof), {}, { ...dryRunAs(proof, podUid), timeoutMs });
 }

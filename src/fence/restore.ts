@@ -31,7 +31,11 @@ export async function createFence(parts: Parts, lastSeen: Fence | undefined): Pr
   else log.warn({ entries: entries.length }, 'the Fence was deleted, and has been restored');
 }
 
-async function readInstallNamespace({ api, cache, installNamespace: name }: Parts): Promise<Stored | undefined> {
+async function readInstallNamespace({
+  api,
+  cache,
+  installNamespace: name,
+}: Parts): Promise<Stored | undefined> {
   if (name === undefined) return undefined;
   return api.get<Stored>(pathOf(NAMESPACES, { name }), READ).catch(() => cache.installNamespace);
 }

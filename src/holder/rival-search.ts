@@ -5,7 +5,7 @@
  * found only under the claimant's service account or, for a lock without a stamp, in the pod's or the lock's namespace.
  */
 import type { Config } from '../config/schema.ts';
-import { enrol } from '../enrolment/rules/enrol.ts';
+import { settingsFor } from '../enrolment/rules/enrol.ts';
 import type { Claim } from './rules/claim.ts';
 import { namesOfPod } from './rules/identity.ts';
 import type { Candidate } from './rules/owner.ts';
@@ -40,10 +40,7 @@ export async function searchRivals(api: Api, config: Config, claims: Claim[]): P
   const lists = await Promise.all([...searches.values()].map((s) => unless(s.optional ? [403] : [], run(s))));
   return lists
     .flatMap((pods) => pods ?? [])
-    .map((pod) => {
-      const settings = enrol(pod, config.targets);
-      return 'reason' in settings ? { pod } : { pod, settings };
-    });
+    .map((pod) => ({ pod, settings: settingsFor(pod, config.targets) }));
 }
 
 function searchesFor({ pod, name, knownBy, locks }: Claim, { namespaces }: Config): Search[] {

@@ -18,7 +18,7 @@ async function warningsOf(method: string, url: string, body: object): Promise<st
   );
 }
 
-const mistyped = (value: string) => [explain(readSettings({ labels: { [LABEL]: value } }) as any)];
+const mistyped = (value: string) => [explain((readSettings({ labels: { [LABEL]: value } }) as any).finding)];
 
 describe('hints', { concurrency: true }, () => {
   labTest(

@@ -1,7 +1,7 @@
 /** Whether the kubelet's report shows that the process which last wrote a lock is dead. */
 import { containersOf } from '../../enrolment/rules/lock-patterns.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { found, refused, type Result } from '../../objects/reasons/index.ts';
 import { type EndedRun, historiesOf, type History } from '../../objects/container-runs.ts';
 
 /** A time that was cut to whole seconds is up to this much too early. */
@@ -20,14 +20,14 @@ interface Times {
 }
 
 /** Undefined while nothing has ended that could be the holder. All times compared are on the node's clock. */
-export function evidenceOfDeath(claim: Claim): Death | Finding | undefined {
+export function evidenceOfDeath(claim: Claim): Result<Death> | undefined {
   const histories = possibleHolders(claim);
   const { acquiredAt, renewedAt, recurs } = claim;
   if (acquiredAt !== undefined && renewedAt !== undefined)
     return weigh(histories, { acquiredAt, renewedAt, recurs });
   const over =
     histories.some((h) => h.ended.length > 0) && histories.every((h) => h.runningSince === undefined);
-  return over ? { reason: 'no-times' } : undefined;
+  return over ? refused('no-times') : undefined;
 }
 
 /** When a container last ended, if a later run has taken up its holder string since. */
@@ -39,7 +39,7 @@ export function resumedAfter(claim: Claim): number | undefined {
   return recurs && ends.length > 0 ? Math.max(...ends) : undefined;
 }
 
-function weigh(histories: History[], times: Times): Death | Finding | undefined {
+function weigh(histories: History[], times: Times): Result<Death> | undefined {
   const { acquiredAt, renewedAt, recurs } = times;
   const covering = histories.flatMap(({ ended }) => ended.filter((run) => covers(run, renewedAt)));
   if (covering.length === 0) return undefined;
@@ -50,15 +50,15 @@ function weigh(histories: History[], times: Times): Death | Finding | undefined 
   if (survivor && acquiredAt >= finishedAt) return undefined;
   if (survivor) {
     const restarted = survivor.ended.some((run) => covers(run, renewedAt));
-    return { reason: restarted ? 'next-run' : 'container-running', detail: survivor.name };
+    return refused(restarted ? 'next-run' : 'container-running', survivor.name);
   }
   const unknown = histories.find((history) => history.unknown);
-  if (unknown) return { reason: 'status-unknown', detail: unknown.name };
+  if (unknown) return refused('status-unknown', unknown.name);
 
   // A run that the status does not show yet began after finishedAt, and may have written within that second.
   const mayRestart = histories.some((history) => history.mayStart);
   const tooLate = acquiredAt >= finishedAt || (recurs && renewedAt >= finishedAt);
-  return mayRestart && tooLate ? { reason: 'next-run' } : { finishedAt, mayRestart };
+  return mayRestart && tooLate ? refused('next-run') : found({ finishedAt, mayRestart });
 }
 
 /** The containers that may hold the lock. A name that is none of the pod's narrows nothing. */

@@ -56,13 +56,13 @@ export function decideExit(claim: Claim, enrolled: EnrolledPod, now: number): Ve
 
 function judge(claim: Claim, enrolled: EnrolledPod, now: number): Verdict | undefined {
   const evidence = evidenceOfDeath(claim);
-  if (evidence && !('reason' in evidence)) return afterDeath(claim, evidence, enrolled, now);
+  if (evidence?.type === 'found') return afterDeath(claim, evidence.value, enrolled, now);
   if (enrolled.goneAt !== undefined && isMirror(claim.pod)) return decideRemoval(claim, enrolled, now);
   if (evidence) {
-    const ms = doubtEndsAt(claim, enrolled, evidence) - now;
+    const ms = doubtEndsAt(claim, enrolled, evidence.finding) - now;
     return ms > 0
       ? { action: 'wait', ms: Math.min(ms, LONGEST_RETRY_PERIOD_MS) }
-      : { action: 'keep', ...evidence };
+      : { action: 'keep', ...evidence.finding };
   }
 
   if (now - (resumedAfter(claim) ?? -Infinity) < NEWS_MS)
@@ -104,7 +104,11 @@ function afterDeath(claim: Claim, death: Death, enrolled: EnrolledPod, now: numb
  * for as long as the pod has a network. The kernel doubles its pauses, so its next try comes before the silence has
  * lasted twice as long.
  */
-function strayWritesEndAt({ pod, locks }: Claim, { finishedAt }: Death, { runsChangedAt }: EnrolledPod): number {
+function strayWritesEndAt(
+  { pod, locks }: Claim,
+  { finishedAt }: Death,
+  { runsChangedAt }: EnrolledPod,
+): number {
   const silenceMs = runsChangedAt - (locks[0].renewals?.seenAt ?? runsChangedAt);
   // Neither is enough alone: a holder may stop renewing long before it ends, and a node's clock may be behind.
   const isLate = Math.min(silenceMs, runsChangedAt - finishedAt) > LATE_REPORT_MS;

@@ -66,8 +66,8 @@ async function awaitPod({ api, signal }: Context, id: JobId, seconds: number): P
   for (;;) {
     const [pod] = await api.list<Pod>(pathOf(PODS, { namespace: id.namespace }), { query });
     const state = judgePull(pod);
-    if ('result' in state) return state;
-    if (Date.now() >= deadline) return notProven(`after ${seconds} s, ${state.waiting}`);
+    if (state.result !== 'pending') return state;
+    if (Date.now() >= deadline) return notProven(`after ${seconds} s, ${state.message}`);
     await sleep(POLL_MS, undefined, { signal });
   }
 }

@@ -86,14 +86,19 @@ export function notProven(
   return warning(`the pull of the shim's image is not proven: ${cause}`, { remedy });
 }
 
-/** The verdict, or what it waits for. */
-export function judgePull(pod: Pod | undefined): Verdict | { waiting: string } {
+/** `message` says what the verdict waits for. */
+interface Pending {
+  result: 'pending';
+  message: string;
+}
+
+export function judgePull(pod: Pod | undefined): Verdict | Pending {
   const pull = pod && pullOfShim(pod);
-  if (!pull) return { waiting: 'the Job has made no pod' };
+  if (!pull) return { result: 'pending', message: 'the Job has made no pod' };
   const { metadata, spec, status = {} } = pod;
   if (!spec.nodeName) {
     const why = status.conditions?.find(({ type }) => type === 'PodScheduled')?.message;
-    return { waiting: `no node has taken the pod${why ? ` (${why})` : ''}` };
+    return { result: 'pending', message: `no node has taken the pod${why ? ` (${why})` : ''}` };
   }
   const where = `a pod in ${metadata.namespace} on node ${spec.nodeName}`;
   if (pull.type === 'stuck') {
@@ -107,7 +112,7 @@ export function judgePull(pod: Pod | undefined): Verdict | { waiting: string } {
   return judgeRun(status, pull, where);
 }
 
-function judgeRun(status: PodStatus, pull: ShimSource, where: string): Verdict | { waiting: string } {
+function judgeRun(status: PodStatus, pull: ShimSource, where: string): Verdict | Pending {
   const probe = status.containerStatuses?.find(({ name }) => name === 'probe');
   const installer = status.initContainerStatuses?.find(({ name }) => name === SHIM_NAME);
   const fault = faultOf(installer) ?? faultOf(probe);
@@ -116,7 +121,7 @@ function judgeRun(status: PodStatus, pull: ShimSource, where: string): Verdict |
       remedy: "See that shim.image is the shim's image, and is built for that node's architecture.",
     });
   }
-  if (!probe?.state?.terminated) return { waiting: `${where} has not run the shim` };
+  if (!probe?.state?.terminated) return { result: 'pending', message: `${where} has not run the shim` };
   const limit =
     pull.pullPolicy === 'Always'
       ? 'No other node or namespace was tried'

@@ -1,11 +1,6 @@
 /** The lists that only refine the advice. Without one, `status` says less, and a note says why. */
 import { type HandoverHistory, readHistory } from '../../outcome/rules/record.ts';
-import {
-  type Definition,
-  definitionOf,
-  ROLLING_KINDS,
-  type WorkloadObject,
-} from './rules/workloads.ts';
+import { type Definition, definitionOf, ROLLING_KINDS, type WorkloadObject } from './rules/workloads.ts';
 import type { Api } from '../../kube/api.ts';
 import { hasStatus, unless } from '../../kube/errors.ts';
 import { HISTORIES, pathOf } from '../../kube/paths.ts';

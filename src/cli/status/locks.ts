@@ -1,5 +1,10 @@
 import type { AnnotatedKind, Lock } from '../../objects/locks/lock.ts';
-import { API_SERVER_LABEL, NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../objects/locks/read.ts';
+import {
+  API_SERVER_LABEL,
+  NODE_LEASE_NAMESPACE,
+  readAnnotated,
+  readLease,
+} from '../../objects/locks/read.ts';
 import type { Lease, Namespaced } from '../../objects/kubernetes.ts';
 import { type Api, METADATA_ONLY } from '../../kube/api.ts';
 import { unless } from '../../kube/errors.ts';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { enrol, speaksForItself, type Target } from '../../enrolment/rules/enrol.ts';
+import { settingsFor, speaksForItself, type Target } from '../../enrolment/rules/enrol.ts';
 import type { Settings } from '../../enrolment/rules/settings.ts';
 import { historiesOf } from '../../objects/container-runs.ts';
 import type { EnrolledPod } from '../../enrolment/rules/enrolled-pod.ts';
@@ -121,9 +121,9 @@ export class PodCache {
   }
 
   #settingsOf(pod: Pod): Settings | undefined {
-    const settings = enrol(pod, this.#targets);
-    const earlier = this.#earlierTargets ? enrol(pod, this.#earlierTargets) : settings;
-    if ('reason' in settings || 'reason' in earlier) return undefined;
+    const settings = settingsFor(pod, this.#targets);
+    const earlier = this.#earlierTargets ? settingsFor(pod, this.#earlierTargets) : settings;
+    if (!settings || !earlier) return undefined;
     return earlier.mode === 'observe' ? earlier : settings;
   }
 

@@ -1,16 +1,23 @@
 import { ELECTION_LABEL } from '../../objects/names.ts';
 import type { PodTemplate } from '../../objects/kubernetes.ts';
 import { isMirror } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { found, refused, type Result } from '../../objects/reasons/index.ts';
 import { readSettings, type Settings } from './settings.ts';
 import { selectsPod, type Target } from './target.ts';
 
 export type { Target };
 
 /** The settings that apply to a pod, or why it is not enrolled. */
-export function enrol(pod: PodTemplate, targets: Target[]): Settings | Finding {
+export function enrol(pod: PodTemplate, targets: Target[]): Result<Settings> {
   if (speaksForItself(pod)) return readSettings(pod.metadata);
-  return targetOf(pod, targets)?.settings ?? { reason: isMirror(pod) ? 'static-pod' : 'not-labelled' };
+  const target = targetOf(pod, targets);
+  return target ? found(target.settings) : refused(isMirror(pod) ? 'static-pod' : 'not-labelled');
+}
+
+/** Undefined for a pod that is not enrolled. */
+export function settingsFor(pod: PodTemplate, targets: Target[]): Settings | undefined {
+  const result = enrol(pod, targets);
+  return result.type === 'found' ? result.value : undefined;
 }
 
 /** The target that enrols a pod. Its own label wins, so `disabled` opts out. Among targets the first wins. */

@@ -6,7 +6,7 @@ import {
   ON_CRASH_ANNOTATION,
 } from '../../objects/names.ts';
 import type { Metadata, StringMap } from '../../objects/kubernetes.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { found, refused, type Result } from '../../objects/reasons/index.ts';
 import { LOCK_LIST_SYNTAX, type LockPattern, parseLockPatterns } from './lock-patterns.ts';
 import { nearestMode } from './nearest-mode.ts';
 
@@ -26,16 +26,16 @@ export interface Settings {
 }
 
 /** What the pod's own label and annotations ask for, or why nothing is done for it. */
-export function readSettings(metadata: Metadata | undefined): Settings | Finding {
+export function readSettings(metadata: Metadata | undefined): Result<Settings> {
   const label = metadata?.labels?.[ELECTION_LABEL];
-  if (label === undefined) return { reason: 'not-labelled' };
-  if (label === 'disabled') return { reason: 'disabled' };
+  if (label === undefined) return refused('not-labelled');
+  if (label === 'disabled') return refused('disabled');
   if (!isOneOf(MODES, label)) return unknownMode(label);
   return readAnnotations(label, metadata?.annotations ?? {});
 }
 
 // A typo must not fall back to a default, which may release more than the user meant.
-function readAnnotations(mode: Mode, annotations: StringMap): Settings | Finding {
+function readAnnotations(mode: Mode, annotations: StringMap): Result<Settings> {
   const onCrash = annotations[ON_CRASH_ANNOTATION] ?? 'release';
   if (!isOneOf(ON_CRASH, onCrash)) return invalid(ON_CRASH_ANNOTATION, 'release or keep');
 
@@ -47,18 +47,18 @@ function readAnnotations(mode: Mode, annotations: StringMap): Settings | Finding
   if (list !== undefined && !locks) {
     return invalid(LOCKS_ANNOTATION, LOCK_LIST_SYNTAX);
   }
-  return { mode, locks, container: annotations[CONTAINER_ANNOTATION], onCrash, clear };
+  return found({ mode, locks, container: annotations[CONTAINER_ANNOTATION], onCrash, clear });
 }
 
-function unknownMode(label: string | null): Finding {
+function unknownMode(label: string | null): Result<never> {
   // A manifest's key with no value is null here.
   const nearest = nearestMode(label ?? '');
   const hint = nearest === undefined ? '' : `; did you mean ${nearest}?`;
-  return { reason: 'unknown-mode', detail: `it is ${JSON.stringify(label)}${hint}` };
+  return refused('unknown-mode', `it is ${JSON.stringify(label)}${hint}`);
 }
 
-function invalid(annotation: string, expected: string): Finding {
-  return { reason: 'invalid-annotation', detail: `${annotation} must be ${expected}` };
+function invalid(annotation: string, expected: string): Result<never> {
+  return refused('invalid-annotation', `${annotation} must be ${expected}`);
 }
 
 function isOneOf<T extends string>(values: readonly T[], value: string): value is T {

@@ -1,7 +1,14 @@
 /** What the Lease webhook makes of a write. It changes the write, and never refuses one. */
 import { editMetadata, WITHOUT_OFFER } from '../../objects/locks/edit.ts';
 import { API_SERVER_LABEL } from '../../objects/locks/read.ts';
-import { currentStamp, formatStamp, isWatched, offeredBy, soleWriter, type Stamp } from '../../objects/locks/stamp.ts';
+import {
+  currentStamp,
+  formatStamp,
+  isWatched,
+  offeredBy,
+  soleWriter,
+  type Stamp,
+} from '../../objects/locks/stamp.ts';
 import { STAMP_ANNOTATION, WATCHED_LABEL } from '../../objects/names.ts';
 import type { Lease } from '../../objects/kubernetes.ts';
 import { keepOffered } from '../../offer/rules/writes.ts';

@@ -1,6 +1,6 @@
 import type { Container, PodSpec } from '../../objects/kubernetes.ts';
 import { hasShimHook, isFollower, longRunningContainers, splitHook } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { type Finding, found, refused, type Result } from '../../objects/reasons/index.ts';
 import { hasRoomForShim } from './resources.ts';
 import { hasToken } from './token.ts';
 
@@ -15,40 +15,36 @@ import { hasToken } from './token.ts';
  * | not set     | several      | none                   | every regular one   |
  * | not set     | several      | some                   | none                |
  */
-export function placeHook(spec: PodSpec, named: string | undefined, offline: boolean): Container[] | Finding {
+export function placeHook(spec: PodSpec, named: string | undefined, offline: boolean): Result<Container[]> {
   if (named !== undefined) {
     const container = findContainer(spec, named);
-    if ('reason' in container) return container;
-    return hasToken(container, spec, offline) ? [container] : { reason: 'no-token', detail: named };
+    if (container.type === 'refused') return container;
+    return hasToken(container.value, spec, offline) ? found([container.value]) : refused('no-token', named);
   }
   const candidates = withToken(spec, offline);
-  if (candidates.length === 0) return { reason: 'no-token' };
-  if (candidates.length === 1) return candidates;
+  if (candidates.length === 0) return refused('no-token');
+  if (candidates.length === 1) return found(candidates);
   const regular = spec.containers.filter((c) => hasToken(c, spec, offline));
   if (regular.length === 0 || candidates.some(hasOwnHook)) {
-    return { reason: 'container-needed', detail: `one of ${names(candidates)}` };
+    return refused('container-needed', `one of ${names(candidates)}`);
   }
   // Any one shim hands over for the whole pod, so a tiny container need not risk an OOM kill for it.
   const roomy = regular.filter((c) => hasRoomForShim(c.resources));
-  return roomy.length > 0 ? roomy : regular;
+  return found(roomy.length > 0 ? roomy : regular);
 }
 
 /** An after-exit pod is never fenced, so its lead may be any container with a token. */
-export function placeLead(spec: PodSpec, named: string | undefined, offline: boolean): Container[] | Finding {
+export function placeLead(spec: PodSpec, named: string | undefined, offline: boolean): Result<Container[]> {
   if (named !== undefined) return placeHook(spec, named, offline);
   const candidates = withToken(spec, offline);
   const roomy = candidates.filter((c) => hasRoomForShim(c.resources));
   const lead = roomy.find((c) => spec.containers.includes(c)) ?? roomy[0] ?? candidates[0];
-  return lead ? [lead] : { reason: 'no-token' };
+  return lead ? found([lead]) : refused('no-token');
 }
 
-export function findContainer(spec: PodSpec, name: string): Container | Finding {
-  return (
-    longRunningContainers(spec).find((c) => c.name === name) ?? {
-      reason: 'unknown-container',
-      detail: `it is ${JSON.stringify(name)}`,
-    }
-  );
+export function findContainer(spec: PodSpec, name: string): Result<Container> {
+  const container = longRunningContainers(spec).find((c) => c.name === name);
+  return container ? found(container) : refused('unknown-container', `it is ${JSON.stringify(name)}`);
 }
 
 /** Warns of hooks that run beside ours and could use the API as this pod. */

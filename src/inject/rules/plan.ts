@@ -2,8 +2,15 @@
 import { readSettings, type Settings } from '../../enrolment/rules/settings.ts';
 import type { Target } from '../../enrolment/rules/target.ts';
 import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../../objects/kubernetes.ts';
-import { hasShimHook, isFollower, isInjected, isMirror, leadOf, longRunningContainers } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import {
+  hasShimHook,
+  isFollower,
+  isInjected,
+  isMirror,
+  leadOf,
+  longRunningContainers,
+} from '../../objects/pods.ts';
+import { type Finding, found, refused, type Result } from '../../objects/reasons/index.ts';
 import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
 import { whyFutile } from './futility.ts';
 import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
@@ -106,11 +113,14 @@ export function assessWait(
       ? assessPreStop(spec, container, offline)
       : assessHook(spec, () => placeLead(spec, container, offline));
   const waiting = arrangeWait(spec, hooked, seconds);
-  if (!('reason' in waiting)) return { hooked: [waiting.lead], waiting, findings };
-  return { hooked: mode === 'pre-stop' ? hooked : handingOver(spec), findings: [...findings, waiting] };
+  if (waiting.type === 'found') return { hooked: [waiting.value.lead], waiting: waiting.value, findings };
+  return {
+    hooked: mode === 'pre-stop' ? hooked : handingOver(spec),
+    findings: [...findings, waiting.finding],
+  };
 }
 
-function assessHook(spec: PodSpec, place: () => Container[] | Finding): Assessment {
+function assessHook(spec: PodSpec, place: () => Result<Container[]>): Assessment {
   if (longRunningContainers(spec).length > MAX_CONTAINERS) {
     return { hooked: [], findings: [{ reason: 'too-many-containers', detail: `over ${MAX_CONTAINERS}` }] };
   }
@@ -119,9 +129,9 @@ function assessHook(spec: PodSpec, place: () => Container[] | Finding): Assessme
   if (already.length > 0) return { hooked: already, findings: [] };
 
   const placed = place();
-  if ('reason' in placed) return { hooked: [], findings: [...obstacles(spec, []), placed] };
-  const blocking = obstacles(spec, placed);
-  return { hooked: blocking.length > 0 ? [] : placed, findings: blocking };
+  if (placed.type === 'refused') return { hooked: [], findings: [...obstacles(spec, []), placed.finding] };
+  const blocking = obstacles(spec, placed.value);
+  return { hooked: blocking.length > 0 ? [] : placed.value, findings: blocking };
 }
 
 function handingOver(spec: PodSpec): Container[] {
@@ -129,21 +139,22 @@ function handingOver(spec: PodSpec): Container[] {
 }
 
 function assessEnrolled(pod: PodTemplate, offline: boolean, image?: string, target?: Target): Assessment {
-  const settings = target?.settings ?? readSettings(pod.metadata);
-  if ('reason' in settings) {
-    const optedOut = settings.reason === 'not-labelled' || settings.reason === 'disabled';
-    return { hooked: [], findings: optedOut ? [] : [settings] };
+  const read = target ? found(target.settings) : readSettings(pod.metadata);
+  if (read.type === 'refused') {
+    const optedOut = ['not-labelled', 'disabled'].includes(read.finding.reason);
+    return { hooked: [], findings: optedOut ? [] : [read.finding] };
   }
+  const settings = read.value;
   // The kubelet runs the file on its disk, whatever admission does to the mirror.
   if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
 
   const wait = settings.mode === 'observe' ? undefined : possibleWait(pod, image, target);
   const assessment =
-    typeof wait === 'number'
-      ? assessWait(pod.spec, settings, wait, offline)
+    wait?.type === 'found'
+      ? assessWait(pod.spec, settings, wait.value, offline)
       : assessWithoutWait(pod.spec, settings, offline);
   const findings = [
-    ...(typeof wait === 'object' ? [wait] : []),
+    ...(wait?.type === 'refused' ? [wait.finding] : []),
     ...assessment.findings,
     ...cautions(pod, settings, assessment, offline),
   ];
@@ -155,11 +166,12 @@ function possibleWait(
   { metadata, spec }: PodTemplate,
   image: string | undefined,
   target: Target | undefined,
-): ReturnType<typeof readWait> {
-  const wait = target ? target.wait : readWait(metadata);
+): Result<number> | undefined {
+  const ofTarget = target?.wait === undefined ? undefined : found(target.wait);
+  const wait = target ? ofTarget : readWait(metadata);
   const mayBeOlder = image !== undefined && !leadOf(spec) && imageInUse(spec, image) !== image;
-  return typeof wait === 'number' && mayBeOlder
-    ? { reason: 'no-wait', detail: 'it was injected with another image: inject the original again' }
+  return wait?.type === 'found' && mayBeOlder
+    ? refused('no-wait', 'it was injected with another image: inject the original again')
     : wait;
 }
 
@@ -178,7 +190,7 @@ function assessWithoutWait(spec: PodSpec, { mode, container }: Settings, offline
   const named = container === undefined ? undefined : findContainer(spec, container);
   // A manifest that was injected with a wait must lose that wait with its annotation.
   const lead = leadOf(spec);
-  return { hooked: lead ? [lead] : [], findings: named && 'reason' in named ? [named] : [] };
+  return { hooked: lead ? [lead] : [], findings: named?.type === 'refused' ? [named.finding] : [] };
 }
 
 function pathOf(spec: PodSpec, container: Container): string {

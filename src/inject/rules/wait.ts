@@ -2,7 +2,7 @@
 import { WAIT_ANNOTATION } from '../../objects/names.ts';
 import type { Container, Metadata, PodSpec } from '../../objects/kubernetes.ts';
 import { hookSeconds, leadOf } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { found, refused, type Result } from '../../objects/reasons/index.ts';
 import { graceSeconds } from './hook.ts';
 import { whyNotFollower } from './obstacles.ts';
 
@@ -17,12 +17,13 @@ export interface Waiting {
 }
 
 /** The seconds that the annotation asks for, if there is one. */
-export function readWait(metadata: Metadata | undefined): number | Finding | undefined {
+export function readWait(metadata: Metadata | undefined): Result<number> | undefined {
   const text = metadata?.annotations?.[WAIT_ANNOTATION];
   if (text === undefined) return undefined;
   // A manifest's key with no value is null here, and empty to Kubernetes.
   const detail = `it is ${JSON.stringify((text || '').slice(0, 40))}`;
-  return parseWait(text) ?? { reason: 'invalid-wait', detail };
+  const seconds = parseWait(text);
+  return seconds === undefined ? refused('invalid-wait', detail) : found(seconds);
 }
 
 /** The seconds of a text such as `1m30s`. Undefined if it is malformed or out of range. */
@@ -33,19 +34,19 @@ export function parseWait(text: string): number | undefined {
 }
 
 /** `placed` is where the hook goes without a wait. Native sidecars outlive the followers by themselves. */
-export function arrangeWait(spec: PodSpec, placed: Container[], seconds: number): Waiting | Finding {
+export function arrangeWait(spec: PodSpec, placed: Container[], seconds: number): Result<Waiting> {
   const lead = placed.find((c) => c === leadOf(spec)) ?? placed[0];
-  if (!lead) return { reason: 'no-wait' };
+  if (!lead) return refused('no-wait');
   // The sum could overflow the field, and the API server would refuse the pod.
   if (!Number.isSafeInteger(graceSeconds(spec) + seconds)) {
-    return { reason: 'no-wait', detail: 'the grace period is too long to add to' };
+    return refused('no-wait', 'the grace period is too long to add to');
   }
   const followers = spec.containers.filter((c) => c !== lead);
   for (const follower of followers) {
     const cause = whyNotFollower(follower);
-    if (cause) return { reason: 'no-wait', detail: `${follower.name}: ${cause}` };
+    if (cause) return refused('no-wait', `${follower.name}: ${cause}`);
   }
-  return { seconds, lead, followers };
+  return found({ seconds, lead, followers });
 }
 
 /**

@@ -19,6 +19,17 @@ export interface Finding {
   detail?: string;
 }
 
+/** A value, or the reason why there is none. */
+export type Result<T> = { type: 'found'; value: T } | { type: 'refused'; finding: Finding };
+
+export function found<T>(value: T): Result<T> {
+  return { type: 'found', value };
+}
+
+export function refused(reason: Reason, detail?: string): Result<never> {
+  return { type: 'refused', finding: detail === undefined ? { reason } : { reason, detail } };
+}
+
 export function describe({ reason, detail }: Finding): string {
   return REASONS[reason] + (detail ? ` (${detail})` : '');
 }

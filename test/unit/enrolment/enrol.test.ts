@@ -15,7 +15,7 @@ const target = (more) => ({
 });
 const outcome = (subject, targets = []) => {
   const result = enrol(subject, targets);
-  return result.reason ?? result.mode;
+  return result.finding?.reason ?? result.value.mode;
 };
 
 test("a pod's own label wins over a target", () => {

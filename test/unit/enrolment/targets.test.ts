@@ -27,7 +27,7 @@ function parse(...items) {
 }
 const resolve = (...items) => resolveTargets(parse(...items), 'home', LABELS);
 const web = (namespace, more = {}) => pod({ metadata: { namespace, labels: { app: 'web' }, ...more } });
-const enrolled = (targets) => NAMES.filter((name) => !enrol(web(name), targets).reason);
+const enrolled = (targets) => NAMES.filter((name) => enrol(web(name), targets).value);
 
 test("only a target that names it reaches kube-system or the install's namespace", () => {
   assert.deepEqual(enrolled(resolve({ namespace: '*' })), ['team-a', 'team-b']);
@@ -37,7 +37,7 @@ test("only a target that names it reaches kube-system or the install's namespace
     'home',
     'kube-system',
   ]);
-  assert.equal(enrol(web('team-a', MIRROR), resolve({ namespace: '*' })).reason, 'static-pod');
+  assert.equal(enrol(web('team-a', MIRROR), resolve({ namespace: '*' })).finding.reason, 'static-pod');
 });
 
 test('while namespaces are unknown, no later target takes a pod that a selector may have', () => {
@@ -47,7 +47,7 @@ test('while namespaces are unknown, no later target takes a pod that a selector 
     { namespace: '*' },
   );
   assert.deepEqual(enrolled(resolveTargets(targets, 'home', undefined)), ['team-b']);
-  assert.equal(enrol(web('team-a'), resolveTargets(targets, 'home', LABELS)).mode, 'observe');
+  assert.equal(enrol(web('team-a'), resolveTargets(targets, 'home', LABELS)).value.mode, 'observe');
 });
 
 test('each target that does nothing is named, with the cause', () => {

@@ -14,17 +14,7 @@ import { ApiError } from '../../../src/kube/errors.ts';
 import { createMetrics } from '../../../src/telemetry/metrics.ts';
 import { handOver } from '../../../src/webhook/leases.ts';
 import { DELETING, ended, pod } from '../fixtures.ts';
-import {
-  acquired,
-  deleted,
-  held,
-  HOLDER,
-  LEADER,
-  offered,
-  ours,
-  released,
-  waiter,
-} from './fixtures.ts';
+import { acquired, deleted, held, HOLDER, LEADER, offered, ours, released, waiter } from './fixtures.ts';
 
 const leaving = (mode, more) => waiter({ mode, metadata: deleted(), ...more });
 const exited = (at = 102) => leaving('after-exit', { state: ended(0, at), status: { phase: 'Failed' } });

@@ -26,12 +26,13 @@ export interface Coverage {
 /** The coverage of each lock of one pod. They are judged together, since the hook frees all or none. */
 export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Coverage> {
   const { pod } = held[0];
-  const settings = enrol(pod, setup.targets);
-  if ('reason' in settings) {
+  const enrolment = enrol(pod, setup.targets);
+  if (enrolment.type === 'refused') {
     return new Map(
-      held.map((h) => [h, { release: 'on-expiry', findings: [settings, ...installGaps(h, setup)] }]),
+      held.map((h) => [h, { release: 'on-expiry', findings: [enrolment.finding, ...installGaps(h, setup)] }]),
     );
   }
+  const settings = enrolment.value;
   const { mode } = settings;
   const judged = held.map((holding) => ({
     holding,

@@ -1,5 +1,5 @@
 /** Which pod holds each lock. The controller asks this of enrolled pods only, and `status` of every pod. */
-import { enrol } from '../../../enrolment/rules/enrol.ts';
+import { settingsFor } from '../../../enrolment/rules/enrol.ts';
 import type { Settings } from '../../../enrolment/rules/settings.ts';
 import { groupBy } from '../../../objects/group-by.ts';
 import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../../../holder/rules/identity.ts';
@@ -32,10 +32,7 @@ export interface Holding {
 export type Held = Holding & { pod: Pod };
 
 export function findHoldings(locks: Lock[], pods: Pod[], setup: Setup): Holding[] {
-  const all = pods.map((pod): Candidate => {
-    const settings = enrol(pod, setup.targets);
-    return 'reason' in settings ? { pod } : { pod, settings };
-  });
+  const all = pods.map((pod): Candidate => ({ pod, settings: settingsFor(pod, setup.targets) }));
   const byName = groupBy(all, ({ pod }) => [pod.metadata.uid, ...namesOfPod(pod).keys()]);
   const byNamespace = groupBy(all, ({ pod }) => [pod.metadata.namespace]);
   return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((election) => {

@@ -50,8 +50,10 @@ function misplaced({ own, template }: Definition): Finding[] {
 }
 
 function mistyped(metadata: Metadata): Finding[] {
-  const settings = readSettings(metadata);
-  return 'reason' in settings && !['not-labelled', 'disabled'].includes(settings.reason) ? [settings] : [];
+  const read = readSettings(metadata);
+  return read.type === 'found' || ['not-labelled', 'disabled'].includes(read.finding.reason)
+    ? []
+    : [read.finding];
 }
 
 /** `pods` are all those of `namespace`, so a view of one namespace judges only the targets that name it. */

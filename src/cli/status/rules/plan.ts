@@ -3,7 +3,7 @@ import { nearestMode } from '../../../enrolment/rules/nearest-mode.ts';
 import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
 import { ELECTION_LABEL } from '../../../objects/names.ts';
 import type { Pod } from '../../../objects/kubernetes.ts';
-import type { Finding, Reason } from '../../../objects/reasons/index.ts';
+import { type Finding, type Reason, refused, type Result } from '../../../objects/reasons/index.ts';
 import { type Advice, advise, gainFromPreStop, goesByTarget, isMendable } from './advice.ts';
 import type { Coverage } from './coverage.ts';
 import { drainsInOwnHook, ownHookSeconds } from './own-hook.ts';
@@ -29,7 +29,7 @@ export interface Plan {
   /** Only for a workload that is in after-exit. */
   preStop?: Placed<Marks & { slowDrainSeconds: number }>;
   /** `advice` and `wait` as one target, or why no target can do that. */
-  target?: TargetAdvice | Finding;
+  target?: Result<TargetAdvice>;
   warnings: Warning[];
 }
 
@@ -58,8 +58,9 @@ export function planFor(subject: Subject, coverage: Coverage[], around: Surround
   const changes = wait ?? advice;
   const place = <Change extends Marks>(change: Change): Placed<Change> => {
     if (!goesByTarget(subject, setup)) return { ...change, target: null };
-    const found = adviseTarget(subject, change, others(), setup);
-    if (!('reason' in found)) return { ...change, labels: {}, annotations: {}, target: found.target };
+    const advised = adviseTarget(subject, change, others(), setup);
+    if (advised.type === 'found')
+      return { ...change, labels: {}, annotations: {}, target: advised.value.target };
     // A pod with its own label loses all that its target said, so the label brings that along.
     return { ...change, ...marksOf(asLabelled(subject.held[0].pod, setup, change)), target: null };
   };
@@ -68,7 +69,9 @@ export function planFor(subject: Subject, coverage: Coverage[], around: Surround
     advice: advice && place(advice),
     wait: wait && place(wait),
     preStop: slowDrainSeconds === undefined ? undefined : place({ ...fenced, slowDrainSeconds }),
-    target: changes && (unseen ?? adviseTarget(subject, changes, others(), setup)),
+    target:
+      changes &&
+      (unseen ? refused(unseen.reason, unseen.detail) : adviseTarget(subject, changes, others(), setup)),
     warnings: [deadlock, ownHook].filter((warning) => warning !== undefined),
   };
 }

@@ -79,10 +79,10 @@ export function buildReport(survey: Survey): Report {
     waitSuggestions: plans.flatMap(({ workload, wait }) => (wait ? { workload, ...wait } : [])),
     preStopSuggestions: plans.flatMap(({ workload, preStop }) => (preStop ? { workload, ...preStop } : [])),
     targetSuggestions: plans.flatMap(({ workload, target }) =>
-      target && !('reason' in target) ? { workload, ...target } : [],
+      target?.type === 'found' ? { workload, ...target.value } : [],
     ),
     untargeted: plans.flatMap(({ workload, target }) =>
-      target && 'reason' in target ? { workload, finding: target } : [],
+      target?.type === 'refused' ? { workload, finding: target.finding } : [],
     ),
     history,
     warnings: [

@@ -1,5 +1,5 @@
 /** A pod's settings in one spelling, that of labels and annotations, also where they come from a target. */
-import { enrol, targetOf } from '../../../enrolment/rules/enrol.ts';
+import { settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
 import type { LockPattern } from '../../../enrolment/rules/lock-patterns.ts';
 import type { Settings } from '../../../enrolment/rules/settings.ts';
 import { formatLock } from '../../../objects/locks/lock.ts';
@@ -29,8 +29,7 @@ export function marksOf({ metadata }: { metadata?: Metadata }): Marks {
 }
 
 export function settingsOf(pod: Pod, { targets }: Setup): Settings | undefined {
-  const settings = enrol(pod, targets);
-  return 'reason' in settings ? undefined : settings;
+  return settingsFor(pod, targets);
 }
 
 /** The pod as if it had its target's settings itself, and then these changes. */

@@ -8,7 +8,7 @@ import { readWait } from '../../../inject/rules/wait.ts';
 import { ELECTION_LABEL, ON_CRASH_ANNOTATION } from '../../../objects/names.ts';
 import type { LabelSelector, Pod } from '../../../objects/kubernetes.ts';
 import { isMirror } from '../../../objects/pods.ts';
-import type { Finding } from '../../../objects/reasons/index.ts';
+import { found, refused, type Result } from '../../../objects/reasons/index.ts';
 import { selectionFor } from './selecting.ts';
 import { asLabelled, locksText, type Marks } from './settings.ts';
 import type { Setup } from './setup.ts';
@@ -40,26 +40,24 @@ export function adviseTarget(
   changes: Marks,
   others: Pod[],
   setup: Setup,
-): TargetAdvice | Finding {
+): Result<TargetAdvice> {
   const { pod } = subject.held[0];
   const hasLabel = (each: Pod): boolean => each.metadata.labels?.[ELECTION_LABEL] !== undefined;
-  if (hasLabel(pod) && !isMirror(pod)) return { reason: 'label-wins' };
+  if (hasLabel(pod) && !isMirror(pod)) return refused('label-wins');
 
   const present = targetOf(pod, setup.targets);
   const own = present && isOnlyFor(pod, present, others, setup) ? present : undefined;
-  const selector =
-    own?.selector ??
-    soleSelector(
-      subject,
-      others.filter((other) => !hasLabel(other)),
-    );
-  if ('reason' in selector) return selector;
-  const settings = entrySettings(subject, asLabelled(pod, setup, changes));
-  if ('reason' in settings) return settings;
-  return {
-    target: { name: own?.name, namespace: pod.metadata.namespace, selector, ...settings },
+  const unlabelled = others.filter((other) => !hasLabel(other));
+  const selector = own ? found(own.selector) : soleSelector(subject, unlabelled);
+  if (selector.type === 'refused') return selector;
+  const labelled = asLabelled(pod, setup, changes);
+  const settings = readSettings(labelled.metadata);
+  if (settings.type === 'refused') return settings;
+  const where = { name: own?.name, namespace: pod.metadata.namespace, selector: selector.value };
+  return found({
+    target: { ...where, ...entrySettings(subject, labelled, settings.value) },
     installed: present ? { index: setup.targets.indexOf(present), replaced: own !== undefined } : null,
-  };
+  });
 }
 
 /** A target that enrols other workloads too, now or later, must not change for the sake of one. */
@@ -69,22 +67,24 @@ function isOnlyFor(pod: Pod, target: Target, others: Pod[], { targets }: Setup):
   return isNarrow && others.every((other) => targetOf(other, targets) !== target);
 }
 
-function soleSelector(subject: Subject, others: Pod[]): LabelSelector | Finding {
+function soleSelector(subject: Subject, others: Pod[]): Result<LabelSelector> {
   const { selector, strangers } = selectionFor(subject, others);
-  if (strangers[0]) return { reason: 'no-selector', detail: `${strangers[0].metadata.name} has them too` };
-  return requiresLabel(selector) || isMirror(subject.held[0].pod) ? selector : { reason: 'no-selector' };
+  if (strangers[0]) return refused('no-selector', `${strangers[0].metadata.name} has them too`);
+  return requiresLabel(selector) || isMirror(subject.held[0].pod) ? found(selector) : refused('no-selector');
 }
 
-function entrySettings({ held }: Subject, pod: Pod): Omit<TargetEntry, 'namespace' | 'selector'> | Finding {
-  const settings = readSettings(pod.metadata);
-  if ('reason' in settings) return settings;
+function entrySettings(
+  { held }: Subject,
+  pod: Pod,
+  settings: Settings,
+): Omit<TargetEntry, 'namespace' | 'selector'> {
   const { mode, container, onCrash, clear } = settings;
   const isStatic = isMirror(pod);
   const wait = isStatic ? undefined : readWait(pod.metadata);
   const locks = settings.locks ?? (isStatic ? held.flatMap(({ election }) => election) : undefined);
   return {
     election: mode,
-    wait: typeof wait === 'number' ? `${wait}s` : undefined,
+    wait: wait?.type === 'found' ? `${wait.value}s` : undefined,
     static: isStatic,
     locks: locks && locksText(locks, pod.metadata.namespace),
     container,

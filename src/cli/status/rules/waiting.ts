@@ -9,7 +9,7 @@ import { SHIM_PATH, WAIT_ANNOTATION } from '../../../objects/names.ts';
 import type { Pod } from '../../../objects/kubernetes.ts';
 import { planWait, whyNoOffer } from '../../../offer/rules/wait.ts';
 import { isDeleting, isMirror, ownerOf, waitOf } from '../../../objects/pods.ts';
-import type { Finding, Reason } from '../../../objects/reasons/index.ts';
+import { type Finding, found, type Reason, refused } from '../../../objects/reasons/index.ts';
 import type { Advice } from './advice.ts';
 import { getsStamp, type Held } from './holdings.ts';
 import { hasStandbyIn } from './outlook.ts';
@@ -44,12 +44,13 @@ export interface WaitAdvice extends Marks {
 export function judgeWait(held: Held, claims: Claim[], setup: Setup, now: number): WaitStatus | undefined {
   const { lock } = held;
   const pod = asLabelled(held.pod, setup);
-  const asked = waitOf(pod.spec) ?? readWait(pod.metadata);
-  if (asked === undefined) return undefined;
-  if (typeof asked !== 'number') return { seconds: null, state: 'declined', reasons: [asked] };
+  const hooked = waitOf(pod.spec);
+  const wait = hooked === undefined ? readWait(pod.metadata) : found(hooked);
+  if (wait === undefined) return undefined;
+  if (wait.type === 'refused') return { seconds: null, state: 'declined', reasons: [wait.finding] };
+  const asked = wait.value;
   if (lock.offer === 'open') return { seconds: asked, state: 'waiting', reasons: [] };
-  const reasons =
-    waitOf(pod.spec) === undefined ? whyNoHook(pod, asked, setup) : whyDeclined(held, claims, setup, now);
+  const reasons = hooked === undefined ? whyNoHook(pod, asked, setup) : whyDeclined(held, claims, setup, now);
   return { seconds: asked, state: reasons.length > 0 ? 'declined' : 'possible', reasons };
 }
 
@@ -66,10 +67,10 @@ function whyDeclined({ outlook }: Held, claims: Claim[], setup: Setup, now: numb
 function whyNoHook(pod: Pod, seconds: number, setup: Setup): Finding[] {
   const settings = readSettings(pod.metadata);
   if (isMirror(pod)) return [{ reason: 'static-pod' }];
-  if ('reason' in settings) return [{ reason: 'no-wait', detail: 'only an enrolled pod gets it' }];
+  if (settings.type === 'refused') return [{ reason: 'no-wait', detail: 'only an enrolled pod gets it' }];
   if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
   if (pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
-  const { waiting, findings } = assessWait(pod.spec, settings, seconds);
+  const { waiting, findings } = assessWait(pod.spec, settings.value, seconds);
   return waiting ? [{ reason: 'no-wait', detail: 'it was admitted without that: recreate it' }] : findings;
 }
 
@@ -104,7 +105,7 @@ export function adviseWait(
   const needed = Math.max(startup.seconds, ownHookSeconds(pod).min) + pollSeconds(retryPeriod);
   const seconds = Math.min(Math.max(Math.ceil((needed * MARGIN) / 10) * 10, LEAST_SECONDS), MAX_WAIT_SECONDS);
   const asked = readWait(asLabelled(pod, setup).metadata);
-  const presentSeconds = typeof asked === 'number' ? asked : null;
+  const presentSeconds = asked?.type === 'found' ? asked.value : null;
   const wait = { mode, seconds, presentSeconds, retryPeriod, startup, hasStandby: hasStandbyIn(outlook) };
   if (!helps(wait, subject)) return undefined;
   return {
@@ -143,7 +144,7 @@ function couldOffer({ pod, outlook }: Held, all: Held[], advice: Advice | undefi
 
 function advisedSettings(pod: Pod, advice: Advice | undefined, setup: Setup): Settings | undefined {
   const settings = readSettings(asLabelled(pod, setup, advice).metadata);
-  return 'reason' in settings || settings.mode === 'observe' ? undefined : settings;
+  return settings.type === 'found' && settings.value.mode !== 'observe' ? settings.value : undefined;
 }
 
 const HOOK = { name: 'lead', lifecycle: { preStop: { exec: { command: [SHIM_PATH] } } } };

@@ -6,8 +6,8 @@ import { waitsFor, withInstaller } from '../../inject/pulling-pods.ts';
 
 const DONE = ended(0, 1, { exitCode: 0, reason: 'Completed' });
 const told = (pod) => {
-  const { result, message, waiting } = judgePull(pod);
-  return waiting ?? `${result}: ${message}`;
+  const { result, message } = judgePull(pod);
+  return result === 'pending' ? message : `${result}: ${message}`;
 };
 
 test('the pod gets the image, policy and secrets of the install, by either delivery', () => {

@@ -10,17 +10,7 @@ import { targetOf } from '../../../../src/enrolment/rules/enrol.ts';
 import { toDocument } from '../../../../src/cli/status/document.ts';
 import { renderValues } from '../../../../src/cli/status/values.ts';
 import { render } from '../../chart/helm.ts';
-import {
-  defined,
-  historyOf,
-  LABEL,
-  lock,
-  ownedBy,
-  pod,
-  report,
-  setupOf,
-  UUID,
-} from './fixtures.ts';
+import { defined, historyOf, LABEL, lock, ownedBy, pod, report, setupOf, UUID } from './fixtures.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'status-values-'));
 after(() => rmSync(folder, { recursive: true }));
