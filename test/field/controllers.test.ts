@@ -1,7 +1,7 @@
 /** Other people's controllers under real work, each ended in four ways, without and then with our advice. */
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
-import { noteConditions } from '../bench/conditions.ts';
+import { noteConditions } from '../tools/bench/conditions.ts';
 import { api, auditLog, path, until } from '../lab/index.ts';
 import { adviceFor, dropAdvice, takeAdvice } from './advice.ts';
 import { longestStandstill, writesOf, writesOutOfTurn, type Write } from './audit.ts';

@@ -2,7 +2,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
-import { median } from '../bench/statistics.ts';
+import { median } from '../tools/bench/statistics.ts';
 import { ROOT } from '../lab/index.ts';
 import { ENDINGS, type Ending } from './trial.ts';
 
