@@ -126,7 +126,10 @@ test("the README's commands install it with cert-manager", async (t) => {
   const commands = /```sh\n(\s*helm install .*?)```/s.exec(readme)?.[1] ?? '';
   assert.match(commands, /lease-handoff check --wait/);
   const cli = 'lease-handoff() { node src/cli/main.ts "$@"; }';
-  t.diagnostic(await cluster.run(['bash', '-ec', `${cli}\n${commands}`], { env: { REGISTRY } }));
+  // The clone's chart stands in for the published one, which names its registry by itself.
+  const helm = 'helm() { command helm "$@" --set registry="$REGISTRY"; }';
+  const env = { REGISTRY, CHART: 'manifests/chart' };
+  t.diagnostic(await cluster.run(['bash', '-ec', `${cli}\n${helm}\n${commands}`], { env }));
   assert.ok(await product.injects());
 });
 
