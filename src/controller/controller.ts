@@ -5,7 +5,7 @@ import type { Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
 import type { Reach } from '../fence/rules/endpoint-slice.ts';
 import { mayBeAlive } from '../objects/container-runs.ts';
-import { isRemovalByNode } from '../after-exit/rules/static-pod.ts';
+import { isRemovalByNode } from '../after-exit/rules/exit.ts';
 import { startOf } from '../holder/rules/claim.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
 import { type LeaseWrite, stampWrite } from '../holder/rules/stamping.ts';

@@ -1,5 +1,5 @@
 /** The checks before a pod is fenced, for a shim's mark and for a successor's bid alike. */
-import { fenceEntry } from '../hook/rules/mark.ts';
+import { fenceEntry } from './rules/entries.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { type Election, lockKey } from '../objects/locks/lock.ts';
 import type { Finding } from '../objects/reasons/index.ts';

@@ -1,13 +1,12 @@
 /** All that the controller does with the fence: it raises, proves, backs up, restores and lifts it. */
 import { Gauge, type Registry } from 'prom-client';
-import { fenceBytes } from './rules/room.ts';
+import { fenceBytes } from './rules/entries.ts';
 import { FENCE_NAME } from '../objects/names.ts';
 import type { Finding } from '../objects/reasons/index.ts';
 import type { FenceEntry } from '../objects/records.ts';
 import { Queue } from '../controller/queue.ts';
 import { ApiServers } from './api-servers.ts';
-import { reconcileBackup } from './backup.ts';
-import { Keeper } from './keeper.ts';
+import { Keeper, reconcileBackup } from './keeper.ts';
 import type { Parts } from './parts.ts';
 import { prove } from './proof.ts';
 import { Raiser } from './raiser.ts';

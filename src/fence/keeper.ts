@@ -1,15 +1,20 @@
 import { watches } from '../enrolment/rules/namespaces.ts';
-import type { Pod } from '../objects/kubernetes.ts';
+import { unless } from '../kube/errors.ts';
+import { FENCES, NAMESPACES, pathOf, PODS } from '../kube/paths.ts';
+import type { Pod, Stored } from '../objects/kubernetes.ts';
+import { API_VERSION, FENCE_NAME } from '../objects/names.ts';
+import { isDeleting } from '../objects/pods.ts';
 import type { Fence, FenceEntry } from '../objects/records.ts';
-import { pathOf, PODS } from '../kube/paths.ts';
 import { FENCE_PATH, type Parts } from './parts.ts';
-import { createFence } from './restore.ts';
+import { backupPatch, entriesInBackup } from './rules/copies.ts';
 
 /** The API server honours a deleted pod's token for 10 s more. */
 const LINGER_MS = 30_000;
 const POLL_MS = 2000;
 /** A right that is missing seldom comes back soon, and each try is a line in the cluster's audit log. */
 const STUCK_POLL_MS = 10_000;
+/** No pod can be fenced until the Fence is back, so a read that hangs is not waited for. */
+const READ = { timeoutMs: 2000 };
 
 /** Creates or restores the Fence, and lifts its entries. It never makes one up: they are a record, not derived state. */
 export class Keeper {
@@ -72,4 +77,59 @@ export class Keeper {
     const pod = await api.get<Pod>(pathOf(PODS, { namespace, name }));
     return pod?.metadata.uid !== uid;
   }
+}
+
+/** Keeps the annotations of the install's Namespace in step with the Fence. */
+export async function reconcileBackup({ api, cache }: Parts): Promise<undefined> {
+  if (!cache.installNamespace) return;
+  const { name, resourceVersion, annotations: current = {} } = cache.installNamespace.metadata;
+  const patchFor = (fence: Fence | undefined): object | undefined =>
+    fence && backupPatch(fence, current, (key) => cache.locks.lease(key));
+  if (!patchFor(cache.fence)) return;
+
+  // The Fence is read after the version that guards the write, so a replica that lags cannot drop a newer copy.
+  const annotations = patchFor(await api.get<Fence>(FENCE_PATH));
+  if (!annotations) return;
+  // After a conflict, the watch brings the newer Namespace and with it another round.
+  await unless(
+    [409],
+    api.patch(pathOf(NAMESPACES, { name }), { metadata: { resourceVersion, annotations } }),
+  );
+}
+
+/**
+ * Creates the Fence, with the entries of the one before it. They go into the create itself, since the backup follows
+ * the Fence and an empty one would erase it. The last Fence that this replica saw has those that had no copy yet.
+ */
+async function createFence(parts: Parts, lastSeen: Fence | undefined): Promise<void> {
+  const { api, cache, log } = parts;
+  const annotations = (await readInstallNamespace(parts))?.metadata.annotations ?? {};
+  const found = Object.entries({
+    ...entriesInBackup(annotations, (uid) => cache.pods.get(uid)?.pod.metadata),
+    ...lastSeen?.pods,
+  });
+  const healthy = await Promise.all(found.map(([uid, entry]) => isHealthy(parts, uid, entry)));
+  const entries = found.filter((_, i) => !healthy[i]);
+
+  const pods = Object.fromEntries(entries);
+  const fence = { apiVersion: API_VERSION, kind: 'Fence', metadata: { name: FENCE_NAME }, pods };
+  if (!(await unless([409], api.create(pathOf(FENCES), fence)))) return;
+  if (!lastSeen && entries.length === 0) log.info('created the Fence');
+  else log.warn({ entries: entries.length }, 'the Fence was deleted, and has been restored');
+}
+
+async function readInstallNamespace({
+  api,
+  cache,
+  installNamespace: name,
+}: Parts): Promise<Stored | undefined> {
+  if (name === undefined) return undefined;
+  return api.get<Stored>(pathOf(NAMESPACES, { name }), READ).catch(() => cache.installNamespace);
+}
+
+/** Others can write the backup, and that must not fence a pod for good. In doubt the entry is kept. */
+async function isHealthy({ api }: Parts, uid: string, { namespace, name }: FenceEntry): Promise<boolean> {
+  if (!namespace || !name) return false;
+  const pod = await api.get<Pod>(pathOf(PODS, { namespace, name }), READ).catch(() => undefined);
+  return pod?.metadata.uid === uid && !isDeleting(pod);
 }

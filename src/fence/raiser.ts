@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { entriesToAdd } from './rules/room.ts';
+import { entriesToAdd } from './rules/entries.ts';
 import type { Finding } from '../objects/reasons/index.ts';
 import type { Fence, FenceEntry } from '../objects/records.ts';
 import { hasStatus } from '../kube/errors.ts';

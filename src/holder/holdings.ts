@@ -1,7 +1,7 @@
 /** Gathers what `whoseLock` needs, from the cache or from uncached reads. */
 import type { Config } from '../config/schema.ts';
 import { watches } from '../enrolment/rules/namespaces.ts';
-import { leasesNaming } from '../hook/rules/mark.ts';
+import { leasesNaming } from '../fence/rules/entries.ts';
 import type { Claim, Suspect } from './rules/claim.ts';
 import {
   type Candidate,

@@ -1,7 +1,11 @@
 import { Counter, type Histogram, type Registry } from 'prom-client';
 import { MODES } from '../enrolment/rules/settings.ts';
-import { KEEP_REASONS, RELEASE_REASONS, TOO_EARLY_REASONS } from '../objects/reasons/handoff.ts';
-import { NO_WAIT_REASONS } from '../objects/reasons/offer.ts';
+import {
+  KEEP_REASONS,
+  NO_WAIT_REASONS,
+  RELEASE_REASONS,
+  TOO_EARLY_REASONS,
+} from '../objects/reasons/codes.ts';
 import { combinations, zeroedCounter, zeroedHistogram } from './zeroed.ts';
 
 export interface Metrics {

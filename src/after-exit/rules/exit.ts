@@ -1,13 +1,14 @@
 /** Release after exit: whether a lock's holder is dead for certain, and wants its lock freed then. */
 import type { Claim, Suspect } from '../../holder/rules/claim.ts';
+import { lockKey } from '../../objects/locks/lock.ts';
 import { overdueAt } from '../../objects/locks/renewals.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { isDeleting, isFinished, isMirror } from '../../objects/pods.ts';
 import type { Finding } from '../../objects/reasons/index.ts';
 import { type Death, evidenceOfDeath, resumedAfter } from './evidence.ts';
 import type { EnrolledPod } from '../../enrolment/rules/enrolled-pod.ts';
-import { decideRemoval } from './static-pod.ts';
-import type { Verdict } from './verdict.ts';
+
+export type Verdict = ({ action: 'release' | 'keep' } & Finding) | { action: 'wait'; ms: number };
 
 /** The kubelet restarts a container at once the first time, and then backs off for 10 s or more. */
 const RESTART_WAIT_MS = 2000;
@@ -23,6 +24,8 @@ const LONGEST_BACKOFF_MS = 120_000;
 
 /** An older ending is not reported again by a controller that has just started. */
 const NEWS_MS = 60_000;
+
+const QUIET_MS = 3000;
 
 /** For a pod that `whoseLock` has judged. Undefined while there is nothing to do or to report. */
 export function decideFor(
@@ -139,4 +142,29 @@ function wasStopped(pod: Pod): boolean {
 
 export function isEvicted(pod: Pod): boolean {
   return pod.status?.conditions?.some((c) => c.type === 'DisruptionTarget' && c.status === 'True') === true;
+}
+
+/**
+ * Whether this deletion says that the static pod has ended. A node also deletes a mirror that somebody else
+ * began to delete, and then makes a new one for the same processes.
+ */
+export function isRemovalByNode(pod: Pod, username: string): boolean {
+  const byItsNode = username === `system:node:${pod.spec.nodeName ?? ''}`;
+  return isMirror(pod) && byItsNode && pod.status?.phase === 'Running' && !isDeleting(pod);
+}
+
+/** For a mirror pod that is gone. */
+function decideRemoval(
+  claim: Claim,
+  { goneAt = Infinity, renewalsAtRemoval: removal }: EnrolledPod,
+  now: number,
+): Verdict {
+  // Admission calls one replica only. The other holds its tongue until that one has had time to release.
+  const ms = goneAt + (removal ? QUIET_MS : 2 * QUIET_MS) - now;
+  if (ms > 0) return { action: 'wait', ms };
+  if (!removal) return { action: 'keep', reason: 'mirror-deleted' };
+  if (claim.renewedAt === undefined) return { action: 'keep', reason: 'no-times' };
+  return removal.get(lockKey(claim.locks[0])) === claim.renewedAt
+    ? { action: 'release', reason: 'static-pod-removed' }
+    : { action: 'keep', reason: 'renewed-after-exit' };
 }

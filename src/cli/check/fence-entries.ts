@@ -1,5 +1,5 @@
 import { watches } from '../../enrolment/rules/namespaces.ts';
-import { FENCE_LIMIT_BYTES, fenceBytes } from '../../fence/rules/room.ts';
+import { FENCE_LIMIT_BYTES, fenceBytes } from '../../fence/rules/entries.ts';
 import { FENCE_NAME, PRODUCT } from '../../objects/names.ts';
 import type { Fence, FenceEntry } from '../../objects/records.ts';
 import { accountMay } from '../../kube/access.ts';

@@ -2,12 +2,11 @@
  * The backup of the Fence, in annotations of the install's Namespace. An API server that has just started may not
  * find the Fence's kind for 30 s, and skips the policy meanwhile. It always finds a Namespace.
  */
-import { FENCE_LIMIT_BYTES } from './room.ts';
+import { FENCE_LIMIT_BYTES, heldLock } from './entries.ts';
 import type { Lock } from '../../objects/locks/lock.ts';
 import { BACKUP_PODS_ANNOTATION, BACKUP_PREFIX } from '../../objects/names.ts';
 import type { StringMap } from '../../objects/kubernetes.ts';
 import type { Fence, FenceEntry } from '../../objects/records.ts';
-import { heldLock } from '../../hook/rules/mark.ts';
 
 /** Any other key might not be a valid annotation's, and would fail the patch for every pod. */
 const UID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;

@@ -1,4 +1,5 @@
 /** The Leader object of a pod: all that its shim will know. */
+import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
 import { groupBy } from '../../objects/group-by.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { canBeStamped } from '../../holder/rules/watching.ts';
@@ -7,9 +8,6 @@ import type { Pod } from '../../objects/kubernetes.ts';
 import { isInjected, ownerOf } from '../../objects/pods.ts';
 import type { Reason } from '../../objects/reasons/index.ts';
 import type { LeaderLock, LeaderSpec } from '../../objects/records.ts';
-
-/** All fenced pods share one object, which etcd limits in size. */
-export const MAX_FENCED_LOCKS = 256;
 
 /** `claims` are one pod's, with rights and rivals checked. Undefined for a standby. */
 export function planLeader(claims: Claim[], fenceInstalled: boolean): LeaderSpec | undefined {

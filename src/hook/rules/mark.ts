@@ -1,12 +1,10 @@
 /** Whether a shim's mark raises the fence. */
-import { identify } from '../../holder/rules/identity.ts';
-import { type Lock, type LockId, lockKey } from '../../objects/locks/lock.ts';
+import { type LockId, lockKey } from '../../objects/locks/lock.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { isDeleting } from '../../objects/pods.ts';
 import type { Finding, Reason } from '../../objects/reasons/index.ts';
-import type { FenceEntry, LeaderSpec } from '../../objects/records.ts';
+import type { LeaderSpec } from '../../objects/records.ts';
 import { parseTime } from '../../objects/time.ts';
-import { MAX_FENCED_LOCKS } from './leader.ts';
 
 /** With less, the fence might rise after the shim gave up, and stop a leader whose lock is still held. */
 const LEAST_LEFT_MS = 500;
@@ -41,32 +39,11 @@ export interface FenceRequest {
   now: number;
 }
 
-/** As a Fence entry lists it. */
-export function heldLock(lock: LockId & { holder: string }): string {
-  return `${lockKey(lock)}=${lock.holder}`;
-}
-
 export function whyNoFence(request: FenceRequest): Finding | undefined {
   const { lock, leader } = request;
   if (!leader?.locks.some((held) => lockKey(held) === lockKey(lock))) return { reason: 'not-holder' };
   if (leader.release !== 'before-stop') return { reason: (leader.reason ?? 'not-pre-stop') as Reason };
   return whyNotNow(request);
-}
-
-/** `locks` are those that the pod may still free: the covered ones first, and then others that the app may release. */
-export function fenceEntry({ metadata: { namespace, name } }: Pod, locks: Lock[]): FenceEntry {
-  return { namespace, name, locks: [...new Set(locks.map(heldLock))].slice(0, MAX_FENCED_LOCKS) };
-}
-
-/** Those of the pod's own namespace come first, since strangers can make any number in theirs. */
-export function leasesNaming(pod: Pod, locks: Lock[]): Lock[] {
-  const isPods = ({ stamp, holder }: Lock): boolean =>
-    stamp?.type === 'pod' ? stamp.writer === pod.metadata.uid : identify(holder, pod) !== undefined;
-  const isFar = ({ namespace }: Lock): number => Number(namespace !== pod.metadata.namespace);
-  return locks
-    .filter((lock) => lock.kind === 'Lease' && isPods(lock))
-    .sort((a, b) => isFar(a) - isFar(b))
-    .slice(0, MAX_FENCED_LOCKS);
 }
 
 /** The part of the decision that takes no access review. */

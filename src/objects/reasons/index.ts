@@ -1,7 +1,4 @@
-import { HANDOFF_REASONS } from './handoff.ts';
-import { INJECTION_REASONS } from './injection.ts';
-import { OFFER_REASONS } from './offer.ts';
-import { STATUS_REASONS } from './status.ts';
+import { HANDOFF_REASONS, INJECTION_REASONS, OFFER_REASONS, STATUS_REASONS } from './codes.ts';
 
 /** Every reason code, with its sentence. Warnings, Events, logs, metrics and the CLI all use this table. */
 export const REASONS = {

@@ -1,5 +1,6 @@
 /** Whether a leader that is being deleted may stay on and offer its locks, and for how long. */
-import { MAX_FENCED_LOCKS, whyNotBeforeStop } from '../../hook/rules/leader.ts';
+import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
+import { whyNotBeforeStop } from '../../hook/rules/leader.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { clearFor, type Lock } from '../../objects/locks/lock.ts';
 import type { Pod } from '../../objects/kubernetes.ts';

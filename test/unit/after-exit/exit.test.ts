@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { parseLockPatterns } from '../../../src/enrolment/rules/lock-patterns.ts';
-import { decideExit } from '../../../src/after-exit/rules/exit.ts';
-import { isRemovalByNode } from '../../../src/after-exit/rules/static-pod.ts';
+import { decideExit, isRemovalByNode } from '../../../src/after-exit/rules/exit.ts';
 import {
   at,
   claim,

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
 import { REASONS } from '../../../src/objects/reasons/index.ts';
-import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/room.ts';
+import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/entries.ts';
 import { CHART, MONITORING, render, ROOT } from './helm.ts';
 
 const { one, container } = render(MONITORING);

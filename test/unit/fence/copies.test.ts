@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { entriesToAdd } from '../../../src/fence/rules/room.ts';
+import { entriesToAdd } from '../../../src/fence/rules/entries.ts';
 import { backupPatch, entriesInBackup } from '../../../src/fence/rules/copies.ts';
 
 const [A, B] = ['a', 'b'].map((digit) => `${digit.repeat(8)}-0000-0000-0000-000000000000`);

@@ -7,7 +7,7 @@ import { parseConfig } from '../../../src/config/parse.ts';
 import { Keeper } from '../../../src/fence/keeper.ts';
 import { prove } from '../../../src/fence/proof.ts';
 import { Raiser } from '../../../src/fence/raiser.ts';
-import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/room.ts';
+import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/entries.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 
 const entry = (name, namespace = 'ns') => ({ namespace, name, locks: [`${namespace}/lock=${name}`] });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { fenceEntry, leasesNaming, parseMark, whyNoFence } from '../../../src/hook/rules/mark.ts';
+import { fenceEntry, leasesNaming } from '../../../src/fence/rules/entries.ts';
+import { parseMark, whyNoFence } from '../../../src/hook/rules/mark.ts';
 import { isSameLeader, planLeader } from '../../../src/hook/rules/leader.ts';
 import { at, claim, DELETING, lock, pod, stampedBy, UUID } from '../fixtures.ts';
 
