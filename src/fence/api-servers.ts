@@ -23,6 +23,8 @@ interface Server {
 export class ApiServers {
   readonly #parts: Pick<Parts, 'api' | 'log'>;
   readonly #servers = new Map<string, Server>();
+  /** It outlasts the list, which a server leaves and joins again at each restart. */
+  readonly #answered = new Set<string>();
 
   constructor(parts: Pick<Parts, 'api' | 'log'>) {
     this.#parts = parts;
@@ -59,7 +61,7 @@ export class ApiServers {
     for (const address of addresses.filter((each) => !this.#servers.has(each))) {
       const server = { api: this.#parts.api.at(address) };
       this.#servers.set(address, server);
-      void this.#greet(address, server);
+      if (!this.#answered.has(address)) void this.#greet(address, server);
     }
   }
 
@@ -87,9 +89,10 @@ export class ApiServers {
       if (cause !== undefined && server.cause === undefined)
         log.warn({ address, cause }, 'cannot reach this API server, so the fence is not proven on it');
       server.cause = cause;
-      if (cause === undefined) return;
+      if (cause === undefined) break;
       await sleep(GREETING_MS, undefined, { ref: false });
       if (this.#servers.get(address) !== server) return;
     }
+    this.#answered.add(address);
   }
 }

@@ -41,3 +41,13 @@ test('a new server is asked until it is found unreachable, and any answer shows 
   assert.deepEqual(servers.reach()[1], { address: 'hidden', reached: false, cause: 'timed out' });
   servers.accept([]);
 });
+
+test('a server that has answered once is still asked when it comes back silent', async () => {
+  const calls = [answers, () => Promise.reject(new Error('timed out'))];
+  const { servers, asked } = setUp({ a: answers, b: () => calls.shift()() });
+  for (const listed of [['a', 'b'], ['a'], ['a', 'b']]) {
+    servers.accept(listed);
+    await turn();
+  }
+  assert.deepEqual(asked(), ['a', 'b']);
+});
