@@ -21,6 +21,8 @@ export interface Controller {
 
 /** Pieces of work, each with a name. They are kept in a namespace of their own. */
 export interface Work {
+  /** How often a piece is asked for, if not every second. */
+  everySeconds?: number;
   prepare?: (namespace: string) => Promise<unknown>;
   /** Asks for one piece. It is called again if it fails. */
   ask: (namespace: string, name: string) => Promise<unknown>;

@@ -67,7 +67,7 @@ describe("other people's controllers", { concurrency: true }, () => {
   });
 
   for (const controller of CHOSEN) {
-    test(`${controller.name} has one writer at a time, and goes on with its work`, async (t) => {
+    test(`${controller.name} has one writer at a time, and goes on with its work`, async () => {
       await setUp(controller);
       const runs = [{ settings: '', trials: await everyEnding(controller) }];
       for (const command of await adviceFor(controller))
@@ -90,7 +90,8 @@ describe("other people's controllers", { concurrency: true }, () => {
         })),
       };
       rows[CONTROLLERS.indexOf(controller)] = row;
-      t.diagnostic(JSON.stringify(row));
+      // The reporter would keep a diagnostic back until the slowest controller is done.
+      console.error(JSON.stringify(row));
     });
   }
 

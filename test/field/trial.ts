@@ -12,7 +12,7 @@ import {
   type Json,
 } from '../lab/index.ts';
 import type { Piece } from './audit.ts';
-import { leaderOf, PATIENT, type Controller } from './controller.ts';
+import { leaderOf, PATIENT, type Controller, type Work } from './controller.ts';
 
 export const ENDINGS = {
   rollout: (_leader, { namespace, deployment }) =>
@@ -31,11 +31,13 @@ export interface Trial {
   finished: string[];
 }
 
-const PIECE_EVERY_MS = 1000;
+const POLLING = { ...PATIENT, every: 1000 };
+
+const intervalOf = ({ everySeconds = 1 }: Work): number => everySeconds * 1000;
 
 export const workNamespace = ({ name }: Controller): string => `work-${name}`;
 
-/** Asks for a piece every second, until it is disposed of. */
+/** Asks for one piece after another, until it is disposed of. */
 function streamOfWork(controller: Controller): { asked: Piece[] } & AsyncDisposable {
   const prefix = crypto.randomUUID().slice(0, 6);
   const asked: Piece[] = [];
@@ -52,11 +54,11 @@ function streamOfWork(controller: Controller): { asked: Piece[] } & AsyncDisposa
   const timer = setInterval(() => {
     const name = `piece-${prefix}-${asked.length}`;
     asked.push({ name, asked: Date.now() });
-    const request = until(`the request for ${name}`, () => ask(name), { ...PATIENT, every: PIECE_EVERY_MS });
+    const request = until(`the request for ${name}`, () => ask(name), POLLING);
     // A failure is thrown at the disposal.
     request.catch(() => {});
     requests.push(request);
-  }, PIECE_EVERY_MS);
+  }, intervalOf(controller.work));
   return {
     asked,
     async [Symbol.asyncDispose]() {
@@ -79,29 +81,21 @@ export async function runTrial(controller: Controller, ending: Ending): Promise<
   let asked: Piece[];
   {
     await using stream = streamOfWork(controller);
-    /** Waits until a piece that is asked for from now on is finished, and gives its place in the stream. */
-    const progress = async (): Promise<number> => {
-      const from = stream.asked.length;
-      const piece = await until(
-        `${controller.name} to finish some work`,
-        async () => {
-          const finished = await work.finished(namespace);
-          return stream.asked.slice(from).find(({ name }) => finished.includes(name));
-        },
-        { ...PATIENT, every: PIECE_EVERY_MS },
-      );
-      return stream.asked.indexOf(piece);
+    const progress = async (pieces: number): Promise<void> => {
+      const count = async (): Promise<number> => (await work.finished(namespace)).length;
+      const goal = (await count()) + pieces;
+      await until(`${controller.name} to finish some work`, async () => (await count()) >= goal, POLLING);
     };
 
-    // What comes before this may belong to the leader's own start.
-    await progress();
-    const first = await progress();
+    // What comes before this may have been asked for during the leader's own start.
+    await progress(1);
+    const first = stream.asked.length;
+    await progress(2);
     // Otherwise every ending would come at the same point between two pieces.
-    await sleep(Math.random() * PIECE_EVERY_MS);
+    await sleep(Math.random() * intervalOf(work));
     await ENDINGS[ending](leader, controller);
-    await until(`the leader of ${controller.name} to end`, () => hasEnded(leader), PATIENT);
-    await progress();
-    await progress();
+    await until(`the leader of ${controller.name} to end`, () => hasEnded(leader), POLLING);
+    await progress(3);
     asked = stream.asked.slice(first);
   }
 
@@ -111,7 +105,7 @@ export async function runTrial(controller: Controller, ending: Ending): Promise<
     return awaited.every(({ name }) => finished.includes(name));
   };
   // What is still missing then is reported as lost.
-  await until('the work to catch up', caughtUp, { ...PATIENT, timeout: 120_000 }).catch(() => {});
+  await until('the work to catch up', caughtUp, { ...POLLING, timeout: 120_000 }).catch(() => {});
   const finished = await work.finished(namespace);
   await work.clear(namespace);
   return { ending, asked, finished };

@@ -85,6 +85,8 @@ export const certManager: Controller = {
   deployment: NAME,
   lease: { namespace: 'kube-system', name: 'cert-manager-controller' },
   work: {
+    // Its client's rate limit allows about one issuance a second.
+    everySeconds: 2,
     prepare: (namespace) => api.apply(issuer(namespace)),
     ask: (namespace, name) => api.create(certificate(namespace, name)),
     // Each issuance raises the revision.
