@@ -21,6 +21,8 @@ export const reloader: Controller = {
   namespace: NAME,
   deployment: 'reloader-reloader',
   lease: { namespace: NAME, name: 'stakater-reloader-lock' },
+  // Each replica describes itself in a ConfigMap when it starts.
+  unledResources: ['configmaps'],
   missesChanges: true,
   build,
   async install() {
