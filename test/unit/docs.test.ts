@@ -11,7 +11,8 @@ const read = (file) => readFileSync(join(ROOT, file), 'utf8');
 const reference = read('docs/reference.md');
 
 test('the reference has every reason code, and no other', () => {
-  const listed = reference.split('## Reason codes')[1].match(/(?<=^\| `)[a-z-]+/gm);
+  const firstCells = reference.split('## Reason codes')[1].match(/^\| `[^|]+/gm);
+  const listed = firstCells.join('').match(/[a-z-]+/g);
   assert.deepEqual(listed.sort(), Object.keys(REASONS).sort());
 });
 
