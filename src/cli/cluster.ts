@@ -1,6 +1,21 @@
-/** What `status` and `check` both ask a cluster. */
+/**
+ * What `status` and `check` both ask a cluster: its version, where the install is, and which of its parts are
+ * missing.
+ */
+import { parseConfig } from '../config/parse.ts';
+import type { Config } from '../config/schema.ts';
 import type { Api } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
+import { CONFIG_MAPS, DEPLOYMENTS, FENCES, pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
+import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../objects/kubernetes.ts';
+import {
+  API_VERSION,
+  BACKUP_POLICY,
+  FENCE_NAME,
+  FENCE_POLICY,
+  GATE_POLICY,
+  PRODUCT,
+} from '../objects/names.ts';
 
 /** Such as `v1.34.1`. As the first call, it also puts a failure to connect into words. */
 export async function serverVersion(api: Api): Promise<string> {
@@ -30,4 +45,98 @@ function causeOf(error: unknown): string {
 export async function servedResources(api: Api, apiVersion: string): Promise<string[]> {
   const list = await api.get<{ resources: { name: string }[] }>(`/apis/${apiVersion}`);
   return list?.resources.map(({ name }) => name) ?? [];
+}
+
+export interface Deployment extends Namespaced {
+  spec: { replicas?: number; selector: LabelSelector; template: { spec: PodSpec } };
+  status?: { replicas?: number; readyReplicas?: number; updatedReplicas?: number };
+}
+
+export interface Install {
+  namespace: string;
+  config: Config;
+}
+
+export type InstallSearch =
+  | ({ state: 'installed' } & Install)
+  | { state: 'absent' }
+  /** It may well be there, but its settings are not known. */
+  | { state: 'unknown'; cause: string };
+
+type ConfigMap = Namespaced & { data?: StringMap };
+
+/** Looks in the given namespace; or else in the usual one, and then in all. */
+export async function findInstall(api: Api, namespace: string | undefined): Promise<InstallSearch> {
+  let found: ConfigMap[];
+  try {
+    found = await findConfigMaps(api, namespace);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    // No install works without its kinds.
+    if ((await servedResources(api, API_VERSION)).length === 0) return { state: 'absent' };
+    return { state: 'unknown', cause: `you may not read the ConfigMap ${PRODUCT}` };
+  }
+  return parseInstall(found);
+}
+
+async function findConfigMaps(api: Api, namespace: string | undefined): Promise<ConfigMap[]> {
+  const path = pathOf(CONFIG_MAPS, { namespace: namespace ?? PRODUCT, name: PRODUCT });
+  const configMap = await api.get<ConfigMap>(path);
+  if (configMap) return [configMap];
+  if (namespace !== undefined) return [];
+  return api.list<ConfigMap>(pathOf(CONFIG_MAPS), {
+    query: { labelSelector: `app.kubernetes.io/name=${PRODUCT}`, fieldSelector: `metadata.name=${PRODUCT}` },
+  });
+}
+
+function parseInstall(found: ConfigMap[]): InstallSearch {
+  const [configMap] = found;
+  if (!configMap) return { state: 'absent' };
+  if (found.length > 1) {
+    const namespaces = found.map(({ metadata }) => metadata.namespace).join(', ');
+    return { state: 'unknown', cause: `several namespaces have a ConfigMap ${PRODUCT} (${namespaces})` };
+  }
+  const { namespace } = configMap.metadata;
+  try {
+    const yaml = configMap.data?.['config.yaml'];
+    if (yaml === undefined) throw new Error('it has no config.yaml');
+    return { state: 'installed', namespace, config: parseConfig(yaml) };
+  } catch (error) {
+    const [problem = ''] = (error as Error).message.split('\n');
+    return { state: 'unknown', cause: `the ConfigMap ${namespace}/${PRODUCT} is not valid (${problem})` };
+  }
+}
+
+export function readDeployment(api: Api, namespace: string): Promise<Deployment | undefined> {
+  return api.get(pathOf(DEPLOYMENTS, { namespace, name: PRODUCT }));
+}
+
+/** Those of the fence's three objects that do not exist. */
+export function missingFenceParts(api: Api): Promise<string[]> {
+  return missing(api, [
+    ...policyParts(FENCE_POLICY),
+    [`Fence ${FENCE_NAME}`, pathOf(FENCES, { name: FENCE_NAME })],
+  ]);
+}
+
+export function missingBackupParts(api: Api): Promise<string[]> {
+  return missing(api, policyParts(BACKUP_POLICY));
+}
+
+export function missingGateParts(api: Api): Promise<string[]> {
+  return missing(api, policyParts(GATE_POLICY));
+}
+
+type Part = [title: string, path: string];
+
+function policyParts(name: string): Part[] {
+  return [
+    [`ValidatingAdmissionPolicy ${name}`, pathOf(POLICIES, { name })],
+    [`ValidatingAdmissionPolicyBinding ${name}`, pathOf(POLICY_BINDINGS, { name })],
+  ];
+}
+
+async function missing(api: Api, parts: Part[]): Promise<string[]> {
+  const found = await Promise.all(parts.map(([, path]) => api.get(path)));
+  return parts.filter((_, i) => !found[i]).map(([title]) => title);
 }

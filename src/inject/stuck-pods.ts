@@ -1,6 +1,5 @@
 import { Gauge, type Registry } from 'prom-client';
-import { ImageFailures } from './rules/image-failures.ts';
-import { pullsLike, type ShimSource, type Stuck } from './rules/image-pull.ts';
+import { ImageFailures, pullsLike, type ShimSource, type Stuck } from './rules/image-pull.ts';
 import type { Pod } from '../objects/kubernetes.ts';
 import type { Context } from '../controller/context.ts';
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { describe } from 'node:test';
 import { planInjection } from '../../src/inject/rules/plan.ts';
 import { isInjected } from '../../src/objects/pods.ts';
-import { checkImageVolume } from '../../src/cli/check/image-volume.ts';
+import { checkImageVolume } from '../../src/cli/check/checks/image-volume.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { api, enforcePolicy, labPath, labTest, pathOf, until } from '../lab/index.ts';
 import { patched } from '../unit/inject/pods.ts';

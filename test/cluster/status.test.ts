@@ -1,14 +1,12 @@
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { searchRivals } from '../../src/holder/rival-search.ts';
-import { readStatus as readWith } from '../../src/cli/status/command.ts';
+import { readStatus } from '../../src/cli/status/command.ts';
 import { api, cluster, labTest, offerOf, path, product, until } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 // Not as a flag, which suggested commands would carry onto the lab's network.
 process.env.KUBECONFIG = await loopbackKubeconfig();
-const readStatus = (options) => readWith(options, searchRivals);
 const codes = (row) => row.reasons.map(({ code }) => code);
 const paste = (command) => cluster.run(['sh', '-c', command]);
 

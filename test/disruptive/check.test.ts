@@ -7,10 +7,9 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { after, describe, it } from 'node:test';
 import { createCa, issueLeaf } from '../../src/cli/certs/issue.ts';
-import { searchRivals } from '../../src/holder/rival-search.ts';
 import { runChecks } from '../../src/cli/check/runner.ts';
-import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/cli/check/table.ts';
-import { readStatus as readWith } from '../../src/cli/status/command.ts';
+import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/cli/check/checklist.ts';
+import { readStatus } from '../../src/cli/status/command.ts';
 import { connect } from '../../src/kube/connect.ts';
 import {
   api,
@@ -28,7 +27,6 @@ import {
 } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';
 
-const readStatus = (options) => readWith(options, searchRivals);
 const admin = await loopbackKubeconfig();
 const nobody = await loopbackKubeconfig('nobody');
 const WEBHOOK = path('mutatingwebhookconfigurations', '', PRODUCT);

@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { after } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
-import { checkNamespaces } from '../../src/cli/check/namespaces.ts';
-import { findInstall } from '../../src/cli/install.ts';
+import { checkNamespaces } from '../../src/cli/check/checks/rights.ts';
+import { findInstall } from '../../src/cli/cluster.ts';
 import { connect } from '../../src/kube/connect.ts';
 import {
   api,

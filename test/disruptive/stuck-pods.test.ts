@@ -1,7 +1,7 @@
 /** The node loses the shim's image. With the pull policy of image-pull.values.yaml, it cannot get it back. */
 import assert from 'node:assert/strict';
 import { runChecks } from '../../src/cli/check/runner.ts';
-import { AFTER_INSTALL } from '../../src/cli/check/table.ts';
+import { AFTER_INSTALL } from '../../src/cli/check/checklist.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { api, buildShimImage, cluster, deletePod, labTest, path, product, until } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';

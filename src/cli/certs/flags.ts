@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import type { CertsOptions } from './folder.ts';
 import { PRODUCT } from '../../objects/names.ts';
-import { parseNamespace, wholeNumber } from '../parsers.ts';
+import { parseNamespace, wholeNumber } from '../options.ts';
 
 const days = wholeNumber(1, 36_500);
 

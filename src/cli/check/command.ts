@@ -1,9 +1,9 @@
 import { constants } from 'node:os';
+import { styleText } from 'node:util';
 import { connect, type ConnectOptions } from '../../kube/connect.ts';
-import { printable, printableJson, terminalWidth } from '../text.ts';
-import { renderResult, renderSummary } from './render.ts';
+import { count, paragraph, printable, printableJson, terminalWidth } from '../text.ts';
+import { AFTER_INSTALL, BEFORE_INSTALL } from './checklist.ts';
 import { type CheckResult, runChecks, type RunOptions } from './runner.ts';
-import { AFTER_INSTALL, BEFORE_INSTALL } from './table.ts';
 
 export interface CheckOptions extends ConnectOptions {
   pre?: boolean;
@@ -52,4 +52,29 @@ function interruption(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort(name));
   return controller.signal;
+}
+
+const MARKS = {
+  ok: ['√', 'green'],
+  warning: ['‼', 'yellow'],
+  failed: ['×', 'red'],
+  skipped: ['-', 'dim'],
+} as const;
+const ID_WIDTH = 20;
+
+export function renderResult({ id, result, message, remedy }: CheckResult, width: number): string {
+  const [mark, colour] = MARKS[result];
+  const text = result === 'skipped' ? `skipped: ${message}` : message;
+  return [
+    ...paragraph(`${mark} ${id.padEnd(ID_WIDTH)}`, text, width),
+    ...(remedy ? paragraph(`${' '.repeat(ID_WIDTH + 2)}→ `, remedy, width) : []),
+  ]
+    .join('\n')
+    .replace(mark, styleText(colour, mark));
+}
+
+export function renderSummary(results: CheckResult[]): string {
+  const amount = (kind: CheckResult['result']): number => results.filter((r) => r.result === kind).length;
+  const outcome = amount('failed') > 0 ? `${count(amount('failed'), 'check')} failed` : 'All checks passed';
+  return `${outcome}${amount('warning') > 0 ? `, with ${count(amount('warning'), 'warning')}` : ''}.`;
 }

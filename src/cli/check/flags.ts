@@ -1,8 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { CheckOptions } from './command.ts';
-import { withClusterOptions } from '../cluster-options.ts';
-import { requireClusterSupport } from '../node-version.ts';
-import { parseNamespace } from '../parsers.ts';
+import { parseNamespace, requireClusterSupport, withClusterOptions } from '../options.ts';
 
 export function checkCommand(): Command {
   const command = new Command('check')

@@ -1,6 +1,5 @@
 import { Command, Option } from 'commander';
-import { requireClusterSupport } from '../node-version.ts';
-import { parseNamespace, wholeNumber } from '../parsers.ts';
+import { parseNamespace, requireClusterSupport, wholeNumber } from '../options.ts';
 import type { ServeOptions } from './settings.ts';
 
 export function serveCommand(): Command {

@@ -1,8 +1,6 @@
 import { Command } from 'commander';
 import type { StatusOptions } from './command.ts';
-import { withClusterOptions } from '../cluster-options.ts';
-import { requireClusterSupport } from '../node-version.ts';
-import { parseNamespace, wholeNumber } from '../parsers.ts';
+import { parseNamespace, requireClusterSupport, wholeNumber, withClusterOptions } from '../options.ts';
 
 export function statusCommand(): Command {
   const command = new Command('status')
@@ -22,7 +20,6 @@ export function statusCommand(): Command {
   return command.action(async (options: StatusOptions) => {
     requireClusterSupport('status');
     const { status } = await import('./command.ts');
-    const { searchRivals } = await import('../../holder/rival-search.ts');
-    await status(options, searchRivals);
+    await status(options);
   });
 }

@@ -3,8 +3,7 @@ import { SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../objects/names.ts';
 import type { Container, LimitRangeItem, PodSpec, Volume } from '../../objects/kubernetes.ts';
 import { hasShimHook, splitHook } from '../../objects/pods.ts';
 import { add, append, type PatchOperation, replace } from './patch.ts';
-import { hasRoomForShim, installerResources } from './resources.ts';
-import { installerSecurity } from './security.ts';
+import { hasRoomForShim, installerResources, installerSecurity } from './init-container.ts';
 
 export const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never'] as const;
 export const DELIVERIES = ['init-container', 'image-volume'] as const;

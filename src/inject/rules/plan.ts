@@ -12,12 +12,10 @@ import {
 } from '../../objects/pods.ts';
 import { type Finding, found, refused, type Result } from '../../objects/reasons/index.ts';
 import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
-import { whyFutile } from './futility.ts';
+import { actsOutsideApi, outsideCredentials, whyFutile } from './warnings.ts';
 import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
-import { obstacles } from './obstacles.ts';
-import { actsOutsideApi, outsideCredentials } from './outside-api.ts';
+import { findContainer, obstacles, otherHooks, placeHook, placeLead } from './placement.ts';
 import { add, type PatchOperation } from './patch.ts';
-import { findContainer, otherHooks, placeHook, placeLead } from './placement.ts';
 import { arrangeWait, ownGraceSeconds, readWait, type Waiting } from './wait.ts';
 
 /** Far above any real pod. It bounds the patch, and the time that one pod can take from the controller. */

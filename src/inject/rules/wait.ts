@@ -4,7 +4,7 @@ import type { Container, Metadata, PodSpec } from '../../objects/kubernetes.ts';
 import { hookSeconds, leadOf } from '../../objects/pods.ts';
 import { found, refused, type Result } from '../../objects/reasons/index.ts';
 import { graceSeconds } from './hook.ts';
-import { whyNotFollower } from './obstacles.ts';
+import { whyNotFollower } from './placement.ts';
 
 /** A drain gives up on a node after a while: cluster-autoscaler after ten minutes. */
 export const MAX_WAIT_SECONDS = 600;

@@ -2,8 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import * as fc from 'fast-check';
 import { missedInjection, planInjection } from '../../../src/inject/rules/plan.ts';
-import { amountOf } from '../../../src/inject/rules/quantity.ts';
-import { installerResources } from '../../../src/inject/rules/resources.ts';
+import { amountOf, installerResources } from '../../../src/inject/rules/init-container.ts';
 import { container, patched, pod, SHIM, TOKEN_MOUNT, TOKEN_VOLUME } from './pods.ts';
 
 const WAITS = { 'lease-handoff.io/wait': '1m' };

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ImageFailures } from '../../../src/inject/rules/image-failures.ts';
+import { ImageFailures } from '../../../src/inject/rules/image-pull.ts';
 import { at, pod, stamp } from '../fixtures.ts';
 
 const MINUTE = 60;

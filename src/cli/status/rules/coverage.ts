@@ -9,8 +9,8 @@ import { suspectWithUid } from '../../../holder/rules/owner.ts';
 import { assessPreStop } from '../../../inject/rules/plan.ts';
 import { visibleKinds } from '../../../objects/locks/lock.ts';
 import type { Finding, Reason } from '../../../objects/reasons/index.ts';
-import { getsStamp, hasExpired, type Held, type Holding, IF_LABELLED, ownershipOf } from './holdings.ts';
-import type { Setup } from './setup.ts';
+import { getsStamp, hasExpired, type Held, type Holding, IF_LABELLED, ownershipOf } from './holders.ts';
+import type { Setup } from './settings.ts';
 
 export type Release = 'before-stop' | 'after-exit' | 'on-expiry';
 

@@ -1,22 +1,26 @@
-/** All that `status` says, as data. Scripts read it, so fields are only ever added. */
+/**
+ * Builds all that `status` says, as data, from what was read. Start here: it calls the other rules. Scripts read
+ * the result, so fields may be added, but never renamed or removed.
+ */
 import { watches } from '../../../enrolment/rules/namespaces.ts';
 import type { Mode } from '../../../enrolment/rules/settings.ts';
-import { groupBy } from '../../../objects/group-by.ts';
-import type { HandoverHistory } from '../../../outcome/rules/record.ts';
 import { stuckOnShim } from '../../../inject/rules/image-pull.ts';
 import { missedInjection } from '../../../inject/rules/plan.ts';
+import { groupBy } from '../../../objects/group-by.ts';
 import type { Pod } from '../../../objects/kubernetes.ts';
+import type { LockKind } from '../../../objects/locks/lock.ts';
 import { isDeleting, isFinished } from '../../../objects/pods.ts';
 import type { Finding } from '../../../objects/reasons/index.ts';
-import { type Coverage, coverPod, whyNoPod } from './coverage.ts';
-import { type Holding, isHeld } from './holdings.ts';
-import { measure, type Measured } from './measured.ts';
-import { findIdleTargets, findMistakes } from './mistakes.ts';
-import { type Plan, planFor, type Warning } from './plan.ts';
-import { type LockStatus, lockStatus } from './row.ts';
-import { asLabelled, settingsOf } from './settings.ts';
-import type { Setup } from './setup.ts';
+import type { HandoverHistory } from '../../../outcome/rules/record.ts';
+import { type Plan, planFor, type Warning } from './advice.ts';
+import { type Coverage, coverPod, type Release, whyNoPod } from './coverage.ts';
+import { measure, type Measured, measuredGap, type Range } from './history.ts';
+import { type Held, type Holding, isHeld } from './holders.ts';
+import { asLabelled, settingsOf, type Setup } from './settings.ts';
 import type { TargetAdvice } from './targets.ts';
+import { NO_TIMES, type Times, timesOf } from './timings.ts';
+import { judgeWait, type WaitStatus } from './wait.ts';
+import { findIdleTargets, findMistakes } from './warnings.ts';
 import { type Definition, type Workload, workloadIn, workloadKey } from './workloads.ts';
 
 type For<T> = { workload: Workload } & NonNullable<T>;
@@ -136,4 +140,85 @@ function wasMissed(pod: Pod, setup: Setup): boolean {
   const served = setup.state !== 'absent' && setup.preStop;
   const reached = watches(setup, namespace) && namespace !== setup.namespace;
   return served && reached && !isFinished(pod) && !isDeleting(pod) && missedInjection(asLabelled(pod, setup));
+}
+
+export interface LockStatus extends Times {
+  namespace: string;
+  name: string;
+  /** Both, for a multilock. */
+  kinds: LockKind[];
+  holder: string;
+  leaseDurationSeconds: number | null;
+  pod: { namespace: string; name: string; guessed: boolean } | null;
+  /** How the holder is known to be that pod. */
+  knownBy: 'stamp' | 'name' | null;
+  workload: Workload | null;
+  mode: Mode | null;
+  covered: boolean;
+  release: Release;
+  /** The time without a leader at the workload's last deletions, in its present mode. All other times are estimates. */
+  measuredGapSeconds: Range | null;
+  wait: WaitStatus | null;
+  reasons: Finding[];
+}
+
+interface Context {
+  setup: Setup;
+  now: number;
+  /** By `workloadKey`. */
+  measured: Map<string, Measured>;
+}
+
+export function lockStatus(holding: Holding, coverage: Coverage, context: Context): LockStatus {
+  const { lock, election, gone } = holding;
+  const { mode, release, findings } = coverage;
+  const row = {
+    namespace: lock.namespace,
+    name: lock.name,
+    kinds: election.map(({ kind }) => kind).sort(),
+    holder: lock.holder,
+    leaseDurationSeconds: lock.durationSeconds ?? null,
+    pod: null,
+    knownBy: null,
+    workload: gone?.workload ?? null,
+    mode: mode ?? null,
+    covered: release !== 'on-expiry',
+    release,
+    ...NO_TIMES,
+    measuredGapSeconds: null,
+    wait: null,
+    reasons: findings,
+  };
+  return isHeld(holding) ? { ...row, ...ofHolder(holding, coverage, context) } : row;
+}
+
+function ofHolder(held: Held, coverage: Coverage, context: Context): Partial<LockStatus> {
+  const { lock, pod, guessed } = held;
+  const workload = workloadIn(pod);
+  const wait = waitStatus(held, coverage, context);
+  const times = timesOf(held, coverage.release, wait);
+  // A lock that is not covered is left to the app or to its expiry, as in observe mode.
+  const handledAs = (
+    { 'before-stop': 'pre-stop', 'after-exit': 'after-exit', 'on-expiry': 'observe' } as const
+  )[coverage.release];
+  const measured = context.measured.get(workloadKey(workload));
+  return {
+    pod: { namespace: pod.metadata.namespace, name: pod.metadata.name, guessed },
+    knownBy: lock.stamp?.type === 'pod' ? 'stamp' : 'name',
+    workload,
+    ...times,
+    measuredGapSeconds: measuredGap(measured, handledAs, times.gapSeconds !== null),
+    wait: wait ?? null,
+  };
+}
+
+/** A lock that is not covered is not offered either, and for the same reasons. */
+function waitStatus(
+  held: Held,
+  { claims, findings }: Coverage,
+  { setup, now }: Context,
+): WaitStatus | undefined {
+  const wait = judgeWait(held, claims ?? [], setup, now);
+  if (claims || !wait?.seconds || wait.state === 'waiting') return wait;
+  return { ...wait, state: 'declined', reasons: findings };
 }

@@ -1,7 +1,13 @@
-/** A pod's settings in one spelling, that of labels and annotations, also where they come from a target. */
+/**
+ * The install's settings, and a pod's. A pod's are given as labels and annotations, even if they come from a
+ * target.
+ */
 import { settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
 import type { LockPattern } from '../../../enrolment/rules/lock-patterns.ts';
 import type { Settings } from '../../../enrolment/rules/settings.ts';
+import type { Target } from '../../../enrolment/rules/target.ts';
+import type { ShimImage } from '../../../inject/rules/delivery.ts';
+import type { Metadata, Pod, StringMap } from '../../../objects/kubernetes.ts';
 import { formatLock } from '../../../objects/locks/lock.ts';
 import {
   CLEAR_ANNOTATION,
@@ -12,8 +18,41 @@ import {
   ON_CRASH_ANNOTATION,
   WAIT_ANNOTATION,
 } from '../../../objects/names.ts';
-import type { Metadata, Pod, StringMap } from '../../../objects/kubernetes.ts';
-import type { Setup } from './setup.ts';
+
+/** What an install covers. Where there is none, or it cannot be read, the chart's defaults stand in. */
+export interface Setup {
+  state: 'installed' | 'absent' | 'unknown';
+  namespace?: string;
+  /** Its Helm release, if Helm made it. */
+  release?: string;
+  /** Empty means all. */
+  namespaces: string[];
+  /** Those of them that exist, if a target made it worth asking and they may be listed. */
+  existingNamespaces?: string[];
+  configMapLocks: string[];
+  endpointsLocks: string[];
+  targets: Target[];
+  /** The same targets, as the chart's values have them. */
+  targetValues: object[];
+  preStop: boolean;
+  shimDelivery: NonNullable<ShimImage['delivery']>;
+  controllerDown: boolean;
+  fenceMissing: boolean;
+  gateMissing: boolean;
+}
+
+export const DEFAULTS: Omit<Setup, 'state'> = {
+  namespaces: [],
+  configMapLocks: [],
+  endpointsLocks: [],
+  targets: [],
+  targetValues: [],
+  preStop: true,
+  shimDelivery: 'init-container',
+  controllerDown: false,
+  fenceMissing: false,
+  gateMissing: false,
+};
 
 /** For the pod template. */
 export interface Marks {

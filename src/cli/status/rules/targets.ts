@@ -1,17 +1,15 @@
-/** Advice as an entry of the install's `targets`, and the whole list with such entries in it. */
+/** Turns advice into an entry of the install's `targets`, with a selector that still matches after a rollout. */
 import { targetOf } from '../../../enrolment/rules/enrol.ts';
-import { formatSelector, requiresLabel } from '../../../enrolment/rules/selector.ts';
+import { formatSelector, requiresLabel, selects } from '../../../enrolment/rules/selector.ts';
 import { type Clear, type Mode, readSettings, type Settings } from '../../../enrolment/rules/settings.ts';
 import { namedNamespace, type Target } from '../../../enrolment/rules/target.ts';
-import { groupBy } from '../../../objects/group-by.ts';
 import { readWait } from '../../../inject/rules/wait.ts';
-import { ELECTION_LABEL, ON_CRASH_ANNOTATION } from '../../../objects/names.ts';
-import type { LabelSelector, Pod } from '../../../objects/kubernetes.ts';
+import { groupBy } from '../../../objects/group-by.ts';
+import type { LabelSelector, Pod, StringMap } from '../../../objects/kubernetes.ts';
+import { ELECTION_LABEL, GROUP, ON_CRASH_ANNOTATION } from '../../../objects/names.ts';
 import { isMirror } from '../../../objects/pods.ts';
 import { found, refused, type Result } from '../../../objects/reasons/index.ts';
-import { selectionFor } from './selecting.ts';
-import { asLabelled, locksText, type Marks } from './settings.ts';
-import type { Setup } from './setup.ts';
+import { asLabelled, locksText, type Marks, type Setup } from './settings.ts';
 import type { Subject } from './workloads.ts';
 
 /** In the chart's spelling. */
@@ -119,4 +117,65 @@ export function mergeTargets<Advice extends TargetAdvice>(
     return isReplaced ? at(index) : [...at(index), { target, advice: [] }];
   });
   return [...kept, ...at(undefined)];
+}
+
+/** Kubernetes sets these for each pod, revision or run, and charts for each release. */
+const PASSING =
+  /(^|[/.-])(hash|generation|revision|version|chart|pod-name|pod-index|controller-uid|job-name|job-completion-index)$|^topology\.kubernetes\.io\//;
+
+export interface Selection {
+  selector: LabelSelector;
+  /** Pods of other workloads that no label tells apart from these. */
+  strangers: Pod[];
+}
+
+/** `others` are the namespace's other pods. A workload's own selector often takes in those of its webhook too. */
+export function selectionFor({ held, members, definition }: Subject, others: Pod[]): Selection {
+  const { pod } = held[0];
+  const { labels = {} } = pod.metadata;
+  // A static pod's namesakes on other nodes are other workloads, and belong to the same target.
+  if (isMirror(pod)) return { selector: { matchLabels: lasting(labels, []) }, strangers: [] };
+
+  const own = lasting(definition?.template.labels ?? labels, members);
+  let selector = definition?.selector ?? { matchLabels: own };
+  const strangers: Pod[] = [];
+  for (const other of others.filter((each) => !isMirror(each))) {
+    const theirs = other.metadata.labels ?? {};
+    if (!selects(selector, theirs)) continue;
+    const narrower = without(selector, own, theirs, [pod, ...members]);
+    if (narrower) selector = narrower;
+    else strangers.push(other);
+  }
+  return { selector, strangers: strangers.filter((each) => selects(selector, each.metadata.labels)) };
+}
+
+function without(
+  selector: LabelSelector,
+  own: StringMap,
+  theirs: StringMap,
+  members: Pod[],
+): LabelSelector | undefined {
+  const differing = Object.entries(own).find(([key, value]) => theirs[key] !== value);
+  if (differing)
+    return { ...selector, matchLabels: { ...selector.matchLabels, [differing[0]]: differing[1] } };
+  const key = Object.keys(lasting(theirs, [])).find((each) =>
+    members.every(({ metadata }) => metadata.labels?.[each] === undefined),
+  );
+  if (key === undefined) return undefined;
+  return {
+    ...selector,
+    matchExpressions: [...(selector.matchExpressions ?? []), { key, operator: 'DoesNotExist' }],
+  };
+}
+
+/** Those that every member has: an app may label the one pod that leads. */
+function lasting(labels: StringMap, members: Pod[]): StringMap {
+  return Object.fromEntries(
+    Object.entries(labels).filter(
+      ([key, value]) =>
+        !PASSING.test(key) &&
+        !key.startsWith(`${GROUP}/`) &&
+        members.every(({ metadata }) => metadata.labels?.[key] === value),
+    ),
+  );
 }

@@ -2,8 +2,8 @@
 import { lockKey } from '../../../objects/locks/lock.ts';
 import type { LabelSelector, Metadata, Namespaced, Pod } from '../../../objects/kubernetes.ts';
 import { workloadOf } from '../../../objects/pods.ts';
-import type { Held } from './holdings.ts';
-import type { Measured } from './measured.ts';
+import type { Held } from './holders.ts';
+import type { Measured } from './history.ts';
 import { type Marks, marksOf } from './settings.ts';
 
 export interface Workload {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { judgeApiServers } from '../../../../src/cli/check/api-servers.ts';
+import { judgeApiServers } from '../../../../src/cli/check/checks/api-servers.ts';
 
 const [A, B] = ['10.0.0.1:6443', '10.0.0.2:6443'];
 const at = (...seconds) => seconds.map((second) => new Date(second * 1000).toISOString());

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { judgePull, pullPod } from '../../../../src/cli/check/pull-probe.ts';
+import { judgePull, pullPod } from '../../../../src/cli/check/checks/image-pull.ts';
 import { ended } from '../../fixtures.ts';
 import { waitsFor, withInstaller } from '../../inject/pulling-pods.ts';
 

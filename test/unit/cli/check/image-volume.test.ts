@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { judgeNodes } from '../../../../src/cli/check/image-volume.ts';
+import { judgeNodes } from '../../../../src/cli/check/checks/image-volume.ts';
 
 const node = (containerRuntimeVersion: string, kubeletVersion = 'v1.35.0', operatingSystem = 'linux') => ({
   metadata: { name: 'n' },

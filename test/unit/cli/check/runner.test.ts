@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { renderSummary } from '../../../../src/cli/check/render.ts';
-import { runChecks } from '../../../../src/cli/check/runner.ts';
-import { AFTER_INSTALL, BEFORE_INSTALL } from '../../../../src/cli/check/table.ts';
-import { failed, ok, warning } from '../../../../src/cli/check/verdict.ts';
+import { renderSummary } from '../../../../src/cli/check/command.ts';
+import { failed, ok, runChecks, warning } from '../../../../src/cli/check/runner.ts';
+import { AFTER_INSTALL, BEFORE_INSTALL } from '../../../../src/cli/check/checklist.ts';
 import { ApiError } from '../../../../src/kube/errors.ts';
 
 const check = (id, run, fields = {}) => ({ id, remedy: `mend ${id}`, run: async () => run(), ...fields });

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { createCa, issueLeaf } from '../../../../src/cli/certs/issue.ts';
-import { judgeChain, judgeExpiry } from '../../../../src/cli/check/certificate-verdicts.ts';
-import { judgeControl, judgeFenced } from '../../../../src/cli/check/fence.ts';
-import { judgeReplicas, judgeVersion } from '../../../../src/cli/check/installation.ts';
+import { judgeChain, judgeExpiry } from '../../../../src/cli/check/checks/certificates.ts';
+import { judgeControl, judgeFenced } from '../../../../src/cli/check/checks/fence.ts';
+import { judgeReplicas, judgeVersion } from '../../../../src/cli/check/checks/installation.ts';
 import { ApiError } from '../../../../src/kube/errors.ts';
 
 const text = ({ result, message }: any) => `${result}: ${message}`;

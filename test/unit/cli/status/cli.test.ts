@@ -9,14 +9,12 @@ import { after, describe, it } from 'node:test';
 import { promisify } from 'node:util';
 import express from 'express';
 import { parse } from 'yaml';
-import { searchRivals } from '../../../../src/holder/rival-search.ts';
-import { readStatus as readWith } from '../../../../src/cli/status/command.ts';
-import { renderStatus } from '../../../../src/cli/status/render.ts';
-import { renderValues } from '../../../../src/cli/status/values.ts';
+import { readStatus } from '../../../../src/cli/status/command.ts';
+import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
+import { renderValues } from '../../../../src/cli/status/output/values.ts';
 import { historyOf, LABEL, ownedBy, pod, WEB } from './fixtures.ts';
 
 const MAIN = join(import.meta.dirname, '../../../../src/cli/main.ts');
-const readStatus = (options) => readWith(options, searchRivals);
 const folder = mkdtempSync(join(tmpdir(), 'status-'));
 after(() => rmSync(folder, { recursive: true }));
 

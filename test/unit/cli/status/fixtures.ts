@@ -3,10 +3,10 @@ import type { Ending, HandoverHistory } from '../../../../src/outcome/rules/reco
 import type { Lock } from '../../../../src/objects/locks/lock.ts';
 import type { Metadata, Pod, PodSpec } from '../../../../src/objects/kubernetes.ts';
 import { workloadOf } from '../../../../src/objects/pods.ts';
-import { findHoldings } from '../../../../src/cli/status/rules/holdings.ts';
-import { outlookOf, peersOf, sketchOf } from '../../../../src/cli/status/rules/outlook.ts';
+import { findHoldings } from '../../../../src/cli/status/rules/holders.ts';
+import { outlookOf, peersOf, sketchOf } from '../../../../src/cli/status/rules/successor.ts';
 import { buildReport, type Report, type Survey } from '../../../../src/cli/status/rules/report.ts';
-import { DEFAULTS, type Setup } from '../../../../src/cli/status/rules/setup.ts';
+import { DEFAULTS, type Setup } from '../../../../src/cli/status/rules/settings.ts';
 import {
   type Definition,
   definitionOf,

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { describe, it } from 'node:test';
 import { stripVTControlCharacters } from 'node:util';
-import { toDocument } from '../../../../src/cli/status/document.ts';
-import { renderStatus } from '../../../../src/cli/status/render.ts';
+import { toDocument } from '../../../../src/cli/status/output/document.ts';
+import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
 import { printableJson } from '../../../../src/cli/text.ts';
 import {
   defined,

@@ -7,8 +7,8 @@ import { after, describe, it } from 'node:test';
 import { parse } from 'yaml';
 import { parseConfig } from '../../../../src/config/parse.ts';
 import { targetOf } from '../../../../src/enrolment/rules/enrol.ts';
-import { toDocument } from '../../../../src/cli/status/document.ts';
-import { renderValues } from '../../../../src/cli/status/values.ts';
+import { toDocument } from '../../../../src/cli/status/output/document.ts';
+import { renderValues } from '../../../../src/cli/status/output/values.ts';
 import { render } from '../../chart/helm.ts';
 import { defined, historyOf, LABEL, lock, ownedBy, pod, report, setupOf, UUID } from './fixtures.ts';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { parseConfig } from '../../../../src/config/parse.ts';
-import { startupOf } from '../../../../src/cli/status/rules/pace.ts';
+import { startupOf } from '../../../../src/cli/status/rules/timings.ts';
 import {
   HOOKED,
   LABEL,

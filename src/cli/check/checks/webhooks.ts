@@ -1,0 +1,153 @@
+/**
+ * Whether the webhooks are registered, and whether the API server really calls them. They fail open, so the only
+ * sign of a failed call is an object that comes back from a dry run unchanged.
+ */
+import { hasStaticTarget } from '../../../config/schema.ts';
+import { hasStatus } from '../../../kube/errors.ts';
+import {
+  ENDPOINT_SLICES,
+  LEASES,
+  MUTATING_WEBHOOKS,
+  pathOf,
+  PODS,
+  VALIDATING_WEBHOOKS,
+} from '../../../kube/paths.ts';
+import type { LabelSelector, Lease, PodTemplate } from '../../../objects/kubernetes.ts';
+import { currentStamp } from '../../../objects/locks/stamp.ts';
+import { ELECTION_LABEL, GROUP, PRODUCT, WATCHED_LABEL } from '../../../objects/names.ts';
+import { isInjected } from '../../../objects/pods.ts';
+import { formatMicroTime } from '../../../objects/time.ts';
+import { failed, ok, type Verdict } from '../runner.ts';
+import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
+import { checkImageVolume } from './image-volume.ts';
+
+/** In this order: the API server calls them in turn, and the stamp must see the write that was signed off. */
+const LEASE_ENTRIES = [`hand-over.${GROUP}`, `stamp.${GROUP}`];
+
+export interface Webhook {
+  name: string;
+  clientConfig: { caBundle?: string; service?: { namespace: string; name: string } };
+  namespaceSelector?: LabelSelector;
+}
+
+/** The webhooks of each configuration that the install's settings call for; none if it is missing. */
+export function readWebhooks(context: Context): Promise<{ kind: string; webhooks: Webhook[] }[]> {
+  const { config } = installOf(context);
+  const kinds = [
+    { kind: 'MutatingWebhookConfiguration', of: MUTATING_WEBHOOKS, needed: config.preStop.enabled },
+    {
+      kind: 'ValidatingWebhookConfiguration',
+      of: VALIDATING_WEBHOOKS,
+      needed: hasStaticTarget(config),
+    },
+  ];
+  return Promise.all(
+    kinds
+      .filter(({ needed }) => needed)
+      .map(async ({ kind, of }) => {
+        const object = await context.api.get<{ webhooks?: Webhook[] }>(pathOf(of, { name: PRODUCT }));
+        return { kind, webhooks: object?.webhooks ?? [] };
+      }),
+  );
+}
+
+export function judgeLeaseEntries(webhooks: Webhook[]): Verdict {
+  const names = webhooks.map(({ name }) => name).filter((name) => LEASE_ENTRIES.includes(name));
+  const missing = LEASE_ENTRIES.filter((name) => !names.includes(name));
+  if (missing.length > 0)
+    return failed(`the webhook configuration has no entry ${missing.join(', and no ')}`);
+  return names[0] === LEASE_ENTRIES[0]
+    ? ok(`${names.join(' and ')} are registered`)
+    : failed(LEASE_ENTRIES.join(' must come before '));
+}
+
+export async function checkLeaseEntries(context: Context): Promise<Verdict> {
+  return judgeLeaseEntries((await readWebhooks(context)).flatMap(({ webhooks }) => webhooks));
+}
+
+export async function checkWebhooks(context: Context): Promise<Verdict> {
+  const { namespace } = installOf(context);
+  const missing = (await readWebhooks(context)).find(({ webhooks }) => webhooks.length === 0);
+  if (missing) return failed(`there is no ${missing.kind} ${PRODUCT}`);
+
+  const slices = await context.api.list<{ endpoints?: { conditions?: { ready?: boolean } }[] | null }>(
+    pathOf(ENDPOINT_SLICES, { namespace }),
+    { query: { labelSelector: `kubernetes.io/service-name=${PRODUCT}` } },
+  );
+  return slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready))
+    ? ok(`registered, and the Service ${namespace}/${PRODUCT} has a ready endpoint`)
+    : failed(`the Service ${namespace}/${PRODUCT} is missing or has no ready endpoint`);
+}
+
+function probePod(image: string): object {
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { generateName: `${PRODUCT}-check-`, labels: { [ELECTION_LABEL]: 'pre-stop' } },
+    // Only a container with a token gets the hook, and the default account may have it switched off.
+    spec: { ...probeSpec({ image }), automountServiceAccountToken: true },
+  };
+}
+
+/** The webhook fails open, so the hook's absence is the only sign that the API server cannot call it. */
+export async function checkInjection(context: Context): Promise<Verdict> {
+  const install = installOf(context);
+  const namespace = probeNamespaceOf(context);
+  if (namespace === undefined) {
+    return failed("namespaces lists only the install's own, where no pod is injected", {
+      remedy: "Add your workloads' namespaces to the chart's namespaces, or set preStop.enabled to false.",
+      settled: true,
+    });
+  }
+  try {
+    const probe = probePod(install.config.shim.image ?? PRODUCT);
+    const warnings: string[] = [];
+    const options = { query: { dryRun: 'All' }, onWarning: (text: string) => warnings.push(text) };
+    const pod = await context.api.create<PodTemplate>(pathOf(PODS, { namespace }), probe, options);
+    if (!isInjected(pod.spec)) return withoutHook(namespace, warnings);
+    return install.config.shim.delivery === 'image-volume'
+      ? await checkImageVolume(context.api, pod.spec)
+      : ok(`a dry-run pod in ${namespace} came back with the hook`);
+  } catch (error) {
+    if (!hasStatus(error, 400, 403, 404, 422)) throw error;
+    return failed(`a dry-run pod in ${namespace} was refused: ${error.message}`, {
+      remedy: 'Pass --probe-namespace, with a covered namespace in which you may create pods.',
+      settled: true,
+    });
+  }
+}
+
+function withoutHook(namespace: string, warnings: string[]): Verdict {
+  const message = `a dry-run pod in ${namespace} came back without the hook`;
+  const holdingBack = warnings.find((text) => text.includes('[image-failing]'));
+  if (!holdingBack) return failed(message);
+  return failed(`${message}: ${holdingBack}`, {
+    remedy:
+      "Delete the pods that are stuck on the shim's image, which status -A lists. Then run check again: a pull that succeeds lets the webhook inject.",
+  });
+}
+
+/** The webhook fails open, so the stamp's absence is the only sign that the API server cannot call it. */
+export async function checkStamp(context: Context): Promise<Verdict> {
+  const install = installOf(context);
+  const namespace = context.probeNamespace ?? install.config.namespaces[0] ?? install.namespace;
+  const now = formatMicroTime(Date.now());
+  const probe = {
+    metadata: { generateName: `${PRODUCT}-check-`, labels: { [WATCHED_LABEL]: 'true' } },
+    spec: { holderIdentity: `${PRODUCT}-check`, leaseDurationSeconds: 15, acquireTime: now, renewTime: now },
+  };
+  try {
+    const lease = await context.api.create<Lease>(pathOf(LEASES, { namespace }), probe, {
+      query: { dryRun: 'All' },
+    });
+    return currentStamp(lease)
+      ? ok(`a dry-run Lease in ${namespace} came back stamped`)
+      : failed(`a dry-run Lease in ${namespace} came back without a stamp`);
+  } catch (error) {
+    if (!hasStatus(error, 400, 403, 404, 422)) throw error;
+    return failed(`a dry-run Lease in ${namespace} was refused: ${error.message}`, {
+      remedy: 'Pass --probe-namespace, with a covered namespace in which you may create Leases.',
+      settled: true,
+    });
+  }
+}

@@ -1,0 +1,35 @@
+/** What the commands' flags have in common. Commander prints the flag and its value before a parser's error. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { NAMESPACE_NAME } from '../enrolment/rules/namespaces.ts';
+
+/** The flags that `status` and `check` share with kubectl. */
+export function withClusterOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option('-o, --output <format>', 'how to print').choices(['table', 'json']).default('table'),
+    )
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)');
+}
+
+export function parseNamespace(text: string): string {
+  if (NAMESPACE_NAME.test(text)) return text;
+  throw new InvalidArgumentError('It is not a namespace name.');
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+/**
+ * The Kubernetes client crashes on import before Node 22.19, while `inject` and `certs` must run on Node 20.
+ * So a command that talks to a cluster calls this, and only then imports its work.
+ */
+export function requireClusterSupport(command: string): void {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  if (major > 22 || (major === 22 && minor >= 19)) return;
+  throw new Error(`${command} needs Node 22.19 or later, and this is Node ${process.versions.node}`);
+}

@@ -1,0 +1,104 @@
+/** `status -o values`: a values file for the chart, with the advice as targets. */
+import { stringify } from 'yaml';
+import { groupBy } from '../../../objects/group-by.ts';
+import { PRODUCT } from '../../../objects/names.ts';
+import { paragraph, printable, some } from '../../text.ts';
+import { type Listed, mergeTargets } from '../rules/targets.ts';
+import { type Workload, workloadKey } from '../rules/workloads.ts';
+import { type StatusDocument, titleOf } from './document.ts';
+import { hookCost, PRE_STOP_CONDITION, sentence, WAIT_CONDITION, WAIT_COST } from './wording.ts';
+
+const WIDTH = 110;
+
+export function renderValues(document: StatusDocument): string {
+  const { install, targetSuggestions, notes } = document;
+  if (install.state === 'unknown') {
+    throw new Error(
+      `the installed targets cannot be read, and a list without them would remove them. ${notes[0] ?? ''}`,
+    );
+  }
+  const targets = mergeTargets(install.targets, targetSuggestions);
+  const header = [...introduction(document), ...terms(document), ...leftOut(document), ...notes]
+    .flatMap((text) => [...comment(text), '#'])
+    .concat(howToApply(document));
+  const list = targets.flatMap((each) => entryLines(each, document)).map((line) => `  ${line}`);
+  return [...header, ...(list.length > 0 ? ['targets:', ...list] : ['targets: []'])].join('\n');
+}
+
+/** Text from the cluster is made printable, so it cannot end its line and become a value. */
+function comment(text: string): string[] {
+  return paragraph('', text, WIDTH).map((line) => `# ${line}`);
+}
+
+function introduction({ install, targetSuggestions }: StatusDocument): string[] {
+  return [
+    `The targets that ${PRODUCT} status advises. ${targetSuggestions.length > 0 ? '' : 'It advises no change. '}` +
+      `Helm replaces a list as a whole, so those that are installed (${install.targets.length}) are here too.`,
+  ];
+}
+
+function terms(document: StatusDocument): string[] {
+  const targets = document.targetSuggestions.map(({ target }) => target);
+  const fences = targets.some(({ election }) => election === 'pre-stop');
+  const waits = targets.some(({ wait }) => wait !== undefined);
+  return [
+    targets.length > 0 && 'after-exit alone adds nothing to a pod, and holds at once.',
+    fences && PRE_STOP_CONDITION,
+    waits && `${WAIT_CONDITION} ${WAIT_COST} It is optional: delete its line to do without.`,
+    (fences || waits) &&
+      `pre-stop and wait hold from a workload's next rollout on, which this does not start. ${hookCost(document)}`,
+  ].filter((text) => text !== false);
+}
+
+function leftOut({ untargeted, locks }: StatusDocument): string[] {
+  // Advice needs a pod that leads, so these can have it only later.
+  const between = locks.flatMap(({ workload, pod, reasons }) =>
+    workload && !pod ? reasons.map((reason) => ({ workload, ...reason })) : [],
+  );
+  return [...groupBy([...untargeted, ...between], (each) => [sentence(each)])].map(([text, same]) => {
+    const titles = same.map(({ workload }) => titleOf(workload));
+    return `Left out: ${some(titles, 10)}. ${text}`;
+  });
+}
+
+function howToApply({ install, helmCommand }: StatusDocument): string[] {
+  if (install.state === 'absent') {
+    return comment(
+      `${PRODUCT} is not installed. Save this as targets.yaml, and add -f targets.yaml to helm install.`,
+    );
+  }
+  if (helmCommand === null) {
+    return comment('No Helm release owns the install. Put this list in the values that it is rendered from.');
+  }
+  return [
+    ...comment(
+      'Save this as targets.yaml, and run the command below with the chart of the installed version. --reset-then-reuse-values keeps your other values. If you keep those in a file, put this list there too, or the next upgrade from that file undoes it.',
+    ),
+    `#   ${printable(helmCommand)}`,
+  ];
+}
+
+function entryLines(
+  { target, advice }: Listed<StatusDocument['targetSuggestions'][number]>,
+  document: StatusDocument,
+): string[] {
+  const remarks = advice.flatMap(({ workload }) => [titleOf(workload), ...cautions(workload, document)]);
+  // Helm reads YAML 1.1, in which a label's value such as `on` or `y` needs quotes.
+  const yaml = stringify([target], { lineWidth: 0, version: '1.1', aliasDuplicateObjects: false });
+  return [
+    ...(advice.length > 0 ? remarks : ['Installed already.']).flatMap(comment),
+    ...yaml.trimEnd().split('\n'),
+  ];
+}
+
+function cautions(workload: Workload, { locks, warnings }: StatusDocument): string[] {
+  const isOwn = (each: { workload: Workload | null }): boolean =>
+    each.workload !== null && workloadKey(each.workload) === workloadKey(workload);
+  const isGuess = locks.some((row) => isOwn(row) && row.pod?.guessed);
+  return [
+    ...(isGuess
+      ? ['The holder string does not prove that this pod holds the lock. Confirm that in its log first.']
+      : []),
+    ...warnings.filter(isOwn).map(sentence),
+  ];
+}

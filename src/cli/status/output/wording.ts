@@ -1,0 +1,35 @@
+/**
+ * The kinds of line in the output, and the conditions and costs that are printed above each command that changes a
+ * pod.
+ */
+import { styleText } from 'node:util';
+import { printable } from '../../text.ts';
+import type { Explained, StatusDocument } from './document.ts';
+
+/** Wraps a text, indented below a heading. */
+export type Say = (text: string) => string[];
+
+export const heading = (text: string): string => styleText('bold', printable(text));
+
+export const sentence = ({ code, message }: Explained): string => `${message} [${code}]`;
+
+/** Never wrapped, so that it can be pasted. */
+export const code = (line: string): string => `    ${styleText('cyan', printable(line))}`;
+
+/** Stands among commands, and may be pasted with them. */
+export const remark = (line: string): string => `    ${styleText('dim', `# ${printable(line)}`)}`;
+
+export const PRE_STOP_CONDITION =
+  'Use pre-stop only if the leader acts through the Kubernetes API alone and need not write while it stops, which status cannot see. It drains beside its successor, its API writes get 403, and some libraries end a leader that cannot renew. If in doubt, use after-exit.';
+
+export const WAIT_CONDITION =
+  'Use wait only if the library is client-go or builds on it, and no other program acts on a Lease that shows no holder.';
+
+export const WAIT_COST =
+  'With wait, a shutdown is longer, and so is a rollout or a drain: until a successor asks, and by the whole wait if none does. The grace period grows by as much.';
+
+export function hookCost({ install }: StatusDocument): string {
+  const drain =
+    install.shimDelivery === 'image-volume' ? '' : ', and kubectl drain needs --delete-emptydir-data for it';
+  return `The pod gets a preStop hook. It cannot start while the shim's image cannot be pulled${drain}.`;
+}

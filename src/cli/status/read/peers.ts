@@ -1,0 +1,97 @@
+/** Looks at the pods around a holder: rivals that could use the same holder string, and possible successors. */
+import { parseConfig } from '../../../config/parse.ts';
+import { watches } from '../../../enrolment/rules/namespaces.ts';
+import { searchRivals } from '../../../holder/rival-search.ts';
+import type { Claim } from '../../../holder/rules/claim.ts';
+import { type Candidate, needsRivalSearch, suspectWithUid } from '../../../holder/rules/owner.ts';
+import type { Api } from '../../../kube/api.ts';
+import { hasStatus, unless } from '../../../kube/errors.ts';
+import { DEPLOYMENTS, pathOf, REPLICA_SETS } from '../../../kube/paths.ts';
+import { groupBy } from '../../../objects/group-by.ts';
+import type { Pod } from '../../../objects/kubernetes.ts';
+import { workloadOf } from '../../../objects/pods.ts';
+import { hasStandby, type Scalable } from '../../../offer/rules/successor.ts';
+import { type Holding, ownershipOf } from '../rules/holders.ts';
+import type { Setup } from '../rules/settings.ts';
+import { type Outlook, outlookOf, peersOf } from '../rules/successor.ts';
+import { workloadIn, workloadKey } from '../rules/workloads.ts';
+import { inBatches } from './lists.ts';
+
+export async function addRivals(
+  api: Api,
+  holdings: Holding[],
+  setup: Setup,
+  notes: string[],
+): Promise<Holding[]> {
+  const config = { ...parseConfig('{}'), namespaces: setup.namespaces, targets: setup.targets };
+  const contestable = new Map(holdings.map((holding) => [holding, contestableClaim(holding, setup)]));
+  const allClaims = [...contestable.values()].filter((claim) => claim !== undefined);
+  const byPod = groupBy(allClaims, ({ pod }) => [pod.metadata.uid]);
+  const searched = await inBatches([...byPod.values()], async (claims) => {
+    const { pod } = claims[0];
+    const all = await unless([403], searchRivals(api, config, claims));
+    const nearby = { ...config, namespaces: [pod.metadata.namespace] };
+    const found = all ?? (await unless([403], searchRivals(api, nearby, claims))) ?? [];
+    return { pod, found, isWhole: all !== undefined };
+  });
+  if (searched.some(({ isWhole }) => !isWhole)) {
+    notes.push('You may not list all pods, so a lock that is shown as covered may have a rival elsewhere.');
+  }
+  const results = new Map(searched.map((result) => [result.pod, result]));
+  return holdings.map((holding) => {
+    const result = holding.pod && contestable.get(holding) && results.get(holding.pod);
+    if (!result) return holding;
+    // The controller's cache has the enrolled pods. It knows any other only by its search.
+    const known = holding.candidates.filter(
+      ({ pod, settings }) =>
+        !result.isWhole || pod === holding.pod || (settings && watches(setup, pod.metadata.namespace)),
+    );
+    const byUid = new Map([...result.found, ...known].map((each) => [each.pod.metadata.uid, each]));
+    return { ...holding, candidates: [...byUid.values()] };
+  });
+}
+
+function contestableClaim(holding: Holding, setup: Setup): Claim | undefined {
+  const claim = holding.pod && suspectWithUid(ownershipOf(holding, setup), holding.pod.metadata.uid)?.claim;
+  return claim && needsRivalSearch(claim) ? claim : undefined;
+}
+
+const SCALABLE = new Map([
+  ['Deployment', DEPLOYMENTS],
+  ['ReplicaSet', REPLICA_SETS],
+]);
+
+/** `workloads` has the pods of each, by `workloadKey`. */
+export async function addOutlooks(
+  api: Api,
+  holdings: Holding[],
+  workloads: Map<string, Pod[]>,
+  notes: string[],
+): Promise<Holding[]> {
+  const pods = [...new Set(holdings.flatMap(({ pod }) => pod ?? []))];
+  const outlooks = new Map<Pod | undefined, Outlook>(
+    await inBatches(pods, async (pod) => {
+      const peers = peersOf(pod, workloads.get(workloadKey(workloadIn(pod))) ?? []);
+      return [pod, await readOutlook(api, pod, peers)] as const;
+    }),
+  );
+  if ([...outlooks.values()].some(({ type }) => type === 'unknown')) {
+    notes.push(
+      'You may not get Deployments or ReplicaSets, so no wait is advised for a leader with no standby.',
+    );
+  }
+  return holdings.map((holding) => ({ ...holding, outlook: outlooks.get(holding.pod) }));
+}
+
+async function readOutlook(api: Api, pod: Pod, peers: Pod[]): Promise<Outlook> {
+  const { kind, name } = workloadOf(pod);
+  const resource = SCALABLE.get(kind);
+  if (!resource || hasStandby(peers)) return outlookOf(pod, peers, undefined);
+  try {
+    const path = pathOf(resource, { namespace: pod.metadata.namespace, name });
+    return outlookOf(pod, peers, await api.get<Scalable>(path));
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return { type: 'unknown' };
+  }
+}

@@ -1,0 +1,83 @@
+/** A brief watch of the Leases, which shows how often each holder renews. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api, WatchEvent } from '../../../kube/api.ts';
+import { hasStatus } from '../../../kube/errors.ts';
+import { LEASES, pathOf } from '../../../kube/paths.ts';
+import { groupBy } from '../../../objects/group-by.ts';
+import type { Lease } from '../../../objects/kubernetes.ts';
+import { type Lock, lockKey } from '../../../objects/locks/lock.ts';
+import { readLease } from '../../../objects/locks/read.ts';
+import { withRenewals } from '../../../objects/locks/renewals.ts';
+import { hasExpired, type Holding } from '../rules/holders.ts';
+import { ELECTIONS_ONLY } from './lists.ts';
+
+/** Just over client-go's usual retry period. */
+export const DEFAULT_LOOK_MS = 2500;
+const REWATCH_MS = 100;
+
+/** Ends as soon as each live holder has renewed. What it does not see is estimated, so a failure is only a note. */
+export async function watchRenewals(
+  api: Api,
+  holdings: Holding[],
+  lookMs: number,
+  notes: string[],
+): Promise<Map<string, Lock['renewals']>> {
+  const live = holdings
+    .filter(({ pod, lock }) => pod && lock.kind === 'Lease' && !hasExpired(lock, Date.now()))
+    .map(({ lock }) => lock);
+  const seen = new Map<string, Lock['renewals']>();
+  if (lookMs === 0) return seen;
+
+  const timeout = AbortSignal.timeout(lookMs);
+  const groups = [...groupBy(live, ({ namespace }) => [namespace])];
+  // A user who may see only some namespaces has locks in few.
+  const scopes = groups.length <= 3 ? groups : [[undefined, live] as const];
+  const failures = await Promise.all(
+    scopes.map(([namespace, locks]) =>
+      follow(leaseEvents(api, namespace, timeout), locks, seen).then(
+        () => undefined,
+        (error: unknown) => (timeout.aborted ? undefined : error),
+      ),
+    ),
+  );
+  const failure = failures.find(Boolean);
+  if (failure) {
+    const cause = hasStatus(failure, 403) ? 'You may not watch Leases' : 'The Leases could not be watched';
+    notes.push(`${cause}, so retry periods are estimates.`);
+  }
+  return seen;
+}
+
+/** The API server ends each watch after a while, which a long look outlasts. */
+async function* leaseEvents(
+  api: Api,
+  namespace: string | undefined,
+  stop: AbortSignal,
+): AsyncGenerator<WatchEvent<Lease>> {
+  for (;;) {
+    yield* api.watch<Lease>(pathOf(LEASES, { namespace }), ELECTIONS_ONLY, stop, () => undefined);
+    await sleep(REWATCH_MS, undefined, { signal: stop });
+  }
+}
+
+/** Only two versions from the watch itself are sure to have no other renewal between them. */
+async function follow(
+  events: AsyncGenerator<WatchEvent<Lease>>,
+  locks: Lock[],
+  seen: Map<string, Lock['renewals']>,
+): Promise<void> {
+  const awaited = new Map<string, Lock | undefined>(locks.map((lock) => [lockKey(lock), undefined]));
+  for await (const { type, object } of events) {
+    if (type === 'ERROR') throw new Error('the API server ended the watch');
+    const key = lockKey(object.metadata);
+    if (!awaited.has(key)) continue;
+    const lock = withRenewals(readLease(object), awaited.get(key), Date.now());
+    if (lock.renewals?.periodMs === undefined) {
+      awaited.set(key, lock);
+      continue;
+    }
+    seen.set(key, lock.renewals);
+    awaited.delete(key);
+    if (awaited.size === 0) return;
+  }
+}

@@ -1,0 +1,130 @@
+/** Estimates how long a handover takes, from the lock's timings and from the spec and start-up of its holder. */
+import { graceSeconds } from '../../../inject/rules/hook.ts';
+import { ownGraceSeconds } from '../../../inject/rules/wait.ts';
+import type { Pod } from '../../../objects/kubernetes.ts';
+import type { Lock } from '../../../objects/locks/lock.ts';
+import { parseTime } from '../../../objects/time.ts';
+import type { Release } from './coverage.ts';
+import type { Range } from './history.ts';
+import type { Held } from './holders.ts';
+import { ownHookSeconds } from './pre-stop.ts';
+import { hasStandbyIn } from './successor.ts';
+import type { WaitStatus } from './wait.ts';
+
+export interface Times {
+  /** From the start of the holder's shutdown until a successor may take the lock. */
+  handoverSeconds: Range | null;
+  retryPeriod: Timing | null;
+  /** From the same start until a standby has taken it, which adds its poll. */
+  takeoverSeconds: Range | null;
+  /** For a pod that waits: from its fence or its exit until the successor holds the lock. */
+  gapSeconds: Range | null;
+  /** With no standby: how long a replacement needs to start, which may come on top of the takeover. */
+  startup: Timing | null;
+}
+
+export const NO_TIMES: Times = {
+  handoverSeconds: null,
+  retryPeriod: null,
+  takeoverSeconds: null,
+  gapSeconds: null,
+  startup: null,
+};
+
+// A fence with its proof, or the kubelet's report of an exit, rounded up.
+const HELD_WRITE_SECONDS = 1;
+
+// The hook's budget of 1.5 s, rounded up.
+const HOOK_SECONDS = 2;
+
+export function timesOf(held: Held, release: Release, wait: WaitStatus | undefined): Times {
+  const { pod, lock, outlook } = held;
+  const waited = wait?.state === 'declined' ? 0 : (wait?.seconds ?? 0);
+  const handoverSeconds = handover(held, release, waited > 0);
+  const retryPeriod = retryPeriodOf(lock);
+  const startup = hasStandbyIn(outlook) ? null : startupOf(pod);
+  if (!handoverSeconds || !retryPeriod) return { ...NO_TIMES, handoverSeconds, startup };
+
+  // A standby counts the lease duration from the poll at which it saw the last renewal.
+  const polls = pollSeconds(retryPeriod) * (release === 'on-expiry' ? 2 : 1);
+  const takeoverSeconds = { ...handoverSeconds, max: handoverSeconds.max + polls };
+  const shortfall = secondsUntilAsked(retryPeriod, startupOf(pod)) - waited;
+  const gapSeconds = waited > 0 ? { min: 0, max: Math.max(HELD_WRITE_SECONDS, shortfall) } : null;
+  return { handoverSeconds, retryPeriod, takeoverSeconds, gapSeconds, startup };
+}
+
+/** A leader renews until it exits: after its own preStop at best, and at the end of its grace period at worst. */
+function handover({ pod, lock }: Held, release: Release, waits: boolean): Range | null {
+  const { min, max } = ownHookSeconds(pod);
+  const grace = waits ? graceSeconds(pod.spec) : ownGraceSeconds(pod.spec);
+  if (release === 'before-stop') return { min, max: max + HOOK_SECONDS };
+  if (release === 'after-exit') return { min, max: grace };
+  const duration = lock.durationSeconds;
+  return duration === undefined ? null : { min: duration + min, max: duration + grace };
+}
+
+export interface Timing {
+  seconds: number;
+  /** It was not seen, and is a guess that errs on the long side. */
+  estimated: boolean;
+}
+
+/** client-go adds up to 1.2 retry periods of jitter to each pause of a standby. */
+const PERIODS_PER_POLL = 2.2;
+/** The common timings have retry periods of up to a quarter of the lease duration: 15/2, 60/15, 137/26, 270/60. */
+const PERIODS_PER_LEASE = 4;
+
+const USUAL_STARTUP: Timing = { seconds: 30, estimated: true };
+/** A longer time more likely tells of an outage, a node that had to be made, or a probe that failed later. */
+const LONGEST_STARTUP_SECONDS = 300;
+
+/** A leader renews once in each retry period. */
+export function retryPeriodOf({ renewals, durationSeconds = 0 }: Lock): Timing | undefined {
+  if (renewals?.periodMs !== undefined) {
+    return { seconds: Math.max(1, Math.round(renewals.periodMs / 100)) / 10, estimated: false };
+  }
+  return durationSeconds > 0
+    ? { seconds: Math.ceil(durationSeconds / PERIODS_PER_LEASE), estimated: true }
+    : undefined;
+}
+
+/** The longest time between two tries of a standby. */
+export function pollSeconds(retryPeriod: Timing): number {
+  return Math.ceil(retryPeriod.seconds * PERIODS_PER_POLL);
+}
+
+/** From the pod's creation until it was ready, or else until it ran. A restart has overwritten both times. */
+export function startupOf(pod: Pod): Timing {
+  if (hasRestarted(pod)) return USUAL_STARTUP;
+  const createdAt = parseTime(pod.metadata.creationTimestamp) ?? NaN;
+  const seconds = [readySince(pod) ?? NaN, runningSince(pod) ?? NaN]
+    .map((time) => Math.ceil((time - createdAt) / 1000))
+    .find((each) => each >= 0 && each <= LONGEST_STARTUP_SECONDS);
+  return seconds === undefined ? USUAL_STARTUP : { seconds, estimated: false };
+}
+
+export function hasRestarted({ status }: Pod): boolean {
+  return status?.containerStatuses?.some(({ restartCount }) => restartCount > 0) ?? false;
+}
+
+/** Undefined if the pod is not Ready, and NaN if it does not say since when. */
+export function readySince({ status }: Pod): number | undefined {
+  const conditions: { type: string; status: string; lastTransitionTime?: string }[] =
+    status?.conditions ?? [];
+  const ready = conditions.find((each) => each.type === 'Ready' && each.status === 'True');
+  return ready && (parseTime(ready.lastTransitionTime) ?? NaN);
+}
+
+/** Undefined unless all its containers run. */
+export function runningSince({ status }: Pod): number | undefined {
+  const times = (status?.containerStatuses ?? []).map(
+    ({ state }) => parseTime(state?.running?.startedAt) ?? NaN,
+  );
+  const last = Math.max(...times);
+  return Number.isFinite(last) ? last : undefined;
+}
+
+/** The longest time until a new pod asks for the lock: it may start, just miss the offer, and sleep. */
+function secondsUntilAsked(retryPeriod: Timing, startup: Timing): number {
+  return startup.seconds + pollSeconds(retryPeriod);
+}
