@@ -8,16 +8,9 @@ import type { Api } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
 import { CONFIG_MAPS, DEPLOYMENTS, FENCES, pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
 import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../objects/kubernetes.ts';
-import {
-  API_VERSION,
-  BACKUP_POLICY,
-  FENCE_NAME,
-  FENCE_POLICY,
-  GATE_POLICY,
-  PRODUCT,
-} from '../objects/names.ts';
+import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../objects/names.ts';
 
-/** Such as `v1.34.1`. As the first call, it also puts a failure to connect into words. */
+/** Gives a version such as `v1.34.1`. Commands call this first, so it also explains a failure to connect. */
 export async function serverVersion(api: Api): Promise<string> {
   const server = api.config.getCurrentCluster()?.server ?? '';
   try {
@@ -60,10 +53,10 @@ export interface Install {
 export type InstallSearch =
   | ({ state: 'installed' } & Install)
   | { state: 'absent' }
-  /** It may well be there, but its settings are not known. */
+  /** An install may exist, but its settings cannot be read. */
   | { state: 'unknown'; cause: string };
 
-type ConfigMap = Namespaced & { data?: StringMap };
+export type ConfigMap = Namespaced & { data?: StringMap };
 
 /** Looks in the given namespace; or else in the usual one, and then in all. */
 export async function findInstall(api: Api, namespace: string | undefined): Promise<InstallSearch> {
@@ -72,7 +65,7 @@ export async function findInstall(api: Api, namespace: string | undefined): Prom
     found = await findConfigMaps(api, namespace);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    // No install works without its kinds.
+    // Anyone may ask which kinds are served, and without our CRDs there can be no install.
     if ((await servedResources(api, API_VERSION)).length === 0) return { state: 'absent' };
     return { state: 'unknown', cause: `you may not read the ConfigMap ${PRODUCT}` };
   }
@@ -111,32 +104,13 @@ export function readDeployment(api: Api, namespace: string): Promise<Deployment 
   return api.get(pathOf(DEPLOYMENTS, { namespace, name: PRODUCT }));
 }
 
-/** Those of the fence's three objects that do not exist. */
-export function missingFenceParts(api: Api): Promise<string[]> {
-  return missing(api, [
-    ...policyParts(FENCE_POLICY),
-    [`Fence ${FENCE_NAME}`, pathOf(FENCES, { name: FENCE_NAME })],
-  ]);
-}
-
-export function missingBackupParts(api: Api): Promise<string[]> {
-  return missing(api, policyParts(BACKUP_POLICY));
-}
-
-export function missingGateParts(api: Api): Promise<string[]> {
-  return missing(api, policyParts(GATE_POLICY));
-}
-
-type Part = [title: string, path: string];
-
-function policyParts(name: string): Part[] {
-  return [
+/** Names the policy and its binding, if they do not exist. The fence's policy also needs the Fence. */
+export async function missingParts(api: Api, name: string): Promise<string[]> {
+  const parts: [title: string, path: string][] = [
     [`ValidatingAdmissionPolicy ${name}`, pathOf(POLICIES, { name })],
     [`ValidatingAdmissionPolicyBinding ${name}`, pathOf(POLICY_BINDINGS, { name })],
   ];
-}
-
-async function missing(api: Api, parts: Part[]): Promise<string[]> {
+  if (name === FENCE_POLICY) parts.push([`Fence ${FENCE_NAME}`, pathOf(FENCES, { name: FENCE_NAME })]);
   const found = await Promise.all(parts.map(([, path]) => api.get(path)));
   return parts.filter((_, i) => !found[i]).map(([title]) => title);
 }

@@ -16,10 +16,10 @@ interface Kept {
 
 const LIMIT_RANGES = { apiVersion: 'v1', resource: 'limitranges' };
 
-/** A sound watch is renewed twice in this time. */
+/** A healthy watch is renewed twice in this time, so a longer silence means that the copy may be out of date. */
 const STALE_MS = 60_000;
 
-/** Nothing waits for these watches: without them, the init container asks for what the app does. */
+/** Admission never waits for these watches. Until they work, the init container asks for as much as the app does. */
 export class LimitRanges {
   readonly #byNamespace = new Map<string, Map<string, LimitRangeItem[]>>();
   readonly #watches = new Map<string | undefined, Reflector<LimitRange, Kept>>();

@@ -10,7 +10,7 @@ import type { Context } from '../controller/context.ts';
 export class StuckPods {
   readonly #context: Context;
   readonly #failures = new ImageFailures();
-  /** By UID, whatever their image. */
+  /** The UIDs of all stuck pods, including those with a shim image that is no longer the install's. */
   readonly #stuck = new Set<string>();
 
   constructor(context: Context, registry: Registry) {

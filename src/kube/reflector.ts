@@ -19,7 +19,7 @@ const WHEN_BUSY: Backoff = { firstMs: 1000, longestMs: 15_000 };
 /** A missing RBAC permission seldom comes back soon, and each try is a line in the cluster's audit log. */
 const WHEN_SET_ASIDE: Backoff = { firstMs: 100, longestMs: 10_000 };
 
-/** A watch that stayed open for this long has worked, however it ended. */
+/** A watch that stayed open for this long counts as a success, however it ended, and resets the backoff. */
 const SOUND_WATCH_MS = 3000;
 
 /** After these statuses the resourceVersion is still good, and a new list would only add to the server's load. */
@@ -47,7 +47,7 @@ export interface Source<Raw, T> {
 
 export class Reflector<Raw extends Stored, T> {
   readonly items = new Map<string, T>();
-  /** Resolves after the first list that succeeded, or once it is set aside. */
+  /** Resolves after the first list that succeeded, or once the watch is found to be forbidden. */
   readonly synced: Promise<void>;
   /** When the API server last showed that the copy is current. */
   heardAt = Date.now();

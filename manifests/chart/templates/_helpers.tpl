@@ -9,7 +9,7 @@ app.kubernetes.io/name: lease-handoff
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 
-{{/* Takes (list $ labels): ours, and the user's beside them. */}}
+{{/* Takes (list $ labels), and gives the chart's own labels together with those. */}}
 {{- define "lease-handoff.labelsWith" -}}
 {{ merge (include "lease-handoff.labels" (first .) | fromYaml) (last . | default dict) | toYaml }}
 {{- end }}

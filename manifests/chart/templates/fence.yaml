@@ -3,7 +3,7 @@
 
 {{- /* The Fence object itself is not in the chart, where a sync would empty it. The controller creates it. */}}
 {{- /*
-So the binding can be there without it. It selects the Fence instead of naming it: from Kubernetes 1.37, a named
+The binding can therefore exist without the Fence. It selects the Fence instead of naming it: from Kubernetes 1.37, a named
 parameter that is missing costs every write in the cluster a read from etcd, whereas a selector only reads the cache.
 */}}
 {{- /* A caller that is no pod has the UID '', so an entry under that key would lock everyone else out. */}}
@@ -23,7 +23,7 @@ Fence's kind yet. It must be a Namespace, which every API server watches anyway:
 its policy has been unbound. If both policies refuse, either may answer, so this one names the other: shims look for it.
 */}}
 {{- $key := printf "'fenced.lease-handoff.io/' + %s" $uid }}
-{{- /* The controller removes annotations that others wrote, so none of them may fence it. */}}
+{{- /* The controller must stay able to remove annotations that others wrote, so no annotation may fence it. */}}
 {{- $notUs := printf "request.userInfo.?username.orValue('') != 'system:serviceaccount:%s:lease-handoff'" .Release.Namespace }}
 {{- include "lease-handoff.fencePolicy" (dict
   "root" $

@@ -89,13 +89,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
     run: checkCliVersion,
     remedy: "Use the CLI of the install's version: another may judge it by the wrong rules.",
   },
-  {
-    id: 'crds',
-    needs: ['install'],
-    settles: true,
-    run: checkCrds,
-    remedy: `${REAPPLY}, with its CRDs.`,
-  },
+  { id: 'crds', needs: ['install'], settles: true, run: checkCrds, remedy: `${REAPPLY}, with its CRDs.` },
   {
     id: 'namespaces',
     needs: ['install'],
@@ -122,13 +116,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
     run: checkShimRights,
     remedy: `${REAPPLY}, to restore the bindings for the group system:serviceaccounts.`,
   },
-  {
-    id: 'replicas',
-    needs: ['install'],
-    settles: true,
-    run: checkReplicas,
-    remedy: `${REAPPLY}.`,
-  },
+  { id: 'replicas', needs: ['install'], settles: true, run: checkReplicas, remedy: `${REAPPLY}.` },
   {
     id: 'certificate',
     needs: ['install'],
@@ -166,7 +154,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
   },
   {
     id: 'injection',
-    // The webhook holds back where the pull has failed.
+    // The webhook adds no hook where the pull has failed, so this check would fail too.
     needs: ['webhook', 'image-pull'],
     settles: true,
     skip: withoutPreStop,

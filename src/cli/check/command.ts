@@ -47,7 +47,7 @@ export async function check(options: CheckOptions): Promise<number> {
   return ok ? 0 : 1;
 }
 
-/** A signal ends the run, not the process, so that each check removes what it has made. A second one kills. */
+/** A signal aborts the run and not the process, so that each check can clean up. A second signal kills it. */
 function interruption(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort(name));

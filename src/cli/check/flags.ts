@@ -37,7 +37,7 @@ function parseSeconds(text: string): number {
   return Number(match[1] ?? 0) * 60 + Number(match[2] ?? 0);
 }
 
-/** It also bounds how long the pod outlives a check that is killed. */
+/** The timeout is limited, because it is also how long the pod stays if `check` is killed. */
 function parsePullTimeout(text: string): number {
   const seconds = parseSeconds(text);
   if (seconds >= 1 && seconds <= 600) return seconds;

@@ -10,31 +10,24 @@ export interface Verdict {
   message: string;
   /** Replaces the check's own remedy, where this finding has a better one. */
   remedy?: string;
-  /** Waiting will not change it. */
+  /** True if retrying cannot change the result. */
   settled?: boolean;
 }
 
 type Extras = Pick<Verdict, 'remedy' | 'settled'>;
 
-export const ok = (message: string): Verdict => ({ result: 'ok', message });
-export const warning = (message: string, extras?: Extras): Verdict => ({
-  result: 'warning',
-  message,
-  ...extras,
-});
-export const failed = (message: string, extras?: Extras): Verdict => ({
-  result: 'failed',
-  message,
-  ...extras,
-});
+function verdictOf(result: Verdict['result']): (message: string, extras?: Extras) => Verdict {
+  return (message, extras) => ({ result, message, ...extras });
+}
+export const [ok, warning, failed] = [verdictOf('ok'), verdictOf('warning'), verdictOf('failed')];
 
 export interface Check<Context> {
-  /** Public: scripts read it. */
+  /** Scripts read the id, so it must not change. */
   id: string;
   remedy: string;
-  /** Earlier checks whose failure leaves this one nothing to tell. */
+  /** If one of these earlier checks fails, this one is skipped. */
   needs?: string[];
-  /** Whether it may come right by itself just after an install. */
+  /** Whether to retry it for a while, because it can fail just after an install and then pass. */
   settles?: boolean;
   /** Why it does not apply to this install, if so. */
   skip?: (context: Context) => string | undefined;
@@ -49,7 +42,7 @@ export interface CheckResult {
 }
 
 export interface RunOptions {
-  /** For all checks together. */
+  /** How long to retry, for all checks together. */
   waitMs: number;
   signal: AbortSignal;
   onWait?: (id: string, verdict: Verdict) => void;
@@ -64,7 +57,7 @@ export async function* runChecks<Context>(
   options: RunOptions,
 ): AsyncGenerator<CheckResult> {
   const deadline = Date.now() + options.waitMs;
-  /** For each check that failed or was stopped, the failure at the root. */
+  /** Maps each check that failed, or was skipped after a failure, to the check that failed first. */
   const blame = new Map<string, string>();
   for (const check of checks) {
     const { id, needs = [] } = check;
@@ -100,7 +93,7 @@ async function settle<Context>(
   }
 }
 
-// What could not be tested has not passed, but the check's own remedy would point the wrong way.
+// A check that threw has failed. Its usual remedy would mislead, since the fault may not be in the install.
 function verdictOnError(error: unknown): Verdict {
   const message = `not tested: ${(error as Error).message}`;
   return hasStatus(error, 401, 403)

@@ -15,7 +15,7 @@ export interface ShimImage {
   delivery?: (typeof DELIVERIES)[number];
 }
 
-/** Every release has it here. For an image volume, /shim links to it. */
+/** The shim's path in the image of every release. For an image volume, /shim links to it. */
 const SHIM_IN_IMAGE = '/usr/local/bin/lease-handoff-shim';
 
 // On disk it would inherit noexec from the node, and keep cluster-autoscaler from removing the node.
@@ -59,7 +59,7 @@ function installerOf(spec: PodSpec): Container | undefined {
   return spec.initContainers?.find(({ name }) => name === SHIM_NAME);
 }
 
-/** The choice of an earlier pass stands. */
+/** A pod that was injected before, offline or in an earlier call of the webhook, keeps the image that it got. */
 export function imageInUse(spec: PodSpec, otherwise: string): string {
   return installerOf(spec)?.image ?? shimVolumeOf(spec)?.image?.reference ?? otherwise;
 }
@@ -93,7 +93,7 @@ function copyShim(
   return [
     ...(installerOf(spec) ? [] : addInstaller(spec, hooked, shim, ranges)),
     ...append('/spec/volumes', spec.volumes, volume ? [] : [EMPTY_DIR]),
-    // A container with a preStop of its own has come since the first pass.
+    // An earlier pass chose an image volume, but a container with its own preStop has been added since.
     ...(volume?.image ? [replace(`/spec/volumes/${spec.volumes?.indexOf(volume)}`, EMPTY_DIR)] : []),
   ];
 }

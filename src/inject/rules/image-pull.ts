@@ -50,13 +50,13 @@ export function pullOfShim(pod: Pod): ShimPull | undefined {
     .filter(({ message }) => source.delivery === 'init-container' || mentions(message, source.image))
     .find(({ reason }) => PULL_FAILURES.has(reason));
   if (!failure) return { ...source, type: statuses.some(hasRun) ? 'pulled' : 'pending' };
-  // Nobody waits for such a pod to start.
+  // A pod that is being deleted or has finished will never start anyway, so it does not count as stuck.
   if (isDeleting(pod) || isFinished(pod)) return { ...source, type: 'pending' };
   const message = failure.message.slice(0, MAX_MESSAGE).replace(/[\s\p{C}]+/gu, ' ');
   return { ...source, type: 'stuck', reason: failure.reason, message };
 }
 
-/** Whether the pod asks for the image as a pod would that is injected now. Only then does its fate foretell theirs. */
+/** Whether the pod pulls as a newly injected one would. Only then does its failure predict that new pods will fail. */
 export function pullsLike(source: ShimSource, { image, pullPolicy, pullSecrets = [] }: ShimImage): boolean {
   // The API server fills a missing policy in, and never with Never.
   const samePolicy = pullPolicy ? source.pullPolicy === pullPolicy : source.pullPolicy !== 'Never';
@@ -93,30 +93,30 @@ function mentions(message: string, image: string): boolean {
   return message.split(/[\s"\\]+/).some((word) => short(word) === short(image));
 }
 
-/** The remedy is to delete the stuck pod, and its replacement must still find the webhook holding back. */
+/** A failure is remembered this long after its last pod, or the stuck pod's replacement would get the hook again. */
 export const LINGER_MS = 10 * 60_000;
 
-/** A missing pull secret, or a pod that only pretends, fails in one namespace. This many point to the image. */
+/** A missing pull secret or a forged pod affects one namespace. Failures in this many point to the image itself. */
 const WIDESPREAD = 3;
 
-/** After this, a namespace speaks only for itself, so that forgotten pods do not cost everybody the hook. */
+/** An older failure counts only for its own namespace, so that forgotten pods do not stop injection everywhere. */
 export const WIDESPREAD_MS = 60 * 60_000;
 
 interface Failure {
-  /** When the first stuck pod was created, which a replica that starts later sees alike. */
+  /** When the first stuck pod was created. Unlike the time at which we saw it, this is the same on every replica. */
   since: number;
   /** Whether a pod has become stuck since the last pull in any namespace. */
   unrefuted: boolean;
   cause: string;
   /** By UID. */
   stuck: Set<string>;
-  /** When the last of them went. */
+  /** When the last stuck pod went away. */
   goneAt: number;
 }
 
 export class ImageFailures {
   readonly #byNamespace = new Map<string, Failure>();
-  /** Only a pull that we saw happen is news. Every pod that runs has pulled the image at some time. */
+  /** Pods seen before their pull ended. Only their success counts: any other may have pulled before the failure began. */
   readonly #awaited = new Set<string>();
 
   /** `pull` is undefined if the pod is gone, or says nothing about the pods that are injected now. */

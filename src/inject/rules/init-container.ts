@@ -12,10 +12,10 @@ import type {
 
 const MIB = 2 ** 20;
 
-/** The copy counts against the init container's limit, and a pod whose init container is killed never starts. */
+/** The copied shim counts as the init container's memory, and a pod whose init container is killed never starts. */
 const MIN_MEMORY_BYTES = 16 * MIB;
 
-/** What the copy needs, in whole units. Under a lower CPU limit, throttling would delay the pod's start. */
+/** What copying the shim needs, in whole units. Under a lower CPU limit, throttling would delay the pod's start. */
 const NEEDS = [
   { name: 'cpu', unit: 'm', request: 10, limit: 200 },
   { name: 'memory', unit: 'Mi', request: 16, limit: 32 },
@@ -23,7 +23,7 @@ const NEEDS = [
 
 export function hasRoomForShim(resources: Resources | undefined): boolean {
   const bytes = amountOf(resources?.limits?.memory);
-  // Zero is no limit, and so is NaN.
+  // A limit of zero means no limit. NaN means that none is set.
   return !(bytes > 0 && bytes < MIN_MEMORY_BYTES);
 }
 
@@ -112,7 +112,7 @@ export function installerSecurity(spec: PodSpec, app: Container | undefined): Se
   return context;
 }
 
-/** The image's own user is not root. But with the app's root under runAsNonRoot, the container would never start. */
+/** The image's user is not root. But if the app's runAsUser is 0, runAsNonRoot would keep the container from starting. */
 function nonRoot(pod: SecurityContext, own: SecurityContext): SecurityContext {
   if ((own.runAsUser ?? pod.runAsUser) !== 0) return { runAsNonRoot: true };
   return pod.runAsNonRoot ? { runAsNonRoot: false } : {};

@@ -94,14 +94,14 @@ export function obstacles(spec: PodSpec, hooked: Container[]): Finding[] {
   return found;
 }
 
-/** Why a container cannot have the hook that waits for the lead's. That one needs no token. */
+/** Why a container cannot be a follower, whose hook only waits for the lead container's and so needs no token. */
 export function whyNotFollower(container: Container): string | undefined {
   if (!hasRoomForShim(container.resources)) return 'raise its memory limit to 16Mi';
   const clash = containerClash(container);
   return clash ? `rename its ${clash}` : whyNotWrappable(container);
 }
 
-/** A Linux init image would leave such a pod pulling for ever. */
+/** The shim's image is for Linux, so a Windows pod would never finish pulling it. */
 function isWindows({ os, nodeSelector }: PodSpec): boolean {
   const declared = [os?.name, nodeSelector?.['kubernetes.io/os'], nodeSelector?.['beta.kubernetes.io/os']];
   return declared.includes('windows');

@@ -1,4 +1,11 @@
-/** The one injection decision. The webhook and `lease-handoff inject` are thin callers of it. */
+/**
+ * Decides whether a pod gets the hook, and builds the patch. The webhook and `lease-handoff inject` both call this.
+ *
+ * It guarantees that a pod which asks for no hook is unchanged, that a second pass adds nothing twice, and that the
+ * app's own preStop still runs. If the spec shows that the hook would harm the pod, it adds none and says why.
+ * It does not guarantee that the shim's image can be pulled, that a later webhook leaves the hook alone, or that
+ * pre-stop is safe for the app: it sees only the spec, and can only warn. It never decides that a lock may be freed.
+ */
 import { readSettings, type Settings } from '../../enrolment/rules/settings.ts';
 import type { Target } from '../../enrolment/rules/target.ts';
 import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../../objects/kubernetes.ts';
@@ -122,7 +129,7 @@ function assessHook(spec: PodSpec, place: () => Result<Container[]>): Assessment
   if (longRunningContainers(spec).length > MAX_CONTAINERS) {
     return { hooked: [], findings: [{ reason: 'too-many-containers', detail: `over ${MAX_CONTAINERS}` }] };
   }
-  // On reinvocation, or after `inject`, the choice stands: a sidecar that came since can only earn a warning.
+  // A pod that has the hook keeps it where it is. A sidecar that was added since can only cause a warning.
   const already = handingOver(spec);
   if (already.length > 0) return { hooked: already, findings: [] };
 
@@ -173,9 +180,9 @@ function possibleWait(
     : wait;
 }
 
-/** `status` adds these to its advice by itself, since it knows the locks that are really held. */
+/** Warnings for the pod's author. They are not in `assessPreStop`, since `status` knows the real locks and adds its own. */
 function cautions(pod: PodTemplate, settings: Settings, { hooked }: Assessment, offline: boolean): Finding[] {
-  // They cost containers times volumes.
+  // These checks take time in proportion to containers times volumes, so a huge pod skips them.
   if (longRunningContainers(pod.spec).length > MAX_CONTAINERS) return [];
   return [
     ...(hooked.length > 0 ? whyFutile(pod.spec, settings, offline) : []),

@@ -6,10 +6,10 @@ import { found, refused, type Result } from '../../objects/reasons/index.ts';
 import { graceSeconds } from './hook.ts';
 import { whyNotFollower } from './placement.ts';
 
-/** A drain gives up on a node after a while: cluster-autoscaler after ten minutes. */
+/** A longer wait would outlast a drain: cluster-autoscaler gives up on a node after ten minutes. */
 export const MAX_WAIT_SECONDS = 600;
 
-/** A hook holds back only its own container, so all other regular ones wait for the lead. */
+/** A hook delays only its own container's SIGTERM. So one container leads the handover, and the others wait for it. */
 export interface Waiting {
   seconds: number;
   lead: Container;

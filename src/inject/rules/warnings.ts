@@ -9,27 +9,19 @@ import type { Finding } from '../../objects/reasons/index.ts';
 import { hasSecretToken, hasToken, secretsOf } from './token.ts';
 
 export function whyFutile(spec: PodSpec, { locks = [], container }: Settings, offline: boolean): Finding[] {
+  const because = (detail: string): Finding[] => [{ reason: 'hook-futile', detail }];
   const other = locks.find(({ kind }) => kind !== 'Lease');
-  if (other) return [{ reason: 'hook-futile', detail: `${other.kind} ${other.name} is no Lease` }];
+  if (other) return because(`${other.kind} ${other.name} is no Lease`);
 
   const containers = longRunningContainers(spec);
   const withToken = new Set(containers.filter((c) => hasToken(c, spec, offline)).map(({ name }) => name));
   const lost = locks.find((lock) => lock.container && !withToken.has(lock.container));
-  if (lost)
-    return [
-      {
-        reason: 'hook-futile',
-        detail: `${lost.name}@${lost.container} names no container with the pod's token`,
-      },
-    ];
+  if (lost) return because(`${lost.name}@${lost.container} names no container with the pod's token`);
 
-  // The container in `container` has the pod's token, or there would be no hook.
+  // If the settings name the electing container, it has been checked already. Otherwise any container may elect.
   const isNamed = container !== undefined || (locks.length > 0 && locks.every((lock) => lock.container));
-  const stranger = !isNamed && containers.find((c) => hasSecretToken(c, spec));
-  if (!stranger) return [];
-  return [
-    { reason: 'hook-futile', detail: `if ${stranger.name} elects: its token, from a Secret, names no pod` },
-  ];
+  const unbound = !isNamed && containers.find((c) => hasSecretToken(c, spec));
+  return unbound ? because(`if ${unbound.name} elects: its token, from a Secret, names no pod`) : [];
 }
 
 /** What workload identity webhooks and charts set for the three large clouds. */
@@ -40,11 +32,11 @@ const CLOUD_VARIABLE =
 const CLOUD_AUDIENCE =
   /\.amazonaws\.com(\.cn)?$|^api:\/\/AzureADTokenExchange|\.svc\.id\.goog$|\/\/iam\.googleapis\.com\/|^sts\.aliyuncs\.com$/;
 
-/** Also within a shell's script. The kubeconfigs for authentication and authorization serve only reviews. */
+/** This matches inside a shell script too. The kubeconfigs for authentication and authorization write nothing. */
 const OUTSIDE_FLAG =
   /(?:^|\s)(--?(?:csi-address|cloud-provider|use-service-account-credentials|(?!authentication|authorization)(?:[a-z][a-z-]{0,40}-)?kubeconfig))(?:=(?!false\b|""|'')\S|\s|$)/;
 
-/** The pod can act on its node. */
+/** Finds signs that the pod can act on its node, where the fence has no effect. */
 export function actsOutsideApi(spec: PodSpec): Finding | undefined {
   const containers = longRunningContainers(spec);
   const signs = [
@@ -57,7 +49,7 @@ export function actsOutsideApi(spec: PodSpec): Finding | undefined {
   return signs.length > 0 ? { reason: 'acts-outside-api', detail: signs.join(', ') } : undefined;
 }
 
-/** The pod can act on a cloud, a storage system or another cluster, or on this one as somebody else. */
+/** Finds signs that the pod can act on a cloud, a storage system or another cluster, or here as another user. */
 export function outsideCredentials({ spec }: PodTemplate): Finding[] {
   const containers = longRunningContainers(spec);
   const mounted = new Set(containers.flatMap((c) => c.volumeMounts ?? []).map(({ name }) => name));

@@ -44,7 +44,7 @@ export async function checkApiServers(context: Context): Promise<Verdict> {
 }
 
 export function judgeApiServers({ listed, renewals, replicas }: ServerFacts): Verdict {
-  // They are compared with each other, since the user's clock may be off.
+  // The renewal times are compared with each other and not with now, since the user's clock may be off.
   const times = renewals.map((time) => Date.parse(time));
   const running = times.filter((time) => Math.max(...times) - time < RUNNING_MS).length;
   if (running > Math.max(listed.length, 1)) {

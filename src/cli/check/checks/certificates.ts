@@ -38,7 +38,7 @@ function decode(base64 = ''): string {
   return Buffer.from(base64, 'base64').toString();
 }
 
-/** What one webhook's calls rest on, as PEM. */
+/** What the API server needs to trust one webhook. The certificates are in PEM. */
 export interface Trust {
   /** The Secret's tls.crt: the leaf, then any intermediates. */
   served: string;
@@ -83,7 +83,7 @@ export function judgeExpiry(trust: Trust, now: number): Verdict {
     : ok(ends.map(({ role, date }) => `${role} lasts until ${date}`).join(', '));
 }
 
-/** From the leaf to a certificate of the bundle, or what is wrong. */
+/** The chain from the leaf to a certificate of the bundle, or a sentence that says why there is none. */
 function chainOf({ served, caBundle }: Trust): X509Certificate[] | string {
   const [leaf, ...intermediates] = readableCertificates(served);
   if (!leaf) return "the Secret's tls.crt holds no certificate";

@@ -12,6 +12,7 @@ import {
   BACKUP_POLICY,
   BACKUP_PREFIX,
   FENCE_NAME,
+  FENCE_POLICY,
   GATE_POLICY,
   GATE_PROBE_ANNOTATION,
   OFFERED_LABEL,
@@ -19,13 +20,13 @@ import {
   PROOF_NAME,
 } from '../../../objects/names.ts';
 import type { Fence, FenceEntry } from '../../../objects/records.ts';
-import { missingBackupParts, missingFenceParts, missingGateParts } from '../../cluster.ts';
+import { missingParts } from '../../cluster.ts';
 import { count, some } from '../../text.ts';
 import { failed, ok, type Verdict, warning } from '../runner.ts';
 import { type Context, installOf } from './context.ts';
 
 const FENCE_PATH = pathOf(FENCES, { name: FENCE_NAME });
-// A shim waits no longer than this for its proof.
+// A shim waits no longer than this for the fence to take effect, so a slower fence fails the check.
 const PROOF_MS = 1500;
 const POLL_MS = 50;
 
@@ -49,7 +50,7 @@ export function judgeFenced(answer: Answer): Verdict {
 }
 
 export async function checkFence(context: Context): Promise<Verdict> {
-  const missing = await missingFenceParts(context.api);
+  const missing = await missingParts(context.api, FENCE_POLICY);
   if (missing.length > 0) return failed(`there is no ${missing.join(', and no ')}`);
 
   const uid = randomUUID();
@@ -66,7 +67,7 @@ export async function checkFence(context: Context): Promise<Verdict> {
 }
 
 export async function checkFenceBackup(context: Context): Promise<Verdict> {
-  const missing = await missingBackupParts(context.api);
+  const missing = await missingParts(context.api, BACKUP_POLICY);
   if (missing.length > 0) return failed(`there is no ${missing.join(', and no ')}`);
 
   const path = pathOf(NAMESPACES, { name: installOf(context).namespace });
@@ -78,7 +79,7 @@ export async function checkFenceBackup(context: Context): Promise<Verdict> {
   });
 }
 
-/** The controller's own probe, for a pod that is not fenced. That it may impersonate is among its rights. */
+/** Makes the controller's own dry run, for a pod that is not fenced. The right to impersonate is checked elsewhere. */
 export async function checkProofAccount(context: Context): Promise<Verdict> {
   const refusal = await answerTo(probeFence(context.api, installOf(context).namespace, randomUUID()));
   return refusal
@@ -88,13 +89,13 @@ export async function checkProofAccount(context: Context): Promise<Verdict> {
 
 async function whileFenced(context: Context, uid: string, test: () => Promise<Verdict>): Promise<Verdict> {
   const { namespace, config } = installOf(context);
-  // A pod that the controller can see to be gone, so that it lifts the entry if this process is killed.
+  // The entry names a pod that does not exist, so that the controller removes it if this process is killed.
   const entry: FenceEntry = { namespace: config.namespaces[0] ?? namespace, name: `${PRODUCT}-check` };
   try {
     await context.api.patch(FENCE_PATH, { pods: { [uid]: entry } });
     return await test();
   } finally {
-    // Also after a failed add, whose answer alone may have been lost.
+    // Remove it even if adding it failed, since the write may have been stored and only its answer lost.
     await context.api.patch(FENCE_PATH, { pods: { [uid]: null } });
   }
 }
@@ -122,7 +123,7 @@ const NEARLY_FULL = 0.8;
 
 /** Whether the Fence has room, and the controller can lift all that is in it. */
 export async function checkFenceEntries(context: Context): Promise<Verdict> {
-  const { pods = {} } = (await context.api.get<Fence>(pathOf(FENCES, { name: FENCE_NAME }))) ?? {};
+  const { pods = {} } = (await context.api.get<Fence>(FENCE_PATH)) ?? {};
   const entries = Object.entries(pods);
   const causes = await Promise.all(entries.map(([, entry]) => whyStuck(context, entry)));
   const stuck = entries.flatMap(([uid], i) => (causes[i] ? `${uid} (${causes[i]})` : []));
@@ -149,7 +150,7 @@ async function whyStuck(context: Context, { namespace, name }: FenceEntry): Prom
 /** Makes the dry run that a shim makes. The gate sees only updates, so this needs a Lease of its own for a moment. */
 export async function checkGate(context: Context): Promise<Verdict> {
   const { api } = context;
-  const missing = await missingGateParts(api);
+  const missing = await missingParts(api, GATE_POLICY);
   if (missing.length > 0) return failed(`there is no ${missing.join(', and no ')}`);
 
   const { namespace } = installOf(context);

@@ -22,10 +22,10 @@ export async function checkImagePull(context: Context): Promise<Verdict> {
   if (!pull || !image || namespace === undefined) return notProven('this install hooks no pod');
   const shim: ShimImage = { ...install.config.shim, image, ...(pull.always && { pullPolicy: 'Always' }) };
   const pod = pullPod(shim, install.namespace);
-  // The name is ours, so that the Job can be removed even if the answer to its creation is lost.
+  // The name is chosen here, so that the Job can be removed even if the answer to its creation is lost.
   const name = `${PRODUCT}-check-${randomBytes(4).toString('hex')}`;
   try {
-    // A Job tells of a refused pod only in an Event.
+    // Try the pod in a dry run first, because a Job reports a refused pod only in an Event.
     const named = { ...pod, metadata: { ...pod.metadata, name } };
     const admitted = await api.create<Pod>(pathOf(PODS, { namespace }), named, { query: { dryRun: 'All' } });
     if (!getsShim(admitted.spec)) return notProven('the API server drops image volumes');
@@ -94,13 +94,13 @@ interface ProbePod {
   spec: object;
 }
 
-/** It gets the shim as a hooked pod does, but needs no webhook for that, which may be holding back. */
+/** The pod gets the shim as a hooked pod does, but without the webhook, which adds none while pulls are failing. */
 export function pullPod(shim: ShimImage, installNamespace: string): ProbePod {
   const mount = { name: SHIM_NAME, mountPath: SHIM_FOLDER, readOnly: true };
   const spec = probeSpec({
     image: shim.image,
     imagePullPolicy: shim.pullPolicy,
-    // Given no path, this does nothing.
+    // Without a path, `install` only exits with 0, which proves that the shim can run.
     command: [SHIM_PATH, 'install'],
     volumeMounts: [mount],
   });
@@ -109,7 +109,7 @@ export function pullPod(shim: ShimImage, installNamespace: string): ProbePod {
     path.slice('/spec/'.length),
     value,
   ]);
-  // The controller's own pods have pulled the image, so their nodes prove the least.
+  // Avoid the controller's nodes: they have the image already, so they would not test the pull.
   const podAffinityTerm = {
     namespaces: [installNamespace],
     labelSelector: { matchLabels: { [NAME_LABEL]: PRODUCT } },

@@ -29,7 +29,7 @@ export async function checkImageVolume(api: Api, probe: PodSpec): Promise<Verdic
       'the API server drops image volumes, so the hook has no shim and locks are released only after exit';
     return failed(message, { remedy: `${REMEDY} Or turn the feature gate ImageVolume on.`, settled: true });
   }
-  // A replica from before the change of the value may have answered.
+  // A replica that still has the old shim.delivery may have answered, so a later try can pass.
   if (!shimVolumeOf(probe)?.image)
     return failed('a dry-run pod came back with an init container, and no image volume');
   try {

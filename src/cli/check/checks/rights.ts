@@ -54,7 +54,7 @@ function actions(kind: Resource, verbs: string[], scope: Pick<Action, 'namespace
   return verbs.map((verb) => ({ verb, group: groupOf(kind), resource, subresource, ...scope }));
 }
 
-/** Without these every handover still works, so each comes with what is lost. */
+/** Permissions that no handover depends on. Each comes with what is lost without it. */
 function lesserActions(installNamespace: string): [loss: string, Action[]][] {
   return [
     ['no handover is recorded', actions(HISTORIES, ['get', 'list', 'create', 'patch', 'delete'])],
@@ -152,7 +152,7 @@ export async function checkControllerRights(context: Context): Promise<Verdict> 
     : ok(`the controller has the ${count(total, 'right')} that it needs`);
 }
 
-/** Without these a shim finds no Leader, and an aggregated API server no Fence. Both fail silently. */
+/** Without these permissions a shim cannot read its Leader, nor an aggregated API server the Fence. Neither says so. */
 export async function checkShimRights(context: Context): Promise<Verdict> {
   const anyAccount = { namespace: installOf(context).namespace, name: `${PRODUCT}-check` };
   const needed = [...actions(LEADERS, ['get']), ...actions(FENCES, ['list', 'watch'])];

@@ -46,7 +46,7 @@ export async function checkTargets(context: Context): Promise<Verdict> {
     : ok(`${count(config.targets.length, 'target')}, and each enrols a pod`);
 }
 
-/** One for each reason, with all the targets that it concerns. */
+/** Makes one sentence for each reason, which names all the targets that it concerns. */
 function sentencesOf(findings: Finding[]): string[] {
   return [...new Set(findings.map(({ reason }) => reason))].map((reason) => {
     const details = findings.filter((finding) => finding.reason === reason).map(({ detail }) => detail);

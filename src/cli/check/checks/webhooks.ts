@@ -21,7 +21,7 @@ import { failed, ok, type Verdict } from '../runner.ts';
 import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
 import { checkImageVolume } from './image-volume.ts';
 
-/** In this order: the API server calls them in turn, and the stamp must see the write that was signed off. */
+/** The API server calls these in order, and the stamp must see the write as the hand-over entry has changed it. */
 const LEASE_ENTRIES = [`hand-over.${GROUP}`, `stamp.${GROUP}`];
 
 export interface Webhook {
@@ -35,11 +35,7 @@ export function readWebhooks(context: Context): Promise<{ kind: string; webhooks
   const { config } = installOf(context);
   const kinds = [
     { kind: 'MutatingWebhookConfiguration', of: MUTATING_WEBHOOKS, needed: config.preStop.enabled },
-    {
-      kind: 'ValidatingWebhookConfiguration',
-      of: VALIDATING_WEBHOOKS,
-      needed: hasStaticTarget(config),
-    },
+    { kind: 'ValidatingWebhookConfiguration', of: VALIDATING_WEBHOOKS, needed: hasStaticTarget(config) },
   ];
   return Promise.all(
     kinds
@@ -89,7 +85,6 @@ function probePod(image: string): object {
   };
 }
 
-/** The webhook fails open, so the hook's absence is the only sign that the API server cannot call it. */
 export async function checkInjection(context: Context): Promise<Verdict> {
   const install = installOf(context);
   const namespace = probeNamespaceOf(context);
@@ -109,11 +104,7 @@ export async function checkInjection(context: Context): Promise<Verdict> {
       ? await checkImageVolume(context.api, pod.spec)
       : ok(`a dry-run pod in ${namespace} came back with the hook`);
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 404, 422)) throw error;
-    return failed(`a dry-run pod in ${namespace} was refused: ${error.message}`, {
-      remedy: 'Pass --probe-namespace, with a covered namespace in which you may create pods.',
-      settled: true,
-    });
+    return dryRunRefused(error, 'pod', namespace);
   }
 }
 
@@ -127,7 +118,6 @@ function withoutHook(namespace: string, warnings: string[]): Verdict {
   });
 }
 
-/** The webhook fails open, so the stamp's absence is the only sign that the API server cannot call it. */
 export async function checkStamp(context: Context): Promise<Verdict> {
   const install = installOf(context);
   const namespace = context.probeNamespace ?? install.config.namespaces[0] ?? install.namespace;
@@ -144,10 +134,12 @@ export async function checkStamp(context: Context): Promise<Verdict> {
       ? ok(`a dry-run Lease in ${namespace} came back stamped`)
       : failed(`a dry-run Lease in ${namespace} came back without a stamp`);
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 404, 422)) throw error;
-    return failed(`a dry-run Lease in ${namespace} was refused: ${error.message}`, {
-      remedy: 'Pass --probe-namespace, with a covered namespace in which you may create Leases.',
-      settled: true,
-    });
+    return dryRunRefused(error, 'Lease', namespace);
   }
+}
+
+function dryRunRefused(error: unknown, kind: 'pod' | 'Lease', namespace: string): Verdict {
+  if (!hasStatus(error, 400, 403, 404, 422)) throw error;
+  const remedy = `Pass --probe-namespace, with a covered namespace in which you may create ${kind}s.`;
+  return failed(`a dry-run ${kind} in ${namespace} was refused: ${error.message}`, { remedy, settled: true });
 }

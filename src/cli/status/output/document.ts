@@ -25,10 +25,10 @@ export interface StatusDocument {
     state: Setup['state'];
     namespace: string | null;
     shimDelivery: Setup['shimDelivery'];
-    /** As the chart's values have them. */
+    /** The installed targets, written as in the chart's values. */
     targets: object[];
   };
-  /** Null for all. */
+  /** Null if all namespaces are shown. */
   namespace: string | null;
   locks: (WithSentences<Omit<LockStatus, 'wait'>> & { wait: WithSentences<WaitStatus> | null })[];
   suggestions: WithCommand<Omit<Report['suggestions'][number], 'because'> & { because: Explained[] }>[];
@@ -36,7 +36,7 @@ export interface StatusDocument {
   preStopSuggestions: WithCommand<Report['preStopSuggestions'][number]>[];
   targetSuggestions: Report['targetSuggestions'];
   untargeted: ({ workload: Workload } & Explained)[];
-  /** The first writes those targets to a file, and the second installs that. */
+  /** `valuesCommand` writes the suggested targets to a file, and `helmCommand` installs that file. */
   valuesCommand: string;
   helmCommand: string | null;
   history: Report['history'];
@@ -132,7 +132,7 @@ export function restartCommand(workload: Workload, scope: Scope): string | null 
   return rolls(workload) ? kubectl(scope, workload, ['rollout', 'restart', nameOf(workload)]) : null;
 }
 
-/** Nothing would make a bare pod again. */
+/** A pod without an owner gets no such command, because nothing would recreate it. */
 export function deleteCommand(workload: Workload, pod: string, scope: Scope): string | null {
   return workload.kind === 'Pod' ? null : kubectl(scope, workload, ['delete', `pod/${pod}`]);
 }
@@ -143,7 +143,7 @@ export function valuesCommand(scope: Scope): string {
   return `${shellCommand(words)} > ${VALUES_FILE}`;
 }
 
-/** Null unless Helm made the install. Without its flag, `-f` would put every other value back to its default. */
+/** Null unless Helm made the install. Without --reset-then-reuse-values, `-f` would reset every other value. */
 export function helmCommand(scope: Scope): string | null {
   const { release, namespace } = scope.setup;
   if (release === undefined || namespace === undefined) return null;

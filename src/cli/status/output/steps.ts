@@ -24,7 +24,7 @@ interface Step {
   items: Item[];
 }
 
-/** Nobody pastes more than this, and `-o values` has them all. */
+/** Nobody pastes more commands than this, and `-o values` has them all. */
 const MOST_ITEMS = 10;
 
 const ROLLOUT =
@@ -47,7 +47,7 @@ export function stepSections(document: StatusDocument, say: Say): string[][] {
 function stepsOf(document: StatusDocument): Step[] {
   const slow = (seconds: number | null): string => `drains for ${seconds ?? 0} s, measured`;
   const covering = groupBy(
-    // A static pod's target stands with its reasons.
+    // A static pod's target is printed in its workload's section instead.
     document.suggestions.filter(({ target }) => !target?.static),
     ({ mode, presentMode }) => [mode === presentMode ? 'kept' : mode],
   );

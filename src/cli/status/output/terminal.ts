@@ -62,7 +62,7 @@ function legend({ locks }: StatusDocument): string[] {
   ].filter((line) => line !== false);
 }
 
-/** The table says enough about these, or the summary does. */
+/** These reasons get no sentence of their own, because the table or the summary already shows them. */
 const SELF_EVIDENT = [
   'not-labelled',
   'disabled',
@@ -80,47 +80,36 @@ const REMEDIES: Record<string, string> = {
   StatefulSet: 'OnDelete ends that. You then delete its pods yourself, the leader last.',
 };
 
-type Lists = 'locks' | 'suggestions' | 'history' | 'warnings' | 'stuckPods';
-type Facts = Pick<StatusDocument, Lists>;
+type Facts = Pick<StatusDocument, 'locks' | 'suggestions' | 'history' | 'warnings' | 'stuckPods'>;
 
-/** Workloads of which the same is true share a section. */
+/** Workloads with identical findings share one section. */
 export function workloadSections(document: StatusDocument, say: Say): string[][] {
   const { stuckPods, warnings, locks, history } = document;
   const all = [...stuckPods, ...warnings, ...locks, ...history];
   const workloads = new Map(
     all.flatMap(({ workload }) => (workload ? [[workloadKey(workload), workload]] : [])),
   );
-  const factsOf = indexed(document);
+  const factsOf = factsByWorkload(document);
   const said = [...workloads].map(([key, workload]) => ({ workload, lines: linesOf(factsOf(key), say) }));
-  return [...groupBy(said, ({ lines }) => (lines.length > 0 ? [lines.join('\n')] : [])).values()].map(
-    (same) => [
-      heading(
-        some(
-          same.map(({ workload }) => titleOf(workload)),
-          10,
-        ),
-      ),
-      ...same[0].lines,
-    ],
-  );
+  const alike = groupBy(said, ({ lines }) => (lines.length > 0 ? [lines.join('\n')] : []));
+  return [...alike.values()].map((same) => {
+    const titles = same.map(({ workload }) => titleOf(workload));
+    return [heading(some(titles, 10)), ...same[0].lines];
+  });
 }
 
-function indexed(document: StatusDocument): (key: string) => Facts {
-  const index = <T extends { workload: Workload | null }>(items: T[]): ((key: string) => T[]) => {
-    const groups = groupBy(items, ({ workload }) => (workload ? [workloadKey(workload)] : []));
-    return (key) => groups.get(key) ?? [];
-  };
-  const locks = index(document.locks);
-  const suggestions = index(document.suggestions);
-  const history = index(document.history);
+function factsByWorkload(document: StatusDocument): (key: string) => Facts {
+  const index = <T extends { workload: Workload | null }>(items: T[]): Map<string, T[]> =>
+    groupBy(items, ({ workload }) => (workload ? [workloadKey(workload)] : []));
+  const [locks, history] = [index(document.locks), index(document.history)];
   const warnings = index(document.warnings);
-  const stuckPods = index(document.stuckPods);
+  const [suggestions, stuckPods] = [index(document.suggestions), index(document.stuckPods)];
   return (key) => ({
-    locks: locks(key),
-    suggestions: suggestions(key),
-    history: history(key),
-    warnings: warnings(key),
-    stuckPods: stuckPods(key),
+    locks: locks.get(key) ?? [],
+    suggestions: suggestions.get(key) ?? [],
+    history: history.get(key) ?? [],
+    warnings: warnings.get(key) ?? [],
+    stuckPods: stuckPods.get(key) ?? [],
   });
 }
 
@@ -194,7 +183,7 @@ function stuckLines({ stuckPods }: Facts, say: Say): string[] {
   ];
 }
 
-/** Locks with no workload, by what there is to say about them. */
+/** Makes one section for each finding about locks whose workload is not known. */
 export function unmatchedSections({ locks, namespace }: StatusDocument, say: Say): string[][] {
   const bySentence = groupBy(locks, ({ workload, reasons }) =>
     workload ? [] : reasons.filter(({ code }) => !SELF_EVIDENT.includes(code)).map(sentence),

@@ -51,7 +51,7 @@ function terms(document: StatusDocument): string[] {
 }
 
 function leftOut({ untargeted, locks }: StatusDocument): string[] {
-  // Advice needs a pod that leads, so these can have it only later.
+  // A workload whose leader is gone can be advised on only once a new pod leads.
   const between = locks.flatMap(({ workload, pod, reasons }) =>
     workload && !pod ? reasons.map((reason) => ({ workload, ...reason })) : [],
   );

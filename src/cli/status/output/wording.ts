@@ -16,7 +16,7 @@ export const sentence = ({ code, message }: Explained): string => `${message} [$
 /** Never wrapped, so that it can be pasted. */
 export const code = (line: string): string => `    ${styleText('cyan', printable(line))}`;
 
-/** Stands among commands, and may be pasted with them. */
+/** A shell comment, so that it does no harm when it is pasted with the commands around it. */
 export const remark = (line: string): string => `    ${styleText('dim', `# ${printable(line)}`)}`;
 
 export const PRE_STOP_CONDITION =

@@ -6,13 +6,13 @@ import { resolveTargets } from '../../../enrolment/rules/target.ts';
 import { type Api, METADATA_ONLY } from '../../../kube/api.ts';
 import { hasStatus, unless } from '../../../kube/errors.ts';
 import { CONFIG_MAPS, NAMESPACES, pathOf } from '../../../kube/paths.ts';
-import type { Stored, StringMap } from '../../../objects/kubernetes.ts';
-import { PRODUCT } from '../../../objects/names.ts';
-import { findInstall, missingFenceParts, missingGateParts, readDeployment } from '../../cluster.ts';
+import type { Stored } from '../../../objects/kubernetes.ts';
+import { FENCE_POLICY, GATE_POLICY, PRODUCT } from '../../../objects/names.ts';
+import { type ConfigMap, findInstall, missingParts, readDeployment } from '../../cluster.ts';
 import { DEFAULTS, type Setup } from '../rules/settings.ts';
 import { collect } from './lists.ts';
 
-/** What cannot be read is taken to be in order, and goes into `notes`. */
+/** A part that the user may not read is assumed to be in order, and a note says so. */
 export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
   const search = await findInstall(api, undefined);
   if (search.state === 'unknown') {
@@ -21,28 +21,19 @@ export async function readSetup(api: Api, notes: string[]): Promise<Setup> {
   if (search.state !== 'installed') return { ...DEFAULTS, state: search.state };
 
   const { namespace, config } = search;
-  const configMap = await api.call<Stored>('GET', pathOf(CONFIG_MAPS, { namespace, name: PRODUCT }));
+  const configMap = await api.call<ConfigMap>('GET', pathOf(CONFIG_MAPS, { namespace, name: PRODUCT }));
   const unlessRefused = (what: string, question: Promise<boolean>): Promise<boolean> =>
     question.catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
       notes.push(`You may not read ${what}, which is taken to be in order.`);
       return false;
     });
+  const isMissing = async (policy: string): Promise<boolean> => (await missingParts(api, policy)).length > 0;
+  const isDown = readDeployment(api, namespace).then((deployment) => !deployment?.status?.readyReplicas);
   const [controllerDown, fenceMissing, gateMissing] = await Promise.all([
-    unlessRefused(
-      "the controller's Deployment",
-      readDeployment(api, namespace).then((deployment) => !deployment?.status?.readyReplicas),
-    ),
-    config.preStop.enabled &&
-      unlessRefused(
-        'the fence',
-        missingFenceParts(api).then((parts) => parts.length > 0),
-      ),
-    config.preStop.enabled &&
-      unlessRefused(
-        'the gate',
-        missingGateParts(api).then((parts) => parts.length > 0),
-      ),
+    unlessRefused("the controller's Deployment", isDown),
+    config.preStop.enabled && unlessRefused('the fence', isMissing(FENCE_POLICY)),
+    config.preStop.enabled && unlessRefused('the gate', isMissing(GATE_POLICY)),
   ]);
   const { namespaces, configMapLocks, endpointsLocks, preStop, shim } = config;
   return {
@@ -80,11 +71,8 @@ async function readTargets(
   };
 }
 
-/** The parsed targets have lost their spelling. */
-function valuesIn({
-  metadata,
-  data,
-}: Stored & { data?: StringMap }): Pick<Setup, 'release' | 'targetValues'> {
+/** Reads the targets again as they were written, because parsing changes their form and `-o values` repeats them. */
+function valuesIn({ metadata, data }: ConfigMap): Pick<Setup, 'release' | 'targetValues'> {
   const { targets = [] } = (parse(data?.['config.yaml'] ?? '') ?? {}) as { targets?: object[] };
   return { release: metadata.annotations?.['meta.helm.sh/release-name'], targetValues: targets };
 }

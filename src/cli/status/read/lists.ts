@@ -16,46 +16,39 @@ import {
 import { type HandoverHistory, readHistory } from '../../../outcome/rules/record.ts';
 import { type Definition, definitionOf, ROLLING_KINDS, type WorkloadObject } from '../rules/workloads.ts';
 
-// One of each per node and per API server, and none is an election.
+// Every node and every API server has a Lease as its heartbeat. Those are no elections, and are left out.
 export const ELECTIONS_ONLY = {
   fieldSelector: `metadata.namespace!=${NODE_LEASE_NAMESPACE}`,
   labelSelector: `!${API_SERVER_LABEL}`,
 };
 // Where cert-manager and others keep their locks by default.
-const USUAL_HOME = 'kube-system';
+const USUAL_LOCK_NAMESPACE = 'kube-system';
 
-/** The locks of a namespace, or of all; and as many others as may be read, since its pods may hold those. */
+/** Lists the locks of one namespace or of all. It also tries other namespaces, where the pods may hold locks too. */
 export async function listLocks(api: Api, namespace: string | undefined, notes: string[]): Promise<Lock[]> {
   const leasesIn = (name?: string): Promise<Lock[]> =>
     collect(api, pathOf(LEASES, { namespace: name }), { query: ELECTIONS_ONLY }, (l: Lease) => readLease(l));
-  const annotatedIn = (kind: AnnotatedKind, name?: string): Promise<Lock[] | undefined> =>
-    unless(
-      [403],
-      collect(
-        api,
-        pathOf(LOCKS[kind], { namespace: name }),
-        { headers: METADATA_ONLY },
-        (object: Namespaced) => readAnnotated(kind, object, Date.now()),
-      ),
-    );
-  const elsewhere = namespace !== undefined && namespace !== USUAL_HOME;
+  const annotatedIn = (kind: AnnotatedKind, name?: string): Promise<Lock[] | undefined> => {
+    const read = (object: Namespaced): Lock | undefined => readAnnotated(kind, object, Date.now());
+    const path = pathOf(LOCKS[kind], { namespace: name });
+    return unless([403], collect(api, path, { headers: METADATA_ONLY }, read));
+  };
+  const elsewhere = namespace !== undefined && namespace !== USUAL_LOCK_NAMESPACE;
 
   let leases = namespace === undefined ? undefined : await unless([403], leasesIn());
   if (!leases) {
     leases = await required('Leases', namespace, leasesIn(namespace));
     if (namespace !== undefined)
       notes.push('You may not list all Leases, so locks in other namespaces may be missing.');
-    if (elsewhere) leases = leases.concat((await unless([403], leasesIn(USUAL_HOME))) ?? []);
+    if (elsewhere) leases = leases.concat((await unless([403], leasesIn(USUAL_LOCK_NAMESPACE))) ?? []);
   }
   for (const kind of ['ConfigMap', 'Endpoints'] as const) {
     const [own, usual = []] = await Promise.all([
       annotatedIn(kind, namespace),
-      elsewhere ? annotatedIn(kind, USUAL_HOME) : [],
+      elsewhere ? annotatedIn(kind, USUAL_LOCK_NAMESPACE) : [],
     ]);
-    if (!own)
-      notes.push(
-        `You may not list ${kind === 'ConfigMap' ? 'ConfigMaps' : kind}, so ${kind} locks are missing.`,
-      );
+    const plural = kind === 'ConfigMap' ? 'ConfigMaps' : kind;
+    if (!own) notes.push(`You may not list ${plural}, so ${kind} locks are missing.`);
     leases = leases.concat(own ?? [], usual);
   }
   return leases;
@@ -69,10 +62,8 @@ export async function listDefinitions(
   const lists = await Promise.all(
     ROLLING_KINDS.map((kind) => {
       const path = pathOf({ apiVersion: 'apps/v1', resource: `${kind.toLowerCase()}s` }, { namespace });
-      return unless(
-        [403],
-        collect(api, path, {}, (object: WorkloadObject) => definitionOf(kind, object)),
-      );
+      const list = collect(api, path, {}, (object: WorkloadObject) => definitionOf(kind, object));
+      return unless([403], list);
     }),
   );
   const refused = ROLLING_KINDS.filter((_, i) => !lists[i]).map((kind) => `${kind}s`);
@@ -108,7 +99,7 @@ export async function collect<Kept>(
   return kept;
 }
 
-/** A list without which there is nothing to say. */
+/** Wraps a list that `status` cannot do without, so that a 403 becomes an error which says what to do. */
 export function required<T>(what: string, namespace: string | undefined, list: Promise<T>): Promise<T> {
   return list.catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
@@ -119,7 +110,7 @@ export function required<T>(what: string, namespace: string | undefined, list: P
   });
 }
 
-// A call's time limit also runs while it waits for a socket.
+// A call's time limit also runs while it waits for a socket, so too many calls at once would time out.
 const CALLS_AT_ONCE = 16;
 
 export async function inBatches<Item, Result>(

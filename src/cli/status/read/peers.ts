@@ -13,10 +13,11 @@ import { workloadOf } from '../../../objects/pods.ts';
 import { hasStandby, type Scalable } from '../../../offer/rules/successor.ts';
 import { type Holding, ownershipOf } from '../rules/holders.ts';
 import type { Setup } from '../rules/settings.ts';
-import { type Outlook, outlookOf, peersOf } from '../rules/successor.ts';
+import { type Forecast, forecastSuccessor, peersOf } from '../rules/successor.ts';
 import { workloadIn, workloadKey } from '../rules/workloads.ts';
 import { inBatches } from './lists.ts';
 
+/** Runs the controller's own search, so that `status` finds the same rivals as the controller would. */
 export async function addRivals(
   api: Api,
   holdings: Holding[],
@@ -41,7 +42,7 @@ export async function addRivals(
   return holdings.map((holding) => {
     const result = holding.pod && contestable.get(holding) && results.get(holding.pod);
     if (!result) return holding;
-    // The controller's cache has the enrolled pods. It knows any other only by its search.
+    // Keep the pods that the controller would know: the enrolled ones from its cache, and those that its search finds.
     const known = holding.candidates.filter(
       ({ pod, settings }) =>
         !result.isWhole || pod === holding.pod || (settings && watches(setup, pod.metadata.namespace)),
@@ -61,35 +62,35 @@ const SCALABLE = new Map([
   ['ReplicaSet', REPLICA_SETS],
 ]);
 
-/** `workloads` has the pods of each, by `workloadKey`. */
-export async function addOutlooks(
+/** Adds to each holder whether a successor could come. `workloads` has each workload's pods, by `workloadKey`. */
+export async function addForecasts(
   api: Api,
   holdings: Holding[],
   workloads: Map<string, Pod[]>,
   notes: string[],
 ): Promise<Holding[]> {
   const pods = [...new Set(holdings.flatMap(({ pod }) => pod ?? []))];
-  const outlooks = new Map<Pod | undefined, Outlook>(
+  const forecasts = new Map<Pod | undefined, Forecast>(
     await inBatches(pods, async (pod) => {
       const peers = peersOf(pod, workloads.get(workloadKey(workloadIn(pod))) ?? []);
-      return [pod, await readOutlook(api, pod, peers)] as const;
+      return [pod, await readForecast(api, pod, peers)] as const;
     }),
   );
-  if ([...outlooks.values()].some(({ type }) => type === 'unknown')) {
+  if ([...forecasts.values()].some(({ type }) => type === 'unknown')) {
     notes.push(
       'You may not get Deployments or ReplicaSets, so no wait is advised for a leader with no standby.',
     );
   }
-  return holdings.map((holding) => ({ ...holding, outlook: outlooks.get(holding.pod) }));
+  return holdings.map((holding) => ({ ...holding, forecast: forecasts.get(holding.pod) }));
 }
 
-async function readOutlook(api: Api, pod: Pod, peers: Pod[]): Promise<Outlook> {
+async function readForecast(api: Api, pod: Pod, peers: Pod[]): Promise<Forecast> {
   const { kind, name } = workloadOf(pod);
   const resource = SCALABLE.get(kind);
-  if (!resource || hasStandby(peers)) return outlookOf(pod, peers, undefined);
+  if (!resource || hasStandby(peers)) return forecastSuccessor(pod, peers, undefined);
   try {
     const path = pathOf(resource, { namespace: pod.metadata.namespace, name });
-    return outlookOf(pod, peers, await api.get<Scalable>(path));
+    return forecastSuccessor(pod, peers, await api.get<Scalable>(path));
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     return { type: 'unknown' };

@@ -11,11 +11,11 @@ import { withRenewals } from '../../../objects/locks/renewals.ts';
 import { hasExpired, type Holding } from '../rules/holders.ts';
 import { ELECTIONS_ONLY } from './lists.ts';
 
-/** Just over client-go's usual retry period. */
+/** This is just over client-go's usual retry period of 2 s, so most holders renew once in that time. */
 export const DEFAULT_LOOK_MS = 2500;
 const REWATCH_MS = 100;
 
-/** Ends as soon as each live holder has renewed. What it does not see is estimated, so a failure is only a note. */
+/** Ends once each live holder has renewed. A period that is not seen is estimated, so a failure only adds a note. */
 export async function watchRenewals(
   api: Api,
   holdings: Holding[],
@@ -30,7 +30,7 @@ export async function watchRenewals(
 
   const timeout = AbortSignal.timeout(lookMs);
   const groups = [...groupBy(live, ({ namespace }) => [namespace])];
-  // A user who may see only some namespaces has locks in few.
+  // A few namespaces are watched one by one, since the user may not be allowed to watch the whole cluster.
   const scopes = groups.length <= 3 ? groups : [[undefined, live] as const];
   const failures = await Promise.all(
     scopes.map(([namespace, locks]) =>
@@ -48,7 +48,7 @@ export async function watchRenewals(
   return seen;
 }
 
-/** The API server ends each watch after a while, which a long look outlasts. */
+/** Starts the watch again whenever the API server ends it, which happens during a long --look. */
 async function* leaseEvents(
   api: Api,
   namespace: string | undefined,
@@ -60,7 +60,7 @@ async function* leaseEvents(
   }
 }
 
-/** Only two versions from the watch itself are sure to have no other renewal between them. */
+/** Compares only versions that came from the watch. A renewal may have been missed between the list and the watch. */
 async function follow(
   events: AsyncGenerator<WatchEvent<Lease>>,
   locks: Lock[],

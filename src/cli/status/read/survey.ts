@@ -16,15 +16,15 @@ import { serverVersion } from '../../cluster.ts';
 import { findHoldings, goneHolder, hasExpired, type Holding, workloadNamedIn } from '../rules/holders.ts';
 import type { Survey } from '../rules/report.ts';
 import { settingsOf, type Setup } from '../rules/settings.ts';
-import { sketchOf } from '../rules/successor.ts';
+import { trimPod } from '../rules/successor.ts';
 import { type Definition, workloadIn, workloadKey } from '../rules/workloads.ts';
 import { readSetup } from './install.ts';
 import { collect, inBatches, listDefinitions, listHistories, listLocks, required } from './lists.ts';
-import { addOutlooks, addRivals } from './peers.ts';
+import { addForecasts, addRivals } from './peers.ts';
 import { watchRenewals } from './renewals.ts';
 
 export interface Question {
-  /** With one: the locks in it, and the locks that its pods hold elsewhere. */
+  /** If it is set, `status` shows the locks in this namespace, and those that its pods hold elsewhere. */
   namespace: string | undefined;
   /** How long to watch for renewals, at most. */
   lookMs: number;
@@ -48,7 +48,7 @@ export async function survey(
   const { holdings, workloads } = await findHolders(api, view, own, notes);
   const judge = async (): Promise<Holding[]> => {
     const contested = await addRivals(api, holdings, setup, notes);
-    return addOutlooks(api, await reviewAccess(api, contested, setup, notes), workloads, notes);
+    return addForecasts(api, await reviewAccess(api, contested, setup, notes), workloads, notes);
   };
   const [judged, renewals] = await Promise.all([judge(), watchRenewals(api, holdings, lookMs, watchNotes)]);
   return {
@@ -82,7 +82,7 @@ async function findHolders(
   const near = among(own, namespace);
   if (namespace === undefined) return { holdings: near, workloads: own.workloads };
 
-  // A lock elsewhere may name a pod of ours that is gone, or its living namesake in a third namespace.
+  // A lock elsewhere may name a deleted pod of this namespace, or a live pod of the same name in a third one.
   const mayBeOurs = ({ pod, lock }: Holding): boolean =>
     !pod && !hasExpired(lock, now) && workloadNamedIn(lock, known) !== undefined;
   const looksFurther = near.some(
@@ -98,9 +98,9 @@ async function findHolders(
 }
 
 interface Pods {
-  /** Those that are labelled, enrolled or injected, that have stamped a Lease, or that go by a name in some holder string. */
+  /** The pods that are labelled, enrolled or injected, or that a stamp or a holder string points to. */
   pods: Pod[];
-  /** A sketch of every pod, by `workloadKey`. */
+  /** Every pod, cut down by `trimPod`, and grouped by `workloadKey`. */
   workloads: Map<string, Pod[]>;
 }
 
@@ -111,7 +111,7 @@ async function listPods(api: Api, namespace: string | undefined, locks: Lock[], 
     const key = workloadKey(workloadIn(pod));
     const members = workloads.get(key) ?? [];
     workloads.set(key, members);
-    members.push(sketchOf(pod));
+    members.push(trimPod(pod));
 
     const isOurs =
       pod.metadata.labels?.[ELECTION_LABEL] !== undefined ||

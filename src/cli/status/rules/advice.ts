@@ -11,14 +11,14 @@ import { type Finding, type Reason, refused, type Result } from '../../../object
 import type { Coverage } from './coverage.ts';
 import { getsStamp, type Held, needsNaming } from './holders.ts';
 import { againstPreStop, drainsInOwnHook, ownHookSeconds, slowDrainSeconds } from './pre-stop.ts';
-import { asLabelled, locksText, type Marks, marksOf, settingsOf, type Setup } from './settings.ts';
+import { asLabelled, locksText, type Labelling, labellingOf, settingsOf, type Setup } from './settings.ts';
 import { adviseTarget, type TargetAdvice, type TargetEntry } from './targets.ts';
 import { adviseWait, type WaitAdvice } from './wait.ts';
 import { type Deadlock, findDeadlock } from './warnings.ts';
 import type { Subject } from './workloads.ts';
 
 /** A change is made either in the pod template or, if the pod's settings come from there, in the install's targets. */
-export type Placed<Change extends Marks> = Change & { target: TargetEntry | null };
+export type Placed<Change extends Labelling> = Change & { target: TargetEntry | null };
 
 export interface Warning {
   finding: Finding;
@@ -26,46 +26,46 @@ export interface Warning {
 }
 
 export interface Plan {
-  /** Only if a lock is not covered. */
+  /** Set only if one of its locks is not covered. */
   advice?: Placed<Advice>;
   wait?: Placed<WaitAdvice>;
   /** Only for a workload that is in after-exit. */
-  preStop?: Placed<Marks & { slowDrainSeconds: number }>;
+  preStop?: Placed<Labelling & { slowDrainSeconds: number }>;
   /** `advice` and `wait` as one target, or why no target can do that. */
   target?: Result<TargetAdvice>;
   warnings: Warning[];
 }
 
-export interface Surroundings {
+export interface AdviceContext {
   setup: Setup;
-  /** Sketches of the pods of the other workloads in its namespace. */
+  /** The pods of the other workloads in its namespace, cut down by `trimPod`. */
   others: () => Pod[];
   now: number;
 }
 
 /** The chart refuses a target whose pods or locks the install cannot see. */
-const UNSEEN: Reason[] = ['namespace-not-watched', 'configmaps-not-watched', 'endpoints-not-watched'];
+const NOT_WATCHED: Reason[] = ['namespace-not-watched', 'configmaps-not-watched', 'endpoints-not-watched'];
 
-/** `coverage` is that of each lock that it holds. */
-export function planFor(subject: Subject, coverage: Coverage[], around: Surroundings): Plan {
+/** `coverage` has one entry for each lock that the workload holds. */
+export function planFor(subject: Subject, coverage: Coverage[], around: AdviceContext): Plan {
   const { setup, others, now } = around;
   const gaps = coverage.flatMap(({ release, findings }) => (release === 'on-expiry' ? findings : []));
   const advice = gaps.some(isMendable) && !meantToOptOut(subject) ? advise(subject, setup) : undefined;
   const ownHook = ownHookWarning(subject, setup);
-  // A hook of its own that stops the app leaves no leader to wait.
-  const wait = gaps.every(passes) && !ownHook ? adviseWait(subject, advice, setup) : undefined;
+  // If the app's own preStop stops the app, no leader is left that could wait for a successor.
+  const wait = gaps.every(goesAway) && !ownHook ? adviseWait(subject, advice, setup) : undefined;
   const slowDrainSeconds = gaps.length === 0 ? gainFromPreStop(subject, setup) : undefined;
   const deadlock = findDeadlock(subject, now);
 
-  const unseen = gaps.find(({ reason }) => UNSEEN.includes(reason));
+  const unseen = gaps.find(({ reason }) => NOT_WATCHED.includes(reason));
   const changes = wait ?? advice;
-  const place = <Change extends Marks>(change: Change): Placed<Change> => {
+  const place = <Change extends Labelling>(change: Change): Placed<Change> => {
     if (!goesByTarget(subject, setup)) return { ...change, target: null };
     const advised = adviseTarget(subject, change, others(), setup);
     if (advised.type === 'found')
       return { ...change, labels: {}, annotations: {}, target: advised.value.target };
-    // A pod with its own label loses all that its target said, so the label brings that along.
-    return { ...change, ...marksOf(asLabelled(subject.held[0].pod, setup, change)), target: null };
+    // A label on the pod overrides its whole target, so the target's other settings must be copied to the pod too.
+    return { ...change, ...labellingOf(asLabelled(subject.held[0].pod, setup, change)), target: null };
   };
   const fenced = { labels: { [ELECTION_LABEL]: 'pre-stop' }, annotations: {} };
   return {
@@ -79,18 +79,18 @@ export function planFor(subject: Subject, coverage: Coverage[], around: Surround
   };
 }
 
-/** Whether the gap closes with the advice, the install and the first stamp. */
-function passes(gap: Finding): boolean {
+/** Whether this reason goes away once the advice is followed, the product is installed and the Lease is stamped. */
+function goesAway(gap: Finding): boolean {
   return isMendable(gap) || gap.reason === 'not-installed' || gap.reason === 'no-stamp';
 }
 
-/** Also by a label that is mistyped, or misplaced on the workload. */
+/** Whether the user tried to opt out, even with a label that is mistyped or is on the workload, not its template. */
 function meantToOptOut({ held: [{ pod }], definition }: Subject): boolean {
   const label = pod.metadata.labels?.[ELECTION_LABEL] ?? definition?.own.labels[ELECTION_LABEL];
   return nearestMode(label ?? '') === 'disabled';
 }
 
-/** A short one is worth a word only where pre-stop promises to be quicker. */
+/** Warns of the app's own preStop. A short one matters only in pre-stop mode, where users expect a quick handover. */
 function ownHookWarning({ held: [{ pod }], measured }: Subject, setup: Setup): Warning | undefined {
   const finding = drainsInOwnHook(pod, measured);
   const matters =
@@ -98,15 +98,15 @@ function ownHookWarning({ held: [{ pod }], measured }: Subject, setup: Setup): W
   return finding && matters ? { finding } : undefined;
 }
 
-export interface Advice extends Marks {
+export interface Advice extends Labelling {
   mode: 'pre-stop' | 'after-exit';
-  /** What speaks against pre-stop, where the mode is our choice. */
+  /** What speaks against pre-stop. It is empty if the user has already chosen a mode. */
   because: Finding[];
-  /** The measured drain that pre-stop would save, if that is slow. Without one, pre-stop is never our choice. */
+  /** The measured drain that pre-stop would save, if it is slow. Without one, pre-stop is never advised. */
   slowDrainSeconds: number | null;
 }
 
-/** `disabled` is not among them: it is an answer. */
+/** The reasons that a label or annotation can remove. `disabled` is left out, because the user chose it. */
 const MENDED_BY_SETTINGS: Reason[] = [
   'not-labelled',
   'unknown-mode',

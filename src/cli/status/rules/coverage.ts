@@ -17,9 +17,9 @@ export type Release = 'before-stop' | 'after-exit' | 'on-expiry';
 export interface Coverage {
   mode?: Mode;
   release: Release;
-  /** All that apply. Those about the pod come before those about the install. */
+  /** Every reason that applies. Those about the pod come before those about the install. */
   findings: Finding[];
-  /** All that the controller would record in the pod's Leader. */
+  /** The claims that the controller would record in the pod's Leader. */
   claims?: Claim[];
 }
 
@@ -58,7 +58,7 @@ export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Co
 export function whyNoPod(holding: Holding, setup: Setup, now: number): Finding {
   const { lock } = holding;
   const pods = holding.candidates.filter(({ pod }) => identify(lock.holder, pod));
-  // As if they were labelled, since a heartbeat can show only by its pod.
+  // Treat the pods as labelled, because some heartbeat Leases can be recognised only together with their pod.
   const candidates = pods.map(({ pod }) => ({ pod, settings: IF_LABELLED }));
   const ownership = ownershipOf({ ...holding, candidates }, setup);
   const finding = ownership.type === 'unowned' ? ownership.finding : undefined;
@@ -73,7 +73,7 @@ export function whyNoPod(holding: Holding, setup: Setup, now: number): Finding {
 function claimGaps(suspect: Suspect | undefined, held: Held, setup: Setup): Finding[] {
   if (!suspect) return [{ reason: 'no-pod' }];
   const { claim, refusals } = suspect;
-  // The stamp is on its way, and will make `locks` needless.
+  // The Lease will soon be stamped with its writer, and then the pod need not name it in `locks`.
   const awaitsStamp = claim.settings.mode !== 'observe' && !claim.settings.locks && getsStamp(held, setup);
   const gaps = refusals.map((refusal): Finding => {
     const lacksName = refusal.reason === 'shared-name' || refusal.reason === 'other-namespace';

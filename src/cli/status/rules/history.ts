@@ -11,11 +11,11 @@ export interface Measured {
   /** Since the workload was enrolled. The time saved is an estimate, since the expiry never happened. */
   handovers: number;
   savedSeconds: number;
-  /** These three are of the endings that are still listed. */
+  /** This and the next two fields cover only the recent endings that the history still lists. */
   drainSeconds: Range | null;
   leaderlessSeconds: Range | null;
   freedBy: FreedBy[];
-  /** At each deletion it stopped soon and freed its own lock, and a successor led soon after. */
+  /** True if at each deletion the app stopped soon and freed its own lock, and a successor led soon after. */
   needsUsOnlyForCrashes: boolean;
   endings: Ending[];
 }
@@ -50,7 +50,7 @@ export function usualDrainSeconds(measured: Measured | undefined): number | unde
 /** The time without a leader, in those deletions that were handled as the next one would be. */
 export function measuredGap(measured: Measured | undefined, mode: Mode, waits: boolean): Range | null {
   const stops = stopsOf(measured?.endings ?? []).filter((ending) => ending.mode === mode);
-  // An ending does not say whether its pod had a wait. Those since the first offer did, also if it ran out.
+  // An ending does not record whether its pod had a wait, so all since the first offer are taken to have had one.
   const alike = waits
     ? stops.slice(0, stops.findLastIndex(({ freedBy }) => freedBy === 'offer') + 1)
     : stops.filter(({ freedBy }) => freedBy !== 'offer');

@@ -12,22 +12,22 @@ import type { Pod } from '../../../objects/kubernetes.ts';
 import { type Lock, lockKey, visibleKinds } from '../../../objects/locks/lock.ts';
 import { isFinished, isMirror, longRunningContainers } from '../../../objects/pods.ts';
 import type { Setup } from './settings.ts';
-import type { Outlook } from './successor.ts';
+import type { Forecast } from './successor.ts';
 import type { Workload } from './workloads.ts';
 
 export interface Holding {
-  /** The half that stands for the election: a held one, and a Lease before any other. */
+  /** A multilock has two objects, which `election` lists. This is the one shown: a held one first, then a Lease. */
   lock: Lock;
   election: Lock[];
-  /** Every pod that the stamp or the holder string points to, and the neighbours of a stamped one. */
+  /** Every pod that the stamp or the holder string points to, and all pods in the namespace of a stamped one. */
   candidates: Candidate[];
-  /** The UIDs of those that may not write the lock. */
+  /** The UIDs of the candidates that RBAC does not allow to write the lock. */
   denied?: string[];
   pod?: Pod;
-  outlook?: Outlook;
+  forecast?: Forecast;
   /** Set if the holder was a pod that no longer exists. */
   gone?: { workload: Workload | null };
-  /** Neither a stamp nor the name proves that it is this pod, and its owner has not said so. */
+  /** True if no stamp, unique name or `locks` setting proves that `pod` is the holder. */
   guessed: boolean;
 }
 
@@ -59,7 +59,7 @@ function rank({ holder, kind }: Lock): number {
 
 export const IF_LABELLED: Settings = { mode: 'after-exit', onCrash: 'release' };
 
-/** The pod to show and to advise on, also where the controller would not take the lock for its own. */
+/** Picks the pod to show and to advise on, even if the controller would find too little proof to act on it. */
 function choose(holding: Holding, setup: Setup): Partial<Holding> {
   const { lock } = holding;
   const candidates = holding.candidates.map(({ pod, settings = IF_LABELLED }) => ({ pod, settings }));
@@ -107,7 +107,7 @@ export function isHeld(holding: Holding): holding is Held {
   return holding.pod !== undefined;
 }
 
-// The clock is the user's, which may be some way off the holder's.
+// Expiry is judged by the user's clock, which may differ from the holder's by this much.
 const SKEW_MS = 60_000;
 
 export function hasExpired({ renewedAt, durationSeconds }: Lock, now: number): boolean {
@@ -132,7 +132,7 @@ export function goneHolder(
   seen: string | undefined,
 ): Holding['gone'] {
   const writer = lock.stamp?.type === 'pod' ? lock.stamp.writer : undefined;
-  // Only a stamp tells a StatefulSet's pod from its replacement.
+  // A StatefulSet's pod has the same name as its replacement, so only the UID in a stamp tells them apart.
   const mayExist = candidates.some(({ pod: { metadata } }) => (writer ?? metadata.uid) === metadata.uid);
   if (pod || mayExist || lock.holder === '' || lock.protection) return undefined;
   if (seen !== undefined && lock.namespace !== seen) return undefined;
@@ -141,7 +141,7 @@ export function goneHolder(
   return writer !== undefined && seen === undefined ? { workload: null } : undefined;
 }
 
-/** The one workload whose pods have such names. Only a Deployment's are distinct enough to count elsewhere. */
+/** The only workload whose pod names fit the holder. In other namespaces, only a Deployment's are distinct enough. */
 export function workloadNamedIn(
   { holder, namespace }: Holding['lock'],
   all: Workload[],

@@ -34,7 +34,7 @@ export function againstPreStop({ held, measured }: Subject, setup: Setup): Findi
   return [...lockDelays(held), ...findings, ...outsideCredentials(pod), ...(drain ? [drain] : [])];
 }
 
-/** Locks that no hook can free. */
+/** The reasons why no hook could free these locks before the pod stops. */
 function lockDelays(held: Held[]): Finding[] {
   const reasons = held.flatMap(({ pod, election }) =>
     election.flatMap((half) => whyNeverBeforeStop(pod, half) ?? []),
@@ -77,7 +77,7 @@ function secondsOf(container: Container): number | undefined {
   return preStop.exec?.command ? sleepIn(preStop.exec.command) : preStop.sleep?.seconds;
 }
 
-/** Takes a command, or the arguments by which the shim stands in for a hook. */
+/** The seconds that a hook sleeps for. It takes the app's own command, or the shim's arguments that wrap it. */
 function sleepIn(words: string[]): number | undefined {
   if (words.length === 0) return 0;
   const [, command, flag] = SLEEP.exec(words.join(' ').trim()) ?? [];
@@ -85,7 +85,7 @@ function sleepIn(words: string[]): number | undefined {
   return seconds === undefined ? undefined : Number(seconds);
 }
 
-/** Whether the shutdown is likely spent in that hook. Most hooks are short, so one alone is no sign. */
+/** Whether most of the shutdown is spent in the app's own preStop. Most are short, so having one is no sign of it. */
 export function drainsInOwnHook(pod: Pod, measured: Measured | undefined): Finding | undefined {
   const { min, max } = ownHookSeconds(pod);
   const drain = usualDrainSeconds(measured);

@@ -43,12 +43,12 @@ export interface Report {
 
 export interface Survey {
   setup: Setup;
-  /** The one that was asked for, if any. */
+  /** The namespace that was asked for, if any. */
   namespace?: string;
   holdings: Holding[];
   /** The pods in scope that are labelled, enrolled or injected, holders or not. */
   pods: Pod[];
-  /** A sketch of every pod in scope and in the namespace of a holder, by `workloadKey`. */
+  /** Every pod in scope or in a holder's namespace, cut down by `trimPod`, and grouped by `workloadKey`. */
   workloads?: Map<string, Pod[]>;
   definitions?: Definition[];
   histories?: HandoverHistory[];
@@ -57,9 +57,7 @@ export interface Survey {
 
 export function buildReport(survey: Survey): Report {
   const { setup, namespace, pods, now, definitions = [] } = survey;
-  const sorted = survey.holdings.toSorted(
-    ({ lock: a }, { lock: b }) => a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name),
-  );
+  const sorted = survey.holdings.toSorted((a, b) => byName(a.lock, b.lock));
   const byPod = groupBy(sorted.filter(isHeld), ({ pod }) => [pod.metadata.uid]);
   const coverage = new Map([...byPod.values()].flatMap((own) => [...coverPod(own, setup)]));
   const coverageOf = (holding: Holding): Coverage =>
@@ -122,19 +120,20 @@ function plansOf(
   });
 }
 
-/** Also that of a workload which holds no lock just now. */
+/** The histories to show. They include those of workloads in scope that hold no lock at present. */
 function historyInView({ namespace, holdings, histories = [] }: Survey): Report['history'] {
   const holders = new Set(holdings.filter(isHeld).map(({ pod }) => workloadKey(workloadIn(pod))));
   return histories
     .filter(({ workload: w }) => (namespace ?? w.namespace) === w.namespace || holders.has(workloadKey(w)))
     .map((each) => ({ workload: each.workload, ...measure(each) }))
-    .sort(
-      ({ workload: a }, { workload: b }) =>
-        a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name),
-    );
+    .sort((a, b) => byName(a.workload, b.workload));
 }
 
-/** Only where a restart would bring the hook. */
+function byName(a: Omit<Workload, 'kind'>, b: Omit<Workload, 'kind'>): number {
+  return a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name);
+}
+
+/** Whether the pod lacks a hook that it would get if it were recreated now. */
 function wasMissed(pod: Pod, setup: Setup): boolean {
   const { namespace } = pod.metadata;
   const served = setup.state !== 'absent' && setup.preStop;
@@ -145,7 +144,7 @@ function wasMissed(pod: Pod, setup: Setup): boolean {
 export interface LockStatus extends Times {
   namespace: string;
   name: string;
-  /** Both, for a multilock. */
+  /** A multilock has two kinds. */
   kinds: LockKind[];
   holder: string;
   leaseDurationSeconds: number | null;

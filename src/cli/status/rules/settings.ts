@@ -27,7 +27,7 @@ export interface Setup {
   release?: string;
   /** Empty means all. */
   namespaces: string[];
-  /** Those of them that exist, if a target made it worth asking and they may be listed. */
+  /** The watched namespaces that exist. They are listed only if there are targets, and if the user may list them. */
   existingNamespaces?: string[];
   configMapLocks: string[];
   endpointsLocks: string[];
@@ -54,14 +54,14 @@ export const DEFAULTS: Omit<Setup, 'state'> = {
   gateMissing: false,
 };
 
-/** For the pod template. */
-export interface Marks {
+/** The labels and annotations to put on a pod template. */
+export interface Labelling {
   labels: StringMap;
   annotations: StringMap;
 }
 
-/** Only ours. */
-export function marksOf({ metadata }: { metadata?: Metadata }): Marks {
+/** Keeps only the labels and annotations of lease-handoff. */
+export function labellingOf({ metadata }: { metadata?: Metadata }): Labelling {
   const ours = (map: StringMap = {}): StringMap =>
     Object.fromEntries(Object.entries(map).filter(([key]) => key.startsWith(`${GROUP}/`)));
   return { labels: ours(metadata?.labels), annotations: ours(metadata?.annotations) };
@@ -72,7 +72,7 @@ export function settingsOf(pod: Pod, { targets }: Setup): Settings | undefined {
 }
 
 /** The pod as if it had its target's settings itself, and then these changes. */
-export function asLabelled(pod: Pod, { targets }: Setup, changes?: Marks): Pod {
+export function asLabelled(pod: Pod, { targets }: Setup, changes?: Labelling): Pod {
   const target = targetOf(pod, targets);
   const { namespace } = pod.metadata;
   const { mode, locks, container, onCrash, clear } = target?.settings ?? {};

@@ -4,11 +4,11 @@ import { isDeleting, isMirror, MIRROR_ANNOTATION, workloadOf } from '../../../ob
 import type { Finding } from '../../../objects/reasons/index.ts';
 import { hasStandby, type Scalable, whyNoSuccessor } from '../../../offer/rules/successor.ts';
 
-export type Outlook =
+export type Forecast =
   { type: 'successor'; standby: boolean } | { type: 'none'; finding: Finding } | { type: 'unknown' };
 
-/** All that counts of a peer or a neighbour. Every pod may be one, and whole pods would not fit in memory. */
-export function sketchOf(pod: Pod): Pod {
+/** Keeps only the fields that are needed of a pod that holds no lock. All pods in full would not fit in memory. */
+export function trimPod(pod: Pod): Pod {
   const { namespace, name, uid, resourceVersion, deletionTimestamp, labels } = pod.metadata;
   const { phase, conditions, containerStatuses } = pod.status ?? {};
   const annotations = isMirror(pod) ? { [MIRROR_ANNOTATION]: '' } : undefined;
@@ -27,8 +27,8 @@ export function sketchOf(pod: Pod): Pod {
   };
 }
 
-export function hasStandbyIn(outlook: Outlook | undefined): boolean {
-  return outlook?.type === 'successor' && outlook.standby;
+export function hasStandbyIn(forecast: Forecast | undefined): boolean {
+  return forecast?.type === 'successor' && forecast.standby;
 }
 
 export function peersOf(pod: Pod, workload: Pod[]): Pod[] {
@@ -39,7 +39,7 @@ export function peersOf(pod: Pod, workload: Pod[]): Pod[] {
  * `scalable` is the pod's Deployment or, if it has none, its ReplicaSet. A Deployment is judged as in a rollout,
  * in which the old ReplicaSet replaces nothing.
  */
-export function outlookOf(pod: Pod, peers: Pod[], scalable: Scalable | undefined): Outlook {
+export function forecastSuccessor(pod: Pod, peers: Pod[], scalable: Scalable | undefined): Forecast {
   const owner = workloadOf(pod).kind === 'Deployment' ? { deployment: scalable } : { replicaSet: scalable };
   const finding = whyNoSuccessor(pod, peers, { namespace: { metadata: {} }, ...owner });
   if (!finding) return { type: 'successor', standby: hasStandby(peers) };

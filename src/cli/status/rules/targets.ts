@@ -9,10 +9,10 @@ import type { LabelSelector, Pod, StringMap } from '../../../objects/kubernetes.
 import { ELECTION_LABEL, GROUP, ON_CRASH_ANNOTATION } from '../../../objects/names.ts';
 import { isMirror } from '../../../objects/pods.ts';
 import { found, refused, type Result } from '../../../objects/reasons/index.ts';
-import { asLabelled, locksText, type Marks, type Setup } from './settings.ts';
+import { asLabelled, locksText, type Labelling, type Setup } from './settings.ts';
 import type { Subject } from './workloads.ts';
 
-/** In the chart's spelling. */
+/** A target, written as in the chart's values. */
 export interface TargetEntry {
   name?: string;
   namespace: string;
@@ -35,7 +35,7 @@ export interface TargetAdvice {
 /** `others` are the pods of the other workloads in its namespace. The entry keeps all that `changes` leave alone. */
 export function adviseTarget(
   subject: Subject,
-  changes: Marks,
+  changes: Labelling,
   others: Pod[],
   setup: Setup,
 ): Result<TargetAdvice> {
@@ -66,8 +66,8 @@ function isOnlyFor(pod: Pod, target: Target, others: Pod[], { targets }: Setup):
 }
 
 function soleSelector(subject: Subject, others: Pod[]): Result<LabelSelector> {
-  const { selector, strangers } = selectionFor(subject, others);
-  if (strangers[0]) return refused('no-selector', `${strangers[0].metadata.name} has them too`);
+  const { selector, alsoSelected } = selectionFor(subject, others);
+  if (alsoSelected[0]) return refused('no-selector', `${alsoSelected[0].metadata.name} has them too`);
   return requiresLabel(selector) || isMirror(subject.held[0].pod) ? found(selector) : refused('no-selector');
 }
 
@@ -119,37 +119,37 @@ export function mergeTargets<Advice extends TargetAdvice>(
   return [...kept, ...at(undefined)];
 }
 
-/** Kubernetes sets these for each pod, revision or run, and charts for each release. */
-const PASSING =
+/** These labels change with each pod, revision, run or chart release, so a selector must not use them. */
+const CHANGING_LABELS =
   /(^|[/.-])(hash|generation|revision|version|chart|pod-name|pod-index|controller-uid|job-name|job-completion-index)$|^topology\.kubernetes\.io\//;
 
 export interface Selection {
   selector: LabelSelector;
   /** Pods of other workloads that no label tells apart from these. */
-  strangers: Pod[];
+  alsoSelected: Pod[];
 }
 
-/** `others` are the namespace's other pods. A workload's own selector often takes in those of its webhook too. */
+/** `others` are the namespace's other pods. A workload's selector often matches its webhook's pods too. */
 export function selectionFor({ held, members, definition }: Subject, others: Pod[]): Selection {
   const { pod } = held[0];
   const { labels = {} } = pod.metadata;
-  // A static pod's namesakes on other nodes are other workloads, and belong to the same target.
-  if (isMirror(pod)) return { selector: { matchLabels: lasting(labels, []) }, strangers: [] };
+  // The copies of a static pod on other nodes count as other workloads, but the same target should select them.
+  if (isMirror(pod)) return { selector: { matchLabels: stableLabels(labels, []) }, alsoSelected: [] };
 
-  const own = lasting(definition?.template.labels ?? labels, members);
+  const own = stableLabels(definition?.template.labels ?? labels, members);
   let selector = definition?.selector ?? { matchLabels: own };
-  const strangers: Pod[] = [];
+  const alsoSelected: Pod[] = [];
   for (const other of others.filter((each) => !isMirror(each))) {
     const theirs = other.metadata.labels ?? {};
     if (!selects(selector, theirs)) continue;
-    const narrower = without(selector, own, theirs, [pod, ...members]);
+    const narrower = excluding(selector, own, theirs, [pod, ...members]);
     if (narrower) selector = narrower;
-    else strangers.push(other);
+    else alsoSelected.push(other);
   }
-  return { selector, strangers: strangers.filter((each) => selects(selector, each.metadata.labels)) };
+  return { selector, alsoSelected: alsoSelected.filter((each) => selects(selector, each.metadata.labels)) };
 }
 
-function without(
+function excluding(
   selector: LabelSelector,
   own: StringMap,
   theirs: StringMap,
@@ -158,22 +158,20 @@ function without(
   const differing = Object.entries(own).find(([key, value]) => theirs[key] !== value);
   if (differing)
     return { ...selector, matchLabels: { ...selector.matchLabels, [differing[0]]: differing[1] } };
-  const key = Object.keys(lasting(theirs, [])).find((each) =>
+  const key = Object.keys(stableLabels(theirs, [])).find((each) =>
     members.every(({ metadata }) => metadata.labels?.[each] === undefined),
   );
   if (key === undefined) return undefined;
-  return {
-    ...selector,
-    matchExpressions: [...(selector.matchExpressions ?? []), { key, operator: 'DoesNotExist' }],
-  };
+  const absent = { key, operator: 'DoesNotExist' } as const;
+  return { ...selector, matchExpressions: [...(selector.matchExpressions ?? []), absent] };
 }
 
-/** Those that every member has: an app may label the one pod that leads. */
-function lasting(labels: StringMap, members: Pod[]): StringMap {
+/** Keeps the labels that do not change and that all the workload's pods have. Some apps label only their leader. */
+function stableLabels(labels: StringMap, members: Pod[]): StringMap {
   return Object.fromEntries(
     Object.entries(labels).filter(
       ([key, value]) =>
-        !PASSING.test(key) &&
+        !CHANGING_LABELS.test(key) &&
         !key.startsWith(`${GROUP}/`) &&
         members.every(({ metadata }) => metadata.labels?.[key] === value),
     ),

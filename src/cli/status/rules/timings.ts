@@ -38,11 +38,11 @@ const HELD_WRITE_SECONDS = 1;
 const HOOK_SECONDS = 2;
 
 export function timesOf(held: Held, release: Release, wait: WaitStatus | undefined): Times {
-  const { pod, lock, outlook } = held;
+  const { pod, lock, forecast } = held;
   const waited = wait?.state === 'declined' ? 0 : (wait?.seconds ?? 0);
   const handoverSeconds = handover(held, release, waited > 0);
   const retryPeriod = retryPeriodOf(lock);
-  const startup = hasStandbyIn(outlook) ? null : startupOf(pod);
+  const startup = hasStandbyIn(forecast) ? null : startupOf(pod);
   if (!handoverSeconds || !retryPeriod) return { ...NO_TIMES, handoverSeconds, startup };
 
   // A standby counts the lease duration from the poll at which it saw the last renewal.
@@ -65,7 +65,7 @@ function handover({ pod, lock }: Held, release: Release, waits: boolean): Range 
 
 export interface Timing {
   seconds: number;
-  /** It was not seen, and is a guess that errs on the long side. */
+  /** True if the time was not observed. It is then a guess that errs on the long side. */
   estimated: boolean;
 }
 
@@ -75,7 +75,7 @@ const PERIODS_PER_POLL = 2.2;
 const PERIODS_PER_LEASE = 4;
 
 const USUAL_STARTUP: Timing = { seconds: 30, estimated: true };
-/** A longer time more likely tells of an outage, a node that had to be made, or a probe that failed later. */
+/** A longer start-up is ignored: it more likely comes from an outage, a new node, or a probe that failed later. */
 const LONGEST_STARTUP_SECONDS = 300;
 
 /** A leader renews once in each retry period. */
@@ -93,7 +93,7 @@ export function pollSeconds(retryPeriod: Timing): number {
   return Math.ceil(retryPeriod.seconds * PERIODS_PER_POLL);
 }
 
-/** From the pod's creation until it was ready, or else until it ran. A restart has overwritten both times. */
+/** The time from the pod's creation until it was Ready, or else until it ran. A restart overwrites both times. */
 export function startupOf(pod: Pod): Timing {
   if (hasRestarted(pod)) return USUAL_STARTUP;
   const createdAt = parseTime(pod.metadata.creationTimestamp) ?? NaN;

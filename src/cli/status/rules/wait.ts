@@ -13,7 +13,7 @@ import { planWait, whyNoOffer } from '../../../offer/rules/wait.ts';
 import type { Advice } from './advice.ts';
 import { getsStamp, type Held } from './holders.ts';
 import { ownHookSeconds } from './pre-stop.ts';
-import { asLabelled, type Marks, type Setup } from './settings.ts';
+import { asLabelled, type Labelling, type Setup } from './settings.ts';
 import { hasStandbyIn } from './successor.ts';
 import { pollSeconds, retryPeriodOf, startupOf, type Timing } from './timings.ts';
 import type { Subject } from './workloads.ts';
@@ -27,8 +27,8 @@ export interface WaitStatus {
   reasons: Finding[];
 }
 
-/** Its labels and annotations have all that the workload needs to be covered, so that one rollout does both. */
-export interface WaitAdvice extends Marks {
+/** The labels and annotations include all that the workload needs to be covered, so that one rollout is enough. */
+export interface WaitAdvice extends Labelling {
   /** The mode that the workload then has. */
   mode: Mode;
   seconds: number;
@@ -53,9 +53,9 @@ export function judgeWait(held: Held, claims: Claim[], setup: Setup, now: number
   return { seconds: asked, state: reasons.length > 0 ? 'declined' : 'possible', reasons };
 }
 
-function whyDeclined({ outlook }: Held, claims: Claim[], setup: Setup, now: number): Finding[] {
+function whyDeclined({ forecast }: Held, claims: Claim[], setup: Setup, now: number): Finding[] {
   if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
-  const noSuccessor = outlook?.type === 'none' ? outlook.finding : undefined;
+  const noSuccessor = forecast?.type === 'none' ? forecast.finding : undefined;
   const { waitReason } = planWait(claims, { gateInPlace: !setup.gateMissing, noSuccessor, now });
   if (waitReason !== undefined && waitReason !== noSuccessor?.reason)
     return [{ reason: waitReason as Reason }];
@@ -87,7 +87,7 @@ export function adviseWait(
   setup: Setup,
 ): WaitAdvice | undefined {
   const { held } = subject;
-  const { pod, outlook } = held.find((each) => !isDeleting(each.pod)) ?? held[0];
+  const { pod, forecast } = held.find((each) => !isDeleting(each.pod)) ?? held[0];
   const [retryPeriod] = held
     .flatMap(({ lock }) => retryPeriodOf(lock) ?? [])
     .sort((a, b) => Number(a.estimated) - Number(b.estimated) || b.seconds - a.seconds);
@@ -100,7 +100,7 @@ export function adviseWait(
   const seconds = Math.min(Math.max(Math.ceil((needed * MARGIN) / 10) * 10, LEAST_SECONDS), MAX_WAIT_SECONDS);
   const asked = readWait(asLabelled(pod, setup).metadata);
   const presentSeconds = asked?.type === 'found' ? asked.value : null;
-  const wait = { mode, seconds, presentSeconds, retryPeriod, startup, hasStandby: hasStandbyIn(outlook) };
+  const wait = { mode, seconds, presentSeconds, retryPeriod, startup, hasStandby: hasStandbyIn(forecast) };
   if (!helps(wait, subject)) return undefined;
   return {
     ...wait,
@@ -109,10 +109,10 @@ export function adviseWait(
   };
 }
 
-function helps(wait: Omit<WaitAdvice, keyof Marks>, { measured }: Subject): boolean {
+function helps(wait: Omit<WaitAdvice, keyof Labelling>, { measured }: Subject): boolean {
   const { seconds, presentSeconds, retryPeriod, startup, hasStandby } = wait;
   if (presentSeconds !== null) {
-    // Only what was seen can overrule the user's own figure.
+    // The user's own wait is called too short only on observed times, never on estimates.
     const leastNeeded = (retryPeriod.estimated ? 0 : pollSeconds(retryPeriod)) + seenSeconds(startup);
     return presentSeconds < Math.min(leastNeeded, seconds);
   }
@@ -124,9 +124,9 @@ function seenSeconds({ seconds, estimated }: Timing): number {
 }
 
 /** Asks the webhook's and the controller's own rules about the pod that would follow from the advice. */
-function couldOffer({ pod, outlook }: Held, all: Held[], advice: Advice | undefined, setup: Setup): boolean {
+function couldOffer({ pod, forecast }: Held, all: Held[], advice: Advice | undefined, setup: Setup): boolean {
   const served = setup.preStop && !setup.gateMissing && pod.metadata.namespace !== setup.namespace;
-  if (!served || outlook?.type !== 'successor' || !ownerOf(pod) || isMirror(pod)) return false;
+  if (!served || forecast?.type !== 'successor' || !ownerOf(pod) || isMirror(pod)) return false;
   const settings = advisedSettings(pod, advice, setup);
   if (!settings || !assessWait(pod.spec, settings, LEAST_SECONDS).waiting) return false;
 

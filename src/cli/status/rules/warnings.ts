@@ -23,7 +23,7 @@ import { peersOf } from './successor.ts';
 import { hasRestarted, readySince, runningSince, startupOf } from './timings.ts';
 import { type Definition, type Subject, type Workload, workloadIn, workloadKey } from './workloads.ts';
 
-/** `pods` are the labelled ones. A template counts too, since its workload may have no pod. */
+/** `pods` are the labelled pods. Templates are checked too, since a workload may have no pod at present. */
 export function findMistakes(
   definitions: Definition[],
   pods: Pod[],
@@ -75,9 +75,10 @@ export function findIdleTargets(
   );
 }
 
+/** If pods are Ready only while they lead, a rollout hangs: it keeps the old leader until a new pod is Ready. */
 export interface Deadlock {
   finding: Finding;
-  /** The patch of the workload's spec that ends it. */
+  /** The patch of the workload's spec that lets its rollout finish. */
   remedy: { strategy: object } | { updateStrategy: object };
 }
 
@@ -97,7 +98,7 @@ export function findDeadlock({ held, members, definition }: Subject, now: number
   return sign ? { finding: { reason: 'ready-only-as-leader', detail: sign }, remedy } : undefined;
 }
 
-/** With one Ready pod at most, the old leader goes only if the strategy lets every pod be unavailable. */
+/** If only the leader is Ready, a rollout stops it only when the strategy allows every pod to be unavailable. */
 function remedyFor({ workload, replicas, strategy }: Definition): Deadlock['remedy'] | undefined {
   const { type = 'RollingUpdate', rollingUpdate: { maxUnavailable, maxSurge } = {} } = strategy;
   if (type !== 'RollingUpdate') return undefined;
@@ -111,7 +112,7 @@ function remedyFor({ workload, replicas, strategy }: Definition): Deadlock['reme
       ? undefined
       : { updateStrategy: { rollingUpdate: { maxUnavailable: '100%', maxSurge: 0 } } };
   }
-  // A Deployment rounds down, and takes 1 if it may not surge either.
+  // A Deployment rounds maxUnavailable down, but raises it to 1 if maxSurge is 0.
   const least = podsOf(maxSurge ?? '25%', replicas) === 0 ? 1 : 0;
   const isFree = Math.max(least, Math.floor(podsOf(maxUnavailable ?? '25%', replicas))) >= replicas;
   return isFree ? undefined : { strategy: { rollingUpdate: { maxUnavailable: '100%' } } };
@@ -140,7 +141,7 @@ function signOf(held: Held, members: Pod[], now: number): string | undefined {
   return readyOnAcquiring(held, delay, period) ? 'it was not Ready until it took the lock' : undefined;
 }
 
-/** Its probe failed for as long as a standby waits for a lock, and passed as soon as it had that lock. */
+/** Whether the pod stayed unready while it stood by, and became Ready just after it took the lock. */
 function readyOnAcquiring({ pod, lock }: Held, delay: number, period: number): boolean {
   const { acquiredAt = NaN, durationSeconds = NaN } = lock;
   const stoodBy = (acquiredAt - (runningSince(pod) ?? NaN)) / 1000;

@@ -4,7 +4,7 @@ import type { LabelSelector, Metadata, Namespaced, Pod } from '../../../objects/
 import { workloadOf } from '../../../objects/pods.ts';
 import type { Held } from './holders.ts';
 import type { Measured } from './history.ts';
-import { type Marks, marksOf } from './settings.ts';
+import { type Labelling, labellingOf } from './settings.ts';
 
 export interface Workload {
   kind: string;
@@ -12,7 +12,7 @@ export interface Workload {
   name: string;
 }
 
-/** A change to their template replaces their pods. A Job's cannot be changed, and a ReplicaSet's does nothing. */
+/** Changing the template of these kinds replaces their pods. A Job's is immutable, and a ReplicaSet's does not. */
 export const ROLLING_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'] as const;
 
 export interface Strategy {
@@ -20,7 +20,7 @@ export interface Strategy {
   rollingUpdate?: { maxUnavailable?: number | string; maxSurge?: number | string };
 }
 
-/** One of those kinds, as the API server lists it. */
+/** A Deployment, StatefulSet or DaemonSet, as the API server lists it. */
 export interface WorkloadObject extends Namespaced {
   spec: {
     replicas?: number;
@@ -32,22 +32,22 @@ export interface WorkloadObject extends Namespaced {
   status?: { desiredNumberScheduled?: number };
 }
 
-/** What counts of such an object. */
+/** The fields of a WorkloadObject that `status` uses. */
 export interface Definition {
   workload: Workload;
   replicas: number;
   selector: LabelSelector;
   strategy: Strategy;
-  own: Marks;
-  /** With all its labels. */
-  template: Marks;
+  own: Labelling;
+  /** Unlike `own`, this has all labels, and not only those of lease-handoff. */
+  template: Labelling;
 }
 
 /** A workload whose pods hold locks. */
 export interface Subject {
   workload: Workload;
   held: [Held, ...Held[]];
-  /** Sketches of all its pods. */
+  /** All its pods, cut down by `trimPod`. */
   members: Pod[];
   definition?: Definition;
   measured?: Measured;
@@ -60,8 +60,8 @@ export function definitionOf(kind: string, { metadata, spec, status }: WorkloadO
     replicas: status?.desiredNumberScheduled ?? spec.replicas ?? 1,
     selector: spec.selector,
     strategy: spec.strategy ?? spec.updateStrategy ?? {},
-    own: marksOf({ metadata }),
-    template: { ...marksOf(spec.template), labels: spec.template.metadata?.labels ?? {} },
+    own: labellingOf({ metadata }),
+    template: { ...labellingOf(spec.template), labels: spec.template.metadata?.labels ?? {} },
   };
 }
 

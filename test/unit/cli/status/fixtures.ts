@@ -4,7 +4,7 @@ import type { Lock } from '../../../../src/objects/locks/lock.ts';
 import type { Metadata, Pod, PodSpec } from '../../../../src/objects/kubernetes.ts';
 import { workloadOf } from '../../../../src/objects/pods.ts';
 import { findHoldings } from '../../../../src/cli/status/rules/holders.ts';
-import { outlookOf, peersOf, sketchOf } from '../../../../src/cli/status/rules/successor.ts';
+import { forecastSuccessor, peersOf, trimPod } from '../../../../src/cli/status/rules/successor.ts';
 import { buildReport, type Report, type Survey } from '../../../../src/cli/status/rules/report.ts';
 import { DEFAULTS, type Setup } from '../../../../src/cli/status/rules/settings.ts';
 import {
@@ -148,19 +148,23 @@ export function report(
   more: Partial<Survey> = {},
 ): Report {
   const setup = setupOf(fields);
-  const outlookFor = (leader: Pod) => {
+  const forecastFor = (leader: Pod) => {
     const { kind, name } = workloadOf(leader);
     const peers = peersOf(
       leader,
       pods.filter((other) => workloadOf(other).name === name),
     );
-    return outlookOf(leader, peers, kind === 'Deployment' ? { metadata: {}, ...deployment } : undefined);
+    return forecastSuccessor(
+      leader,
+      peers,
+      kind === 'Deployment' ? { metadata: {}, ...deployment } : undefined,
+    );
   };
   const holdings = findHoldings(locks, pods, setup).map((h) => ({
     ...h,
-    outlook: h.pod && outlookFor(h.pod),
+    forecast: h.pod && forecastFor(h.pod),
   }));
   const groups = groupBy(pods, (each) => [workloadKey(workloadIn(each))]);
-  const workloads = new Map([...groups].map(([key, members]) => [key, members.map(sketchOf)]));
+  const workloads = new Map([...groups].map(([key, members]) => [key, members.map(trimPod)]));
   return buildReport({ setup, holdings, pods, workloads, now: NOW, ...more });
 }
