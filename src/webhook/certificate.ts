@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { Counter, Gauge, type Registry } from 'prom-client';
-import { parseCertificates } from '../cli/certs/pem.ts';
+import { parseCertificates } from './pem.ts';
 
 export interface ServingCertificate {
   pair: { cert: string; key: string };

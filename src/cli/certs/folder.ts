@@ -2,7 +2,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createCa, issueLeaf, type KeyPair } from './issue.ts';
-import { parseCertificates } from './pem.ts';
+import { parseCertificates } from '../../webhook/pem.ts';
 
 export interface CertsOptions {
   namespace: string;

@@ -3,7 +3,7 @@ import { X509Certificate } from 'node:crypto';
 import { pathOf, SECRETS } from '../../../kube/paths.ts';
 import type { StringMap } from '../../../objects/kubernetes.ts';
 import { PRODUCT } from '../../../objects/names.ts';
-import { certificateBlocks } from '../../certs/pem.ts';
+import { certificateBlocks } from '../../../webhook/pem.ts';
 import { readDeployment } from '../../cluster.ts';
 import { count } from '../../text.ts';
 import { failed, ok, type Verdict, warning } from '../runner.ts';
