@@ -1,49 +1,40 @@
 /** Fills the marked places of docs/performance.md. */
-import type { Results, Verdict } from './report.ts';
+import type { Results } from './report.ts';
+import { costTable, gapTable, newLeaderTable, type Table, targetTable } from './tables.ts';
 
-export const PLOT_FILE = 'performance.svg';
-
-function table([head = [], ...rows]: string[][]): string {
+function markdown([head = [], ...rows]: Table): string {
   const line = (cells: string[]): string =>
     `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
   return [head, head.map(() => '---'), ...rows].map(line).join('\n');
 }
 
-function fill(page: string, name: string, content: string): string {
+/** Names the day and the machine of most parts, and then each part that was measured on another. */
+function machine(results: Results): string {
+  const byMachine = Map.groupBy(Object.entries(results), ([, { conditions }]) =>
+    conditions.replace(/ \(\w+% busy\)/, ''),
+  );
+  return [...byMachine]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([conditions, parts], i) =>
+      i === 0 ? conditions : `Except ${parts.map(([name]) => `\`${name}\``).join(', ')}. ${conditions}`,
+    )
+    .join('\n\n');
+}
+
+function fill(page: string, [name, content]: [string, string]): string {
   const [open, close] = [`<!-- bench:${name} -->`, `<!-- /bench:${name} -->`];
   const [start, end] = [page.indexOf(open), page.indexOf(close)];
   if (start < 0 || end < start) throw new Error(`The page needs ${open} and, after it, ${close}`);
   return `${page.slice(0, start)}${open}\n\n${content}\n\n${page.slice(end)}`;
 }
 
-function outcome(met: Verdict['met']): string {
-  if (met === undefined) return 'not measured';
-  return met ? 'met' : '**missed**';
-}
-
-/** Throws unless the page has a place for each of these parts. */
-export function checkPage(page: string, names: string[]): void {
-  for (const name of ['summary', ...names]) fill(page, name, '');
-}
-
+/** Throws if the page lacks one of the places. */
 export function fillPage(page: string, results: Results): string {
-  const verdicts = Object.entries(results).flatMap(([name, report]) =>
-    report.verdicts.map(({ what, measured, target, met }) => [
-      `\`${name}\``,
-      what,
-      measured,
-      target,
-      outcome(met),
-    ]),
-  );
-  const summary = [table([['Part', 'What', 'Measured', 'Target', 'Result'], ...verdicts])];
-  if (Object.values(results).some(({ plot }) => plot)) {
-    summary.unshift(
-      `![The gap or the time to a new leader, for each handover in the tables below](${PLOT_FILE})`,
-    );
-  }
-  return Object.entries(results).reduce(
-    (filled, [name, report]) => fill(filled, name, `${table(report.table)}\n\n${report.conditions}`),
-    fill(page, 'summary', summary.join('\n\n')),
-  );
+  return Object.entries({
+    machine: machine(results),
+    gap: markdown(gapTable(results)),
+    'new-leader': markdown(newLeaderTable(results)),
+    costs: markdown(costTable(results)),
+    targets: markdown(targetTable(results)),
+  }).reduce(fill, page);
 }

@@ -3,18 +3,19 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
 import { ROOT } from '../../../lab/settings.ts';
-import { checkPage, fillPage, PLOT_FILE } from './page.ts';
+import { fillPage } from './page.ts';
 import { drawPlot } from './plot.ts';
 import { isMeasured, type Results } from './report.ts';
 
 export const DOCS = join(ROOT, 'docs');
 const PAGE_FILE = 'performance.md';
+const PLOT_FILE = 'performance.svg';
 const RESULTS_FILE = 'performance.json';
 
 const readPage = (): string => readFileSync(join(DOCS, PAGE_FILE), 'utf8');
 
 /** For the start of a run, so that it does not fail at its end. */
-export const checkPublishable = (names: string[]): void => checkPage(readPage(), names);
+export const checkPublishable: (names?: string[]) => void = () => fillPage(readPage(), {});
 
 /** `order` names all the parts that there are. */
 export async function publish(folder: string, fresh: Results, order: string[]): Promise<void> {
