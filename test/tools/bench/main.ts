@@ -91,7 +91,7 @@ if (obstacle) {
   process.exit(1);
 }
 const chosen = PARTS.filter(({ name }) => options.part?.includes(name) ?? true);
-if (folder) checkPublishable(chosen.map(({ name }) => name));
+if (folder) checkPublishable();
 const labStays = Boolean(process.env.LAB) && (await cluster.isUp());
 await useTemporaryLab();
 await startLab({ progress: log });

@@ -15,7 +15,9 @@ const RESULTS_FILE = 'performance.json';
 const readPage = (): string => readFileSync(join(DOCS, PAGE_FILE), 'utf8');
 
 /** For the start of a run, so that it does not fail at its end. */
-export const checkPublishable: (names?: string[]) => void = () => fillPage(readPage(), {});
+export function checkPublishable(): void {
+  fillPage(readPage(), {});
+}
 
 /** `order` names all the parts that there are. */
 export async function publish(folder: string, fresh: Results, order: string[]): Promise<void> {
