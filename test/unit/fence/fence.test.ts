@@ -186,7 +186,7 @@ test('a deleted Fence is made again from its last state and its backup, less the
     'lease-handoff.io/fenced-pods': `${copied}=ns/draining\n${forged}=ns/healthy`,
   };
   const objects = {
-    installNamespace: { annotations },
+    home: { annotations },
     draining: { uid: copied, deletionTimestamp: '2030-01-01T00:00:00Z' },
     healthy: { uid: forged },
   };
