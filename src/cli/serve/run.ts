@@ -21,10 +21,15 @@ export async function serve(options: ServeOptions): Promise<void> {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (level) => ({ level }) },
   });
-  const registry = new Registry();
-  collectDefaultMetrics({ register: registry });
-  const { installNamespace, configMap } = options;
-  const controller = new Controller({ api, config, log, registry, installNamespace, configMap });
+  const registry = createRegistry();
+  const controller = new Controller({
+    api,
+    config,
+    log,
+    registry,
+    installNamespace: options.installNamespace,
+    configMap: options.configMap,
+  });
   const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
 
   const webhook = servesAdmission(config)
@@ -57,4 +62,10 @@ export async function serve(options: ServeOptions): Promise<void> {
     health.close().closeAllConnections();
     api.close();
   }
+}
+
+function createRegistry(): Registry {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  return registry;
 }

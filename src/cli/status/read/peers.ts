@@ -3,7 +3,7 @@ import { parseConfig } from '../../../config/parse.ts';
 import { watches } from '../../../enrolment/rules/namespaces.ts';
 import { searchRivals } from '../../../holder/rival-search.ts';
 import type { Claim } from '../../../holder/rules/claim.ts';
-import { type Candidate, needsRivalSearch, suspectWithUid } from '../../../holder/rules/owner.ts';
+import { needsRivalSearch, suspectWithUid } from '../../../holder/rules/owner.ts';
 import type { Api } from '../../../kube/api.ts';
 import { hasStatus, unless } from '../../../kube/errors.ts';
 import { DEPLOYMENTS, pathOf, REPLICA_SETS } from '../../../kube/paths.ts';

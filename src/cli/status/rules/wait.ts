@@ -8,7 +8,7 @@ import type { Pod } from '../../../objects/kubernetes.ts';
 import { LOCK_KINDS } from '../../../objects/locks/lock.ts';
 import { SHIM_PATH, WAIT_ANNOTATION } from '../../../objects/names.ts';
 import { isDeleting, isMirror, ownerOf, waitOf } from '../../../objects/pods.ts';
-import { type Finding, found, type Reason, refused } from '../../../objects/reasons/index.ts';
+import { type Finding, found, type Reason } from '../../../objects/reasons/index.ts';
 import { planWait, whyNoOffer } from '../../../offer/rules/wait.ts';
 import type { Advice } from './advice.ts';
 import { getsStamp, type Held } from './holders.ts';
