@@ -10,7 +10,7 @@ import (
 
 // install copies this program to the path in args. The path holds the whole program or is left as it was.
 func install(args []string) error {
-	// Flags can only come from a newer webhook, and the app's own hook depends on this copy.
+	// Ignore flags, which only a newer webhook sends. Without this copy the app's own hook could not run.
 	paths := slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--") })
 	if len(paths) != 1 {
 		return errors.New("expected one path")

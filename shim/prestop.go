@@ -12,19 +12,19 @@ import (
 	"lease-handoff.io/shim/internal/together"
 )
 
-// Strings in variables, so that the tests can link in their own. The app's environment cannot change them.
+// These are string variables so that tests can set them with the linker. The app's environment cannot change them.
 var (
 	accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	// With the time to start the shim, this keeps the promise that no shutdown is held up for more than 2 s.
 	longestHandoff = "1.5s"
-	// How long a pod that may wait bears with a controller or an API server that does not answer.
+	// How long a pod that may wait keeps trying when the controller or the API server does not answer.
 	longestSilence = "5s"
 	// How long a follower looks for the lead. All hooks start together, but on a busy node seconds apart.
 	// It is the shortest wait plus the overtime.
 	longestSearch = "3s"
 )
 
-// The promise allows this much beyond the wait. A lead needs it to withdraw and hand off.
+// A shutdown may be held up for this long beyond the wait. The lead needs that time to withdraw and hand off.
 const overtime = 2 * time.Second
 
 var errNoUID = errors.New("LEASE_HANDOFF_POD_UID is not set")
@@ -39,7 +39,7 @@ type hook struct {
 // preStop runs the app's own hook, then the wait and the handoff. Nothing in those changes the exit status.
 func preStop(args []string) int {
 	started := time.Now()
-	// Unlike Ignore, this is not passed on to the app's hook. It keeps a closed stderr from ending the shim.
+	// Catch SIGPIPE, so that a closed stderr cannot end the shim. signal.Ignore would be inherited by the app's hook.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	opts, err := parseArgs(args)
@@ -66,7 +66,7 @@ func (h hook) runOwn() int {
 	return status
 }
 
-// follow joins the lead while its own hook runs, since the lead may be gone by the end of that.
+// follow connects to the lead while the app's own hook still runs, because the lead may have finished by its end.
 func (h hook) follow() int {
 	followed := make(chan error)
 	go func() {
@@ -79,7 +79,7 @@ func (h hook) follow() int {
 	return status
 }
 
-// lead is also the hook of a pod that does not wait, which has no followers.
+// lead runs in the container that waits for a successor, and in every container of a pod that does not wait.
 func (h hook) lead() int {
 	dismiss, err := together.Lead(h.podUID, h.followers, h.started.Add(linkedDuration(longestSearch)/6))
 	if err != nil {

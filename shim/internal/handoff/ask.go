@@ -9,7 +9,7 @@ import (
 	"lease-handoff.io/shim/internal/kube"
 )
 
-// A deletion reaches the Leader within this time as a rule, and then no mark is needed.
+// The Leader usually shows the pod's deletion within this time, and then the shim need not ask with a mark.
 const askAfter = 200 * time.Millisecond
 
 // awaitLeave returns nil once the Leader grants the wait.
@@ -37,7 +37,7 @@ func (s *stay) awaitLeave(ctx context.Context) error {
 		if errors.Is(err, errDeclined) || kube.IsFenced(err) {
 			return false, err
 		}
-		// The grant can come without the mark, so no other fault of that ends the asking.
+		// The wait can be granted even if the mark could not be written, so keep trying after any other error.
 		return true, errors.Join(fmt.Errorf("%w yet", errNoLeave), err)
 	})
 }

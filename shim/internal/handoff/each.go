@@ -29,7 +29,8 @@ func onEach(ctx context.Context, locks []*lock, step func(context.Context, *lock
 	return results
 }
 
-// gravest picks one of several results: the fence's refusal, since that is proof, or else the first error.
+// gravest picks one of several results: a refusal by the fence, which proves that the pod is fenced, or else the first
+// error.
 func gravest(results []error) (found error) {
 	for _, err := range results {
 		if found == nil || kube.IsFenced(err) {

@@ -42,8 +42,8 @@ func (r *fenceRequest) await(ctx context.Context) (bool, error) {
 	return false, errors.New("the pod holds no lock any more")
 }
 
-// worthAnotherProbe holds on through any refusal once the fence is asked for. It may rise whatever the shim does,
-// and a shim that had left would leave the pod fenced with its locks held.
+// worthAnotherProbe keeps probing after any refusal once the fence has been asked for. The fence may still rise, and if
+// the shim had given up by then, the pod would be fenced with its locks still held.
 func (r *fenceRequest) worthAnotherProbe(err error) bool {
 	if kube.IsFenced(err) || errors.Is(err, errLost) || errors.Is(err, errDeclined) {
 		return false

@@ -1,9 +1,9 @@
-// Package handoff frees a stopping leader's Leases, but only once the API server refuses that pod's writes.
+// Package handoff frees a stopping leader's Leases, but only after the fence has refused one of that pod's writes. It
+// does not promise a release: without that proof in time it frees nothing, and leaves the locks to the controller. Nor
+// can it stop what the app does outside the Kubernetes API.
 //
-// A pod that waits for a successor first offers them: see Stay.
-//
-// The app still leads while this runs. Other shims of the same pod may be at any step of the same handoff.
-// test/model checks the protocol.
+// A pod that waits for a successor first offers its Leases: see Stay. The app still leads while this runs, and other
+// shims of the same pod may be at any step of the same handoff. test/model checks the protocol.
 package handoff
 
 import (
@@ -23,7 +23,7 @@ func Run(api *kube.Client, podUID string, budget Budget) (int, error) {
 	}
 	request := fenceRequest{mark: newMark(podUID, budget.proof), budget: budget, locks: locks}
 	fenced, err := request.await(ctx)
-	// The fence may rise just as the shim gives up. A fenced pod cannot renew, so its locks had better be freed.
+	// The fence may rise just as the shim gives up. A fenced pod cannot renew its locks, so release them after all.
 	if fenced || request.withdraw(ctx) {
 		return releaseAll(ctx, podUID, locks)
 	}

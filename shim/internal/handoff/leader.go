@@ -33,7 +33,7 @@ type claim struct {
 }
 
 // parseLeader returns the locks to release. The controller may be much newer than this shim, so unknown fields are
-// ignored. One lock that the shim cannot release rules out all: fenced, the pod could not renew that one either.
+// ignored. If one lock cannot be released, none is: a fenced pod could no longer renew the one that it kept.
 func parseLeader(data []byte) ([]claim, error) {
 	var leader struct {
 		Spec struct {

@@ -74,7 +74,8 @@ func parseLease(data []byte) (*lease, error) {
 	}, nil
 }
 
-// The shim's writes follow, as merge patches. All are built on unchanged, so all carry the resourceVersion.
+// The functions below build the shim's writes as merge patches. Each starts from unchanged, which has the
+// resourceVersion.
 
 func (l *lease) unchanged() object {
 	return object{"metadata": object{"resourceVersion": l.resourceVersion}}

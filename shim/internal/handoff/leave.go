@@ -12,17 +12,17 @@ var (
 	errNoLeave = errors.New("the Leader gives no leave to wait")
 )
 
-// A leave is what the pod's Leader says about waiting, while that is granted or may yet be.
+// A leave is the permission to wait for a successor, as the pod's Leader gives it. It may not be granted yet.
 type leave struct {
 	// granted is false until the controller has seen the pod's deletion.
 	granted bool
 	until   time.Time
-	// beforeStop is false for a pod that may act outside the API. Not even the fence allows a release of its locks.
+	// beforeStop is false for a pod that may act outside the API. Its locks must not be released even if it is fenced.
 	beforeStop bool
 	claims     []claim
 }
 
-// parseLeave returns errStop or errNoLeave if the pod is not to wait. Whatever this shim does not know is no leave.
+// parseLeave returns errStop or errNoLeave if the pod is not to wait. A value that this shim does not know forbids it.
 func parseLeave(data []byte) (leave, error) {
 	var leader struct {
 		Spec struct {

@@ -9,7 +9,7 @@ import (
 	"lease-handoff.io/shim/internal/kube"
 )
 
-// A renewal in between is no reason to pause, but a Lease that changes all the time must not make the shim spin.
+// A conflict with a renewal is retried at once, but a Lease that changes all the time must not make the shim spin.
 const triesWithoutPause = 3
 
 // errLost means that the Lease is gone, or no longer names the pod's holder.
@@ -23,9 +23,9 @@ type lock struct {
 	last *lease
 	// patchFirst remembers that the pod's Role allows patch but not update.
 	patchFirst bool
-	// maybeMarked also covers a mark that got no answer.
+	// maybeMarked is also set if the mark's write got no answer, since it may have been stored.
 	maybeMarked bool
-	// maybeOffered also covers an offer that got no answer.
+	// maybeOffered is also set if the offer's write got no answer, since it may have been stored.
 	maybeOffered bool
 }
 
@@ -55,7 +55,7 @@ func (l *lock) editHeld(ctx context.Context, step func(*lease) error) error {
 	})
 }
 
-// forget makes the next step read the Lease. A step that may decide to write nothing meets no conflict to tell it of news.
+// forget makes the next step read the Lease. A step that writes nothing gets no conflict to show that its copy is stale.
 func (l *lock) forget() {
 	l.last = nil
 }

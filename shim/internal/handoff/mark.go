@@ -44,8 +44,8 @@ func (m mark) asking() string {
 	return m.String() + askingSuffix
 }
 
-// declines reports whether the controller has declined the Lease's mark, and that answer is one for the shim whose mark
-// is own. An expired mark of another shim is left from an earlier kill, and the pod may have been deleted since.
+// declines reports whether the controller has declined the Lease's mark, and whether that applies to the shim whose mark
+// is own. It does not if the mark is another shim's and has expired: the pod may have been deleted since then.
 func (l *lease) declines(own mark, now time.Time) bool {
 	found := parseMark(strings.TrimSuffix(l.mark, askingSuffix))
 	return l.declined == l.mark && (found.lastsUntil(own.podUID, now) || found.lastsUntil(own.podUID, own.deadline))

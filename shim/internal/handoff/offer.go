@@ -24,7 +24,8 @@ func (s *stay) offerAll(ctx context.Context, locks []*lock) error {
 	return nil
 }
 
-// proveGate succeeds only on the gate's own refusal. Without the gate, an offer is a release with no fence.
+// proveGate succeeds only if the gate refuses a dry run. Without the gate, anyone could take the offered Lease while the
+// app still leads.
 func (s *stay) proveGate(ctx context.Context, l *lock) error {
 	l.forget()
 	return l.edit(ctx, func(current *lease) error {

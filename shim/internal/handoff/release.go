@@ -24,7 +24,7 @@ func releaseAll(ctx context.Context, podUID string, locks []*lock) (released int
 
 func release(ctx context.Context, podUID string, l *lock) error {
 	return l.editHeld(ctx, func(current *lease) error {
-		// A namesake may have renewed since the controller decided to fence this pod.
+		// Another pod with the same holder string may have renewed the lock since the controller fenced this one.
 		if current.stampedForAnother(podUID) {
 			return errOtherWriter
 		}

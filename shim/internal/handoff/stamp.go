@@ -17,7 +17,7 @@ func (l *lease) stampedHolder(podUID string) string {
 	return holder
 }
 
-// stampedForAnother reports whether the Lease has a current stamp that is not the pod's. A stale one says nothing.
+// stampedForAnother reports whether the Lease has a current stamp that is not the pod's. A stale stamp is ignored.
 func (l *lease) stampedForAnother(podUID string) bool {
 	who, current := strings.CutSuffix(l.stamp, "/"+l.acquired+"/"+l.holder)
 	return l.watched && current && who != podUID

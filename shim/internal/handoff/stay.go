@@ -38,7 +38,7 @@ type stay struct {
 func Stay(api *kube.Client, podUID string, limits Limits) Ending {
 	s := &stay{api: api, podUID: podUID, limits: limits, known: map[claim]*lock{}}
 	why := s.wait()
-	// After a stop the offer must stand: the successor's write is being held, and would conflict with a restored holder.
+	// Once a successor has asked, keep the offer: its write is being held, and would conflict with a restored holder.
 	if errors.Is(why, errStop) || errors.Is(why, errNoLeader) && s.leave.claims == nil {
 		return Ending{Why: why}
 	}
@@ -55,7 +55,7 @@ func Stay(api *kube.Client, podUID string, limits Limits) Ending {
 	if !s.leave.beforeStop {
 		return Ending{Why: why}
 	}
-	// The fence lets a pod free only what names it, so the locks that are still offered are the controller's to free.
+	// A fenced pod may free only a lock that names it as the holder. The controller frees those that are still offered.
 	released, err := releaseAll(ctx, podUID, s.locks())
 	return Ending{Why: errors.Join(why, err), Released: released}
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	pollPeriod = 250 * time.Millisecond
-	// A pod with many locks reads them in turn. The news that matters most, a successor, comes through the Leader.
+	// Each poll reads only this many locks, in rotation. A successor is still noticed at once, through the Leader.
 	locksPerPoll = 4
 )
 
@@ -20,7 +20,7 @@ var (
 	errLeaveRevoked = fmt.Errorf("%w any more", errNoLeave)
 )
 
-// A renewal is a Lease's renewTime, and when the shim first saw it. The shim does not compare the two.
+// A renewal is a Lease's renewTime, and when the shim first saw it. The two are never compared, as clocks may differ.
 type renewal struct {
 	renewed, seen time.Time
 }
@@ -33,7 +33,7 @@ type vigil struct {
 	renewals map[*lock]renewal
 }
 
-// keepVigil returns why the wait is over. An API server that fails is no reason: the app would gain nothing by stopping.
+// keepVigil returns why the wait is over. It waits on while the API server fails, since no successor could lead then.
 func (s *stay) keepVigil(ctx context.Context, offered []*lock) error {
 	v := vigil{stay: s, offered: offered, renewals: map[*lock]renewal{}}
 	for {

@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// An RBAC refusal quotes the Lease's name, which may be the policy's. No name holds a space or a quote.
+// These texts contain a space or a quote, which no name can. So an RBAC refusal that quotes a Lease named after one of
+// our policies is never taken for that policy's refusal.
 const (
 	fencePhrase = "ValidatingAdmissionPolicy 'lease-handoff-fence'"
 	gatePhrase  = "ValidatingAdmissionPolicy 'lease-handoff-gate'"

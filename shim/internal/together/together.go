@@ -15,7 +15,7 @@ import (
 
 const searchPause = 10 * time.Millisecond
 
-// The pods on a node's own network share their abstract sockets, hence the UID.
+// address includes the pod's UID, because all hostNetwork pods of a node share one namespace of abstract sockets.
 func address(podUID string) string {
 	return "@lease-handoff.io/" + podUID
 }
