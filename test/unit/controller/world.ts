@@ -10,12 +10,19 @@ import { editMetadata } from '../../../src/objects/locks/edit.ts';
 import { isWatched } from '../../../src/objects/locks/stamp.ts';
 import { formatMicroTime } from '../../../src/objects/time.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
-import { at, pod } from '../fixtures.ts';
+import { at, ended, pod, statuses } from '../fixtures.ts';
 
 const ELECTION = 'lease-handoff.io/election';
 
 export const labelled = (mode, more = {}) =>
   pod({ ...more, metadata: { labels: { [ELECTION]: mode }, ...more.metadata } });
+
+/** The same pod once its container has ended for good, at this second. */
+export const exited = ({ metadata, spec, status }, second) => ({
+  metadata,
+  spec,
+  status: { ...status, phase: 'Failed', containerStatuses: statuses({ app: [ended(0, second)] }) },
+});
 
 function parse(path) {
   const [, namespace, resource, name] = /\/v1\w*(?:\/namespaces\/([^/]+))?\/(\w+)(?:\/(.+))?$/.exec(path);
@@ -63,7 +70,7 @@ function fakeApi(mayWrite, refuse) {
         const released = { ...old.metadata, managedFields: writtenBy('lease-handoff') };
         return put(resource, { metadata: released, spec: { ...old.spec, ...spec } });
       }
-      if (!spec) return put('leases', editMetadata(old, metadata));
+      if (!spec) return put(resource, editMetadata(old, metadata));
       assert.equal(resource, 'leaders');
       return put('leaders', {
         ...find(path),
@@ -80,7 +87,7 @@ function fakeApi(mayWrite, refuse) {
     withReadCheck: () => api,
     ...Object.fromEntries(['get', 'create', 'patch'].map((verb) => [verb, counted(verb)])),
     call: (_method, path) => counted('call')(path),
-    list: async (path) => (await api.pages(path).next()).value.items,
+    list: async (path, options) => (await api.pages(path, options).next()).value.items,
     async *pages(path, { query } = {}) {
       const { resource, namespace } = parse(path);
       calls.push(`list ${resource}`);
@@ -169,5 +176,31 @@ export async function world(t, options = {}) {
     await settle();
   }
   const leader = ({ metadata }) => read('leaders', { name: metadata.uid })?.spec;
-  return { calls, put, all, lease, leader, write, pass, step, lines, registries, addReplica };
+  const events = (kind) => all('events').filter(({ involvedObject }) => involvedObject.kind === kind);
+
+  /** The sum, over all replicas, of the series that have this name and these labels. */
+  async function metric(name, labels = {}) {
+    const families = await Promise.all(registries.map((registry) => registry.getMetricsAsJSON()));
+    return families
+      .flat()
+      .flatMap((family) => family.values.filter(({ metricName = family.name }) => metricName === name))
+      .filter((series) => Object.entries(labels).every(([key, value]) => series.labels[key] === value))
+      .reduce((sum, { value }) => sum + value, 0);
+  }
+  return {
+    controller,
+    events,
+    metric,
+    calls,
+    put,
+    all,
+    lease,
+    leader,
+    write,
+    pass,
+    step,
+    lines,
+    registries,
+    addReplica,
+  };
 }
