@@ -75,8 +75,9 @@ export class PodCache {
     const { uid } = shown.metadata;
     const { pod, watches } = this.#count(shown, Number(!!after) - Number(!!before));
     const next = this.updated(this.#pods.get(uid), pod);
-    this.#store(uid, next && { ...next, goneAt: watches > 0 ? undefined : Date.now() });
-    if (watches === 0) setTimeout(() => this.#forget(uid), REMEMBER_MS).unref();
+    const goneAt = watches > 0 ? undefined : Date.now();
+    this.#store(uid, next && { ...next, goneAt });
+    if (goneAt !== undefined) setTimeout(() => this.#forget(uid, goneAt), REMEMBER_MS).unref();
     this.#onChange(pod);
   }
 
@@ -136,9 +137,9 @@ export class PodCache {
     setTimeout(note, REMOVAL_MS, undefined).unref();
   }
 
-  #forget(uid: string): void {
+  #forget(uid: string, goneAt: number): void {
     const known = this.#pods.get(uid);
-    if (known?.goneAt === undefined) return;
+    if (known?.goneAt !== goneAt) return;
     this.#store(uid, undefined);
     this.#onChange(known.pod);
   }

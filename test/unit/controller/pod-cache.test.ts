@@ -64,3 +64,17 @@ test('a pod that loses the label disabled is back in its target, whichever watch
   cache.accept(disabled, undefined, version('2', { mode: 'disabled' }));
   assert.equal(cache.get(UID).settings, target.settings);
 });
+
+test('a pod that left the watches and came back is kept for a whole minute after its deletion', (t) => {
+  t.mock.timers.enable({ apis: ['Date', 'setTimeout'], now: 1 });
+  const cache = new PodCache([], () => {});
+  cache.accept(undefined, version('1'));
+  cache.accept(version('1'), undefined);
+  cache.accept(undefined, version('2'));
+  t.mock.timers.tick(59_000);
+  cache.accept(version('2'), undefined, version('3'));
+  t.mock.timers.tick(59_000);
+  assert.ok(cache.get(UID));
+  t.mock.timers.tick(1000);
+  assert.equal(cache.get(UID), undefined);
+});
