@@ -1,4 +1,8 @@
-/** Wires changes to work. Every replica does all of it: each write is idempotent or conditional. */
+/**
+ * The controller's loop: it turns each change in the cache into work for the queues. Every replica does all of it, with
+ * no election, because each write is idempotent or carries a resourceVersion. Nothing is decided before every watch has
+ * listed. It promises no speed, nor that it sees every end of a pod: a lock that it misses expires as usual.
+ */
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
@@ -23,9 +27,8 @@ import type { Context } from './context.ts';
 import { Fencing } from '../fence/fencing.ts';
 import { registerGauges } from './gauges.ts';
 import { Exits } from '../after-exit/releaser.ts';
-import { reconcileLeader } from '../hook/leaders.ts';
+import { reconcileLeader, Rewrites } from '../hook/leaders.ts';
 import { Marks } from '../hook/marks.ts';
-import { Rewrites } from '../hook/rewrites.ts';
 import { Vacancies } from '../outcome/vacancies.ts';
 import { Waker } from '../outcome/waker.ts';
 import { Histories } from '../outcome/histories.ts';
@@ -36,7 +39,7 @@ import { Offers } from '../offer/offers.ts';
 import { Queue } from './queue.ts';
 import { StuckPods } from '../inject/stuck-pods.ts';
 
-/** A safety net only, and from the cache: it costs no call unless something is amiss. */
+/** The resync catches what no watch shows, such as a new RBAC right. It works from the cache, so it makes few calls. */
 const RESYNC_MS = 30_000;
 
 export interface ControllerOptions {
@@ -51,7 +54,7 @@ export interface ControllerOptions {
 }
 
 export class Controller {
-  /** Whether every watch has listed once, or is set aside. Nothing is decided before that. */
+  /** Whether every watch has listed once, or was forbidden in its namespace. */
   ready = false;
 
   readonly #context: Context;
@@ -134,7 +137,7 @@ export class Controller {
     if (signal.aborted) return;
 
     this.ready = true;
-    // Leaders get few slots, so that a thousand of them at start leave room for a release.
+    // Leaders get few workers, so that writing a thousand of them at start does not delay a release.
     for (const [name, queue] of Object.entries(this.#queues)) {
       queue.setConcurrency(name === 'exits' || name === 'offers' ? 16 : 4);
     }
@@ -156,7 +159,7 @@ export class Controller {
     return this.#context.fence.servers.reach();
   }
 
-  /** Takes what admission saw. Its caller is not authenticated, so this counts only once the pod is really gone. */
+  /** Notes that a node deletes its mirror pod. The caller is not authenticated, so it counts only once the pod is gone. */
   onPodDelete(pod: Pod, username: string): void {
     const { cache } = this.#context;
     const known = cache.pods.get(pod.metadata.uid);
@@ -190,7 +193,7 @@ export class Controller {
     this.#queues.leaders.add(pod.metadata.uid);
     for (const key of locks.keysPointingTo(pod)) {
       this.#queues.exits.add(key);
-      // It may have been, or have become, another pod's rival.
+      // The pod may have begun or ceased to be another pod's rival for this lock.
       for (const lock of locks.election(key)) this.#updateLeaders(pods.suspectsOf(lock));
     }
     // It may be the successor that a leader waits for.
@@ -207,8 +210,8 @@ export class Controller {
     if (after && this.#labeller.mayLabel(before, after)) this.#queues.labels.add(lockKey(after));
     const suspects = [before, after].flatMap((lock) => (lock ? pods.suspectsOf(lock) : []));
     if (after && suspects.length > 0) this.#queues.exits.add(lockKey(after));
-    // A Leader lists all of a pod's locks, so looking at it on each renewal would cost their number squared.
-    // But a pod's first renewal can make an earlier pod's lock its own.
+    // Renewals are skipped: a Leader lists all of a pod's locks, so checking it at each would take quadratic time. The
+    // exception is a pod's first renewal, by which it can take over the lock of an earlier pod with its name.
     const isFirst = ({ pod }: KnownPod): boolean => (before?.renewedAt ?? 0) < (startOf(pod) ?? Infinity);
     this.#updateLeaders(
       before && after && isMereRenewal(before, after) ? suspects.filter(isFirst) : suspects,

@@ -1,77 +1,68 @@
-import { Gauge, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
 import { hasExpired } from '../offer/rules/bid.ts';
 import { isFinished } from '../objects/pods.ts';
 import type { ClusterCache } from './cache/cluster.ts';
+import { gauge } from '../telemetry/series.ts';
 
 /** The metrics that are read off the cache at each scrape. Every replica gives the same. */
 export function registerGauges(registry: Registry, cache: ClusterCache, config: Config): void {
-  const gauge = (name: string, help: string, read: () => number): Gauge =>
-    new Gauge({
-      name,
-      help,
-      registers: [registry],
-      collect() {
-        this.set(read());
-      },
-    });
+  const plain = (name: string, help: string, read: () => number | boolean): void =>
+    gauge(registry, { name, help, labelNames: [] }, () => [[{}, read()]]);
 
-  new Gauge({
+  const staleness = {
     name: 'lease_handoff_watch_staleness_seconds',
     help: 'Seconds since the API server last showed that a watch is current. Up to 25 is normal.',
-    labelNames: ['resource'],
-    registers: [registry],
-    collect() {
-      this.reset();
-      const watches = cache.reflectors.filter(({ setAside }) => !setAside);
-      // Of several watches on one resource the stalest is set last.
-      for (const { resource, heardAt } of watches.toSorted((a, b) => b.heardAt - a.heardAt)) {
-        this.set({ resource }, (Date.now() - heardAt) / 1000);
-      }
-    },
-  });
+    labelNames: ['resource'] as const,
+  };
+  gauge(registry, staleness, () =>
+    cache.reflectors
+      .filter(({ setAside }) => !setAside)
+      // Of several watches on one resource, the stalest comes last and so is the one shown.
+      .sort((a, b) => b.heardAt - a.heardAt)
+      .map(({ resource, heardAt }) => [{ resource }, (Date.now() - heardAt) / 1000]),
+  );
   cache.readable.registerGauge(registry);
   cache.targets.registerGauge(registry);
   // Without a fence and a webhook these would only raise false alarms.
   if (!config.preStop.enabled) return;
-  gauge(
+  plain(
     'lease_handoff_fence_in_place',
     '1 if the admission policy, its binding and the Fence all exist.',
-    () => Number(cache.fenceInPlace),
+    () => cache.fenceInPlace,
   );
-  gauge(
+  plain(
     'lease_handoff_fence_backup_in_place',
     "1 if the admission policy for the Fence's backup and its binding exist.",
-    () => Number(cache.backupInPlace),
+    () => cache.backupInPlace,
   );
-  gauge(
+  plain(
     'lease_handoff_fenced_pods',
     'Entries in the Fence.',
     () => Object.keys(cache.fence?.pods ?? {}).length,
   );
-  gauge(
+  plain(
     'lease_handoff_offered_locks',
     'Leases whose leader is being deleted and waits for a successor.',
     () => cache.locks.offered().filter(({ offer }) => offer === 'open').length,
   );
-  new Gauge({
+  const watchedLeases = {
     name: 'lease_handoff_watched_leases',
     help: 'Held Leases that have the watched label, by what their stamp says, or expired if nobody renews them.',
-    labelNames: ['stamp'],
-    registers: [registry],
-    collect() {
-      const counts = { current: 0, missing: 0, 'not-a-pod': 0, shared: 0, expired: 0 };
-      for (const lease of cache.locks.leases()) {
-        const { watched, holder, stamp } = lease;
-        if (!watched || holder === '') continue;
-        // Its holder is gone, so no stamp can come, and the one that it has says nothing of a live writer.
-        if (hasExpired(lease, Date.now())) counts.expired++;
-        else counts[stamp?.type === 'pod' ? 'current' : (stamp?.type ?? 'missing')]++;
-      }
-      for (const [stamp, count] of Object.entries(counts)) this.set({ stamp }, count);
-    },
+    labelNames: ['stamp'] as const,
+  };
+  gauge(registry, watchedLeases, () => {
+    const counts = { current: 0, missing: 0, 'not-a-pod': 0, shared: 0, expired: 0 };
+    for (const lease of cache.locks.leases()) {
+      const { watched, holder, stamp } = lease;
+      if (!watched || holder === '') continue;
+      // Nobody writes an expired Lease, so it can never get a stamp. Counting it as missing would raise a false alarm.
+      if (hasExpired(lease, Date.now())) counts.expired++;
+      else counts[stamp?.type === 'pod' ? 'current' : (stamp?.type ?? 'missing')]++;
+    }
+    return Object.entries(counts).map(([stamp, count]) => [{ stamp }, count]);
   });
-  gauge(
+  plain(
     'lease_handoff_pods_missed_injection',
     'Live pre-stop pods that were admitted without the hook.',
     () => {

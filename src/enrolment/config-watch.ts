@@ -1,15 +1,13 @@
 /** Reads `targets` from the install's ConfigMap whenever that changes. The mounted file lags by a minute or so. */
-import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { parseConfig } from '../config/parse.ts';
 import type { Target } from './rules/target.ts';
-import { PRODUCT } from '../objects/names.ts';
 import type { Namespaced, StringMap } from '../objects/kubernetes.ts';
 import { explain } from '../objects/reasons/index.ts';
 import type { Api } from '../kube/api.ts';
-import { unless } from '../kube/errors.ts';
-import { CONFIG_MAPS, EVENTS, pathOf } from '../kube/paths.ts';
+import { CONFIG_MAPS } from '../kube/paths.ts';
 import { Reflector } from '../kube/reflector.ts';
+import { createEvent } from '../telemetry/reporter.ts';
 
 export interface ConfigMapName {
   namespace: string;
@@ -59,47 +57,34 @@ export class ConfigWatch {
     return this.#isValid && !this.reflector.setAside;
   }
 
-  #read(configMap: ConfigMap): void {
-    const result = readTargets(configMap);
-    this.#isValid = !(result instanceof Error);
-    if (!(result instanceof Error)) {
-      this.#onTargets(result);
-      return;
+  #read({ metadata, data }: ConfigMap): void {
+    let targets;
+    try {
+      const text = data?.[KEY];
+      if (!text?.trim()) throw new Error(`it has no ${KEY}`);
+      targets = parseConfig(text).targets;
+    } catch (error) {
+      this.#reportInvalid(metadata, error as Error);
     }
-    const detail = result.message.replaceAll('\n', '; ').slice(0, MAX_DETAIL_LENGTH);
-    const message = explain({ reason: 'config-invalid', detail });
-    this.#log.error({ reason: 'config-invalid' }, message);
-    this.#createEvent(configMap, message).catch((error: unknown) =>
-      this.#log.warn({ cause: (error as Error).message }, 'could not create an Event'),
-    );
+    this.#isValid = targets !== undefined;
+    if (targets) this.#onTargets(targets);
   }
 
-  /** Its name follows from the ConfigMap's version, so both replicas together make one. */
-  #createEvent({ metadata }: ConfigMap, message: string): Promise<unknown> {
-    const { namespace, name, uid, resourceVersion } = metadata;
-    const now = new Date().toISOString();
+  #reportInvalid(metadata: ConfigMap['metadata'], error: Error): void {
+    const detail = error.message.replaceAll('\n', '; ').slice(0, MAX_DETAIL_LENGTH);
     const event = {
-      metadata: { name: `${PRODUCT}.config-${resourceVersion}` },
-      involvedObject: { apiVersion: 'v1', kind: 'ConfigMap', namespace, name, uid },
       type: 'Warning',
       reason: 'ConfigInvalid',
-      message,
-      source: { component: PRODUCT },
-      reportingComponent: PRODUCT,
-      reportingInstance: hostname(),
-      firstTimestamp: now,
-      lastTimestamp: now,
-      count: 1,
+      message: explain({ reason: 'config-invalid', detail }),
     };
-    return unless([409], this.#api.create(pathOf(EVENTS, { namespace }), event));
-  }
-}
-
-function readTargets({ data }: ConfigMap): Target[] | Error {
-  const text = data?.[KEY];
-  try {
-    return text?.trim() ? parseConfig(text).targets : new Error(`it has no ${KEY}`);
-  } catch (error) {
-    return error as Error;
+    this.#log.error({ reason: 'config-invalid' }, event.message);
+    const subject = { ...metadata, apiVersion: 'v1', kind: 'ConfigMap' };
+    // The Event is named after the ConfigMap's version, so that two replicas create only one.
+    void createEvent(
+      { api: this.#api, log: this.#log },
+      subject,
+      `config-${metadata.resourceVersion}`,
+      event,
+    );
   }
 }

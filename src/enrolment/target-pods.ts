@@ -26,7 +26,7 @@ export class TargetPods {
   readonly #watches = new Set<Watch>();
   /** The newest targets, and the newest whose watches have all listed. */
   #wanted: Target[] = [];
-  #filled: { targets: Target[]; watches: Watch[] } = { targets: [], watches: [] };
+  #synced: { targets: Target[]; watches: Watch[] } = { targets: [], watches: [] };
   #waiting: (() => void)[] = [];
 
   constructor(api: Api, install: { namespaces: string[] }, pods: PodCache, log: Logger) {
@@ -41,17 +41,18 @@ export class TargetPods {
   }
 
   /**
-   * Pods drop out at once. Pods join only when every watch has listed, since one may be another's rival. An old
-   * watch runs until then, so a pod that stays never looks gone. Resolves when these or later targets are in force.
+   * A pod that is no longer selected drops out at once. New pods are enrolled only when every watch has listed, since
+   * one may be another's rival. Old watches run until then, so a pod that stays never looks deleted. Resolves when these
+   * or later targets are in force.
    */
   follow(targets: Target[]): Promise<void> {
     this.#wanted = targets;
     const watches = podQueries(targets, this.#install).map((query) => this.#find(query) ?? this.#open(query));
-    this.#pods.retarget(targets, this.#filled.targets);
-    this.#closeAllBut([...watches, ...this.#filled.watches]);
+    this.#pods.retarget(targets, this.#synced.targets);
+    this.#closeAllBut([...watches, ...this.#synced.watches]);
     void Promise.all(watches.map(({ reflector }) => reflector.synced)).then(() => {
       if (this.#wanted !== targets) return;
-      this.#filled = { targets, watches };
+      this.#synced = { targets, watches };
       this.#pods.retarget(targets);
       this.#closeAllBut(watches);
       for (const resolve of this.#waiting.splice(0)) resolve();
@@ -98,10 +99,10 @@ export class TargetPods {
     return watch;
   }
 
-  /** A mirror pod is kept like any other, so that its namespace does not count as skipped. */
+  /** Ignores the annotation of a mirror pod. Dropping that pod would mark its namespace as skipped, and force new lists. */
   #isSelected({ metadata: { namespace, labels }, spec }: Pod): boolean {
     const pod = { metadata: { namespace, labels }, spec };
-    return [this.#wanted, this.#filled.targets].some((list) => list.some((t) => selectsPod(t, pod)));
+    return [this.#wanted, this.#synced.targets].some((list) => list.some((t) => selectsPod(t, pod)));
   }
 
   #closeAllBut(kept: Watch[]): void {

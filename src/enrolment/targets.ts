@@ -2,21 +2,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import { Gauge, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
 import { watches } from './rules/namespaces.ts';
-import { nameOfTarget, needsHook, resolveTargets, type Target } from './rules/target.ts';
-import type { Stored } from '../objects/kubernetes.ts';
+import {
+  nameOfTarget,
+  type NamespaceLabels,
+  needsHook,
+  resolveTargets,
+  type Target,
+} from './rules/target.ts';
+import type { Stored, StringMap } from '../objects/kubernetes.ts';
 import { explain } from '../objects/reasons/index.ts';
-import type { Api } from '../kube/api.ts';
+import { type Api, METADATA_ONLY } from '../kube/api.ts';
 import { NAMESPACES, pathOf } from '../kube/paths.ts';
-import type { AnyReflector } from '../kube/reflector.ts';
+import { type AnyReflector, Reflector } from '../kube/reflector.ts';
 import { ConfigWatch } from './config-watch.ts';
-import { NamespaceWatch } from './namespace-labels.ts';
 import type { PodCache } from '../controller/cache/pods.ts';
 import { TargetPods } from './target-pods.ts';
+import { gauge } from '../telemetry/series.ts';
 
-/** If the namespaces may not be listed, only the targets that need them should go without. */
+/** How long the start waits for the namespaces. After that, only targets with a `namespaceSelector` stay idle. */
 const NAMESPACES_MS = 10_000;
 /** A pod's creation waits for this read. */
 const READ_MS = 1000;
@@ -28,7 +34,7 @@ export interface InstallLocation {
 }
 
 export class Targets {
-  /** Resolved, and so ready for `enrol`. */
+  /** The targets after `resolveTargets`, as `enrol` needs them. */
   current: Target[];
 
   readonly #api: Api;
@@ -59,7 +65,7 @@ export class Targets {
     this.#configWatch = new ConfigWatch(api, { namespace, name }, log, (targets) => this.#declare(targets));
   }
 
-  /** Not the ConfigMap's, since a namespace with a forbidden watch is set aside. */
+  /** This leaves out the ConfigMap's watch. If that were forbidden, nothing would be freed in the install's namespace. */
   get reflectors(): AnyReflector[] {
     return [...this.#pods.reflectors, ...(this.#namespaces?.reflectors ?? [])];
   }
@@ -94,19 +100,15 @@ export class Targets {
   registerGauge(registry: Registry): void {
     const watch = this.#configWatch;
     if (!watch) return;
-    new Gauge({
-      name: 'lease_handoff_config_followed',
-      help: "0 if the install's ConfigMap is invalid or cannot be watched, so that earlier targets stay in force.",
-      registers: [registry],
-      collect() {
-        this.set(Number(watch.isFollowed));
-      },
-    });
+    const name = 'lease_handoff_config_followed';
+    const help =
+      "0 if the install's ConfigMap is invalid or cannot be watched, so that earlier targets stay in force.";
+    gauge(registry, { name, help, labelNames: [] }, () => [[{}, watch.isFollowed]]);
   }
 
   #declare(targets: Target[]): void {
     if (isDeepStrictEqual(targets, this.#declared)) return;
-    // Pods count as peers if they have the very same settings object, also for a decision that is under way.
+    // An unchanged target keeps its object, because `successorsOf` compares pods' settings by identity.
     this.#declared = targets.map(
       (next) => this.#declared.find((old) => isDeepStrictEqual(old, next)) ?? next,
     );
@@ -149,5 +151,54 @@ export class Targets {
     this.#state = 'stopped';
     this.#namespaces?.stop();
     this.#pods.stop();
+  }
+}
+
+type Labelled = [name: string, labels: StringMap | undefined];
+
+/** Watches the labels of the namespaces that the install covers. It runs only while a target has a `namespaceSelector`. */
+class NamespaceWatch {
+  readonly reflectors: Reflector<Stored, Labelled>[];
+  /** Stays pending while the namespaces may not be listed, since that right can be granted after the target is added. */
+  readonly synced: Promise<void>;
+  readonly #stop = new AbortController();
+  #isSynced = false;
+
+  /** Without names it watches all. Each name gets its own watch, because RBAC's `resourceNames` allows no other kind. */
+  constructor(api: Api, names: string[], log: Logger, onChange: () => void) {
+    const changed = (): void => {
+      if (this.#isSynced && !this.#stop.signal.aborted) onChange();
+    };
+    const fieldSelectors = names.length > 0 ? names.map((name) => `metadata.name=${name}`) : [undefined];
+    this.reflectors = [...new Set(fieldSelectors)].map(
+      (fieldSelector) =>
+        new Reflector<Stored, Labelled>(
+          api,
+          {
+            resource: NAMESPACES,
+            selectors: { fieldSelector },
+            listHeaders: METADATA_ONLY,
+            project: ({ metadata }) => [metadata.name, metadata.labels],
+            onChange(before, after) {
+              if (!isDeepStrictEqual(before, after)) changed();
+            },
+          },
+          log,
+        ),
+    );
+    for (const reflector of this.reflectors) void reflector.run(this.#stop.signal);
+    this.synced = Promise.all(this.reflectors.map(({ synced }) => synced)).then(() => {
+      this.#isSynced = true;
+      changed();
+    });
+  }
+
+  /** Undefined until all are known. */
+  get labels(): NamespaceLabels | undefined {
+    return this.#isSynced ? new Map(this.reflectors.flatMap(({ items }) => [...items.values()])) : undefined;
+  }
+
+  stop(): void {
+    this.#stop.abort();
   }
 }

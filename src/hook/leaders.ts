@@ -1,10 +1,13 @@
-/** Keeps each pod's Leader object true. */
+/**
+ * Keeps a Leader object for each enrolled pod that holds a lock. It tells the pod's shim which locks to hand over, and
+ * how. What a write changes is first read uncached. A Leader may still be out of date, so it allows no release by
+ * itself: the shim also needs proof of the fence, which is decided anew when the shim asks.
+ */
 import { isSameLeader, locksInDispute, planLeader } from './rules/leader.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { lockKey } from '../objects/locks/lock.ts';
 import { API_VERSION } from '../objects/names.ts';
-import { planWait } from '../offer/rules/wait.ts';
-import { reasonOf } from '../offer/rules/upkeep.ts';
+import { planWait, reasonOf } from '../offer/rules/wait.ts';
 import { isDeleting, isFinished, serviceAccountOf, waitOf } from '../objects/pods.ts';
 import type { Leader, LeaderSpec } from '../objects/records.ts';
 import { mayImpersonate } from '../kube/access.ts';
@@ -12,11 +15,13 @@ import { unless } from '../kube/errors.ts';
 import { LEADERS, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { owned } from '../holder/holdings.ts';
-import { readOutlook } from '../offer/outlook.ts';
-import type { Rewrites } from './rewrites.ts';
+import { lookForSuccessor } from '../offer/successors.ts';
 
 /** A waiting pod's workload is not watched, so a scale to zero shows only when it is read again. */
-const OUTLOOK_MS = 2000;
+const RECHECK_SUCCESSOR_MS = 2000;
+const FIRST_PAUSE_MS = 500;
+const LONGEST_PAUSE_MS = 30_000;
+const REMEMBER_MS = 2 * LONGEST_PAUSE_MS;
 
 interface Plan {
   claims: Claim[];
@@ -41,7 +46,7 @@ export async function reconcileLeader(
     if (await store(context, uid, stored, plan)) rewrites.note(uid, plan.spec);
   }
   reportNotWaiting(context, plan);
-  return plan.spec?.wait === 'granted' && !stored?.spec.stop ? OUTLOOK_MS : undefined;
+  return plan.spec?.wait === 'granted' && !stored?.spec.stop ? RECHECK_SUCCESSOR_MS : undefined;
 }
 
 async function planFor(context: Context, claims: Claim[], stored: Leader | undefined): Promise<Plan> {
@@ -53,12 +58,12 @@ async function planFor(context: Context, claims: Claim[], stored: Leader | undef
   if (stop) return { claims, spec: { ...spec, wait, waitUntil, waitReason } };
 
   const leaving = isDeleting(claim.pod) && waitOf(claim.pod.spec) !== undefined;
-  const noSuccessor = leaving ? await readOutlook(context, claim) : undefined;
+  const noSuccessor = leaving ? await lookForSuccessor(context, claim) : undefined;
   const facts = { gateInPlace: context.cache.gateInPlace, noSuccessor, now: Date.now() };
   return { claims, spec: { ...spec, ...planWait(claims, facts) } };
 }
 
-/** Only the locks in dispute are read again, so that a pod's thousandth lock costs no more than its first. */
+/** Reads uncached only the locks on which the two specs differ, since a pod can hold a thousand. */
 async function readClaims(
   { cache, holdings }: Context,
   uid: string,
@@ -71,7 +76,7 @@ async function readClaims(
   const all = [expected, stored].flatMap((spec) => spec?.locks ?? []);
   const disputed = new Map(locksInDispute(expected, stored).map((lock) => [lockKey(lock), lock]));
   const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock)));
-  // The other replica may remember another answer.
+  // Ask for the rights anew, or the replicas could disagree for as long as their cached answers differ.
   await Promise.all(elections.flat().map((lock) => holdings.rights.mayWrite(known.pod, lock, 'certain')));
   const agreed = [...new Set(all.map(lockKey))].filter((key) => !disputed.has(key));
   const depth = isDeleting(known.pod) && expected?.wait === 'granted' ? 'certain' : 'cached';
@@ -109,16 +114,46 @@ function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpe
 
 function reportNotWaiting({ reporter }: Context, { claims: [claim], spec }: Plan): void {
   if (!claim || spec?.wait !== 'declined' || !isDeleting(claim.pod) || isFinished(claim.pod)) return;
-  // An offer that was made ends with an Event of its own.
+  // If the pod did offer its locks, the end of that offer is reported instead.
   if (reporter.hasReported(claim, 'offered', { reason: 'waiting' })) return;
   void reporter.report(claim, 'not-waiting', { reason: reasonOf(spec) });
 }
 
-/** The stamp shows how the elector writes its lock. The app may still do its work under another name. */
+/** The fence stops only what the pod writes as itself. An app that may impersonate could write past it. */
 async function warnOfImpersonation({ api, reporter }: Context, plan: Plan, stored?: Leader): Promise<void> {
   const [claim] = plan.claims;
   if (!claim || plan.spec?.release !== 'before-stop' || stored?.spec.release === 'before-stop') return;
   const account = { namespace: claim.pod.metadata.namespace, name: serviceAccountOf(claim.pod) ?? '' };
   if (await mayImpersonate(api, account))
     await reporter.report(claim, 'fence-incomplete', { reason: 'may-impersonate' });
+}
+
+interface Written {
+  spec: LeaderSpec | undefined;
+  at: number;
+  pauseMs: number;
+}
+
+/** During an upgrade two releases may disagree on a Leader and undo each other's writes. This slows that loop down. */
+export class Rewrites {
+  readonly #written = new Map<string, Written>();
+
+  /** How long to wait before this write. It is 0 unless the write repeats this replica's last one. */
+  pauseBefore(uid: string, spec: LeaderSpec | undefined): number {
+    const last = this.#lastOf(uid, spec);
+    return last ? Math.max(0, last.at + last.pauseMs - Date.now()) : 0;
+  }
+
+  note(uid: string, spec: LeaderSpec | undefined): void {
+    const last = this.#lastOf(uid, spec);
+    const pauseMs = last ? Math.min(last.pauseMs * 2, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
+    const written = { spec, at: Date.now(), pauseMs };
+    this.#written.set(uid, written);
+    setTimeout(() => this.#written.get(uid) === written && this.#written.delete(uid), REMEMBER_MS).unref();
+  }
+
+  #lastOf(uid: string, spec: LeaderSpec | undefined): Written | undefined {
+    const last = this.#written.get(uid);
+    return last && isSameLeader(last.spec, spec) ? last : undefined;
+  }
 }

@@ -1,3 +1,8 @@
+/**
+ * Answers a mark: the annotation by which a shim's preStop hook asks for its pod to be fenced. A pod is fenced only if
+ * uncached reads show that it is being deleted and holds the marked Lease. Nothing is released here, and no answer is
+ * promised in time: a shim that gets no proof of the fence releases nothing, and the lock is freed after exit.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Mark, parseMark, whyNoFence, whyNotNow } from './rules/mark.ts';
 import { planLeader } from './rules/leader.ts';
@@ -11,11 +16,11 @@ import { LEASES, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { planEntry } from '../fence/entry.ts';
 
-/** By then every shim is done with a mark, whatever its clock says. */
+/** A shim waits for 1.5 s at most, so after this time its mark can be removed, whatever its clock says. */
 const MARK_LIFE_MS = 3000;
 const TRIES = 5;
 
-/** Answers each shim's mark once: raises the fence or declines, and later clears up what the shim left. */
+/** Handles each mark once: raises the fence or declines, and later removes the mark if the shim has left it. */
 export class Marks {
   readonly #context: Context;
   readonly #open = new Set<string>();
@@ -24,7 +29,7 @@ export class Marks {
     this.#context = context;
   }
 
-  /** Takes no turn in a queue, since the shim is waiting. */
+  /** This bypasses the work queues, because the shim is waiting. */
   notice(lock: Lock): void {
     if (lock.mark === undefined || lock.protection) return;
     const key = `${lock.uid}/${lock.mark}`;
@@ -44,9 +49,9 @@ export class Marks {
         this.#warn(lock, error, 'could not raise the fence');
         return { reason: 'fence-failed' };
       }));
-    // Nothing can come of this hook, as on a liveness kill or the kubelet's own eviction, so the shim need not wait.
+    // A liveness kill runs the hook without a deletion. Such a pod is never fenced, so tell its shim not to wait.
     if (refusal?.reason === 'not-deleting') await this.#whileMarked(lock, declinePatch);
-    // Only then is it known how the handoff went: the other replica may have done what this one could not.
+    // Report a failure only once the shim has finished, since the other replica may have raised the fence.
     await expiry;
     if (claim && !mark.asksToWait) await this.#reportFailure(claim, mark, refusal);
     await this.#whileMarked(lock, unmarkPatch);
@@ -61,7 +66,7 @@ export class Marks {
     const { cache, fence, holdings, config } = this.#context;
     const cached = cache.pods.get(mark.podUid);
     if (!cached || fence.isFenced(mark.podUid)) return undefined;
-    // The hook can be quicker than the watch that shows the deletion.
+    // Read the pod uncached, because the mark can arrive before the watch shows the deletion.
     const known = await holdings.readPod(mark.podUid, cached.pod.metadata);
     if (!known || known.goneAt !== undefined) return { reason: 'no-termination' };
     const early = whyNotNow({ mark, pod: known.pod, inPlace: fence.inPlace, now: Date.now() });
@@ -87,7 +92,7 @@ export class Marks {
     if (fence.isFenced(mark.podUid)) {
       if (stillHeld) await reporter.report(claim, 'not-released', { reason: 'no-proof' });
     } else if (refusal && (stillHeld || refusal.reason !== 'not-deleting')) {
-      // A fault of the hook is news even if the lock has been released since. A liveness kill is not.
+      // A failed handoff is reported even if the lock has been freed since. A liveness kill is no failure then.
       await reporter.report(claim, 'not-released', refusal);
     }
   }

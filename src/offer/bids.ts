@@ -1,8 +1,8 @@
 /**
- * Holds a successor's write to an offered Lease until the old leader is fenced or dead, and then signs it off.
- *
- * The caller of a webhook is not authenticated. So everything is read anew, and a made-up review can do no more
- * than a successor could: end a wait that has already begun.
+ * Holds a bid, which is a successor's write to an offered Lease. It is signed off only once the old leader is provably
+ * fenced or has exited, or the lock has expired or been released. A bid may well fail: the gate then refuses it, and the
+ * successor tries again. The webhook's caller is not authenticated, so the Lease and the pods are read anew. A forged
+ * review can end a wait that has begun, as a successor could, but cannot start one.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { watches } from '../enrolment/rules/namespaces.ts';
@@ -21,9 +21,9 @@ import type { Context } from '../controller/context.ts';
 import { planEntry } from '../fence/entry.ts';
 import type { Offers } from './offers.ts';
 
-/** With a fence that takes longer, the old leader is told to stop instead. */
+/** If the fence is not proven within this time, the old leader is told to stop, and the bid waits for its exit. */
 const FENCE_MS = 3000;
-/** The cache is asked, so this costs no call. */
+/** This polls the cache, not the API server. */
 const POLL_MS = 5;
 
 export interface Bidder {
@@ -45,14 +45,14 @@ export class Bids {
     const deadline = Date.now() + holdBudgetMs(bid, timeoutMs);
     const old = this.#context.cache.locks.observed(readLease(bid.old));
     if (await this.#isLeaving(bid.writer, bidder)) return bid.lease;
-    // Without an offer, the lock was released while an earlier call held this same write.
-    if (old.offer === 'open' && !(await this.#makeWay(old, deadline))) return bid.lease;
+    // If `old` is not offered, it was released while an earlier call held this write, and is free to take.
+    if (old.offer === 'open' && !(await this.#mayReplace(old, deadline))) return bid.lease;
     // A drain can last long enough for the bidder to be deleted too.
     const known = this.#context.cache.pods.get(bid.writer);
     return known && isDeleting(known.pod) ? bid.lease : signOff(bid);
   }
 
-  /** A standby that is being deleted too would only take the lock away with it. */
+  /** A bidder that is itself being deleted must not get the lock, since it would stop with it a moment later. */
   async #isLeaving(uid: string, bidder: Bidder | undefined): Promise<boolean> {
     const { api, config } = this.#context;
     if (!bidder || !watches(config, bidder.namespace)) return false;
@@ -61,7 +61,7 @@ export class Bids {
   }
 
   /** Whether a write that replaces `old` is safe. */
-  async #makeWay(old: Lock, deadline: number): Promise<boolean> {
+  async #mayReplace(old: Lock, deadline: number): Promise<boolean> {
     const { cache, holdings } = this.#context;
     if (hasExpired(old, Date.now())) return true;
     const cached = cache.pods.get(old.stamp?.writer ?? '');
@@ -82,7 +82,7 @@ export class Bids {
     if (plan.type === 'refused') return false;
     const claim = plan.claims.find(({ locks }) => lockKey(locks[0]) === lockKey(old));
     if (!claim || whyNoOffer([claim])) return false;
-    // The evidence must account for the version that the write replaces, which may not be the one just read.
+    // The exit must come after the last renewal in `old`, the version that the bid replaces, not in the one just read.
     const held: Claim = { ...claim, locks: [old], acquiredAt: old.acquiredAt, renewedAt: old.renewedAt };
     if (this.#hasExited(held, known)) return true;
     if (known.settings.mode === 'pre-stop' && known.goneAt === undefined) {
@@ -118,8 +118,8 @@ function isSameOffer(lease: Lock, old: Lock): boolean {
 }
 
 /**
- * A write that replaces `old` can then no longer land. Signing it off makes the API server find that out, and call
- * again with the released Lease, whereas a refusal would cost the successor a poll.
+ * A write that replaces `old` can then no longer be stored, so signing it off is safe. The API server meets the conflict
+ * and calls again with the released Lease, whereas a refusal would cost the successor a whole retry period.
  */
 function wasReleasedSince(old: Lock, lease: Lock): boolean {
   return lease.resourceVersion !== old.resourceVersion && lease.holder === '' && lease.offer !== 'open';

@@ -1,10 +1,14 @@
-/** Looks after offered Leases: reports them, withdraws those that lead nowhere, and frees those of a fenced pod. */
+/**
+ * Looks after offered Leases: those whose holder a stopping leader's shim has blanked, so that a successor asks. This
+ * ends an offer in one of two ways. It releases the lock if the pod is provably fenced, and otherwise restores the
+ * holder. It does not keep others from taking an offered Lease. The gate does that, until the offer's `until`.
+ */
 import { releasePatch } from '../objects/locks/release.ts';
 import { mayBeAlive } from '../objects/container-runs.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
 import { type Lock, lockKey } from '../objects/locks/lock.ts';
-import { decideUpkeep, reasonOf, type Upkeep } from './rules/upkeep.ts';
+import { decideUpkeep, reasonOf, type Upkeep } from './rules/wait.ts';
 import { tidyPatch, withdrawPatch } from './rules/writes.ts';
 import type { FenceEntry, Leader } from '../objects/records.ts';
 import { unless } from '../kube/errors.ts';
@@ -14,13 +18,13 @@ import type { Vacancies } from '../outcome/vacancies.ts';
 import { owned } from '../holder/holdings.ts';
 import { Queue } from '../controller/queue.ts';
 
-/** A successor's held write, or the release after exit, usually ends the offer within this time. */
-const STAND_BACK_MS = 1000;
+/** How long to leave an offer to a successor's held write or to the release after exit, which usually end it. */
+const DEFER_MS = 1000;
 const PROOF_MS = 3000;
-/** The watch brings the newer version, and with it another round. This only matters while that watch lags. */
+/** After a conflict the watch normally queues the lock again. This retry matters only while that watch lags. */
 const AFTER_CONFLICT_MS = 1000;
 
-interface Standing {
+interface OfferState {
   /** When the pod was first found fenced, or without a Leader. */
   endedAt?: number;
   /** When this replica began to fence the pod for a successor. */
@@ -33,8 +37,8 @@ export class Offers {
   readonly queue: Queue;
   readonly #context: Context;
   readonly #vacancies: Vacancies;
-  /** By lock key, for as long as the offer stands. */
-  readonly #standing = new Map<string, Standing>();
+  /** By lock key, for as long as the offer is open. */
+  readonly #states = new Map<string, OfferState>();
 
   constructor(context: Context, vacancies: Vacancies) {
     this.#context = context;
@@ -49,12 +53,12 @@ export class Offers {
   onLock(before: Lock | undefined, after: Lock | undefined): void {
     if (after?.offer) this.queue.add(lockKey(after));
     if (after?.offer === 'open' && before?.offer !== 'open') {
-      this.#standing.set(lockKey(after), {});
+      this.#states.set(lockKey(after), {});
       const claim = this.#claimTo(after);
       if (claim) void this.#context.reporter.report(claim, 'offered', { reason: 'waiting' });
     } else if (before?.offer === 'open' && after?.offer !== 'open') {
       if (after?.holder) this.#reportEnd(before, after);
-      this.#standing.delete(lockKey(before));
+      this.#states.delete(lockKey(before));
     }
   }
 
@@ -62,8 +66,8 @@ export class Offers {
   async fenceFor({ pod, locks: [wanted] }: Claim, entry: FenceEntry, deadline: number): Promise<boolean> {
     const { cache, fence, log } = this.#context;
     const { uid } = pod.metadata;
-    const standing = this.#standing.get(lockKey(wanted));
-    if (standing) standing.fencedAt ??= Date.now();
+    const state = this.#states.get(lockKey(wanted));
+    if (state) state.fencedAt ??= Date.now();
     const failure = await fence.raise(uid, entry, deadline);
     if (failure)
       log.warn({ lock: lockKey(wanted), ...failure }, 'could not fence, so the old leader must exit first');
@@ -71,7 +75,7 @@ export class Offers {
 
     for (const other of cache.locks.offered()) {
       if (other.offer !== 'open' || other.stamp?.writer !== uid || other.uid === wanted.uid) continue;
-      this.#standing.set(lockKey(other), { ...this.#standing.get(lockKey(other)), endedAt: 0 });
+      this.#states.set(lockKey(other), { ...this.#states.get(lockKey(other)), endedAt: 0 });
       this.queue.add(lockKey(other));
     }
     return true;
@@ -82,34 +86,34 @@ export class Offers {
     if (!lock || lock.protection) return undefined;
     if (lock.offer === 'leftover') return this.#write(lock, tidyPatch(lock));
     // Without a current stamp nothing says whose the lock is. The gate opens by itself at the offer's `until`.
-    return lock.offer && lock.stamp?.type === 'pod' ? this.#keepUp(lock, lock.stamp.writer) : undefined;
+    return lock.offer && lock.stamp?.type === 'pod' ? this.#review(lock, lock.stamp.writer) : undefined;
   }
 
-  async #keepUp(lock: Lock, uid: string): Promise<number | undefined> {
+  async #review(lock: Lock, uid: string): Promise<number | undefined> {
     const { cache, fence } = this.#context;
     const leader = cache.leaders.get(uid)?.spec;
     const now = Date.now();
     const upkeep = decideUpkeep({ lock, leader, fenced: fence.isFenced(uid), now });
     if (upkeep.action === 'leave') return upkeep.until && upkeep.until - now;
 
-    const standing = this.#standing.get(lockKey(lock)) ?? {};
+    const state = this.#states.get(lockKey(lock)) ?? {};
     if (upkeep.action === 'release' || !leader) {
-      const ms = (standing.endedAt ??= now) + STAND_BACK_MS - now;
+      const ms = (state.endedAt ??= now) + DEFER_MS - now;
       if (ms > 0) return ms;
     }
-    return upkeep.action === 'release' ? this.#release(lock) : this.#withdraw(lock, standing);
+    return upkeep.action === 'release' ? this.#release(lock) : this.#withdraw(lock, state);
   }
 
-  /** The shim reads its Leader uncached, so it may have made the offer before this cache shows the leave to wait. */
-  async #withdraw(lock: Lock, standing: Standing): Promise<number | undefined> {
+  /** Reads the Leader uncached, as the shim does. The cache may not show yet that the wait was granted. */
+  async #withdraw(lock: Lock, state: OfferState): Promise<number | undefined> {
     const leader = await this.#context.api.get<Leader>(pathOf(LEADERS, { name: lock.stamp?.writer ?? '' }));
     const upkeep = decideUpkeep({ lock, leader: leader?.spec, fenced: false, now: Date.now() });
-    if (upkeep.action !== 'withdraw') return STAND_BACK_MS;
-    standing.withdrawal = upkeep;
+    if (upkeep.action !== 'withdraw') return DEFER_MS;
+    state.withdrawal = upkeep;
     return this.#write(lock, withdrawPatch(lock));
   }
 
-  /** With no right to release, the holder is restored, and the lock expires as it would have. */
+  /** If the pod's right or the fence cannot be confirmed, this restores the holder, and the lock expires as usual. */
   async #release(lock: Lock): Promise<number | undefined> {
     const { cache, fence, holdings } = this.#context;
     const uid = lock.stamp?.writer ?? '';
@@ -134,20 +138,20 @@ export class Offers {
     const claim = this.#claimTo(offered);
     if (!claim) return;
     const { uid } = claim.pod.metadata;
-    const standing = this.#standing.get(lockKey(offered)) ?? {};
+    const state = this.#states.get(lockKey(offered)) ?? {};
     if (held.holder !== offered.holder || (held.stamp?.writer ?? uid) !== uid) {
-      this.#reportHandover(claim, held.holder, standing);
+      this.#reportHandover(claim, held.holder, state);
       return;
     }
     const leader = this.#context.cache.leaders.get(uid)?.spec;
     const upkeep =
-      standing.withdrawal ?? decideUpkeep({ lock: offered, leader, fenced: false, now: Date.now() });
+      state.withdrawal ?? decideUpkeep({ lock: offered, leader, fenced: false, now: Date.now() });
     const reason = upkeep.action === 'withdraw' ? upkeep.reason : reasonOf(leader);
     void this.#context.reporter.report(claim, 'withdrawn', { reason });
   }
 
-  /** Only the replica that fenced knows when the gap began. Both know of an exit, and the one that reports counts it. */
-  #reportHandover(claim: Claim, successor: string, { fencedAt }: Standing): void {
+  /** The gap is measured once: after a fence by the replica that raised it, after an exit by the one that reports. */
+  #reportHandover(claim: Claim, successor: string, { fencedAt }: OfferState): void {
     const { cache, reporter, metrics } = this.#context;
     const now = Date.now();
     const known = cache.pods.get(claim.pod.metadata.uid);

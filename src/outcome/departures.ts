@@ -1,14 +1,20 @@
-/** Notes when each step of a leader's end is seen. It makes no call, and a renewal costs it next to nothing. */
-import { type Departure, exitsBetween, progressOf } from './rules/departure.ts';
+/** Notes when each step of a leader's end is seen, for the history. It makes no API call, and no release depends on it. */
+import {
+  advance,
+  changesHands,
+  type Departure,
+  exitsBetween,
+  type LockChange,
+  progressOf,
+} from './rules/departure.ts';
 import type { Ending } from './rules/record.ts';
-import { advance, changesHands, type LockChange } from './rules/term.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { type Election, type Lock, lockKey } from '../objects/locks/lock.ts';
 import type { Pod } from '../objects/kubernetes.ts';
 import { isDeleting, isFinished } from '../objects/pods.ts';
 import type { Context } from '../controller/context.ts';
 
-/** A container that crashes in a loop must not make a departure grow. */
+/** Bounds the memory that a container in a crash loop can take. */
 const KEPT_EXITS = 32;
 /** The watch of locks may still bring a pod's last renewal after the other watch has shown its exit. */
 const WATCH_LAG_MS = 1000;
@@ -22,13 +28,13 @@ export interface Ended {
 
 export class Departures {
   readonly #context: Pick<Context, 'cache' | 'holdings'>;
-  /** The previous state of each enrolled pod. A state that was there at first sight has no known time. */
+  /** The previous state of each enrolled pod. Only changes count, since nobody knows when its first state began. */
   readonly #pods = new Map<string, Pod>();
   /** By the pod's UID. */
   readonly #open = new Map<string, Departure>();
   /** By the key of each lock that awaits its successor. */
   readonly #followed = new Map<string, Departure>();
-  readonly #told = new WeakSet<Departure>();
+  readonly #reported = new WeakSet<Departure>();
 
   constructor(context: Pick<Context, 'cache' | 'holdings'>) {
     this.#context = context;
@@ -75,16 +81,16 @@ export class Departures {
     for (const [uid, departure] of this.#open) if (fenced[uid]) departure.fencedAt ??= Date.now();
   }
 
-  /** An ending is given once it has a successor, and again if its drain ends after that. */
+  /** Returns an ending once it has a successor, and a second time if the old leader exits only after that. */
   collect(): Ended[] {
     const ended: Ended[] = [];
     for (const departure of this.#open.values()) {
       this.#followHeld(departure);
       const { result, over } = progressOf(departure, Date.now());
-      if (result && (over || !this.#told.has(departure))) {
+      if (result && (over || !this.#reported.has(departure))) {
         const { claim, taken } = result.term;
         ended.push({ claim, ending: { ...result.ending, successor: taken && this.#nameOf(taken.lock) } });
-        this.#told.add(departure);
+        this.#reported.add(departure);
       }
       if (over) this.#close(departure);
     }
@@ -133,7 +139,7 @@ export class Departures {
       if (this.#followed.get(key) === departure) this.#followed.delete(key);
   }
 
-  /** A StatefulSet's new pod is a rival to the one that it replaces, but that does not change who led. */
+  /** A StatefulSet's new pod has the old one's name, which forbids a release. The history still credits the old pod. */
   #claimsTo(election: Election): Claim[] {
     return this.#context.holdings
       .presume(election)

@@ -2,17 +2,20 @@
  * Records how each leader ended: in its workload's HandoverHistory, an Event, a log line and the metrics. All of it
  * comes after the handover, and no decision reads it.
  */
+import { createHash } from 'node:crypto';
 import type { Registry } from 'prom-client';
-import { type Ending, type Workload, workloadKey } from './rules/record.ts';
+import { additionTo, type Ending, readHistory, type Workload, workloadKey } from './rules/record.ts';
 import { formatLock } from '../objects/locks/lock.ts';
-import type { Pod } from '../objects/kubernetes.ts';
+import type { Pod, Stored } from '../objects/kubernetes.ts';
 import { workloadOf } from '../objects/pods.ts';
-import { hasStatus } from '../kube/errors.ts';
+import { ApiError, hasStatus, unless } from '../kube/errors.ts';
 import { WorkloadMetrics } from '../telemetry/workloads.ts';
 import type { Context } from '../controller/context.ts';
 import { Queue } from '../controller/queue.ts';
 import { Departures, type Ended } from './departures.ts';
-import { HistoryStore } from './history-store.ts';
+import { API_VERSION } from '../objects/names.ts';
+import type { Api } from '../kube/api.ts';
+import { DEPLOYMENTS, HISTORIES, pathOf } from '../kube/paths.ts';
 
 const COLLECT_MS = 1000;
 const SWEEP_MS = 10 * 60_000;
@@ -26,7 +29,7 @@ const AFTER_FAILURE_MS = 5000;
 /** Endings pile up only while the API server does not answer. */
 const MAX_PENDING = 1000;
 
-/** A name that is no Kubernetes name can be of any length. */
+/** The kind and name in an ownerReference are not validated, and can be of any length. */
 const MAX_NAME = 253;
 
 export class Histories {
@@ -37,7 +40,7 @@ export class Histories {
   readonly #queue: Queue;
   /** By the ending's id. */
   readonly #pending = new Map<string, Ended & { tries: number }>();
-  /** When each workload was last seen to have a pod. For any other, that is no later than the start. */
+  /** When each workload was last seen to have a pod. One that is not listed counts as absent since the start. */
   readonly #seenAt = new Map<string, number>();
   #startedAt = Infinity;
   #lastWarning: string | undefined;
@@ -107,7 +110,7 @@ export class Histories {
   #collect(): void {
     for (const ended of this.#departures.collect()) {
       const { id, successor } = ended.ending;
-      // The last pod of a workload that is being removed would only leave a history to sweep.
+      // Record nothing for the last pod of a workload that is being removed: its history would only have to be deleted.
       if (successor === undefined && !this.#hasPods(workloadFor(ended.claim.pod))) continue;
       if (this.#pending.size >= MAX_PENDING) continue;
       this.#pending.set(id, { ...ended, tries: 0 });
@@ -137,7 +140,7 @@ export class Histories {
       if (again) return hasStatus(error, 409) ? AFTER_CONFLICT_MS : AFTER_FAILURE_MS;
       this.#warn(error);
     }
-    // The end of the drain may have taken its place meanwhile.
+    // The same ending may have been queued again meanwhile, now with its drain time.
     if (this.#pending.get(id) === pending) this.#pending.delete(id);
     if (await this.#context.reporter.reportSuccessor(pending.claim, ending))
       this.#metrics.count(workload, ending);
@@ -161,4 +164,63 @@ export class Histories {
 function workloadFor(pod: Pod): Workload {
   const { kind, name } = workloadOf(pod);
   return { namespace: pod.metadata.namespace, kind: kind.slice(0, MAX_NAME), name: name.slice(0, MAX_NAME) };
+}
+
+export const MAX_HISTORIES = 1000;
+
+export class HistoryStore {
+  readonly #api: Api;
+  /** The names at the last sweep, and those met since. */
+  #names = new Set<string>();
+
+  constructor(api: Api) {
+    this.#api = api;
+  }
+
+  /** Gives the ending as it is stored. It throws a 409 if the other replica wrote meanwhile. */
+  async add(workload: Workload, seen: Ending): Promise<Ending> {
+    const name = historyName(workload);
+    const path = pathOf(HISTORIES, { name });
+    const stored = await this.#api.get<Stored>(path);
+    const { ending, fields } = additionTo(stored, seen);
+    if (!stored) {
+      if (this.#names.size >= MAX_HISTORIES)
+        throw new ApiError(403, `${MAX_HISTORIES} histories exist already`);
+      const type = { apiVersion: API_VERSION, kind: 'HandoverHistory' };
+      await this.#api.create(pathOf(HISTORIES), { ...type, metadata: { name }, workload, ...fields });
+    } else if (fields) {
+      await this.#api.patch(path, {
+        metadata: { resourceVersion: stored.metadata.resourceVersion },
+        ...fields,
+      });
+    }
+    this.#names.add(name);
+    return ending;
+  }
+
+  /** Removes the histories of workloads that are gone. A cluster-scoped object can have no namespaced owner. */
+  async sweep(hasNoPods: (workload: Workload) => boolean): Promise<void> {
+    const all = await this.#api.list<Stored>(pathOf(HISTORIES));
+    this.#names = new Set(all.map(({ metadata }) => metadata.name));
+    for (const stored of all) {
+      const workload = readHistory(stored)?.workload;
+      if (!workload || !hasNoPods(workload) || (await this.#isDeployed(workload))) continue;
+      const { name, resourceVersion } = stored.metadata;
+      const path = pathOf(HISTORIES, { name });
+      await unless([404, 409], this.#api.call('DELETE', path, { preconditions: { resourceVersion } }));
+      this.#names.delete(name);
+    }
+  }
+
+  /** A Deployment that is scaled to zero keeps its history. The controller may read no other kind of workload. */
+  async #isDeployed(workload: Workload): Promise<boolean> {
+    if (workload.kind !== 'Deployment') return false;
+    return (await unless([400, 403], this.#api.get(pathOf(DEPLOYMENTS, workload)))) !== undefined;
+  }
+}
+
+/** An owner's name can be any text, so the hash is what tells two workloads apart. */
+function historyName(workload: Workload): string {
+  const words = `${workload.namespace}-${workload.name}`.toLowerCase().replaceAll(/[^a-z0-9]+/g, '-');
+  return `${words.slice(0, 200)}-${createHash('sha256').update(workloadKey(workload)).digest('hex').slice(0, 10)}`;
 }

@@ -11,7 +11,7 @@ interface Vacancy {
   /** When the holder was fenced or seen to end, which may be some time before the release. */
   idleSince: number;
   /** Whether it was this replica that reported the release, and so is to measure it. */
-  ours: Promise<boolean>;
+  reportedHere: Promise<boolean>;
   timer: NodeJS.Timeout;
 }
 
@@ -27,12 +27,12 @@ export class Vacancies {
   open(claim: Claim, outcome: 'released' | 'would-release', finding: Finding): void {
     const key = lockKey(claim.locks[0]);
     this.#close(key);
-    const ours = this.#context.reporter.report(claim, outcome, finding);
+    const reportedHere = this.#context.reporter.report(claim, outcome, finding);
     const timer = setInterval(() => this.#checkStall(key), stallsAfterMs(claim)).unref();
     const since = Date.now();
     const ended =
       finding.reason === 'fenced' ? undefined : this.#context.cache.pods.get(claim.pod.metadata.uid);
-    this.#open.set(key, { claim, since, idleSince: ended?.runsChangedAt ?? since, ours, timer });
+    this.#open.set(key, { claim, since, idleSince: ended?.runsChangedAt ?? since, reportedHere, timer });
     this.#follow(key);
   }
 
@@ -42,7 +42,7 @@ export class Vacancies {
     if (lock && this.#open.size > 0) this.#follow(lockKey(lock));
   }
 
-  /** A shim has nowhere to report to: its output is lost, and it may not be allowed to create Events. */
+  /** The controller reports a shim's release, since the kubelet drops a hook's output and the pod may not create Events. */
   #openForShim(held: Lock): void {
     const { cache, holdings } = this.#context;
     const claims = holdings.presume([held]).suspects.map(({ claim }) => claim);
@@ -59,9 +59,10 @@ export class Vacancies {
     const now = Date.now();
     const { mode } = vacancy.claim.settings;
     const { leaderless, gap } = this.#context.metrics;
-    void vacancy.ours.then((ours) => {
-      if (ours) leaderless.observe({ mode }, (now - vacancy.since) / 1000);
-      if (ours && mode !== 'observe') gap.observe({ mode, via: 'release' }, (now - vacancy.idleSince) / 1000);
+    void vacancy.reportedHere.then((reportedHere) => {
+      if (reportedHere) leaderless.observe({ mode }, (now - vacancy.since) / 1000);
+      if (reportedHere && mode !== 'observe')
+        gap.observe({ mode, via: 'release' }, (now - vacancy.idleSince) / 1000);
     });
   }
 

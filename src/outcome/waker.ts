@@ -11,10 +11,10 @@ import type { Context } from '../controller/context.ts';
 
 const AFTER_CONFLICT_MS = 50;
 
-/** Touches the objects of controllers that wait for a Lease without watching it. */
+/** Some controllers wait for a Lease without watching it. When it is freed, this annotates their objects to wake them. */
 export class Waker {
   readonly #context: Context;
-  /** For each rule, the last change that called for it. Both replicas spell it alike, so one write is enough. */
+  /** For each rule, the last release that set it off. Both replicas get the same text, so only one has to write it. */
   readonly #causes = new Map<number, string>();
 
   constructor(context: Context) {
@@ -42,7 +42,7 @@ export class Waker {
     });
     const asleep = objects.filter(({ metadata }) => metadata.annotations?.[WOKEN_ANNOTATION] !== cause);
     let conflict = false;
-    // One at a time, to leave the connections to handoffs.
+    // One write at a time, so that handoffs do not have to wait for a connection.
     for (const object of asleep) conflict = !(await this.#touch(rule, object, cause)) || conflict;
     return conflict ? AFTER_CONFLICT_MS : undefined;
   }

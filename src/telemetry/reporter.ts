@@ -36,7 +36,7 @@ interface Report {
   fields: object;
 }
 
-/** Enough for the decisions that still stand in a large cluster. Forgetting one costs a refused call. */
+/** Enough for a large cluster. A decision that is forgotten is still reported once, at the cost of one 409. */
 const REMEMBERED = 5000;
 
 interface Subject {
@@ -76,26 +76,26 @@ export class Reporter {
       sentence: sentenceOf(outcome, finding),
       fields: labels,
     };
-    return this.#tell(claim, report, shownOn, () => {
+    return this.#publish(claim, report, shownOn, () => {
       if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(labels);
     });
   }
 
-  /** The same for the outcome of a handover, whoever freed the lock. An ending with no successor is none. */
+  /** Reports who took over, whoever freed the lock. It reports nothing for an ending with no successor. */
   async reportSuccessor(claim: Claim, ending: Ending): Promise<boolean> {
     const { id, mode, cause, freedBy, successor, leaderlessSeconds, savedSeconds } = ending;
     if (successor === undefined || leaderlessSeconds === undefined) return false;
     const reason = 'taken-over';
     const detail = `${successor}, after ${leaderlessSeconds} s without a leader; ${savingOf(ending)}`;
     const fields = { mode, reason, ended: cause, freedBy, successor, leaderlessSeconds, savedSeconds };
-    return this.#tell(
+    return this.#publish(
       claim,
       { id, event: TAKEN_OVER, sentence: explain({ reason, detail }), fields },
       claim.pod,
     );
   }
 
-  async #tell(claim: Claim, report: Report, shownOn: Pod, count?: () => void): Promise<boolean> {
+  async #publish(claim: Claim, report: Report, shownOn: Pod, count?: () => void): Promise<boolean> {
     const { id, sentence, fields } = report;
     if (!this.#remember(id)) return false;
 
@@ -127,32 +127,37 @@ export class Reporter {
     return true;
   }
 
-  /** False if it exists. After any other failure it is better that both replicas log than that neither does. */
-  async #create(
-    { apiVersion, kind, namespace, name, uid }: Subject,
-    id: string,
-    event: object,
-  ): Promise<boolean> {
-    const now = new Date().toISOString();
-    const suffix = createHash('sha256').update(`${kind}/${id}`).digest('hex').slice(0, 20);
-    try {
-      await this.#api.create(pathOf(EVENTS, { namespace }), {
-        ...event,
-        metadata: { name: `${PRODUCT}.${suffix}` },
-        involvedObject: { apiVersion, kind, namespace, name, uid },
-        source: { component: PRODUCT },
-        reportingComponent: PRODUCT,
-        reportingInstance: hostname(),
-        firstTimestamp: now,
-        lastTimestamp: now,
-        count: 1,
-      });
-    } catch (error) {
-      if (hasStatus(error, 409)) return false;
-      this.#log.warn({ namespace, name, cause: (error as Error).message }, 'could not create an Event');
-    }
-    return true;
+  #create(subject: Subject, id: string, event: object): Promise<boolean> {
+    const suffix = createHash('sha256').update(`${subject.kind}/${id}`).digest('hex').slice(0, 20);
+    return createEvent({ api: this.#api, log: this.#log }, subject, suffix, event);
   }
+}
+
+/** False if the other replica has created it. Any other failure gives true, since two log lines are better than none. */
+export async function createEvent(
+  { api, log }: { api: Api; log: Logger },
+  { apiVersion, kind, namespace, name, uid }: Subject,
+  nameSuffix: string,
+  event: object,
+): Promise<boolean> {
+  const now = new Date().toISOString();
+  try {
+    await api.create(pathOf(EVENTS, { namespace }), {
+      ...event,
+      metadata: { name: `${PRODUCT}.${nameSuffix}` },
+      involvedObject: { apiVersion, kind, namespace, name, uid },
+      source: { component: PRODUCT },
+      reportingComponent: PRODUCT,
+      reportingInstance: hostname(),
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    });
+  } catch (error) {
+    if (hasStatus(error, 409)) return false;
+    log.warn({ namespace, name, cause: (error as Error).message }, 'could not create an Event');
+  }
+  return true;
 }
 
 /** A restarted container that goes on under its old holder string needs no release, and nothing is amiss. */
@@ -173,7 +178,7 @@ function savingOf({ freedBy, savedSeconds }: Ending): string {
   return `about ${Math.round(savedSeconds)} s saved against expiry`;
 }
 
-/** Made of what both replicas see alike: the pod, the lock, the holder's term and the decision. */
+/** Uses only what both replicas see alike, so that they give one decision the same Event name. */
 function idOf({ pod, locks, holder, acquiredAt }: Claim, outcome: Outcome, { reason }: Finding): string {
   // Each replica may see another cause for one withdrawal.
   const cause = outcome === 'withdrawn' ? '' : reason;

@@ -1,16 +1,16 @@
 /** The metrics that name a workload and a lock. One replica counts each handover, so they add up across replicas. */
 import type { Counter, Registry } from 'prom-client';
 import { type Ending, type Workload, workloadKey } from '../outcome/rules/record.ts';
-import { type Labels, zeroedCounter } from './zeroed.ts';
+import { type Labels, zeroedCounter } from './series.ts';
 
 export const MAX_WORKLOADS = 500;
 export const MAX_LOCKS = 4;
 
-/** What finds no room is counted under this. No lock or namespace can have such a name. */
+/** Workloads and locks beyond the limits above are counted under this name, which no lock or namespace can have. */
 const OTHER = '(other)';
 const OTHER_WORKLOADS: Workload = { namespace: OTHER, kind: OTHER, name: OTHER };
 
-/** Prometheus gives the label `namespace` to the scraped pod's own. */
+/** Prometheus would overwrite a label called `namespace` with that of the scraped pod. */
 const LABELS = ['workload_namespace', 'workload_kind', 'workload', 'lock'] as const;
 type Label = (typeof LABELS)[number];
 

@@ -2,10 +2,9 @@ import express, { type Express, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import type { Histogram, Registry } from 'prom-client';
 import { explain } from '../objects/reasons/index.ts';
-import { createAdmissionDuration } from '../telemetry/admission.ts';
-import { type Body, readBody } from './body.ts';
-import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './handlers.ts';
-import { Intake } from './intake.ts';
+import { createAdmissionDuration } from '../telemetry/metrics.ts';
+import { type Body, Intake, readBody } from './body.ts';
+import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './pods.ts';
 import { handOver, type LeaseAdmission, stamp } from './leases.ts';
 import { type AdmissionRequest, type Handler, readReview, readUid, writeReview } from './review.ts';
 
@@ -63,10 +62,10 @@ function serve(route: Route, intake: Intake, log: Logger, duration: Histogram): 
     readBody(request, intake, (body) => {
       const review = body.state === 'parsed' ? readReview(body.json) : undefined;
       if (!review) {
-        send(body.state === 'shed' ? letPass(route, body.head, log) : refuse(route, body, log));
+        send(body.state === 'shed' ? admitUnread(route, body.head, log) : refuse(route, body, log));
         return;
       }
-      // The reviews that are ready are all decided first. Answers that are written in a row cost far less CPU.
+      // Decide all reviews that are ready before answering any. Writing the answers in a row costs far less CPU.
       void answer(route, review, timeoutOf(request.url), log).then((reply) => setImmediate(send, reply));
     });
   };
@@ -101,7 +100,7 @@ async function answer(
 }
 
 /** An answer must echo the UID. If that is not at the start, the call fails, which `Ignore` takes as a pass too. */
-function letPass(route: Route, head: string, log: Logger): Reply {
+function admitUnread(route: Route, head: string, log: Logger): Reply {
   const [result, cause, uid] = ['overloaded', 'too many bytes of reviews are in flight', readUid(head)];
   log.warn({ route: route.name, cause }, 'allowed a request unchanged');
   if (uid === undefined) return { result, status: 503, body: `${cause}\n` };

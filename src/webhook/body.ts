@@ -1,5 +1,50 @@
+/** Reads the body of a review, and bounds the memory and the time that all reviews take together. */
 import type { IncomingMessage } from 'node:http';
-import { type Intake, SMALL_BYTES } from './intake.ts';
+
+/** A body up to this size cannot take much memory or time in any shape, and nearly every review is smaller. */
+export const SMALL_BYTES = 64 * 2 ** 10;
+
+/** Small and large reviews each get this much, so that neither kind crowds the other out. The largest review fits. */
+const BYTES_IN_FLIGHT = 8 * 2 ** 20;
+
+/** Parsing blocks the event loop. Pausing twice as long after each large review leaves two thirds of the time to others. */
+const REST_PER_WORK = 2;
+
+/** Counts the bytes that have arrived and are not parsed yet. A length that is only announced takes no room. */
+export class ByteBudget {
+  #held = 0;
+
+  hasRoomFor(bytes: number): boolean {
+    return this.#held + bytes <= BYTES_IN_FLIGHT;
+  }
+
+  add(bytes: number): void {
+    this.#held += bytes;
+  }
+}
+
+/** All routes share one, so that the limits hold for the whole process. */
+export class Intake {
+  readonly small = new ByteBudget();
+  readonly large = new ByteBudget();
+  readonly #waiting: (() => void)[] = [];
+  #resting = false;
+
+  /** Runs the work on a large review after the pause that follows the previous one. `work` must not throw. */
+  inTurn(work: () => void): void {
+    this.#waiting.push(work);
+    if (!this.#resting) this.#next();
+  }
+
+  #next(): void {
+    const work = this.#waiting.shift();
+    this.#resting = work !== undefined;
+    if (!work) return;
+    const started = performance.now();
+    work();
+    setTimeout(() => this.#next(), (performance.now() - started) * REST_PER_WORK);
+  }
+}
 
 /** Two objects of 3 MiB, the most that the API server takes, and 1 MiB for the envelope. */
 const MAX_REVIEW_BYTES = 7 * 2 ** 20;
@@ -30,7 +75,7 @@ export type Body =
  * as that body's work, and it must not throw.
  */
 export function readBody(request: IncomingMessage, intake: Intake, use: (body: Body) => void): void {
-  const refusal = judgeHeaders(request);
+  const refusal = checkHeaders(request);
   if (refusal) {
     discard(request);
     use(refusal);
@@ -38,24 +83,24 @@ export function readBody(request: IncomingMessage, intake: Intake, use: (body: B
   }
   // The API server always gives the length. A body without one may turn out to be large.
   const announced = Number(request.headers['content-length'] ?? NaN);
-  const lane = announced <= SMALL_BYTES ? intake.small : intake.large;
+  const budget = announced <= SMALL_BYTES ? intake.small : intake.large;
   const chunks: Buffer[] = [];
   let size = 0;
   const take = (): Buffer[] => {
     request.off('data', onData).off('end', onEnd).off('error', take);
-    lane.add(-size);
+    budget.add(-size);
     size = 0;
     return chunks.splice(0);
   };
   const onData = (chunk: Buffer): void => {
     chunks.push(chunk);
     size += chunk.length;
-    lane.add(chunk.length);
+    budget.add(chunk.length);
     if (size > MAX_REVIEW_BYTES) {
       take();
       discard(request);
       use(TOO_LARGE);
-    } else if (size >= HEAD_BYTES && !lane.hasRoomFor(announced > size ? announced - size : 0)) {
+    } else if (size >= HEAD_BYTES && !budget.hasRoomFor(announced > size ? announced - size : 0)) {
       discard(request);
       use({ state: 'shed', head: Buffer.concat(take(), HEAD_BYTES).toString() });
     }
@@ -81,7 +126,7 @@ function discard(request: IncomingMessage): void {
 const refused = (status: number, cause: string): Body => ({ state: 'refused', status, cause });
 const TOO_LARGE = refused(413, `the body is over ${MAX_REVIEW_BYTES} bytes`);
 
-function judgeHeaders({ headers }: IncomingMessage): Body | undefined {
+function checkHeaders({ headers }: IncomingMessage): Body | undefined {
   const { 'content-type': type = '', 'content-encoding': encoding = 'identity' } = headers;
   if (Number(headers['content-length']) > MAX_REVIEW_BYTES) return TOO_LARGE;
   if (!/^application\/json\s*(;|$)/i.test(type))
@@ -92,7 +137,7 @@ function judgeHeaders({ headers }: IncomingMessage): Body | undefined {
 
 function parse(chunks: Buffer[]): Body {
   const bytes = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
-  if (bytes.length > SMALL_BYTES && !isModest(bytes)) {
+  if (bytes.length > SMALL_BYTES && !isWithinLimits(bytes)) {
     return refused(413, `the body has over ${MAX_VALUES} values, or is nested over ${MAX_DEPTH} deep`);
   }
   try {
@@ -102,7 +147,7 @@ function parse(chunks: Buffer[]): Body {
   }
 }
 
-function isModest(json: Buffer): boolean {
+function isWithinLimits(json: Buffer): boolean {
   let [depth, values, inString] = [0, 0, false];
   for (let i = 0; i < json.length; i++) {
     const byte = json[i];

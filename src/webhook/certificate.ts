@@ -2,8 +2,9 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { Counter, Gauge, type Registry } from 'prom-client';
 import { parseCertificates } from './pem.ts';
+import { Counter, type Registry } from 'prom-client';
+import { gauge } from '../telemetry/series.ts';
 
 export interface ServingCertificate {
   pair: { cert: string; key: string };
@@ -50,19 +51,16 @@ export function followCertificate(
   { tlsDir, log, registry, reloadIntervalMs = 5000 }: ReloadOptions,
 ): () => void {
   let current = initial;
-  new Gauge({
+  const expiry = {
     name: 'lease_handoff_certificate_expiry_timestamp_seconds',
     help: 'When the certificate in use, and the CA that issued it, expire.',
-    labelNames: ['certificate'],
-    registers: [registry],
-    collect() {
-      this.reset();
-      for (const certificate of ['leaf', 'ca'] as const) {
-        const validTo = current[certificate]?.validTo;
-        if (validTo) this.set({ certificate }, Date.parse(validTo) / 1000);
-      }
-    },
-  });
+    labelNames: ['certificate'] as const,
+  };
+  gauge(registry, expiry, () =>
+    (['leaf', 'ca'] as const)
+      .filter((certificate) => current[certificate])
+      .map((certificate) => [{ certificate }, Date.parse(current[certificate]?.validTo ?? '') / 1000]),
+  );
   const failures = new Counter({
     name: 'lease_handoff_certificate_reload_failures_total',
     help: 'Reads of the certificate files that gave no usable pair. The last good pair stays in use.',

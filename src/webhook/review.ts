@@ -31,7 +31,7 @@ const review = z.object({
 
 export type AdmissionRequest = z.output<typeof review>['request'];
 
-/** It has no way to refuse: nothing here may ever keep a pod from being created or deleted. */
+/** A verdict cannot refuse a request, because this webhook must never keep a pod from being created or deleted. */
 export interface Verdict {
   result: 'injected' | 'unchanged' | 'image-failing' | 'observed' | 'stamped' | 'signed-off';
   patch?: PatchOperation[];

@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
 import type { Config } from '../../config/schema.ts';
 import { type AnnotatedKind, type Lock, lockKey } from '../../objects/locks/lock.ts';
 import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../objects/locks/read.ts';
@@ -21,9 +22,10 @@ import {
 import { type AnyReflector, Reflector, type Source } from '../../kube/reflector.ts';
 import { LockCache } from './locks.ts';
 import { PodCache } from './pods.ts';
-import { ReadableNamespaces } from './readable.ts';
 import { slimPod } from './slim-pod.ts';
 import { type InstallLocation, Targets } from '../../enrolment/targets.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { gauge } from '../../telemetry/series.ts';
 
 interface Changes {
   pod: [Pod];
@@ -50,7 +52,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly #backupParts = new Set<string>();
   readonly #gateParts = new Set<string>();
   /** The watches that do not depend on the targets. */
-  readonly #lasting: AnyReflector[] = [];
+  readonly #fixedWatches: AnyReflector[] = [];
   readonly #api: Api;
   readonly #log: Logger;
 
@@ -73,16 +75,16 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   get reflectors(): AnyReflector[] {
-    return [...this.#lasting, ...this.targets.reflectors];
+    return [...this.#fixedWatches, ...this.targets.reflectors];
   }
 
   /** Resolves once every watch has listed, or is set aside. */
   async start(signal: AbortSignal): Promise<void> {
-    for (const reflector of this.#lasting) void reflector.run(signal);
-    await Promise.all([this.targets.start(signal), ...this.#lasting.map(({ synced }) => synced)]);
+    for (const reflector of this.#fixedWatches) void reflector.run(signal);
+    await Promise.all([this.targets.start(signal), ...this.#fixedWatches.map(({ synced }) => synced)]);
   }
 
-  /** That all three exist. Only a refused write proves that the fence works. */
+  /** Whether the Fence, its policy and the binding exist. Only a refused write proves that the fence works. */
   get fenceInPlace(): boolean {
     return this.fence !== undefined && this.#fenceParts.size === 2;
   }
@@ -122,7 +124,7 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   readonly #onLock = (before: Lock | undefined, after: Lock | undefined): void => {
-    // The cache's own copies know when the lock was renewed.
+    // Listeners get the cache's own copies, since only those carry the times at which renewals were seen.
     const stored = (lock: Lock | undefined): Lock | undefined =>
       lock && this.locks.election(lockKey(lock)).find(({ uid }) => uid === lock.uid);
     const previous = stored(before) ?? before;
@@ -176,10 +178,55 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   #watch<Raw extends Stored, T>(source: Source<Raw, T>): void {
-    this.#lasting.push(new Reflector(this.#api, source, this.#log));
+    this.#fixedWatches.push(new Reflector(this.#api, source, this.#log));
   }
 }
 
 function withoutManagedFields<T extends Stored>(object: T): T {
   return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}
+
+interface Watch {
+  namespace: string | undefined;
+  setAside: boolean;
+}
+
+/**
+ * The namespaces in which no watch is forbidden. In any other, which is called set aside, the cache may hold pods
+ * without their locks, locks without their pods, or objects that are long gone.
+ */
+export class ReadableNamespaces {
+  readonly #watches: () => Watch[];
+
+  constructor(watches: () => Watch[]) {
+    this.#watches = watches;
+  }
+
+  has(namespace: string): boolean {
+    return !this.#watches().some((watch) => watch.setAside && watch.namespace === namespace);
+  }
+
+  /**
+   * The same API, but a GET of an object in a namespace that is set aside fails. Every fence and release begins with
+   * such a read, so none rests on a partial view. A 404 still passes, and so does a list, since a rival in it can only
+   * prevent a release.
+   */
+  confine(api: Api): Api {
+    return api.withReadCheck((path) => {
+      const [, namespace] = /\/namespaces\/([^/]+)\/[^/]+\/./.exec(path) ?? [];
+      if (namespace === undefined || this.has(namespace)) return;
+      throw new ApiError(403, `the namespace ${namespace} is set aside until all its watches are allowed`);
+    });
+  }
+
+  registerGauge(registry: Registry): void {
+    const options = {
+      name: 'lease_handoff_namespace_readable',
+      help: '0 if the controller may not watch a namespace that its settings name, and so frees nothing there.',
+      // Prometheus would overwrite a label called `namespace` with that of the scraped pod.
+      labelNames: ['listed_namespace'] as const,
+    };
+    const listed = (): Set<string> => new Set(this.#watches().flatMap(({ namespace }) => namespace ?? []));
+    gauge(registry, options, () => [...listed()].map((name) => [{ listed_namespace: name }, this.has(name)]));
+  }
 }

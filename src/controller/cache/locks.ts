@@ -41,7 +41,7 @@ export class LockCache {
     return this.keysPointingTo(pod).map((key) => this.election(key));
   }
 
-  /** A lock that was just read, with what the cache knows of its renewals. */
+  /** Adds to a lock that was just read what the cache knows of its renewals. */
   observed(lock: Lock): Lock {
     return withRenewals(lock, this.#locks[lock.kind].get(lockKey(lock)), Date.now());
   }

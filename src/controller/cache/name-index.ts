@@ -1,4 +1,4 @@
-/** Finds keys by any of several names. Pods and locks meet through the names in holder strings. */
+/** Finds keys by any of several names, such as the locks whose holder string contains a pod's name. */
 export class NameIndex {
   readonly #keys = new Map<string, Set<string>>();
   readonly #names = new Map<string, string[]>();

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { settingsFor, speaksForItself, type Target } from '../../enrolment/rules/enrol.ts';
+import { settingsFor, isDecidedByLabel, type Target } from '../../enrolment/rules/enrol.ts';
 import type { Settings } from '../../enrolment/rules/settings.ts';
 import { historiesOf } from '../../objects/container-runs.ts';
 import type { EnrolledPod } from '../../enrolment/rules/enrolled-pod.ts';
@@ -9,10 +9,10 @@ import type { Pod } from '../../objects/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
 import type { SlimPod } from './slim-pod.ts';
 
-/** A pod's last status is often the only evidence of its end, and no read can bring it back. */
+/** How long a deleted pod is kept. Its last status is often the only evidence of its end, and cannot be read again. */
 const REMEMBER_MS = 60_000;
 
-/** A deletion that admission announced, and that has not happened by then, says nothing about a later one. */
+/** A deletion that the webhook saw may yet be refused. After this time it must not be taken for a later deletion. */
 const REMOVAL_MS = 5000;
 
 export interface KnownPod extends EnrolledPod {
@@ -87,14 +87,15 @@ export class PodCache {
     const watched = this.#watched.get(uid);
     const watches = (watched?.watches ?? 0) + change;
     const held = (watched ?? this.#pods.get(uid))?.pod;
-    // A watch that a pod leaves gives its old labels under the new version. A watch that still has it knows better.
+    // A pod whose labels stop matching leaves a watch with its old labels but its new resourceVersion. So while another
+    // watch still shows the pod, that one's state is kept.
     const pod = held && (isNewer(held, shown) || (change < 0 && watches > 0)) ? held : shown;
     if (watches > 0) this.#watched.set(uid, { pod, watches });
     else this.#watched.delete(uid);
     return { pod, watches };
   }
 
-  /** What would be known with this state of the pod. Undefined if it is not enrolled. */
+  /** The entry that this state of the pod would give, without storing it. Undefined if the pod is not enrolled. */
   updated(known: KnownPod | undefined, pod: SlimPod): KnownPod | undefined {
     const settings = this.#settingsOf(pod);
     if (!settings) return undefined;
@@ -107,14 +108,14 @@ export class PodCache {
     };
   }
 
-  /** While `earlier` is given, some watches of `targets` have not listed yet, and no pod starts to be acted on. */
+  /** Pass `earlier` until all watches of `targets` have listed. Until then no pod is newly enrolled or leaves `observe`. */
   retarget(targets: Target[], earlier?: Target[]): void {
     [this.#targets, this.#earlierTargets] = [targets, earlier];
     const changed = [...new Set([...this.#pods.keys(), ...this.#watched.keys()])].flatMap((uid) => {
       const known = this.#pods.get(uid);
       const pod = known?.pod ?? this.#watched.get(uid)?.pod;
       const next = pod && this.updated(known, pod);
-      if (!pod || next?.settings === known?.settings || speaksForItself(pod)) return [];
+      if (!pod || next?.settings === known?.settings || isDecidedByLabel(pod)) return [];
       this.#store(uid, next && { ...next, goneAt: known?.goneAt });
       return [pod];
     });

@@ -9,7 +9,7 @@ export type { Target };
 
 /** The settings that apply to a pod, or why it is not enrolled. */
 export function enrol(pod: PodTemplate, targets: Target[]): Result<Settings> {
-  if (speaksForItself(pod)) return readSettings(pod.metadata);
+  if (isDecidedByLabel(pod)) return readSettings(pod.metadata);
   const target = targetOf(pod, targets);
   return target ? found(target.settings) : refused(isMirror(pod) ? 'static-pod' : 'not-labelled');
 }
@@ -22,14 +22,14 @@ export function settingsFor(pod: PodTemplate, targets: Target[]): Settings | und
 
 /** The target that enrols a pod. Its own label wins, so `disabled` opts out. Among targets the first wins. */
 export function targetOf(pod: PodTemplate, targets: Target[]): Target | undefined {
-  if (speaksForItself(pod)) return undefined;
-  // A target whose namespaces are not known may be the one that says `observe`, so no later one steps in.
+  if (isDecidedByLabel(pod)) return undefined;
+  // If the first match depends on namespace labels that are not known, no later target applies: it might say `observe`.
   const first = targets.find((target) => selectsPod(target, pod) !== false);
   return first && selectsPod(first, pod) ? first : undefined;
 }
 
 /** Whether the pod's own label decides, whatever the targets are. */
-export function speaksForItself(pod: PodTemplate): boolean {
+export function isDecidedByLabel(pod: PodTemplate): boolean {
   const label = pod.metadata?.labels?.[ELECTION_LABEL];
   // Anyone who may create pods can forge a mirror pod, and it has no account whose rights could be checked.
   return label === 'disabled' || (label !== undefined && !isMirror(pod));

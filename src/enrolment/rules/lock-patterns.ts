@@ -45,7 +45,7 @@ export function containersOf(
   halves: LockId[],
 ): string[] {
   const own = locks.filter((pattern) => halves.some((half) => namesLock([pattern], ownNamespace, half)));
-  // A star does not narrow a lock whose own item names no container.
+  // If the lock's own item names no container, any may hold it, even if a pattern with `*` names one.
   const exact = own.filter(({ name }) => !name.includes('*'));
   const isLeftOpen = exact.length > 0 && exact.every((pattern) => pattern.container === undefined);
   const named = isLeftOpen ? [] : own.flatMap((pattern) => pattern.container ?? []);

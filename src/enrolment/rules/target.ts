@@ -25,7 +25,9 @@ export interface Target {
 /** The labels of each namespace, by its name. */
 export type NamespaceLabels = ReadonlyMap<string, StringMap | undefined>;
 
-/** A mistake in one of these can keep the cluster from recovering, so only a target that names it reaches it. */
+/**
+ * A mistake in these can keep the cluster from recovering, so patterns and selectors skip them. A target must name them.
+ */
 const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
 
 /**
@@ -61,7 +63,7 @@ export function coversNamespace(target: Target, name: string): boolean | undefin
     : matchesGlob(target.namespace, name);
 }
 
-/** Whatever the pod's own label and other targets say. Undefined as for `coversNamespace`. */
+/** Ignores the pod's own label and other targets. Undefined if the namespace's labels are needed and not known. */
 export function selectsPod(target: Target, pod: PodTemplate): boolean | undefined {
   const { namespace = '', labels } = pod.metadata ?? {};
   return (

@@ -1,4 +1,4 @@
-/** The Leader object of a pod: all that its shim will know. */
+/** Decides what a pod's Leader says. The Leader is all that the shim knows of its locks. */
 import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
 import { groupBy } from '../../objects/group-by.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
@@ -26,7 +26,7 @@ export function planLeader(claims: Claim[], fenceInstalled: boolean): LeaderSpec
 
   const spec = { pod: { namespace, name }, mode, locks };
   if (mode !== 'pre-stop') return { ...spec, release: mode === 'observe' ? 'never' : 'after-exit' };
-  // One lock that the shim cannot free rules out all, since a fenced pod could not renew it either.
+  // If one lock cannot be freed before exit, none is: a fenced pod could no longer renew the one that it kept.
   const tooMany = locks.length > MAX_FENCED_LOCKS ? 'too-many-locks' : undefined;
   const reason = fenceInstalled ? (claims.map(whyNotBeforeStop).find(Boolean) ?? tooMany) : 'not-pre-stop';
   return reason ? { ...spec, release: 'after-exit', reason } : { ...spec, release: 'before-stop' };
@@ -69,7 +69,7 @@ export function isSameLeader(a: LeaderSpec | undefined, b: LeaderSpec | undefine
 export function locksInDispute(a: LeaderSpec | undefined, b: LeaderSpec | undefined): LeaderLock[] {
   const all = [a, b].flatMap((spec) => spec?.locks ?? []);
   if (a?.release !== b?.release || a?.reason !== b?.reason) return all;
-  return [...groupBy(all, (lock) => [lockPrint(lock)]).values()].flatMap((same) =>
+  return [...groupBy(all, (lock) => [fingerprintOfLock(lock)]).values()].flatMap((same) =>
     same.length === 1 ? same : [],
   );
 }
@@ -77,10 +77,10 @@ export function locksInDispute(a: LeaderSpec | undefined, b: LeaderSpec | undefi
 function fingerprint(spec: LeaderSpec | undefined): string | undefined {
   if (!spec) return undefined;
   const { pod, mode, release, reason, wait, waitUntil, waitReason } = spec;
-  const locks = spec.locks.map(lockPrint);
+  const locks = spec.locks.map(fingerprintOfLock);
   return JSON.stringify([pod.namespace, pod.name, mode, release, reason, wait, waitUntil, waitReason, locks]);
 }
 
-function lockPrint(lock: LeaderLock): string {
+function fingerprintOfLock(lock: LeaderLock): string {
   return JSON.stringify([formatLock(lock), lock.holder, lock.clear, lock.knownBy]);
 }

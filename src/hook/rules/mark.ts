@@ -6,10 +6,10 @@ import type { Finding, Reason } from '../../objects/reasons/index.ts';
 import type { LeaderSpec } from '../../objects/records.ts';
 import { parseTime } from '../../objects/time.ts';
 
-/** With less, the fence might rise after the shim gave up, and stop a leader whose lock is still held. */
+/** With less time left, the fence might rise after the shim gave up. The pod would hold its lock and could not work. */
 const LEAST_LEFT_MS = 500;
 
-/** A shim waits for 1.5 s at most. If its deadline is further off, ours is not the clock that it goes by. */
+/** A shim waits for 1.5 s at most. A deadline that is further off means that its node's clock differs from ours. */
 const MOST_LEFT_MS = 2000;
 
 export interface Mark {
@@ -46,7 +46,7 @@ export function whyNoFence(request: FenceRequest): Finding | undefined {
   return whyNotNow(request);
 }
 
-/** The part of the decision that takes no access review. */
+/** The checks that need no access review, and so can be made first. */
 export function whyNotNow(
   request: Pick<FenceRequest, 'mark' | 'pod' | 'inPlace' | 'now'>,
 ): Finding | undefined {

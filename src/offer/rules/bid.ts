@@ -12,8 +12,8 @@ import type { Lease } from '../../objects/kubernetes.ts';
 export type Bid = LeaseWrite & { old: Lease };
 
 /**
- * Admission runs before the resourceVersion is compared, so it also sees stale writes of every other sort, such as a
- * withdrawal or an earlier leader's renewal. Those must meet their 409. The chart's match condition is the same.
+ * Admission runs before the resourceVersion is compared, so it also sees stale writes that are no bids, such as an
+ * earlier leader's renewal. Those must be left to fail with a 409. The chart's match condition makes the same test.
  */
 export function isBid(write: LeaseWrite): write is Bid {
   const { old, lease, writer } = write;
@@ -33,16 +33,16 @@ export function holdBudgetMs({ lease }: Bid, timeoutMs: number): number {
 }
 
 /**
- * Whether this version of the Lease has stood for a whole duration on our own clock. Without an offer the bidder would
- * take it now, so a leader that is lost while it drains must not keep the gate shut for another 30 s.
+ * Whether this version of the Lease has gone unrenewed for its whole duration, on our own clock. Any candidate could
+ * then take an ordinary Lease, so the offer of a lost leader must not block the bidder for another 30 s.
  */
 export function hasExpired({ renewals, durationSeconds = Infinity }: Lock, now: number): boolean {
   return now - (renewals?.seenAt ?? now) >= durationSeconds * 1000;
 }
 
 /**
- * The write that makes the bidder the holder. It is rebased onto `old`, since a renewal or a release while it was
- * held would otherwise cost the bidder a 409 and a whole poll. The sign-off names that version, and opens no other.
+ * The write that makes the bidder the holder. It is rebased onto `old`, or a renewal while it was held would cost the
+ * bidder a 409 and a whole retry period. The sign-off names that resourceVersion, and the gate accepts it for no other.
  */
 export function signOff({ old, lease, writer }: Bid): Lease {
   const { resourceVersion } = old.metadata;

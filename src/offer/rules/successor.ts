@@ -10,7 +10,7 @@ export interface Scalable {
   status?: { conditions?: { type: string; status: string }[] };
 }
 
-/** Each is absent if the pod has none, or it is gone. No other kind of workload replaces a pod that still runs. */
+/** Each is absent if the pod has none, or it is gone. Other workloads create a replacement only after the pod is gone. */
 export interface Owners {
   namespace?: { metadata: Metadata };
   replicaSet?: Scalable;
@@ -43,9 +43,9 @@ function willReplace({ namespace, replicaSet, deployment }: Owners): boolean {
   );
 }
 
-/** What the replacement may need from this pod. A PodDisruptionBudget is no such thing: it delays only evictions. */
+/** What this pod may hold that its replacement needs. A PodDisruptionBudget does not count: it delays only evictions. */
 function blockerOf({ spec }: Pod, pending: Pod[], { replicaSet, deployment }: Owners): string | undefined {
-  // The claim's access mode is not in the pod, and a replacement that waits for a volume shows nothing in its status.
+  // The pod does not show whether its volume can be shared, so assume that the replacement must wait for it.
   if (spec.volumes?.some((volume) => volume.persistentVolumeClaim)) return 'a PersistentVolumeClaim';
   if (pending.length === 0) {
     const refused = [replicaSet, deployment].some((owner) => has(owner?.status, 'ReplicaFailure', 'True'));

@@ -1,4 +1,4 @@
-/** Whether a leader that is being deleted may stay on and offer its locks, and for how long. */
+/** Whether a leader that is being deleted may stay on and offer its locks, and when such an offer must end. */
 import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
 import { whyNotBeforeStop } from '../../hook/rules/leader.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
@@ -6,8 +6,9 @@ import { clearFor, type Lock } from '../../objects/locks/lock.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { hookSeconds, isDeleting, leadOf, waitOf } from '../../objects/pods.ts';
 import type { Finding, Reason } from '../../objects/reasons/index.ts';
-import type { LeaderWait } from '../../objects/records.ts';
+import type { LeaderSpec, LeaderWait } from '../../objects/records.ts';
 import { parseTime } from '../../objects/time.ts';
+import { overdueAt } from '../../objects/locks/renewals.ts';
 
 /** The field managers of libraries that step down, or stop and start again, when they read a blank holder. */
 const STEP_DOWN = /^(kubert|fabric8-kubernetes-client|Kubernetes Java Client)$/i;
@@ -35,7 +36,7 @@ export interface WaitFacts {
   now: number;
 }
 
-/** The fields of the pod's Leader that tell its shim whether to wait. None, if its hook cannot. */
+/** The fields of the pod's Leader that tell its shim whether to wait. There are none if its hook has no `--wait`. */
 export function planWait(claims: Claim[], { gateInPlace, noSuccessor, now }: WaitFacts): LeaderWait {
   const [claim] = claims;
   if (!claim || waitOf(claim.pod.spec) === undefined || claim.settings.mode === 'observe') return {};
@@ -57,4 +58,37 @@ function waitWindow({ metadata, spec }: Pod): { startedAt: number; endsAt: numbe
   const lead = leadOf(spec);
   const ownGraceMs = ((lead && hookSeconds(lead, 'grace')) ?? Infinity) * 1000;
   return { startedAt, endsAt: Math.min(startedAt + (waitOf(spec) ?? 0) * 1000, killedAt - ownGraceMs) };
+}
+
+export type Upkeep =
+  | { action: 'release' }
+  | { action: 'withdraw'; reason: Reason }
+  /** `until` is when to look again. */
+  | { action: 'leave'; until?: number };
+
+export interface OfferFacts {
+  lock: Lock;
+  leader: LeaderSpec | undefined;
+  fenced: boolean;
+  now: number;
+}
+
+export function decideUpkeep({ lock, leader, fenced, now }: OfferFacts): Upkeep {
+  // A fenced pod cannot renew, so giving the lock back to it would only leave the lock to expire.
+  if (fenced) return { action: 'release' };
+  // A successor has asked and the pod is draining. The offer stands, so that a later try is held too.
+  if (leader?.stop) return { action: 'leave' };
+  if (leader?.wait !== 'granted') return { action: 'withdraw', reason: reasonOf(leader) };
+
+  const waitUntil = parseTime(leader.waitUntil) ?? 0;
+  if (waitUntil <= now) return { action: 'withdraw', reason: 'wait-over' };
+  // Until two renewals have shown the elector's retry period, assume half of the lease duration.
+  const { renewals = { seenAt: now }, durationSeconds = 0 } = lock;
+  const overdue = overdueAt(renewals, renewals.periodMs ?? durationSeconds * 500);
+  if (overdue <= now) return { action: 'withdraw', reason: 'retake-overdue' };
+  return { action: 'leave', until: Math.min(waitUntil, overdue) };
+}
+
+export function reasonOf(leader: LeaderSpec | undefined): Reason {
+  return (leader?.waitReason ?? 'offer-ended') as Reason;
 }

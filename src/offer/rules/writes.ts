@@ -5,7 +5,7 @@ import { OFFERED_LABEL, STAMP_ANNOTATION, UNTIL_ANNOTATION, WATCHED_LABEL } from
 import type { Lease } from '../../objects/kubernetes.ts';
 import { formatMicroTime, parseTime } from '../../objects/time.ts';
 
-/** The gate compares a candidate's clock with the old leader's. This is how far the first may be ahead. */
+/** The gate compares a candidate's clock with the old leader's. The candidate's may be ahead by this much. */
 const CLOCK_SKEW_MS = 30_000;
 
 /**

@@ -5,16 +5,71 @@
 import { covers, possibleHolders } from '../../after-exit/rules/evidence.ts';
 import { isEvicted } from '../../after-exit/rules/exit.ts';
 import { type EndedRun, historiesOf } from '../../objects/container-runs.ts';
-import { formatLock } from '../../objects/locks/lock.ts';
+import { formatLock, type Lock } from '../../objects/locks/lock.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { isDeleting } from '../../objects/pods.ts';
-import type { Cause, Ending } from './record.ts';
-import { leaseMs, savedMs, type Term } from './term.ts';
+import { type Cause, type Ending, type FreedBy, seconds } from './record.ts';
+import type { Claim } from '../../holder/rules/claim.ts';
+import { CONTROLLER_MANAGER, SHIM_MANAGER } from '../../objects/names.ts';
 
 /** A lock that moves longer than this before its pod's deletion or exit has moved for some other reason. */
 const RELATED_MS = 10_000;
-/** How long after a lock's expiry a successor is still awaited, or an exit after the grace period. */
-const PATIENCE_MS = 5 * 60_000;
+/** How long to wait for a successor or an exit, counted from when the lock would have expired. */
+const GIVE_UP_MS = 5 * 60_000;
+
+/** Caps the lease duration, which whoever writes a lock can set to anything. */
+const LONGEST_LEASE_SECONDS = 3600;
+
+export interface Term {
+  claim: Claim;
+  /** The last version that the old leader held. */
+  held: Lock;
+  /** When it ceased to be the old leader's, by a release or by a successor's write. */
+  freed?: { at: number; by: FreedBy };
+  taken?: { at: number; lock: Lock };
+}
+
+export interface LockChange {
+  before: Lock | undefined;
+  after: Lock | undefined;
+  at: number;
+}
+
+/** A replacement can have its predecessor's holder string, and then only the stamps differ. */
+export function changesHands({ before, after }: LockChange): boolean {
+  const [from, to] = [before, after].map((lock) => (lock?.stamp?.type === 'pod' ? lock.stamp.writer : ''));
+  return (before?.holder ?? '') !== (after?.holder ?? '') || (from !== to && !!from && !!to);
+}
+
+/** `podIsOver` says that the old leader's pod has finished, so a renewal must come from a new pod with the same name. */
+export function advance(term: Term, change: LockChange, podIsOver: boolean): Term {
+  const { before, after, at } = change;
+  if (!after?.holder) return { ...term, freed: term.freed ?? { at, by: releaserOf(after) } };
+  if (changesHands(change) || (podIsOver && after.renewedAt !== before?.renewedAt)) {
+    const by = before?.offer === 'open' ? 'offer' : 'expiry';
+    return { ...term, freed: term.freed ?? { at, by }, taken: { at, lock: after } };
+  }
+  return term.freed ? term : { ...term, held: after };
+}
+
+/** Some libraries release a lock by deleting it. */
+function releaserOf(free: Lock | undefined): FreedBy {
+  if (free?.writer === SHIM_MANAGER) return 'hook';
+  return free?.writer === CONTROLLER_MANAGER ? 'controller' : 'app';
+}
+
+/**
+ * Without us, nobody could have had the lock before it expired. So this counts from the successor's write to that
+ * moment, and a replacement that was slow to start uses the saving up.
+ */
+function savedMs({ held, freed, taken }: Term): number {
+  if (!held.renewals || !taken || freed?.by === 'app' || freed?.by === 'expiry') return 0;
+  return Math.max(0, held.renewals.seenAt + leaseMs(held) - taken.at);
+}
+
+function leaseMs({ durationSeconds = 0 }: Lock): number {
+  return Math.min(durationSeconds, LONGEST_LEASE_SECONDS) * 1000;
+}
 
 export interface Exit extends EndedRun {
   container: string;
@@ -70,7 +125,7 @@ export function progressOf(departure: Departure, now: number): Progress {
   }
 
   const expiredBy = stoppedBy + Math.max(...start.terms.map(({ held }) => leaseMs(held)));
-  const givenUp = now > expiredBy + PATIENCE_MS;
+  const givenUp = now > expiredBy + GIVE_UP_MS;
   if (!givenUp && !start.terms.every(({ taken }) => taken)) return { over: false };
   const term = start.terms.reduce((a, b) => ((b.taken?.at ?? 0) > (a.taken?.at ?? 0) ? b : a));
   // With neither a successor nor an exit, nothing shows that the leader has ended at all.
@@ -85,7 +140,7 @@ function killedAt({ pod, deletedAt = 0 }: Departure): number {
   return deletedAt + (pod.metadata.deletionGracePeriodSeconds ?? 0) * 1000;
 }
 
-/** The end of the run that last renewed a lock. A later renewal shows that it was a sidecar's, or has been resumed. */
+/** Finds the exit of the run that last renewed a lock. If the lock was renewed after an exit, the leader did not end. */
 function crashOf({ pod, deletedAt, exits, terms }: Departure): Start | undefined {
   // A replica that started during the drain would take the exit for a crash.
   const until = deletedAt ?? (isDeleting(pod) ? -Infinity : Infinity);
@@ -113,7 +168,7 @@ function deletionOf({ pod, deletedAt, waitEndedAt, exits, terms }: Departure): S
   const seen = exits.filter(({ container }) => holders.some(({ name }) => name === container));
   const hasExited = seen.length > 0 && holders.every(({ runningSince }) => runningSince === undefined);
   const exitedAt = hasExited ? Math.max(...seen.map(({ seenAt }) => seenAt)) : undefined;
-  // Both came at once, as they do after a broken watch, so the times would mean nothing.
+  // After a broken watch the deletion and the exit are seen together, so no duration can be measured.
   if (exitedAt !== undefined && exitedAt <= deletedAt) return undefined;
   const drainMs = (exitedAt ?? NaN) - (waitEndedAt ?? deletedAt);
   return {
@@ -149,9 +204,4 @@ function endingOf({ pod, fencedAt }: Departure, start: Start, term: Term): Omit<
     leaderlessSeconds: taken && seconds(taken.at - stoppedAt),
     savedSeconds: seconds(savedMs(term)),
   };
-}
-
-/** A clock that was set back must not give a negative time. */
-export function seconds(ms: number): number {
-  return Math.max(0, Math.round(ms / 10) / 100);
 }

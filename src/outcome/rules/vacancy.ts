@@ -14,7 +14,7 @@ export function stallsAfterMs({ locks }: Claim): number {
   return Math.min(Math.max(LEAST_STALL_MS, ...durations), MOST_STALL_MS);
 }
 
-/** By another holder, or by a new process under the same string. */
+/** Whether the lock is held again: by another holder, or by a new process under the same holder string. */
 export function isRetaken({ holder, renewedAt = Infinity }: Claim, election: Election): boolean {
   return election.some((l) => l.holder !== '' && (l.holder !== holder || (l.renewedAt ?? 0) > renewedAt));
 }

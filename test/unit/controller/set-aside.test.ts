@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { parseConfig } from '../../../src/config/parse.ts';
-import { ReadableNamespaces } from '../../../src/controller/cache/readable.ts';
+import { ReadableNamespaces } from '../../../src/controller/cache/cluster.ts';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseMetrics } from '../../lab/metrics.ts';
 import { until } from '../../lab/wait.ts';

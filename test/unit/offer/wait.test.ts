@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideUpkeep } from '../../../src/offer/rules/upkeep.ts';
-import { planWait } from '../../../src/offer/rules/wait.ts';
+import { decideUpkeep, planWait } from '../../../src/offer/rules/wait.ts';
 import { at, claim, lock, stampedBy } from '../fixtures.ts';
 import { deleted, waiter } from './fixtures.ts';
 

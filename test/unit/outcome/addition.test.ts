@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { additionTo } from '../../../src/outcome/rules/addition.ts';
-import { readHistory } from '../../../src/outcome/rules/record.ts';
+import { additionTo, readHistory } from '../../../src/outcome/rules/record.ts';
 
 const workload = { namespace: 'ns', kind: 'Deployment', name: 'web' };
 const ending = (id, more = {}) => ({

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { createApp } from '../../../src/webhook/app.ts';
-import { Intake } from '../../../src/webhook/intake.ts';
+import { Intake } from '../../../src/webhook/body.ts';
 import { until } from '../../lab/wait.ts';
 import { appOptions, review } from './reviews.ts';
 import { upload } from './upload.ts';

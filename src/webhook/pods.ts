@@ -40,7 +40,7 @@ export function mutate({ shim, limitRanges: ranges, targetsFor, imageFailure }: 
   };
 }
 
-/** The entry that called may be that of a later target, which does not count. */
+/** Only the first matching target counts, even if the API server called because of a later target's webhook entry. */
 function hookTarget(pod: PodTemplate, namespace: string, targets: Target[]): Target | undefined {
   const target = targetOf({ ...pod, metadata: { ...pod.metadata, namespace } }, targets);
   return target && needsHook(target) ? target : undefined;

@@ -1,4 +1,4 @@
-/** Reads what `whyNoSuccessor` decides on. */
+/** Reads a pod's peers and owners, to find out whether a successor can appear. */
 import { successorsOf } from '../outcome/rules/vacancy.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import type { Stored } from '../objects/kubernetes.ts';
@@ -9,12 +9,12 @@ import { unless } from '../kube/errors.ts';
 import { DEPLOYMENTS, NAMESPACES, pathOf, REPLICA_SETS, type Resource } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 
-export async function readOutlook(context: Context, claim: Claim): Promise<Finding | undefined> {
+export async function lookForSuccessor(context: Context, claim: Claim): Promise<Finding | undefined> {
   const peers = successorsOf(claim, context.cache.pods.inNamespace(claim.pod.metadata.namespace));
   return whyNoSuccessor(claim.pod, peers, hasStandby(peers) ? {} : await readOwners(context, claim));
 }
 
-/** A namespace that is being deleted takes the controller's rights in it along, so a refusal counts as gone. */
+/** A 403 counts as gone, because deleting a namespace also deletes the controller's RoleBinding in it. */
 async function readOwners({ api }: Context, { pod }: Claim): Promise<Owners> {
   const { namespace } = pod.metadata;
   const read = (resource: Resource, kind: string, owner = workloadOf(pod)): Promise<Scalable | undefined> =>

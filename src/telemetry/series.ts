@@ -1,8 +1,8 @@
 /**
- * Every counter and histogram with labels is made here. A series that first appears at 1 shows no increase, so each
- * must name the series that it can have, and those start at 0.
+ * Makes metrics with labels. Prometheus sees no increase in a series that first appears at 1, so each counter and
+ * histogram must name the series that it can have, and those start at 0.
  */
-import { Counter, Histogram, type Registry } from 'prom-client';
+import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 
 export type Labels<Name extends string> = Record<Name, string>;
 
@@ -37,4 +37,20 @@ export function combinations<Name extends string>(values: Record<Name, readonly 
     (all, [name, choices]) => all.flatMap((labels) => choices.map((value) => ({ ...labels, [name]: value }))),
     [{}],
   ) as Labels<Name>[];
+}
+
+/** `read` runs at each scrape and gives every series. Of two with the same labels, the later one counts. */
+export function gauge<Name extends string>(
+  registry: Registry,
+  options: Omit<Options<Name>, 'series'>,
+  read: () => [Labels<Name>, number | boolean][],
+): void {
+  new Gauge<Name>({
+    ...options,
+    registers: [registry],
+    collect() {
+      this.reset();
+      for (const [labels, value] of read()) this.set(labels, Number(value));
+    },
+  });
 }
