@@ -1,4 +1,7 @@
-/** Frees the locks of a pod whose process has ended. */
+/**
+ * Frees the locks of a pod whose process has ended, as rules/exit.ts decides. Every release rests on uncached reads and
+ * carries the resourceVersion that was read, so it fails if anybody has written the lock since.
+ */
 import { decideFor } from './rules/exit.ts';
 import { releasePatch } from '../objects/locks/release.ts';
 import type { Claim, Suspect } from '../holder/rules/claim.ts';
@@ -20,7 +23,7 @@ export class Exits {
     this.#vacancies = vacancies;
   }
 
-  /** The cache only says when to look. This runs at every renewal, and then makes no call. */
+  /** This runs at every renewal, so it calls the API only if the cache suggests something to do or to report. */
   async reconcile(key: string): Promise<number | undefined> {
     const { cache, holdings } = this.#context;
     const { suspects } = holdings.presume(cache.locks.election(key));
@@ -35,14 +38,14 @@ export class Exits {
     const verdict = known && decideFor(suspect, known, Date.now());
     if (!verdict || verdict.action === 'wait') return verdict?.ms;
     const outcome = verdict.action === 'keep' ? 'not-released' : 'would-release';
-    // A rival in the cache may lack the rights, which only the closer look shows.
+    // A cached rival may lack the right to write the lock. Only an access review shows that, so always look again.
     const isSettled = verdict.reason !== 'rival-pod' && reporter.hasReported(suspect.claim, outcome, verdict);
     return isSettled ? undefined : this.#decide(suspect.claim);
   }
 
   async #decide({ pod, locks }: Claim): Promise<number | undefined> {
     const { holdings, reporter } = this.#context;
-    // The lock comes first, so that the pod's status is no older than the write that it is to account for.
+    // Read the lock first. A pod status older than the lock could miss the restarted container that wrote it.
     const election = await holdings.readElection(locks[0]);
     const known = await holdings.readPod(pod.metadata.uid, pod.metadata);
     const [suspect] = known ? await holdings.judge(known, 'certain', [election]) : [];
@@ -59,8 +62,8 @@ export class Exits {
       this.#vacancies.open(claim, 'would-release', finding);
       return undefined;
     }
-    // No transaction spans a multilock. A dry run rules out the refusals that would leave it half free, and
-    // after any other failure the half that still names the holder is a claim of its own.
+    // No transaction spans the two halves of a multilock, so dry runs first show that both writes are allowed. If the
+    // second still fails, its half names the holder and is released in the next round.
     const rounds = claim.locks.length > 1 ? ['All', undefined] : [undefined];
     for (const dryRun of rounds) {
       for (const lock of claim.locks) if (!(await this.#write(lock, claim, dryRun))) return AFTER_CONFLICT_MS;
@@ -71,9 +74,7 @@ export class Exits {
 
   #write(lock: Lock, { settings }: Claim, dryRun: string | undefined): Promise<unknown> {
     const patch = releasePatch(lock, settings.clear, Date.now());
-    return unless(
-      [404, 409],
-      this.#context.api.patch(pathOf(LOCKS[lock.kind], lock), patch, { query: { dryRun } }),
-    );
+    const path = pathOf(LOCKS[lock.kind], lock);
+    return unless([404, 409], this.#context.api.patch(path, patch, { query: { dryRun } }));
   }
 }

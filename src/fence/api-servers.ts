@@ -6,19 +6,18 @@ import { ENDPOINT_SLICES } from '../kube/paths.ts';
 import { Reflector } from '../kube/reflector.ts';
 import type { Parts } from './parts.ts';
 
-const GREETING_MS = 5000;
+const PROBE_MS = 5000;
 
 interface Server {
   api: Api;
-  /** Why it has not answered so far. A server that has answered once keeps none, whatever happens to it later. */
+  /** Why the server has never answered. It stays unset after the first answer, even if the server fails later. */
   cause?: string;
 }
 
 /**
- * Keeps a way to each of several API servers.
- *
- * One that never answers is left out of the proof: a firewall may hide it for good, and no lock could then be handed
- * over. One that has answered and falls silent stays in, since it may still serve the old leader.
+ * Keeps a client for each API server, so that the fence can be proven on all. A server that has never answered is left
+ * out, because a firewall may hide it for good. One that has answered and falls silent stays in, because it may still
+ * serve the old leader.
  */
 export class ApiServers {
   readonly #parts: Pick<Parts, 'api' | 'log'>;
@@ -50,7 +49,9 @@ export class ApiServers {
     return reflector.synced;
   }
 
-  /** A single server is the one behind the usual address, and needs no way of its own. */
+  /**
+   * Takes the listed addresses. A single server is the one behind the usual address, and needs no client of its own.
+   */
   accept(listed: string[]): void {
     const addresses = listed.length > 1 ? listed : [];
     for (const [address, { api }] of this.#servers) {
@@ -61,27 +62,24 @@ export class ApiServers {
     for (const address of addresses.filter((each) => !this.#servers.has(each))) {
       const server = { api: this.#parts.api.at(address) };
       this.#servers.set(address, server);
-      if (!this.#answered.has(address)) void this.#greet(address, server);
+      if (!this.#answered.has(address)) void this.#probeUntilReached(address, server);
     }
   }
 
-  /** Those that must refuse a fenced pod. A new one counts until its first call has failed. */
+  /** The servers that must refuse a fenced pod. A new one counts until its first call has failed. */
   toAsk(): Api[] {
     return [...this.#servers.values()].flatMap(({ api, cause }) => (cause === undefined ? api : []));
   }
 
   reach(): Reach[] {
-    return [...this.#servers].map(([address, { cause }]) => ({
-      address,
-      reached: cause === undefined,
-      cause,
-    }));
+    const servers = [...this.#servers];
+    return servers.map(([address, { cause }]) => ({ address, reached: cause === undefined, cause }));
   }
 
-  async #greet(address: string, server: Server): Promise<void> {
+  async #probeUntilReached(address: string, server: Server): Promise<void> {
     const { log } = this.#parts;
     for (;;) {
-      const cause = await server.api.get('/version', { timeoutMs: GREETING_MS }).then(
+      const cause = await server.api.get('/version', { timeoutMs: PROBE_MS }).then(
         () => undefined,
         (error: unknown) => (error instanceof ApiError ? undefined : (error as Error).message),
       );
@@ -90,7 +88,7 @@ export class ApiServers {
         log.warn({ address, cause }, 'cannot reach this API server, so the fence is not proven on it');
       server.cause = cause;
       if (cause === undefined) break;
-      await sleep(GREETING_MS, undefined, { ref: false });
+      await sleep(PROBE_MS, undefined, { ref: false });
       if (this.#servers.get(address) !== server) return;
     }
     this.#answered.add(address);

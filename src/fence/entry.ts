@@ -1,4 +1,4 @@
-/** The checks before a pod is fenced, for a shim's mark and for a successor's bid alike. */
+/** Checks a pod's locks anew before it is fenced, by the hook or by an offer, and plans its entry in the Fence. */
 import { fenceEntry } from './rules/entries.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { type Election, lockKey } from '../objects/locks/lock.ts';
@@ -25,7 +25,7 @@ export async function planEntry(
     holdings.judge(known, 'certain', elections),
     holdings.writableLeases(pod),
   ]);
-  // The shim frees whatever its Leader lists. If one of those may be another's, fencing this pod would not stop that one.
+  // The shim frees every lock in its Leader. If another pod may hold one of them, fencing this pod would not stop it.
   const listed = new Set(cache.leaders.get(pod.metadata.uid)?.spec.locks.map(lockKey));
   const [finding] = suspects.flatMap(({ claim, refusals }) =>
     refusals.filter(({ reason }) => reason !== 'access-denied' && listed.has(lockKey(claim.locks[0]))),
@@ -34,9 +34,6 @@ export async function planEntry(
 
   const claims = owned(suspects);
   const others = writable.filter((lock) => !listed.has(lockKey(lock)));
-  return {
-    type: 'entry',
-    claims,
-    entry: fenceEntry(pod, [...claims.flatMap(({ locks }) => locks), ...others]),
-  };
+  const entry = fenceEntry(pod, [...claims.flatMap(({ locks }) => locks), ...others]);
+  return { type: 'entry', claims, entry };
 }

@@ -1,4 +1,11 @@
-/** All that the controller does with the fence: it raises, proves, backs up, restores and lifts it. */
+/**
+ * The fence. A preStop hook runs while the app still leads, so freeing its lock then would give two leaders. The
+ * controller therefore first adds the pod to the Fence object, and an admission policy refuses that pod's writes.
+ *
+ * Once `raise` and `prove` have succeeded, the API servers that were asked refuse the pod until after it is gone. The
+ * fence does not stop reads, writes with other credentials, or work outside Kubernetes (docs/safety.md has the full
+ * list). entry.ts plans an entry, raiser.ts writes it, proof.ts proves it, and keeper.ts backs it up and lifts it.
+ */
 import { Gauge, type Registry } from 'prom-client';
 import { fenceBytes } from './rules/entries.ts';
 import { FENCE_NAME } from '../objects/names.ts';
@@ -11,7 +18,7 @@ import type { Parts } from './parts.ts';
 import { prove } from './proof.ts';
 import { Raiser } from './raiser.ts';
 
-/** A copy that an API server's restart held up is needed as soon as that server is back. */
+/** A failed backup is retried quickly, because an API server that restarts needs it as soon as it is back. */
 const BACKUP_RETRY_MS = 250;
 /** Longer than a shim waits. An entry that is still unproven then is tried again, since its backup depends on that. */
 const PROOF_MS = 3000;
@@ -43,17 +50,17 @@ export class Fencing {
     });
   }
 
-  /** That the policy, its binding and the Fence exist. Only `prove` shows that they work. */
+  /** Whether the policy, its binding and the Fence exist. Only `prove` shows that they work. */
   get inPlace(): boolean {
     return this.#parts.cache.fenceInPlace;
   }
 
-  /** By the cache, which may lag. */
+  /** This reads the cache, which may lag. */
   isFenced(uid: string): boolean {
     return this.#parts.cache.fence?.pods?.[uid] !== undefined;
   }
 
-  /** Gives the reason if the pod is not known to be in the Fence by the deadline. An entry that exists stands. */
+  /** Adds the pod to the Fence by the deadline, or says why not. An existing entry is left as it is. */
   async raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
     if (this.servers.toAsk().length === 0) return this.#raiser.raise(uid, entry, deadline);
     const failure = await this.#raiser.raise(uid, { ...entry, proven: false }, deadline);
@@ -72,7 +79,7 @@ export class Fencing {
     if (this.#parts.config.preStop.enabled) await this.servers.watch(stop);
   }
 
-  /** Call it once the cache has listed. Until then work only gathers. */
+  /** Call it once the cache has listed. Until then, work is queued but not done. */
   start(): void {
     for (const [name, queue] of Object.entries(this.#queues))
       queue.setConcurrency(name === 'proofs' ? 16 : 1);

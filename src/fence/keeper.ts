@@ -1,3 +1,7 @@
+/**
+ * Keeps the Fence: creates it, backs it up, restores it if it is deleted, and lifts its entries. An entry is lifted
+ * only 30 s after an uncached read showed its pod gone. If the pod cannot be looked for, the entry stays.
+ */
 import { watches } from '../enrolment/rules/namespaces.ts';
 import { unless } from '../kube/errors.ts';
 import { FENCES, NAMESPACES, pathOf, PODS } from '../kube/paths.ts';
@@ -16,7 +20,7 @@ const STUCK_POLL_MS = 10_000;
 /** No pod can be fenced until the Fence is back, so a read that hangs is not waited for. */
 const READ = { timeoutMs: 2000 };
 
-/** Creates or restores the Fence, and lifts its entries. It never makes one up: they are a record, not derived state. */
+/** Entries are never recomputed from pods: they are the only record of who has been fenced. */
 export class Keeper {
   readonly #parts: Parts;
   /** When an uncached read first showed each fenced pod gone. */
@@ -54,7 +58,7 @@ export class Keeper {
     return entries.size > 0 ? POLL_MS : undefined;
   }
 
-  /** A failure stays with its entry. */
+  /** A failed read holds up only this entry, and is logged once. */
   async #lookFor(uid: string, entry: FenceEntry): Promise<void> {
     if (this.#goneAt.has(uid) || Date.now() - (this.#failedAt.get(uid) ?? -Infinity) < STUCK_POLL_MS) return;
     try {
@@ -67,7 +71,7 @@ export class Keeper {
     }
   }
 
-  /** Only an uncached read can say so. A pod also leaves the cache when it loses its label. */
+  /** Only an uncached read shows that a pod is gone, because a pod also leaves the cache when it loses its label. */
   async #isGone(uid: string, { namespace, name }: FenceEntry): Promise<boolean> {
     const { api, cache, config } = this.#parts;
     const known = cache.pods.get(uid);
@@ -91,15 +95,13 @@ export async function reconcileBackup({ api, cache }: Parts): Promise<undefined>
   const annotations = patchFor(await api.get<Fence>(FENCE_PATH));
   if (!annotations) return;
   // After a conflict, the watch brings the newer Namespace and with it another round.
-  await unless(
-    [409],
-    api.patch(pathOf(NAMESPACES, { name }), { metadata: { resourceVersion, annotations } }),
-  );
+  const patch = { metadata: { resourceVersion, annotations } };
+  await unless([409], api.patch(pathOf(NAMESPACES, { name }), patch));
 }
 
 /**
- * Creates the Fence, with the entries of the one before it. They go into the create itself, since the backup follows
- * the Fence and an empty one would erase it. The last Fence that this replica saw has those that had no copy yet.
+ * Creates the Fence with the entries of the deleted one, from the backup and from this replica's last copy. They go
+ * into the create itself, because the backup follows the Fence and an empty Fence would erase it.
  */
 async function createFence(parts: Parts, lastSeen: Fence | undefined): Promise<void> {
   const { api, cache, log } = parts;
@@ -118,16 +120,13 @@ async function createFence(parts: Parts, lastSeen: Fence | undefined): Promise<v
   else log.warn({ entries: entries.length }, 'the Fence was deleted, and has been restored');
 }
 
-async function readInstallNamespace({
-  api,
-  cache,
-  installNamespace: name,
-}: Parts): Promise<Stored | undefined> {
+async function readInstallNamespace(parts: Parts): Promise<Stored | undefined> {
+  const { api, cache, installNamespace: name } = parts;
   if (name === undefined) return undefined;
   return api.get<Stored>(pathOf(NAMESPACES, { name }), READ).catch(() => cache.installNamespace);
 }
 
-/** Others can write the backup, and that must not fence a pod for good. In doubt the entry is kept. */
+/** A copy can be forged, so a pod that is seen not to be deleted is not fenced again. In doubt the entry is kept. */
 async function isHealthy({ api }: Parts, uid: string, { namespace, name }: FenceEntry): Promise<boolean> {
   if (!namespace || !name) return false;
   const pod = await api.get<Pod>(pathOf(PODS, { namespace, name }), READ).catch(() => undefined);

@@ -12,7 +12,7 @@ export function dryRunAs(account: { namespace: string; name: string }, podUid: s
   return { headers: { 'Impersonate-User': user, [POD_UID_HEADER]: podUid }, query: { dryRun: 'All' } };
 }
 
-/** Dry-runs the one write that RBAC allows the proof account. A forbidden write would never reach the fence. */
+/** Dry-runs the one write that RBAC allows the proof account. A write that RBAC refuses never reaches admission. */
 export async function probeFence(
   api: Api,
   installNamespace: string,

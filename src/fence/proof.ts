@@ -11,7 +11,7 @@ import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
 const FIRST_PAUSE_MS = 2;
 const LONGEST_PAUSE_MS = 100;
 const LONGEST_CALL_MS = 2000;
-/** For the old leader's writes that had passed admission before the fence rose. */
+/** Time for the old leader's writes to land that had passed admission before the pod was fenced. */
 const IN_FLIGHT_MS = 50;
 
 type Answer = 'refuses' | 'refuses-unproven' | 'stopped' | 'no-proof';
@@ -45,7 +45,7 @@ async function ask(parts: Parts, server: Api, uid: string, deadline: number): Pr
   return 'no-proof';
 }
 
-/** Lets the shim have its proof. Unlike a merge patch, this cannot bring back an entry that was lifted meanwhile. */
+/** Turns the policy's 422 into the 403 that the shim waits for. A merge patch could bring back a lifted entry. */
 async function markProven({ api, log }: Parts, uid: string): Promise<void> {
   const path = `/pods/${uid.replaceAll('~', '~0').replaceAll('/', '~1')}/proven`;
   const options = { headers: { 'Content-Type': 'application/json-patch+json' }, timeoutMs: LONGEST_CALL_MS };

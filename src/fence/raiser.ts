@@ -16,12 +16,15 @@ interface Request {
   uid: string;
   entry: FenceEntry;
   deadline: number;
-  /** The UID of the Fence that was there when the caller decided. */
-  judged: string;
+  /** The UID of the Fence when the caller decided. If the Fence is replaced meanwhile, the request fails. */
+  fenceUid: string;
   resolve: (finding?: Finding) => void;
 }
 
-/** Adds entries to the Fence. It has one write in flight, and all that is asked for meanwhile goes into the next. */
+/**
+ * Adds entries to the Fence, one write at a time, each with all the requests that arrived meanwhile. Success means that
+ * the entry is stored, not that it is enforced. After a failure the pod may still be fenced, by a late write.
+ */
 export class Raiser {
   readonly #parts: Parts;
   readonly #requests = new Set<Request>();
@@ -38,7 +41,7 @@ export class Raiser {
 
     let timer: NodeJS.Timeout | undefined;
     const finding = await new Promise<Finding | undefined>((resolve) => {
-      const request = { uid, entry, deadline, judged: fence.metadata.uid, resolve };
+      const request = { uid, entry, deadline, fenceUid: fence.metadata.uid, resolve };
       this.#requests.add(request);
       timer = setTimeout(() => this.#settle(request, { reason: 'fence-failed' }), deadline - Date.now());
       if (!this.#busy) void this.#drain();
@@ -69,12 +72,12 @@ export class Raiser {
     return this.#parts.api.call('GET', FENCE_PATH, undefined, { timeoutMs: this.#timeout() });
   }
 
-  /** Answers the requests that this Fence decides, and writes the others. The version guards all that was decided. */
+  /** Answers the requests that need no write, and writes the rest. The write fails if the Fence has changed since. */
   async #write(fence: Fence): Promise<Fence> {
     const { uid, resourceVersion } = fence.metadata;
     for (const request of this.#requests) {
       if (fence.pods?.[request.uid]) this.#settle(request);
-      else if (request.judged !== uid) this.#settle(request, { reason: 'fence-missing' });
+      else if (request.fenceUid !== uid) this.#settle(request, { reason: 'fence-missing' });
       else if (request.deadline - Date.now() < LEAST_LEFT_MS)
         this.#settle(request, { reason: 'fence-failed' });
     }

@@ -11,21 +11,21 @@ import {
   suspectWithUid,
   whoseLock,
 } from './rules/owner.ts';
-import { type Election, type Lock, visibleKinds } from '../objects/locks/lock.ts';
+import { type Election, formatLock, type Lock, type LockId, visibleKinds } from '../objects/locks/lock.ts';
 import { readAnnotated, readLease } from '../objects/locks/read.ts';
 import type { Lease, Pod } from '../objects/kubernetes.ts';
+import { podMayWrite } from '../kube/access.ts';
 import type { Api } from '../kube/api.ts';
 import { LOCKS, pathOf, PODS } from '../kube/paths.ts';
 import type { ClusterCache } from '../controller/cache/cluster.ts';
 import type { KnownPod } from '../controller/cache/pods.ts';
-import { Rights } from './rights.ts';
 import { slimPod } from '../controller/cache/slim-pod.ts';
 import { searchRivals } from './rival-search.ts';
 
-interface Name {
-  namespace: string;
-  name: string;
-}
+type Name = Pick<LockId, 'namespace' | 'name'>;
+
+/** How long a denial is remembered, since rights may be granted later. A grant is kept until a `certain` review. */
+const DENIAL_MS = 60_000;
 
 /**
  * `cached` uses remembered access reviews, and sees only enrolled pods. `certain` reviews access anew and looks
@@ -47,7 +47,7 @@ export class Holdings {
     cache.on('pod', ({ metadata: { uid } }) => cache.pods.get(uid) ?? this.rights.forget(uid));
   }
 
-  /** Makes no call, and takes every pod to have the rights. It only says where to look closer. */
+  /** A guess from the cache that assumes every pod has the rights. Never fence or release by it. */
   presume(election: Election, known?: KnownPod): Ownership {
     return this.#ask(election, this.#candidates(election, known ? [known] : []), () => true);
   }
@@ -76,7 +76,7 @@ export class Holdings {
     return leases.filter((_lease, i) => allowed[i]);
   }
 
-  /** Uncached. A pod that no longer exists is as it was last seen. Undefined if it is not enrolled or known. */
+  /** Reads the pod uncached. A deleted pod is returned as last seen, and one that is not enrolled as undefined. */
   async readPod(uid: string, { namespace, name }: Name): Promise<KnownPod | undefined> {
     if (!watches(this.#config, namespace)) return undefined;
     const pod = await this.#api.get<Pod>(pathOf(PODS, { namespace, name }));
@@ -85,7 +85,7 @@ export class Holdings {
     return known && { ...known, goneAt: known.goneAt ?? Date.now() };
   }
 
-  /** Uncached, and with both halves, of which the cache may not have seen the second yet. */
+  /** Reads the lock uncached, in every kind, since the cache may not have seen a multilock's second half yet. */
   async readElection({ namespace, name }: Name): Promise<Election> {
     if (!watches(this.#config, namespace)) return [];
     const halves = await Promise.all(
@@ -115,14 +115,42 @@ export class Holdings {
     return whoseLock(election, { candidates, visible, mayWrite });
   }
 
-  /** Each pod once. What was just read comes first, and wins over the cache. */
+  /** Lists each pod once. A pod that was just read replaces its cached copy. */
   #candidates(election: Election, fresh: Candidate[]): Candidate[] {
     const all = [...fresh, ...election.flatMap((lock) => this.#cache.pods.suspectsOf(lock))];
     return [...new Map(all.reverse().map((each) => [each.pod.metadata.uid, each])).values()];
   }
 }
 
-/** The claims that stand. */
+/** The claims of those suspects that own their locks. */
 export function owned(suspects: Suspect[]): Claim[] {
   return suspects.filter(({ refusals }) => refusals.length === 0).map(({ claim }) => claim);
+}
+
+/** Access reviews, remembered so that a renewal costs no call. */
+class Rights {
+  readonly #api: Api;
+  readonly #answers = new Map<string, Map<string, { allowed: boolean; at: number }>>();
+  readonly #isEnrolled: (podUid: string) => boolean;
+
+  constructor(api: Api, isEnrolled: (podUid: string) => boolean) {
+    this.#api = api;
+    this.#isEnrolled = isEnrolled;
+  }
+
+  forget(podUid: string): void {
+    this.#answers.delete(podUid);
+  }
+
+  async mayWrite(pod: Pod, lock: LockId, depth: Depth): Promise<boolean> {
+    const { uid } = pod.metadata;
+    const answers = this.#answers.get(uid) ?? new Map<string, { allowed: boolean; at: number }>();
+    // Only enrolled pods are remembered, since no watch reports the deletion of any other.
+    if (this.#isEnrolled(uid)) this.#answers.set(uid, answers);
+    const known = depth === 'cached' ? answers.get(formatLock(lock)) : undefined;
+    if (known && (known.allowed || Date.now() - known.at < DENIAL_MS)) return known.allowed;
+    const allowed = await podMayWrite(this.#api, pod, lock);
+    answers.set(formatLock(lock), { allowed, at: Date.now() });
+    return allowed;
+  }
 }

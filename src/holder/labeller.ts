@@ -19,7 +19,7 @@ import type { Context } from '../controller/context.ts';
 /** Longer than a rollout, in which a Lease may be free for a while, so that the next leader has a stamp at once. */
 const UNWANTED_MS = 5 * 60_000;
 
-/** Every renewal of every unlabelled Lease asks, so a namespace is surveyed at most this often. */
+/** Each renewal of an unlabelled Lease needs its namespace's pods, so that list is reused for this long. */
 const SURVEY_MS = 1000;
 
 export class Labeller {
@@ -36,7 +36,7 @@ export class Labeller {
     this.#context = context;
   }
 
-  /** Whether this change is the moment to label. Just after a renewal, the elector has most time for its 409. */
+  /** Whether to label now. The label costs the elector a 409, which it can best afford just after a renewal. */
   mayLabel(before: Lock | undefined, after: Lock | undefined): boolean {
     if (!after)
       for (const memory of [this.#unwanted, this.#holders, this.#ruledOut]) memory.delete(before?.uid ?? '');
@@ -74,7 +74,9 @@ export class Labeller {
     return (await this.#anyMayWrite(seekers, lease)) && !(await this.#namesPod(lease));
   }
 
-  /** Without this memory, a stranger's Lease would get the label back as soon as it had lost it with its stamp. */
+  /**
+   * Remembers the pods that a stamp ruled out. Otherwise another pod's Lease would be unlabelled and labelled forever.
+   */
   #notRuledOut(seekers: Pod[], { uid, holder, stamp }: Lock): Pod[] {
     if (stamp?.type === 'pod') {
       const others = seekers.map(({ metadata }) => metadata.uid).filter((each) => each !== stamp.writer);
@@ -134,9 +136,8 @@ export class Labeller {
     let namesPod = this.#known(lease);
     if (namesPod !== undefined) return namesPod;
     namesPod = false;
-    for await (const { items } of this.#context.api.pages<Pod>(
-      pathOf(PODS, { namespace: lease.namespace }),
-    )) {
+    const path = pathOf(PODS, { namespace: lease.namespace });
+    for await (const { items } of this.#context.api.pages<Pod>(path)) {
       namesPod = (items ?? []).some((pod) => isNamedAfter(lease, pod));
       if (namesPod) break;
     }

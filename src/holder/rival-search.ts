@@ -19,11 +19,11 @@ import { slimPod } from '../controller/cache/slim-pod.ts';
 interface Search {
   namespace?: string;
   fieldSelector?: string;
-  /** A listed namespace that has been deleted must not stop the releases in all others. */
+  /** Ignore a 403, which a listed namespace gives once it is deleted. It must not stop releases in all others. */
   optional?: boolean;
 }
 
-/** `claims` are one pod's. */
+/** All `claims` must be of the same pod. */
 export async function searchRivals(api: Api, config: Config, claims: Claim[]): Promise<Candidate[]> {
   const searches = new Map(claims.flatMap((c) => searchesFor(c, config)).map((s) => [JSON.stringify(s), s]));
   const names = new Set(claims.map(({ name }) => name));

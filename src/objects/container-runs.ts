@@ -8,39 +8,39 @@ export interface EndedRun {
   finishedAt: number;
 }
 
-export interface History {
+export interface ContainerHistory {
   name: string;
   /** The status is missing, or made up for a container that the kubelet lost sight of. */
   unknown: boolean;
   runningSince?: number;
-  /** The last two at most. */
+  /** The runs that have ended. A status shows the last two at most. */
   ended: EndedRun[];
   /** Whether a run may have started since this status was taken, or may yet start. */
   mayStart: boolean;
 }
 
-export function historiesOf(pod: Pod): History[] {
+export function historiesOf(pod: Pod): ContainerHistory[] {
   const { spec, status } = pod;
   const policy = spec.restartPolicy ?? 'Always';
   // One container's rules can restart the others too.
-  const hasRules = [...(spec.initContainers ?? []), ...spec.containers].some(
-    (c) => c.restartPolicyRules?.length,
-  );
-  const read = (containers: Container[] = [], statuses: ContainerStatus[] = [], restart: string): History[] =>
+  const all = [...(spec.initContainers ?? []), ...spec.containers];
+  const hasRules = all.some((container) => container.restartPolicyRules?.length);
+  const read = (
+    containers: Container[] = [],
+    statuses: ContainerStatus[] = [],
+    restart: string,
+  ): ContainerHistory[] =>
     containers.map((container) => {
       const own = statuses.find(({ name }) => name === container.name);
       const mayStart = !isFinished(pod) && (hasRules || mayRunAgain(container, own?.state, restart));
       return { name: container.name, mayStart, ...runsOf(own) };
     });
-  const init = read(
-    spec.initContainers,
-    status?.initContainerStatuses,
-    policy === 'Never' ? 'Never' : 'OnFailure',
-  );
+  const initPolicy = policy === 'Never' ? 'Never' : 'OnFailure';
+  const init = read(spec.initContainers, status?.initContainerStatuses, initPolicy);
   const ephemeral = read(spec.ephemeralContainers, status?.ephemeralContainerStatuses, 'Never');
   const sidecars = new Set(longRunningContainers(spec).map(({ name }) => name));
-  // A plain init container or a debugging shell counts while it runs, but its end is no sign of the leader's.
-  // And no app has ever run beside such an init container, whatever the kubelet remembers of it.
+  // A plain init container or an ephemeral one may hold a lock while it runs, but its end does not show the leader's.
+  // An unknown status of a plain init container is ignored, because it ended before the app began.
   return [
     ...init.map((history) =>
       sidecars.has(history.name) ? history : { ...history, ended: [], unknown: false },
@@ -50,14 +50,14 @@ export function historiesOf(pod: Pod): History[] {
   ];
 }
 
-/** The phase alone is not enough: the garbage collector also fails the pods of a lost node. */
+/** The phase alone does not show a pod's end: the garbage collector also marks the pods of a lost node as Failed. */
 export function mayBeAlive(pod: Pod): boolean {
   // A pod that the kubelet refused is failed without any container status.
   const statuses = pod.status?.containerStatuses ?? [];
   return !isFinished(pod) || statuses.some(({ state }) => state?.running !== undefined);
 }
 
-function runsOf(status: ContainerStatus | undefined): Omit<History, 'name' | 'mayStart'> {
+function runsOf(status: ContainerStatus | undefined): Omit<ContainerHistory, 'name' | 'mayStart'> {
   const { state = {}, lastState = {} } = status ?? {};
   const runs = [lastState.terminated, state.terminated].filter((run) => run !== undefined).map(readRun);
   const runningSince = state.running && (parseTime(state.running.startedAt) ?? -Infinity);

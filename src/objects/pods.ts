@@ -35,7 +35,7 @@ export function leadOf(spec: PodSpec): Container | undefined {
   return longRunningContainers(spec).find((c) => hookSeconds(c, 'wait'));
 }
 
-/** Its hook only waits for the lead's. */
+/** Whether the container's hook only waits for the hook that waits for a successor. */
 export function isFollower(container: Container): boolean {
   return hookSeconds(container, 'follow') !== undefined;
 }
@@ -48,7 +48,7 @@ export function waitOf(spec: PodSpec): number | undefined {
 
 export const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 
-/** The API server's copy of a static pod. */
+/** Whether this is a mirror pod, the API server's copy of a static pod. */
 export function isMirror(pod: PodTemplate): boolean {
   return pod.metadata?.annotations?.[MIRROR_ANNOTATION] !== undefined;
 }
@@ -57,7 +57,7 @@ export function isDeleting(pod: Pod): boolean {
   return pod.metadata.deletionTimestamp !== undefined;
 }
 
-/** A deletionTimestamp is not enough: the kubelet may have restarted a container just before it saw that. */
+/** Whether no container can start again. A deletionTimestamp does not show that, since the kubelet sees it late. */
 export function isFinished(pod: Pod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }

@@ -1,4 +1,4 @@
-/** Our two kinds. Shims live as long as their pods, so fields are only ever added. */
+/** The Leader and Fence objects. Old shims read them for as long as their pods live, so fields are only ever added. */
 import type { Clear, Mode } from '../enrolment/rules/settings.ts';
 import type { LockKind } from './locks/lock.ts';
 import type { Stored } from './kubernetes.ts';

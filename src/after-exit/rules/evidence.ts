@@ -1,36 +1,36 @@
-/** Whether the kubelet's report shows that the process which last wrote a lock is dead. */
+/**
+ * Finds the kubelet's report that the process which last wrote a lock has ended. It finds one only if the last renewal
+ * falls within an ended run of a container, and no running container can be the holder. A vanished pod or a lost node
+ * is no evidence. It compares times of one node's clock, and is wrong if that clock steps back.
+ */
 import { containersOf } from '../../enrolment/rules/lock-patterns.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { found, refused, type Result } from '../../objects/reasons/index.ts';
-import { type EndedRun, historiesOf, type History } from '../../objects/container-runs.ts';
+import { type EndedRun, historiesOf, type ContainerHistory } from '../../objects/container-runs.ts';
 
-/** A time that was cut to whole seconds is up to this much too early. */
+/** The kubelet truncates its times to whole seconds, so each is up to this much too early. */
 const CUT_MS = 1000;
 
-export interface Death {
+export interface Termination {
   finishedAt: number;
   /** Whether one of the containers that could hold the lock may run again. */
   mayRestart: boolean;
 }
 
-interface Times {
-  acquiredAt: number;
-  renewedAt: number;
-  recurs: boolean;
-}
+type Times = Required<Pick<Claim, 'acquiredAt' | 'renewedAt' | 'recurs'>>;
 
-/** Undefined while nothing has ended that could be the holder. All times compared are on the node's clock. */
-export function evidenceOfDeath(claim: Claim): Result<Death> | undefined {
+/** Undefined while no container that could be the holder has ended. */
+export function findTermination(claim: Claim): Result<Termination> | undefined {
   const histories = possibleHolders(claim);
   const { acquiredAt, renewedAt, recurs } = claim;
   if (acquiredAt !== undefined && renewedAt !== undefined)
-    return weigh(histories, { acquiredAt, renewedAt, recurs });
+    return matchTermination(histories, { acquiredAt, renewedAt, recurs });
   const over =
     histories.some((h) => h.ended.length > 0) && histories.every((h) => h.runningSince === undefined);
   return over ? refused('no-times') : undefined;
 }
 
-/** When a container last ended, if a later run has taken up its holder string since. */
+/** When a container last ended, if a later run has renewed the lock under the same holder string since. */
 export function resumedAfter(claim: Claim): number | undefined {
   const { acquiredAt = Infinity, renewedAt = -Infinity, recurs } = claim;
   const ends = possibleHolders(claim)
@@ -39,30 +39,30 @@ export function resumedAfter(claim: Claim): number | undefined {
   return recurs && ends.length > 0 ? Math.max(...ends) : undefined;
 }
 
-function weigh(histories: History[], times: Times): Result<Death> | undefined {
+function matchTermination(histories: ContainerHistory[], times: Times): Result<Termination> | undefined {
   const { acquiredAt, renewedAt, recurs } = times;
   const covering = histories.flatMap(({ ended }) => ended.filter((run) => covers(run, renewedAt)));
   if (covering.length === 0) return undefined;
   const finishedAt = Math.max(...covering.map((run) => run.finishedAt));
 
-  const survivor = histories.find((history) => mayHold(history, times));
-  // This is a new leader, which merely began just after something else had ended.
-  if (survivor && acquiredAt >= finishedAt) return undefined;
-  if (survivor) {
-    const restarted = survivor.ended.some((run) => covers(run, renewedAt));
-    return refused(restarted ? 'next-run' : 'container-running', survivor.name);
+  const running = histories.find((history) => mayHold(history, times));
+  // The running container acquired the lock just after another run ended. It is a new leader, so nothing is in doubt.
+  if (running && acquiredAt >= finishedAt) return undefined;
+  if (running) {
+    const restarted = running.ended.some((run) => covers(run, renewedAt));
+    return refused(restarted ? 'next-run' : 'container-running', running.name);
   }
   const unknown = histories.find((history) => history.unknown);
   if (unknown) return refused('status-unknown', unknown.name);
 
-  // A run that the status does not show yet began after finishedAt, and may have written within that second.
+  // The container may have restarted without the status showing it yet, and written the lock in that same second.
   const mayRestart = histories.some((history) => history.mayStart);
   const tooLate = acquiredAt >= finishedAt || (recurs && renewedAt >= finishedAt);
   return mayRestart && tooLate ? refused('next-run') : found({ finishedAt, mayRestart });
 }
 
-/** The containers that may hold the lock. A name that is none of the pod's narrows nothing. */
-export function possibleHolders({ pod, settings, locks }: Claim): History[] {
+/** The containers that may hold the lock: those that the pod's settings name, or all if a name is unknown. */
+export function possibleHolders({ pod, settings, locks }: Claim): ContainerHistory[] {
   const all = historiesOf(pod);
   const names = containersOf(settings, pod.metadata.namespace, locks);
   const known = names.length > 0 && names.every((name) => all.some((history) => history.name === name));
@@ -73,7 +73,11 @@ export function covers({ startedAt, finishedAt }: EndedRun, time: number): boole
   return startedAt <= time && time < finishedAt + CUT_MS;
 }
 
-function mayHold({ runningSince, ended }: History, { acquiredAt, renewedAt, recurs }: Times): boolean {
+/** Whether the container runs now, and this run may be the one that holds the lock. */
+function mayHold(
+  { runningSince, ended }: ContainerHistory,
+  { acquiredAt, renewedAt, recurs }: Times,
+): boolean {
   if (runningSince === undefined) return false;
   // The runtime notes the start a moment after the process has begun, hence the margin.
   if (recurs || runningSince <= acquiredAt + CUT_MS) return true;

@@ -1,8 +1,9 @@
 /**
- * The backup of the Fence, in annotations of the install's Namespace. An API server that has just started may not
- * find the Fence's kind for 30 s, and skips the policy meanwhile. It always finds a Namespace.
+ * The backup of the Fence, in annotations of the install's Namespace. An API server that has just started may not find
+ * the Fence's kind for 30 s, and skips the policy meanwhile. It always finds a Namespace, so a second policy reads
+ * these copies. A copy is made just after the release, and until then such a server accepts the pod's writes.
  */
-import { FENCE_LIMIT_BYTES, heldLock } from './entries.ts';
+import { byteLength, FENCE_LIMIT_BYTES, heldLock } from './entries.ts';
 import type { Lock } from '../../objects/locks/lock.ts';
 import { BACKUP_PODS_ANNOTATION, BACKUP_PREFIX } from '../../objects/names.ts';
 import type { StringMap } from '../../objects/kubernetes.ts';
@@ -26,7 +27,7 @@ export function backupPatch(
     return !lease || heldLock(lease) !== held;
   };
   const copies = Object.entries(fence.pods ?? {})
-    // The backup's refusal would be proof to a shim.
+    // A shim takes the backup's refusal for proof, so an entry is not copied before every API server refuses the pod.
     .filter(([, { proven }]) => proven !== false)
     // A copy stays whatever the Leases say, since one replica's cache of them may lag behind the other's.
     .filter(
@@ -82,14 +83,11 @@ function copyOf(uid: string, { namespace, name, locks = [] }: FenceEntry): Copy 
   };
 }
 
-/** Only a Fence that others filled can be too large. The smallest go first, so that one pod crowds out no other. */
+/** The copies can exceed the limit only if somebody else filled the Fence. The smallest are kept first. */
 function thatFit(copies: Copy[]): Copy[] {
   let total = 0;
   return copies
-    .map((copy) => ({
-      copy,
-      bytes: new TextEncoder().encode(`${copy.key}${copy.locks}${copy.pod}\n`).length,
-    }))
+    .map((copy) => ({ copy, bytes: byteLength(`${copy.key}${copy.locks}${copy.pod}\n`) }))
     .sort((a, b) => a.bytes - b.bytes)
     .filter(({ bytes }) => (total += bytes) <= FENCE_LIMIT_BYTES)
     .map(({ copy }) => copy);

@@ -10,19 +10,21 @@ export const MAX_FENCED_LOCKS = 256;
 /** Every entry must fit into the backup too, and that may take half of a Namespace's 256 KiB of annotations. */
 export const FENCE_LIMIT_BYTES = 128 * 1024;
 
+export const byteLength = (text: string): number => new TextEncoder().encode(text).length;
+
 type Entries = Record<string, FenceEntry>;
 
-/** As a Fence entry lists it. */
+/** `namespace/name=holder`, as an entry lists a lock. */
 export function heldLock(lock: LockId & { holder: string }): string {
   return `${lockKey(lock)}=${lock.holder}`;
 }
 
-/** `locks` are those that the pod may still free: the covered ones first, and then others that the app may release. */
+/** The fenced pod may still free `locks`. The list is cut at the limit, so pass those that the shim frees first. */
 export function fenceEntry({ metadata: { namespace, name } }: Pod, locks: Lock[]): FenceEntry {
   return { namespace, name, locks: [...new Set(locks.map(heldLock))].slice(0, MAX_FENCED_LOCKS) };
 }
 
-/** Those of the pod's own namespace come first, since strangers can make any number in theirs. */
+/** The Leases that point to the pod. Its own namespace comes first, since others can make any number in theirs. */
 export function leasesNaming(pod: Pod, locks: Lock[]): Lock[] {
   const isPods = ({ stamp, holder }: Lock): boolean =>
     stamp?.type === 'pod' ? stamp.writer === pod.metadata.uid : identify(holder, pod) !== undefined;
@@ -33,9 +35,9 @@ export function leasesNaming(pod: Pod, locks: Lock[]): Lock[] {
     .slice(0, MAX_FENCED_LOCKS);
 }
 
-/** An entry's size as JSON, and what the backup spends on naming it a second time. No copy is larger. */
+/** The entry's size as JSON, plus the UID that the backup repeats. Its copy in the backup is never larger. */
 export function entryBytes(uid: string, entry: FenceEntry): number {
-  return new TextEncoder().encode(JSON.stringify({ [uid]: entry }) + uid).length;
+  return byteLength(JSON.stringify({ [uid]: entry }) + uid);
 }
 
 export function fenceBytes(pods: Entries = {}): number {

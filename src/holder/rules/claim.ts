@@ -1,4 +1,7 @@
-/** One pod's case for holding a lock, before rights and other pods are weighed. Ask `whoseLock`, which does both. */
+/**
+ * Matches one pod to one lock, by the stamp or by the holder string. A claim does not show ownership, because it
+ * ignores access rights and other pods. Ask `whoseLock`, which checks both.
+ */
 import { type LockPattern, namesLock } from '../../enrolment/rules/lock-patterns.ts';
 import type { Settings } from '../../enrolment/rules/settings.ts';
 import { type Election, type Lock, LOCK_KINDS, type LockKind } from '../../objects/locks/lock.ts';
@@ -7,15 +10,15 @@ import type { Finding } from '../../objects/reasons/index.ts';
 import { parseTime } from '../../objects/time.ts';
 import { identify, identifyStamped, type Identity } from './identity.ts';
 
-interface Enrolled {
+export interface PodWithSettings {
   pod: Pod;
   settings: Settings;
 }
 
-export interface Claim extends Identity, Enrolled {
+export interface Claim extends Identity, PodWithSettings {
   knownBy: 'stamp' | 'name';
   holder: string;
-  /** The halves that name the holder. */
+  /** The lock, or those halves of a multilock that have this holder string. */
   locks: [Lock, ...Lock[]];
   /** The latest times of those halves, if each has them. */
   acquiredAt?: number;
@@ -24,6 +27,7 @@ export interface Claim extends Identity, Enrolled {
   obstacle?: Finding;
 }
 
+/** A pod that the lock points to, whether or not it turns out to be the owner. */
 export interface Suspect {
   claim: Claim;
   /** Why the lock does not count as this pod's. Empty for its owner. */
@@ -31,18 +35,20 @@ export interface Suspect {
 }
 
 /** Undefined if neither the stamp nor the holder string points to the pod. */
-export function claimOf(enrolled: Enrolled, election: Election, visible: LockKind[]): Suspect | undefined {
+export function claimOf(
+  enrolled: PodWithSettings,
+  election: Election,
+  visible: LockKind[],
+): Suspect | undefined {
   const claim = match(enrolled, election);
   if (!claim) return undefined;
   const refusal = whyNoElection(claim, election) ?? outOfScope(claim, election);
-  return {
-    claim: { ...claim, obstacle: obstacleOf(claim, election, visible) },
-    refusals: refusal ? [refusal] : [],
-  };
+  const obstacle = obstacleOf(claim, election, visible);
+  return { claim: { ...claim, obstacle }, refusals: refusal ? [refusal] : [] };
 }
 
-/** A stamp for a pod wins both ways: it claims a holder that names no pod, and rules out a mere namesake. */
-function match({ pod, settings }: Enrolled, election: Election): Claim | undefined {
+/** A stamp that names a pod overrides the holder string: the lock is that pod's, and no other pod's of that name. */
+function match({ pod, settings }: PodWithSettings, election: Election): Claim | undefined {
   const stamped = election.find((lock) => lock.stamp?.type === 'pod');
   if (stamped && stamped.stamp?.writer !== pod.metadata.uid) return undefined;
   const lastWriter = election.find((lock) => lock.stamp?.writer === pod.metadata.uid);
@@ -62,7 +68,8 @@ function whyNoElection({ pod, uniqueness, acquiredAt }: Claim, election: Electio
   const protection = election.find((lock) => lock.protection)?.protection;
   if (protection) return { reason: 'protected-lock', detail: protection };
   if (election.some((lock) => lock.stamp?.type === 'shared')) return { reason: 'shared-holder' };
-  // No earlier pod had this holder string, so the pod wrote it over another's without acquiring anything.
+  // If the lock was acquired before the only pod with this holder string started, the pod overwrote the holder without
+  // acquiring anything. Heartbeats do that, and elections do not.
   const overwrote = uniqueness === 'random' && (acquiredAt ?? Infinity) < (startOf(pod) ?? -Infinity);
   return overwrote
     ? { reason: 'protected-lock', detail: 'a heartbeat: its holder never acquired it' }
@@ -83,12 +90,12 @@ function outOfScope(claim: Claim, election: Election): Finding | undefined {
   if (!patterns && uniqueness === 'stable' && locks[0].namespace !== namespace) {
     return { reason: 'other-namespace' };
   }
-  // A bare star names nothing: under the node's name it would take in the locks of every program on that node.
+  // A bare `*` does not count. With the node's name as the holder, it would match every program's lock on that node.
   const named = isNamedIn(patterns?.filter(({ name }) => /[^*]/.test(name)));
   return uniqueness === 'shared' && !named ? { reason: 'shared-name' } : undefined;
 }
 
-/** A per-process string dates from its acquisition, whereas any later process may renew a recurring one. */
+/** Whether an earlier pod of this name wrote the lock. If the string recurs, this pod may have renewed it since. */
 function predatesPod({ pod, recurs, acquiredAt, renewedAt }: Claim): boolean {
   return ((recurs ? renewedAt : acquiredAt) ?? Infinity) < (startOf(pod) ?? Infinity) || !startOf(pod);
 }

@@ -1,4 +1,12 @@
-/** Which holder strings the election libraries derive from a pod. */
+/**
+ * The holder forms: how election libraries build a holder string from a pod's names. A match shows that the pod could
+ * have chosen the string, not that it did.
+ *
+ * A stamped Lease works with any form. To recognise a new form without a stamp:
+ * - Add a pattern to `WRAPPED`, anchored at both ends, whose first group is the pod's name. Unless the string ends in
+ *   `_<uuid>`, it is assumed to recur after a restart, which is safe. A new source of names goes in `namesOfPod`.
+ * - Add a match and a near miss to test/unit/holder/claim.test.ts, and a row to docs/electors.md.
+ */
 import type { Container, Pod } from '../../objects/kubernetes.ts';
 import { isMirror, longRunningContainers, ownerOf } from '../../objects/pods.ts';
 
@@ -18,10 +26,11 @@ export interface Identity {
   name?: string;
 }
 
+/** `<name>_<uuid>`, as controller-runtime makes it. The UUID is new for each process, unless it is the pod's UID. */
 const WITH_UUID = /^(.+)_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/;
 const WRAPPED = [/^(.+)-external-cert-manager-controller$/, /^elector-(.+)-\d{1,10}$/];
 const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
-/** A time in seconds or finer; Kubernetes' random strings, which have no vowels; letters and digits in turns. */
+/** Words that look random: a Unix time, a Kubernetes suffix (no vowels), or a mix of letters and digits. */
 const RANDOM_WORDS = [/^\d{10,}$/, /^(?!\d+$)[^aeiouy]{8,}$/i, /^(?=.{8})(?:.*\d[a-z]){2}/i];
 const MAX_HOSTNAME = 63;
 
@@ -44,7 +53,7 @@ export function namesOfPod(pod: Pod): Map<string, Uniqueness> {
     // A StatefulSet sets spec.hostname to the pod's name, which is no more shared than that name.
     const ownName = hostname === name && !pod.spec.hostNetwork && !isMirror(pod);
     names.set(hostname, ownName ? own : 'shared');
-    // The CSI sidecars' spelling. It makes `a.b` and `a-b` one name, which random suffixes still tell apart.
+    // The CSI sidecars spell `a.b` as `a-b`. Two pods can then share the name, unless it has a random suffix.
     const dashed = hostname.replaceAll(/[^a-zA-Z0-9-]/g, '-');
     if (!names.has(dashed)) names.set(dashed, ownName && own === 'random' ? own : 'shared');
   }
@@ -90,7 +99,7 @@ export function nameWithin(holder: string, pod: Pod): string | undefined {
     .sort((a, b) => b.length - a.length)[0];
 }
 
-// By the owner's kind, since a StatefulSet's pods carry a generateName too.
+// This goes by the owner's kind and not by generateName, which a StatefulSet's pods have too.
 function hasRandomName(pod: Pod): boolean {
   const kind = ownerOf(pod)?.kind;
   const indexed = pod.metadata.annotations?.[JOB_INDEX_ANNOTATION] !== undefined;

@@ -1,9 +1,10 @@
 /**
- * Whose lock is this? The controller, the Lease webhook and `status` all ask here.
+ * Decides whose lock it is. The controller, the Lease webhook and `status` all ask `whoseLock`.
  *
- * The answer names at most one pod. It is only as good as the pods that the caller shows: before a fence or a
- * release, those must include the live pods that could have chosen the same holder string (`needsRivalSearch`).
- * It does not say that the owner is fenced or dead, which is for the fence and the evidence of exit.
+ * It names at most one pod: one that the lock points to (claim.ts), that may write the lock, and that has no rival. A
+ * rival is another live pod that could have chosen the same holder string. It sees only the pods that the caller
+ * passes, so before a fence or a release the caller must search for rivals (`needsRivalSearch`). It does not say that
+ * the lock may be freed. That is decided in hook/rules, offer/rules and after-exit/rules.
  */
 import type { Settings } from '../../enrolment/rules/settings.ts';
 import { historiesOf, mayBeAlive } from '../../objects/container-runs.ts';
@@ -39,18 +40,20 @@ export type Ownership = ({ type: 'owned'; claim: Claim } | { type: 'unowned'; fi
 export function whoseLock(election: Election, view: View): Ownership {
   const judged = view.candidates.flatMap(({ pod, settings }) => {
     const suspect = settings && claimOf({ pod, settings }, election, view.visible);
-    return suspect ? [{ ...suspect, refusals: [...suspect.refusals, ...contest(suspect, view)] }] : [];
+    return suspect
+      ? [{ ...suspect, refusals: [...suspect.refusals, ...checkRightsAndRivals(suspect, view)] }]
+      : [];
   });
   // Several pass only if all but one have ended, as a StatefulSet's earlier pods have.
   const [owner, ...earlier] = judged
     .filter(({ refusals }) => refusals.length === 0)
     .sort((a, b) => endOf(b.claim.pod) - endOf(a.claim.pod));
-  const suspects = judged.map((suspect): Suspect => {
-    return earlier.includes(suspect) ? { ...suspect, refusals: [{ reason: 'earlier-pod' }] } : suspect;
-  });
+  const suspects = judged.map((each): Suspect =>
+    earlier.includes(each) ? { ...each, refusals: [{ reason: 'earlier-pod' }] } : each,
+  );
   return owner
     ? { type: 'owned', claim: owner.claim, suspects }
-    : { type: 'unowned', finding: suspects[0]?.refusals[0] ?? whyNobody(election), suspects };
+    : { type: 'unowned', finding: suspects[0]?.refusals[0] ?? whyUnowned(election), suspects };
 }
 
 export function suspectWithUid({ suspects }: Ownership, podUid: string): Suspect | undefined {
@@ -66,18 +69,18 @@ export function contenders(election: Election, candidates: Candidate[]): Pod[] {
     );
 }
 
-/** A stamp shows who wrote last, not that nobody else leads: a namesake renews, and the webhook may miss that. */
+/** A stamp does not rule out a rival: a pod with the same holder string also renews, and the webhook may miss it. */
 export function needsRivalSearch({ uniqueness }: Claim): boolean {
   return uniqueness !== 'random';
 }
 
-function whyNobody(election: Election): Finding {
+function whyUnowned(election: Election): Finding {
   const protection = election.find((lock) => lock.protection)?.protection;
   if (protection) return { reason: 'protected-lock', detail: protection };
   return { reason: election.every(({ holder }) => holder === '') ? 'lock-free' : 'no-pod' };
 }
 
-function contest({ claim, refusals }: Suspect, view: View): Finding[] {
+function checkRightsAndRivals({ claim, refusals }: Suspect, view: View): Finding[] {
   const { pod } = claim;
   if (!view.mayWrite(pod)) return [{ reason: 'access-denied', detail: serviceAccountOf(pod) }];
   if (refusals.length > 0 || (claim.knownBy === 'stamp' && !needsRivalSearch(claim))) return [];
@@ -87,7 +90,7 @@ function contest({ claim, refusals }: Suspect, view: View): Finding[] {
 
 function isRival(other: Candidate, claim: Claim, view: View): boolean {
   const { pod, goneAt } = other;
-  // A mirror that is gone is made anew for the same processes.
+  // A deleted mirror pod is no rival: if its processes still run, the kubelet makes a new one, which is.
   const alive = mayBeAlive(pod) && !(isMirror(pod) && goneAt !== undefined);
   const isOther = pod.metadata.uid !== claim.pod.metadata.uid;
   return isOther && alive && !cameLater(pod, claim) && couldHold(other, claim, view);
@@ -95,7 +98,7 @@ function isRival(other: Candidate, claim: Claim, view: View): boolean {
 
 function couldHold({ pod, settings }: Candidate, claim: Claim, view: View): boolean {
   const hasName = claim.name !== undefined && namesOfPod(pod).has(claim.name);
-  // A static pod has no account to review, so it counts only where the install names it for this lock.
+  // A static pod has no service account to review, so it is a rival only if a target of the install covers it.
   if (isMirror(pod)) {
     if (settings === claim.settings) return pod.spec.nodeName === claim.pod.spec.nodeName;
     return (
@@ -109,13 +112,13 @@ function couldHold({ pod, settings }: Candidate, claim: Claim, view: View): bool
   if (sameAccount) return hasName || claim.name === undefined;
   // The install has named a static pod's locks, so an agent on its node that may write any Lease does not count.
   if (isMirror(claim.pod) && !settings) return false;
-  // A namesake without the rights cannot be the holder, and must not be able to block a stranger's handoff.
+  // A pod without the rights cannot be the holder. If it counted, anyone could block a handoff by copying a name.
   return hasName && view.mayWrite(pod);
 }
 
 /**
- * A replacement cannot own a per-process string that is older than itself. Both its times must say so, since
- * one is on the API server's clock. A mirror can be younger than its processes.
+ * Whether the pod is too young to have written a holder string that is new for each process. Creation and start time
+ * must agree, since they come from different clocks. A mirror pod can be younger than its processes.
  */
 function cameLater(pod: Pod, { recurs, uniqueness, acquiredAt, renewedAt }: Claim): boolean {
   const written = (uniqueness === 'shared' ? renewedAt : acquiredAt) ?? Infinity;

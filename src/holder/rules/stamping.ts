@@ -1,4 +1,7 @@
-/** What the Lease webhook makes of a write. It changes the write, and never refuses one. */
+/**
+ * Decides the stamp (objects/locks/stamp.ts) for a write of a Lease. A write that reaches the webhook cannot choose its
+ * own stamp, and is never refused here. A write that the webhook misses leaves the stamp as the writer sent it.
+ */
 import { editMetadata, WITHOUT_OFFER } from '../../objects/locks/edit.ts';
 import { API_SERVER_LABEL } from '../../objects/locks/read.ts';
 import {
@@ -25,8 +28,10 @@ export interface LeaseWrite {
   writer: string;
 }
 
-/** The Lease to store. `hasEnded` says whether the kubelet has reported the end of the pod with that UID. */
-export function stampWrite(write: LeaseWrite, hasEnded: (podUid: string) => boolean): Lease {
+/** Whether the kubelet has reported the end of the pod with that UID. */
+type HasEnded = (podUid: string) => boolean;
+
+export function stampWrite(write: LeaseWrite, hasEnded: HasEnded): Lease {
   const { old, lease, writer } = write;
   const holder = lease.spec?.holderIdentity;
   if (!holder || lease.spec?.renewTime === old?.spec?.renewTime) return withOldStamp(write);
@@ -35,7 +40,7 @@ export function stampWrite(write: LeaseWrite, hasEnded: (podUid: string) => bool
   return stamped(lease, nextStamp(write, hasEnded));
 }
 
-/** A release, a mark or an edit by hand may not choose the stamp, nor bring one along with the label. */
+/** A write that neither acquires nor renews keeps the old stamp. Adding or removing the label drops it. */
 function withOldStamp({ old, lease }: LeaseWrite): Lease {
   const kept = old && isSeen(old) && isSeen(lease) ? old.metadata.annotations?.[STAMP_ANNOTATION] : null;
   return editMetadata(lease, { annotations: { [STAMP_ANNOTATION]: kept ?? null } });
@@ -55,10 +60,10 @@ export function stamped(lease: Lease, stamp: Stamp): Lease {
 }
 
 /**
- * Two writers that both take the lock for their own are namesakes, or replicas that overwrite a heartbeat. The stamp
- * says so until the other has been silent for a lease duration, after which an elector no longer leads.
+ * Two writers that both act as the holder share a name, or overwrite one heartbeat. The stamp is then `shared` until
+ * the other has been silent for a lease duration, after which an elector no longer leads.
  */
-function nextStamp(write: LeaseWrite, hasEnded: (podUid: string) => boolean): Stamp {
+function nextStamp(write: LeaseWrite, hasEnded: HasEnded): Stamp {
   const { old, lease, writer } = write;
   const since = lastWriteOfAnother(write, hasEnded);
   const silentMs = (parseTime(lease.spec?.renewTime) ?? Infinity) - (since ?? -Infinity);
@@ -68,10 +73,7 @@ function nextStamp(write: LeaseWrite, hasEnded: (podUid: string) => boolean): St
     : soleWriter(writer);
 }
 
-function lastWriteOfAnother(
-  { old, lease, writer }: LeaseWrite,
-  hasEnded: (podUid: string) => boolean,
-): number | undefined {
+function lastWriteOfAnother({ old, lease, writer }: LeaseWrite, hasEnded: HasEnded): number | undefined {
   if (!old?.spec?.holderIdentity) return undefined;
   const renewedAt = parseTime(old.spec.renewTime);
   const stamp = currentStamp(old)?.stamp;

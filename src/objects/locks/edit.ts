@@ -14,12 +14,9 @@ export const WITHOUT_OFFER = {
 } as const satisfies MetadataEdit;
 
 export function editMetadata(lease: Lease, edit: MetadataEdit): Lease {
-  const { labels, annotations } = lease.metadata;
-  const metadata = {
-    labels: merged(labels, edit.labels),
-    annotations: merged(annotations, edit.annotations),
-  };
-  return { ...lease, metadata: { ...lease.metadata, ...metadata } };
+  const labels = merged(lease.metadata.labels, edit.labels);
+  const annotations = merged(lease.metadata.annotations, edit.annotations);
+  return { ...lease, metadata: { ...lease.metadata, labels, annotations } };
 }
 
 function merged(map: StringMap = {}, changes: MetadataEdit['labels'] = {}): StringMap {

@@ -39,7 +39,7 @@ export interface Lock extends LockId {
   mark?: string;
   declined?: string;
   watched?: boolean;
-  /** Only a current one. */
+  /** Absent if the stamp is from an earlier holder or acquisition. */
   stamp?: Stamp;
   /** `leftover` is the label of an offer that has ended. */
   offer?: 'open' | 'leftover';
@@ -65,7 +65,7 @@ export function formatLock(lock: LockId): string {
   return `${lock.kind === 'Lease' ? '' : `${lock.kind.toLowerCase()}:`}${lockKey(lock)}`;
 }
 
-// The official Java client counts a lock as free only without a holder field, which stalls .NET for good.
+// The official Java client sees a lock as free only if the holder field is absent, but that stalls .NET for good.
 const NEED_REMOVAL = ['Kubernetes Java Client', 'OpenAPI-Generator'];
 
 export function clearFor(lock: Lock, override: Clear | undefined): Clear {

@@ -65,7 +65,7 @@ export function readAnnotated(kind: AnnotatedKind, object: Namespaced, now: numb
   };
 }
 
-/** Every Lease is kept in memory, and the API limits neither text. No pod's name makes one this long. */
+/** Replaces a very long text, since every Lease is cached. No holder string that names a pod is this long. */
 function bounded(text: string | undefined): string | undefined {
   return text !== undefined && text.length > MAX_TEXT ? `(${text.length} characters)` : text;
 }
@@ -104,7 +104,7 @@ function parseDuration(value: unknown): number | undefined {
   return typeof value === 'number' || typeof value === 'string' ? Number(value) || undefined : undefined;
 }
 
-// Time zones are at least 15 minutes apart.
+// Time zones are at least 15 minutes apart, so a time this close to ours is in UTC.
 const HALF_A_ZONE_MS = 7 * 60_000;
 
 /**

@@ -1,4 +1,4 @@
-/** The write that frees a lock. The shim has its twin for Leases. */
+/** The write that frees a lock. The shim makes the same write for Leases. */
 import type { Clear } from '../../enrolment/rules/settings.ts';
 import { WITHOUT_OFFER } from './edit.ts';
 import { clearFor, type Lock } from './lock.ts';
@@ -22,17 +22,14 @@ export function releasePatch(lock: Lock, override: Clear | undefined, now: numbe
   }
   // Some libraries look only at the times. The API refuses a duration of 0.
   const expired = Math.min(lock.renewedAt ?? now, now) - (lock.durationSeconds ?? 0) * 1000 - CLOCK_SKEW_MS;
+  const renewTime = formatMicroTime(expired);
   return {
     metadata: {
       resourceVersion,
       labels: WITHOUT_OFFER.labels,
       annotations: { ...WITHOUT_MARK, ...WITHOUT_OFFER.annotations },
     },
-    spec: {
-      holderIdentity: remove ? null : '',
-      leaseDurationSeconds: 1,
-      renewTime: formatMicroTime(expired),
-    },
+    spec: { holderIdentity: remove ? null : '', leaseDurationSeconds: 1, renewTime },
   };
 }
 

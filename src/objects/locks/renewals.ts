@@ -10,7 +10,7 @@ export interface Renewals {
   periodMs?: number;
 }
 
-/** `lock`, with what it and the previous version of it show. */
+/** Adds to `lock` the renewal intervals that it and its previous version show. */
 export function withRenewals(lock: Lock, previous: Lock | undefined, now: number): Lock {
   const last = previous && isSameTerm(lock, previous) ? previous : undefined;
   const known = last?.renewedAt === lock.renewedAt ? last?.renewals : undefined;
@@ -20,7 +20,7 @@ export function withRenewals(lock: Lock, previous: Lock | undefined, now: number
 function intervals({ acquiredAt, renewedAt = NaN }: Lock, last: Lock | undefined): Omit<Renewals, 'seenAt'> {
   const from = last?.renewedAt ?? acquiredAt;
   const elapsed = renewedAt - (from ?? NaN);
-  // An acquisition may take its two times from two readings of the clock.
+  // An acquisition may read the clock twice, so a difference of 1 ms is no interval.
   if (!(elapsed > 1)) return {};
   const shortestMs = Math.min(elapsed, last?.renewals?.shortestMs ?? Infinity);
   return { shortestMs, periodMs: from === acquiredAt ? undefined : elapsed };
