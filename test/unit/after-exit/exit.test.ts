@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { parseLockPatterns } from '../../../src/enrolment/rules/lock-patterns.ts';
-import { decideExit, isRemovalByNode } from '../../../src/after-exit/rules/exit.ts';
+import { decideExit, decideFor, isRemovalByNode } from '../../../src/after-exit/rules/exit.ts';
 import {
   at,
   claim,
@@ -106,6 +106,16 @@ describe('evidence', () => {
       undefined,
     ],
     'a lock with no times': [{ of: crashed, held: { acquiredAt: undefined } }, 'keep no-times'],
+    'a lock with no renewal time': [{ of: crashed, held: { renewedAt: undefined } }, 'keep no-times'],
+    'a lock with no times, whose pod runs': [{ held: { acquiredAt: undefined } }, undefined],
+    'halves of which one was renewed after the exit': [
+      { of: stopped, locks: [lock(), lock({ kind: 'ConfigMap', renewed: 105 })] },
+      undefined,
+    ],
+    'halves of which one has no times': [
+      { of: crashed, locks: [lock(), lock({ kind: 'ConfigMap', renewedAt: undefined })] },
+      'keep no-times',
+    ],
     'halves that differ': [
       { of: crashed, locks: [lock(), lock({ kind: 'ConfigMap', holder: 'other' })] },
       'keep halves-differ',
@@ -137,6 +147,42 @@ describe('a container that can restart', () => {
     'the same, in a pod that is only marked for deletion': [
       { of: { ...crashed, metadata: DELETING }, held: { acquired: 100.2, renewed: 100.2 } },
       undefined,
+    ],
+    'acquired at the very time of its end': [
+      { of: crashed, held: { acquired: 100, renewed: 100 } },
+      'keep next-run',
+    ],
+    'acquired in its last second, beside one that cannot restart': [
+      {
+        of: {
+          containers: { app: [ended(0, 100)], once: [ended(0, 100)] },
+          spec: { containers: [{ name: 'app' }, { name: 'once', restartPolicy: 'Never' }] },
+        },
+        held: { acquired: 100.2, renewed: 100.2 },
+      },
+      'keep next-run',
+    ],
+    'acquired a second before its next run was noted': [
+      { of: restarted(100), held: { acquired: 99 } },
+      'keep next-run',
+    ],
+    'a recurring holder, renewed at the very time of its end': [
+      { of: crashed, held: { ...RECURRING, renewed: 100 } },
+      'keep next-run',
+    ],
+    'an unknown form, renewed at the very time of its end': [
+      { of: restarted(100), held: { ...UNKNOWN, renewed: 100, renewals: { ...RARELY, shortestMs: 5 } } },
+      'wait 25300',
+    ],
+    'a multilock whose Lease was written by no pod': [
+      {
+        of: { ...stopped, owner: 'StatefulSet' },
+        locks: [
+          lock({ stamp: { type: 'not-a-pod' }, renewals: { ...RARELY, shortestMs: 5 } }),
+          lock({ kind: 'ConfigMap' }),
+        ],
+      },
+      'wait 25300',
     ],
     'its next run is a standby': [{ of: restarted(100), held: { renewed: 100.1 } }, 'release crashed'],
     'its next run has the lock': [
@@ -196,7 +242,8 @@ describe('a container that can restart', () => {
 });
 
 describe('other containers', () => {
-  const beside = { containers: { app: [ended(0, 100)], proxy: [running(0)] } };
+  const besideSince = (since) => ({ containers: { app: [ended(0, 100)], proxy: [running(since)] } });
+  const beside = besideSince(0);
   const withInit = (state, restartPolicy, app = [ended(0, 100)]) => ({
     containers: { app },
     spec: { initContainers: [{ name: 'init', restartPolicy }] },
@@ -243,6 +290,31 @@ describe('other containers', () => {
       { of: beside, asks: { container: 'ap', locks: THE_LOCK } },
       'keep container-running',
     ],
+    'one of two names is wrong': [
+      { of: beside, asks: { locks: parseLockPatterns('lock@app,l*@prxy') } },
+      'keep container-running',
+    ],
+    'one started between the acquisition and the last renewal': [
+      { of: besideSince(50) },
+      'keep container-running',
+    ],
+    'one started at the very time of the last renewal': [
+      { of: besideSince(99), held: { renewed: 99 } },
+      'keep container-running',
+    ],
+    'one started after the last renewal': [{ of: besideSince(105) }, 'release crashed'],
+    'one runs, and its status does not say since when': [
+      { of: { containers: { app: [ended(0, 100)], proxy: [{ running: {} }] } } },
+      'keep container-running',
+    ],
+    'one ended, and its status does not say when it began': [
+      { of: { containers: { app: [ended(0, 100)], proxy: [ended(0, 100, { startedAt: null })] } } },
+      'keep status-unknown',
+    ],
+    'a native sidecar was lost': [
+      { of: withInit(ended(0, 100, { reason: 'ContainerStatusUnknown' }), 'Always') },
+      'keep status-unknown',
+    ],
     'one has no status': [
       { of: { ...crashed, spec: { containers: [{ name: 'app' }, { name: 'b' }] } } },
       'keep status-unknown',
@@ -259,11 +331,19 @@ describe('other containers', () => {
 
 describe('on-crash: keep', () => {
   const asks = { onCrash: 'keep' };
-  const evicted = { phase: 'Failed', conditions: [{ type: 'DisruptionTarget', status: 'True' }] };
+  const conditions = (status) => [
+    { type: 'PodScheduled', status: 'True' },
+    { type: 'DisruptionTarget', status },
+  ];
+  const evicted = { phase: 'Failed', conditions: conditions('True') };
   table({
     'a crash': [{ of: crashed, asks }, 'keep on-crash-keep'],
     'a deletion': [{ of: stopped, asks }, 'release exited'],
     "the kubelet's eviction": [{ of: { ...crashed, status: evicted }, asks }, 'release exited'],
+    'an eviction that was called off': [
+      { of: { ...crashed, status: { conditions: conditions('False') } }, asks },
+      'keep on-crash-keep',
+    ],
     'a Job that is done': [{ of: { ...crashed, status: { phase: 'Succeeded' } }, asks }, 'release exited'],
   });
 });
@@ -285,6 +365,13 @@ describe('a static pod', () => {
     'removed a second ago': [given({ goneAt: at(109), renewalsAtRemoval: removed(99.5) }), 'wait 2000'],
     'renewed since': [given({ ...gone, renewalsAtRemoval: removed(97.5) }), 'keep renewed-after-exit'],
     'said to be removed, but still there': [given({ renewalsAtRemoval: removed(99.5) }), undefined],
+    'removed, with a lock that has no renewal time': [
+      {
+        ...given({ ...gone, renewalsAtRemoval: new Map() }),
+        held: { holder: `node-1_${UUID}`, renewedAt: undefined },
+      },
+      'keep no-times',
+    ],
     'removed by somebody else': [given(gone), 'keep mirror-deleted'],
   });
 
@@ -298,5 +385,37 @@ describe('a static pod', () => {
       false,
     );
     assert.equal(isRemovalByNode(pod({ metadata: { ...MIRROR, ...DELETING } }), 'system:node:node-1'), false);
+  });
+});
+
+describe('a pod that the lock points to', () => {
+  const verdictOf = (reasons, of = stopped, asks = {}) => {
+    const suspect = {
+      claim: claim(pod(of), [lock()], asks),
+      refusals: reasons.map((reason) => ({ reason })),
+    };
+    const verdict = decideFor(suspect, { runsChangedAt: at(100) }, at(110));
+    return verdict && `${verdict.action} ${verdict.reason}`;
+  };
+
+  test('has it released only if it is the owner', () => {
+    assert.equal(verdictOf([]), 'release exited');
+    for (const reason of ['rival-pod', 'access-denied', 'shared-holder', 'shared-name', 'other-namespace']) {
+      assert.equal(verdictOf([reason]), `keep ${reason}`);
+      assert.equal(verdictOf([reason], {}), undefined, `${reason}, while the pod runs`);
+    }
+  });
+
+  test('is not reported for a lock that is unrelated to it', () => {
+    for (const reason of ['not-in-locks', 'earlier-pod', 'protected-lock'])
+      assert.equal(verdictOf([reason]), undefined, reason);
+    assert.equal(verdictOf(['shared-name', 'access-denied']), undefined);
+    assert.equal(verdictOf(['shared-name'], stopped, { locks: THE_LOCK }), undefined);
+    assert.equal(verdictOf(['shared-name'], crashed), undefined);
+  });
+
+  test('is reported by its evidence in place of a rival, and of nothing else', () => {
+    assert.equal(verdictOf(['rival-pod'], crashed, { onCrash: 'keep' }), 'keep on-crash-keep');
+    assert.equal(verdictOf(['access-denied'], crashed, { onCrash: 'keep' }), undefined);
   });
 });

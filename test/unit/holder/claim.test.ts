@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { identify, identifyStamped } from '../../../src/holder/rules/identity.ts';
-import { lock, pod, settings, stamp, stampedBy, THE_LOCK, UUID, whose } from '../fixtures.ts';
+import { claim, lock, pod, settings, stamp, stampedBy, THE_LOCK, UUID, whose } from '../fixtures.ts';
 
 describe('a holder string', () => {
   const stateful = pod({ name: 'web-1', owner: 'StatefulSet', spec: { hostname: 'web-1' } });
@@ -27,12 +27,22 @@ describe('a holder string', () => {
     [`web-10_${UUID}`, stateful, undefined],
     ['web-1_x', stateful, undefined],
     ['my-web-1', stateful, undefined],
+    [`web-1_${UUID}-x`, stateful, undefined],
+    ['web-1-external-cert-manager-controller-x', stateful, undefined],
+    ['my-elector-web-1-7', stateful, undefined],
+    ['elector-web-1-4711', stateful, 'stable, recurs'],
+    ['db-a-0', pod({ name: 'db.a-0', owner: 'StatefulSet' }), 'shared, recurs'],
+    ['db-a', pod({ spec: { hostnameOverride: 'db.a' } }), 'shared, recurs'],
+    ['web-abc12', pod({ owner: 'DaemonSet' }), 'random, recurs'],
     ['', stateful, undefined],
     [`node-1_${UUID}`, pod({ spec: { hostNetwork: true } }), 'shared, once'],
     ['node-1', pod({ spec: { containers: fromNodeName } }), 'shared, recurs'],
+    ['node-1', pod({ spec: { containers: [{ name: 'proxy' }, ...fromNodeName] } }), 'shared, recurs'],
+    ['node-1', pod({ spec: { containers: [{ name: 'app', env: [{ name: 'N', value: 'x' }] }] } }), undefined],
     ['node-1', pod(), undefined],
     ['db', pod({ spec: { hostname: 'db' } }), 'shared, recurs'],
     ['db', pod({ spec: { hostname: 'x', hostnameOverride: 'db' } }), 'shared, recurs'],
+    [`b-${long.slice(3)}`, pod({ name: `b-${long.slice(3)}--abc12` }), 'shared, recurs'],
     [long, pod({ name: `${long}-abc12` }), 'shared, recurs'],
   ]) {
     test(`${holder || 'empty'}, of ${subject.metadata.name}: ${expected ?? 'not its own'}`, () => {
@@ -57,6 +67,20 @@ describe('a stamped holder string', () => {
     ['leader-web-1', pod({ name: 'web-1', owner: 'StatefulSet' }), 'stable, recurs'],
     ['leader-web-10', pod({ name: 'web-1', owner: 'StatefulSet' }), 'shared, recurs'],
     ['controller-manager', pod(), 'shared, recurs'],
+    ['leader-web-db', pod({ name: 'web', spec: { hostname: 'web-db' } }), 'shared, recurs'],
+    ['aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa', pod(), 'random, may recur'],
+    ['a1bee2cee', pod(), 'random, may recur'],
+    // A constant that passed for random would be freed with no search for the replicas that share it.
+    ...[
+      'prod1234567890',
+      '1234567890east',
+      '20300101',
+      'k8s2b',
+      'a-aaaa-aaaa-aaaa-aaaaaaaaaaaa',
+      'aaaaaaaa-aaaa-aaaaaaaaaaaa',
+      'aaaaaaaa-a-a-a-aaaaaaaaaaaa',
+      'aaaaaaaa-aaaa-aaaa-aaaa-a',
+    ].map((constant) => [constant, pod(), 'shared, recurs']),
     ['10.244.0.17', pod(), 'shared, recurs'],
   ]) {
     test(`${holder}: ${expected}`, () => {
@@ -127,6 +151,25 @@ describe('a lock counts as the pod’s', () => {
   test("not by its name against another pod's stamp, nor under a shared one", () => {
     assert.equal(judge(pod(), [lock(stampedBy(pod({ name: 'other' })))]), 'no-pod');
     assert.equal(judge(pod(), [lock({ stamp: { type: 'shared', writer: 'x', since: 0 } })]), 'shared-holder');
+  });
+
+  test('not if one half of a multilock has a shared stamp', () => {
+    const shared = lock({ stamp: { type: 'shared', writer: 'x', since: 0 } });
+    assert.equal(judge(pod(), [shared, lock({ kind: 'ConfigMap' })]), 'shared-holder');
+  });
+
+  test('with just those halves that name its holder', () => {
+    const kinds = (holder) =>
+      claim(pod(), [lock(), lock({ kind: 'ConfigMap', holder })]).locks.map(({ kind }) => kind);
+    assert.deepEqual(kinds(lock().holder), ['Lease', 'ConfigMap']);
+    assert.deepEqual(kinds(''), ['Lease']);
+  });
+
+  test('not if its service account may not write it', () => {
+    const result = whose([lock(stampedBy(pod()))], [{ pod: pod(), settings: settings() }], {
+      mayWrite: () => false,
+    });
+    assert.deepEqual(result.finding, { reason: 'access-denied', detail: 'default' });
   });
 
   test('by its name alone if the writer is no pod', () => {

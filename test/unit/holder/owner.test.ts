@@ -3,7 +3,7 @@ import { describe, test } from 'node:test';
 import * as fc from 'fast-check';
 import { decideFor } from '../../../src/after-exit/rules/exit.ts';
 import { whyNotBeforeStop } from '../../../src/hook/rules/leader.ts';
-import { suspectWithUid } from '../../../src/holder/rules/owner.ts';
+import { contenders, suspectWithUid } from '../../../src/holder/rules/owner.ts';
 import { stampWrite } from '../../../src/holder/rules/stamping.ts';
 import { readLease } from '../../../src/objects/locks/read.ts';
 import { formatMicroTime } from '../../../src/objects/time.ts';
@@ -59,10 +59,37 @@ describe('a rival', () => {
       assert.equal(isRival(web('green'), { holder }, { own: web('ns') }), true);
   });
 
+  test('counts without a stamp even against a random name', () => {
+    assert.equal(isRival(pod({ name: 'copy', spec: { hostname: 'web-abc12' } }), {}, { own: pod() }), true);
+  });
+
+  test('has its rights reviewed, if the stamp or any half of the lock points to it', () => {
+    const pods = [pod({ name: 'stamped' }), onHost('namesake'), pod({ name: 'stranger' })];
+    const election = [
+      lock({ holder: 'node-1', ...stampedBy(pods[0]) }),
+      lock({ kind: 'ConfigMap', holder: '' }),
+    ];
+    assert.deepEqual(
+      contenders(
+        election,
+        pods.map((pod) => ({ pod })),
+      ),
+      pods.slice(0, 2),
+    );
+  });
+
   test('is not a pod that came after the last renewal of a per-process holder', () => {
     const held = { holder: `node-1_${UUID}` };
     assert.equal(isRival(onHost('new', startedAt(101)), held), false);
     assert.equal(isRival(onHost('new', startedAt(50, 50)), held), true);
+    assert.equal(isRival(onHost('new', startedAt(99, 99)), { ...held, renewed: 99 }), true);
+    assert.equal(
+      isRival(
+        onHost('undated', { metadata: { creationTimestamp: undefined }, status: { startTime: undefined } }),
+        held,
+      ),
+      true,
+    );
     assert.equal(isRival(onHost('skewed', startedAt(101, 90)), held), true);
     assert.equal(isRival(onHost('new', startedAt(101, 101)), NODE), true);
   });
@@ -89,9 +116,45 @@ describe('a rival', () => {
     assert.equal(rivals({ pod: mirror('new'), settings: asks }), true);
     assert.equal(rivals({ pod: mirror('new'), settings: asks, goneAt: 1 }), false);
     assert.equal(rivals({ pod: mirror('new', { nodeName: 'node-2' }), settings: asks }), false);
+    const restarted = { ...mirror('new'), status: { phase: 'Running', startTime: stamp(500) } };
+    assert.equal(rivals({ pod: restarted, settings: asks }), true);
+    const ofAnotherTarget = (name) => ({
+      pod: mirror('new'),
+      settings: settings({ locks: [{ kind: 'Lease', name }] }),
+    });
+    assert.equal(rivals(ofAnotherTarget('lock')), true);
+    assert.equal(rivals(ofAnotherTarget('other')), false);
     assert.equal(rivals(mirror('unenrolled')), false);
     assert.equal(rivals(onHost('plain')), false);
   });
+});
+
+test("of a StatefulSet's ended pods, only the last owns the lock", () => {
+  const [first, last] = [100, 200].map((end) => ({
+    settings: settings(),
+    pod: pod({
+      name: 'web-0',
+      owner: 'StatefulSet',
+      containers: { app: [ended(0, end)] },
+      metadata: { uid: `ended-${end}` },
+      status: { phase: 'Failed' },
+    }),
+  }));
+  for (const candidates of [
+    [first, last],
+    [last, first],
+  ]) {
+    const ownership = whose([lock({ holder: 'web-0' })], candidates);
+    assert.equal(ownership.claim.pod, last.pod);
+    assert.deepEqual(suspectWithUid(ownership, 'ended-100').refusals, [{ reason: 'earlier-pod' }]);
+  }
+});
+
+test('a live pod owns the lock before an ended one whose other name fits the holder too', () => {
+  const live = pod({ name: 'elector-web-1' });
+  const over = pod({ name: 'web', containers: { app: [ended(0, 100)] }, status: { phase: 'Failed' } });
+  const candidates = [over, live].map((each) => ({ pod: each, settings: settings() }));
+  assert.equal(whose([lock({ holder: 'elector-web-1' })], candidates).claim.pod, live);
 });
 
 /** Makes up who really wrote a Lease, lets the webhook see some of the writes, and checks each verdict against the truth. */

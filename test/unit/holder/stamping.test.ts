@@ -33,6 +33,7 @@ describe('the webhook', () => {
     ['a takeover by no pod', { type: NOT_A_POD, writer: NOT_A_POD }, [[15, NOT_A_POD, 'laptop']]],
     ["a namesake's renewal", shared('b', 0), [[2, 'b']]],
     ['a renewal with other credentials', shared(NOT_A_POD, 0), [[2, NOT_A_POD]]],
+    ['a second holder string from the same pod', shared('a', 0), [[2, 'a', 'web-1']]],
     ['an overwritten heartbeat', shared('b', 0), [[10, 'b', 'web-1']]],
     [
       'namesakes in turns',
@@ -78,6 +79,15 @@ describe('the webhook', () => {
     assert.deepEqual(HELD.metadata.annotations, { other: 'kept', [STAMP]: TEXT });
     const afresh = withSpec({ ...HELD, metadata: {} }, { renewTime: time(2) });
     assert.deepEqual(currentStamp(admit(HELD, afresh, 'a')), currentStamp(HELD));
+  });
+
+  test('keeps an offer open only for the holder string that made it', () => {
+    const offered = withSpec(editMetadata(HELD, { labels: { 'lease-handoff.io/offered': 'a' } }), {
+      holderIdentity: '',
+    });
+    const stored = (holderIdentity) =>
+      admit(offered, withSpec(offered, { holderIdentity, renewTime: time(2) }), 'a').spec.holderIdentity;
+    assert.deepEqual([stored('web-0'), stored('web-1')], ['', 'web-1']);
   });
 
   test('lets no write choose its stamp', () => {
