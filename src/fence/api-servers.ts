@@ -49,9 +49,7 @@ export class ApiServers {
     return reflector.synced;
   }
 
-  /**
-   * Takes the listed addresses. A single server is the one behind the usual address, and needs no client of its own.
-   */
+  /** A single listed server is the one behind the usual address, and needs no client of its own. */
   accept(listed: string[]): void {
     const addresses = listed.length > 1 ? listed : [];
     for (const [address, { api }] of this.#servers) {

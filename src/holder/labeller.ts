@@ -84,9 +84,8 @@ export class Labeller {
       return [];
     }
     const known = this.#ruledOut.get(uid);
-    return known?.holder === holder
-      ? seekers.filter(({ metadata }) => !known.pods.has(metadata.uid))
-      : seekers;
+    if (known?.holder !== holder) return seekers;
+    return seekers.filter(({ metadata }) => !known.pods.has(metadata.uid));
   }
 
   async #anyMayWrite(pods: Pod[], lease: Lock): Promise<boolean> {
