@@ -164,7 +164,7 @@ class NamespaceWatch {
   readonly #stop = new AbortController();
   #isSynced = false;
 
-  /** Without names it watches all. Each name gets its own watch, because RBAC's `resourceNames` allows no other kind. */
+  /** Without names it watches all. Each name gets its own watch, since a right with `resourceNames` allows no other. */
   constructor(api: Api, names: string[], log: Logger, onChange: () => void) {
     const changed = (): void => {
       if (this.#isSynced && !this.#stop.signal.aborted) onChange();

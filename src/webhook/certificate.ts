@@ -2,9 +2,9 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { parseCertificates } from './pem.ts';
 import { Counter, type Registry } from 'prom-client';
 import { gauge } from '../telemetry/series.ts';
+import { parseCertificates } from './pem.ts';
 
 export interface ServingCertificate {
   pair: { cert: string; key: string };

@@ -10,7 +10,7 @@ export interface Scalable {
   status?: { conditions?: { type: string; status: string }[] };
 }
 
-/** Each is absent if the pod has none, or it is gone. Other workloads create a replacement only after the pod is gone. */
+/** Each is absent if the pod has none, or it is gone. No other owner is trusted to replace a pod that still runs. */
 export interface Owners {
   namespace?: { metadata: Metadata };
   replicaSet?: Scalable;
