@@ -2,12 +2,14 @@
 import type { Json } from '../lab/settings.ts';
 import type { Controller } from './controller.ts';
 
-/** A write that the API server accepted from a pod. It took effect between its two times, in milliseconds. */
+/** A pod's write. It took effect between its two times, in milliseconds. */
 export interface Write {
   pod: string;
   received: number;
   answered: number;
   object: Json;
+  /** The client went away before the answer, as a process does that ends. The write may have been stored. */
+  abandoned?: boolean;
 }
 
 /** A piece of work. It was lost if it has no `finished`. */
@@ -20,10 +22,15 @@ export interface Piece {
 /** These change nothing that a controller is in charge of, and the fence lets them pass. */
 const HARMLESS = ['events', 'tokenreviews', 'subjectaccessreviews', 'selfsubjectaccessreviews'];
 
-/** The accepted writes of a service account's pods, oldest first. */
+const ABANDONED = 504;
+
+/** The accepted and the abandoned writes of a service account's pods, oldest first. */
 export function writesOf(events: Json[], username: string): Write[] {
   return events
-    .filter(({ user, responseStatus }) => user.username === username && responseStatus?.code < 300)
+    .filter(
+      ({ user, responseStatus }) =>
+        user.username === username && (responseStatus?.code < 300 || responseStatus?.code === ABANDONED),
+    )
     .filter(
       ({ requestURI, objectRef }) =>
         !/[?&]dryRun=/.test(requestURI) && !HARMLESS.includes(objectRef.resource),
@@ -33,6 +40,7 @@ export function writesOf(events: Json[], username: string): Write[] {
       received: Date.parse(event.requestReceivedTimestamp),
       answered: Date.parse(event.stageTimestamp),
       object: event.objectRef,
+      abandoned: event.responseStatus.code === ABANDONED,
     }))
     .sort((a, b) => a.received - b.received);
 }
@@ -44,7 +52,7 @@ export function writesOutOfTurn(
 ): Write[] {
   const isLock = ({ object }: Write): boolean =>
     object.resource === 'leases' && object.namespace === lease.namespace && object.name === lease.name;
-  const locks = writes.filter(isLock);
+  const locks = writes.filter((write) => isLock(write) && !write.abandoned);
   const isInTurn = ({ pod, received }: Write): boolean => {
     const own = locks.findLast((lock) => lock.pod === pod && lock.received < received);
     if (!own) return false;

@@ -36,10 +36,12 @@ async function everyEnding(controller: Controller): Promise<Trial[]> {
 /** Asserts that each piece was done once, by the audit log and by the objects alike. */
 function judge(controller: Controller, trial: Trial, writes: Write[]): Outcome {
   const { ending, asked, finished } = trial;
-  const times = new Map(
-    writes.toReversed().map((write) => [controller.work.finishedBy(write.object), write.answered]),
-  );
-  const pieces = asked.map((piece) => ({ ...piece, finished: times.get(piece.name) }));
+  const pieces = asked.map((piece) => {
+    const own = writes.filter(({ object }) => controller.work.finishedBy(object) === piece.name);
+    // Only the objects can tell whether an abandoned write was stored.
+    const write = own.find(({ abandoned }) => !abandoned) ?? own.find(() => finished.includes(piece.name));
+    return { ...piece, finished: write?.answered };
+  });
   for (const piece of pieces) {
     const shown = finished.filter((name) => name === piece.name).length;
     assert.equal(shown, piece.finished ? 1 : 0, `${ending}: the cluster shows ${piece.name} ${shown} times`);

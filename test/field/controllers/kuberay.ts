@@ -3,7 +3,7 @@ import { mkdtempDisposable, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { api, kubectl, path } from '../../lab/index.ts';
-import { ensureNamespace, programImage, type Controller } from '../controller.ts';
+import { ensureNamespace, nameOf, programImage, type Controller } from '../controller.ts';
 import { copySource, programLayer, type Module } from '../modules.ts';
 
 const MODULE: Module = {
@@ -50,8 +50,13 @@ export const kuberay: Controller = {
           },
         },
       }),
-    finished: async (namespace) =>
-      (await api.list(path('pods', namespace))).map(({ metadata }) => metadata.labels['ray.io/cluster']),
+    async finished(namespace) {
+      const reported = (await api.list(clusters(namespace))).filter(({ status }) => status).map(nameOf);
+      const heads = await api.list(path('pods', namespace));
+      return heads
+        .map(({ metadata }) => metadata.labels['ray.io/cluster'])
+        .filter((name) => reported.includes(name));
+    },
     // The pod's name is generated, so the audit log lacks it. The status is written after the pod is made.
     finishedBy: ({ resource, subresource, name }) =>
       resource === 'rayclusters' && subresource === 'status' && name,

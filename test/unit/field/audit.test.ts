@@ -15,7 +15,7 @@ const lock = (pod: string, received: number) => ({
   object: { resource: 'leases', ...lease },
 });
 
-test('only accepted writes of the account count, without dry runs and Events', () => {
+test("the account's accepted and abandoned writes count, without dry runs and Events", () => {
   const event = (name: string, { username = 'app', code = 200, query = '', resource = 'pods' } = {}) => ({
     user: { username, extra: { 'authentication.kubernetes.io/pod-name': [name] } },
     responseStatus: { code },
@@ -26,6 +26,7 @@ test('only accepted writes of the account count, without dry runs and Events', (
   });
   const events = [
     event('accepted'),
+    event('abandoned', { code: 504 }),
     event('stranger', { username: 'other' }),
     event('fenced', { code: 403 }),
     event('dry', { query: '?dryRun=All' }),
@@ -33,7 +34,7 @@ test('only accepted writes of the account count, without dry runs and Events', (
   ];
   assert.deepEqual(
     writesOf(events, 'app').map(({ pod }) => pod),
-    ['accepted'],
+    ['accepted', 'abandoned'],
   );
 });
 
@@ -48,6 +49,12 @@ test("a successor's held request ends the old turn with its answer", () => {
   const held = { ...lock('b', 200), answered: 900 };
   const writes = [lock('a', 0), held, lock('a', 300), write('a', 500), write('b', 950), write('a', 960)];
   assert.deepEqual(writesOutOfTurn(writes, { lease }), [write('a', 960)]);
+});
+
+test('an abandoned request for the lock ends no turn, but abandoned work can be out of turn', () => {
+  const [asked, late] = [lock('b', 100), write('a', 400)].map((each) => ({ ...each, abandoned: true }));
+  const writes = [lock('a', 0), asked, write('a', 200), lock('b', 300), late];
+  assert.deepEqual(writesOutOfTurn(writes, { lease }), [late]);
 });
 
 test('a pod that never led may write only what every replica writes', () => {
