@@ -147,10 +147,12 @@ export function valuesCommand(scope: Scope): string {
 export function helmCommand(scope: Scope): string | null {
   const { release, namespace } = scope.setup;
   if (release === undefined || namespace === undefined) return null;
-  return shellCommand([
-    ...['helm', 'upgrade', release, 'manifests/chart', ...clusterFlags(scope, '--kube-context')],
+  const flags = [
+    ...clusterFlags(scope, '--kube-context'),
     ...['-n', namespace, '--reset-then-reuse-values', '-f', VALUES_FILE],
-  ]);
+  ];
+  // Helm does not record where a chart came from, and another copy of it may default to other images.
+  return `${shellCommand(['helm', 'upgrade', release])} "$CHART" ${shellCommand(flags)}`;
 }
 
 function rolls({ kind }: Workload): boolean {

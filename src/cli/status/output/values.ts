@@ -72,7 +72,7 @@ function howToApply({ install, helmCommand }: StatusDocument): string[] {
   }
   return [
     ...comment(
-      'Save this as targets.yaml, and run the command below with the chart of the installed version. --reset-then-reuse-values keeps your other values. If you keep those in a file, put this list there too, or the next upgrade from that file undoes it.',
+      'Save this as targets.yaml, set CHART to the chart that you installed, and run the command below. For a chart in a registry, add --version with the installed version, or Helm takes the newest. --reset-then-reuse-values keeps your other values. If you keep those in a file, put this list there too, or the next upgrade from that file undoes it.',
     ),
     `#   ${printable(helmCommand)}`,
   ];

@@ -235,7 +235,7 @@ describe('status', () => {
     ]);
     assert.match(
       stdout,
-      /^# +helm upgrade ours manifests\/chart --kubeconfig \S+ -n lease-handoff --reset-then-reuse-values -f targets.yaml$/m,
+      /^# +helm upgrade ours "\$CHART" --kubeconfig \S+ -n lease-handoff --reset-then-reuse-values -f targets.yaml$/m,
     );
   });
 
