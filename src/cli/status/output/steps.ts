@@ -57,7 +57,12 @@ function stepsOf(document: StatusDocument): Step[] {
   return [
     {
       title: 'Start with after-exit',
-      terms: ['It frees the lock once the leader has exited or crashed, and adds nothing to the pod.'],
+      terms: [
+        'It frees the lock once the leader has exited or crashed, and adds nothing to the pod.',
+        ...(covering.get('after-exit')?.some(({ presentMode }) => presentMode !== 'observe')
+          ? [OBSERVE]
+          : []),
+      ],
       items: covering.get('after-exit') ?? [],
     },
     { title: 'Name the locks that are left out', terms: [], items: covering.get('kept') ?? [] },
@@ -81,6 +86,8 @@ function stepsOf(document: StatusDocument): Step[] {
     },
   ];
 }
+
+const OBSERVE = 'To measure its stops first and free nothing, write observe in place of after-exit.';
 
 const SUPERSEDES =
   'This is optional. Each command takes the place of the one above for its workload, if any.';

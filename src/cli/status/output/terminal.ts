@@ -49,7 +49,7 @@ function totals({ locks, namespace, install, history, stuckPods }: StatusDocumen
   ].filter((line) => line !== false);
 }
 
-function legend({ locks }: StatusDocument): string[] {
+function legend({ locks, history }: StatusDocument): string[] {
   const held = locks.filter(({ pod }) => pod);
   const estimated = held.filter(({ measuredGapSeconds }) => !measuredGapSeconds);
   return [
@@ -57,6 +57,8 @@ function legend({ locks }: StatusDocument): string[] {
       "~ marks an estimate. It runs from the start of the holder's shutdown until a successor has the lock, and is too long for an app that frees its lock itself. Every mode measures real stops, observe too.",
     held.some(({ gapSeconds, measuredGapSeconds }) => gapSeconds ?? measuredGapSeconds) &&
       'A gap is the time without a leader: from the release, the fence or the exit until a successor has the lock. Without ~ it was measured.',
+    history.some(({ freedBy }) => freedBy.includes('app')) &&
+      'A lock that the app freed by itself counts as no saving, even where wait shortened the gap. Compare its gaps instead.',
     estimated.some(({ retryPeriod }) => retryPeriod?.estimated) &&
       'Some retry periods are guesses, since no renewal was seen. --look 60 watches for longer.',
   ].filter((line) => line !== false);

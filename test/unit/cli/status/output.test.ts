@@ -167,6 +167,18 @@ describe('measured endings', () => {
     assert.match(text, /^deployment\/web in apps +2 +~30s +0\.2s +1\.2-3s +controller$/m);
     assert.match(text, /^In all: 2 handovers, and ~30s saved/m);
   });
+
+  it('says why nothing counts as saved where the app frees its own lock', () => {
+    const said = /counts\s+as\s+no\s+saving/;
+    assert.match(textAfter('after-exit', { freedBy: 'app' }), said);
+    assert.doesNotMatch(textAfter('after-exit', { freedBy: 'controller' }), said);
+  });
+
+  it('does not offer observe to a workload that is in it', () => {
+    const text = textAfter('observe', { freedBy: 'expiry' });
+    assert.match(text, /Start with after-exit/);
+    assert.doesNotMatch(text, /write observe/);
+  });
 });
 
 it("shows a pod that is stuck on the shim's image, and the way out", () => {
