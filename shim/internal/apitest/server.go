@@ -5,6 +5,7 @@ package apitest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -93,8 +94,9 @@ func (s *Server) Start() *httptest.Server {
 // RoundTrip answers without a network, so that a test can run under the clock of testing/synctest.
 func (s *Server) RoundTrip(r *http.Request) (response *http.Response, err error) {
 	defer func() {
-		if recovered := recover(); recovered == http.ErrAbortHandler {
-			err = http.ErrAbortHandler
+		recovered := recover()
+		if aborted, _ := recovered.(error); errors.Is(aborted, http.ErrAbortHandler) {
+			err = aborted
 		} else if recovered != nil {
 			panic(recovered)
 		}
