@@ -293,7 +293,8 @@ spec:
                   freedBy: {type: string, description: "Such as app, hook, offer, controller or expiry."}
                   successor: {type: string, description: "The next leader's pod, or its holder string. Absent if none came."}
                   leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock."}
-                  savedSeconds: {type: number, description: An estimate of the time saved against the lock's expiry.}
+                  waitedSeconds: {type: number, description: How long the pod led on after its deletion.}
+                  savedSeconds: {type: number, description: "An estimate of the time saved against the lock's expiry, or against the app's own release."}
 
 ---
 # Source: lease-handoff/templates/rbac.yaml

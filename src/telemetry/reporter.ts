@@ -172,7 +172,8 @@ function sentenceOf(outcome: Outcome, finding: Finding): string {
   return sentence.replace(/^Released/, 'Left alone in observe mode. Another mode would have freed it');
 }
 
-function savingOf({ freedBy, savedSeconds }: Ending): string {
+function savingOf({ freedBy, savedSeconds, waitedSeconds }: Ending): string {
+  if (savedSeconds === waitedSeconds) return `about ${Math.round(savedSeconds)} s saved by waiting for it`;
   if (freedBy === 'app') return '0 s saved, as the app released the lock itself';
   if (freedBy === 'expiry') return '0 s saved, as nobody freed the lock';
   return `about ${Math.round(savedSeconds)} s saved against expiry`;

@@ -185,7 +185,9 @@ function termsAt(terms: Departure['terms'], time: number): Term[] {
   return [...terms.values()].filter(({ freed }) => !freed || freed.at > time - RELATED_MS);
 }
 
-function endingOf({ pod, fencedAt }: Departure, start: Start, term: Term): Omit<Ending, 'successor'> {
+function endingOf(departure: Departure, start: Start, term: Term): Omit<Ending, 'successor'> {
+  const { pod, fencedAt, deletedAt, waitEndedAt } = departure;
+  const waitedSeconds = deletedAt && waitEndedAt && seconds(waitEndedAt - deletedAt);
   const { claim, held, freed, taken } = term;
   const freedBy = freed?.by ?? 'expiry';
   const first = Math.min(...[fencedAt, start.exitedAt, freed?.at].map((time) => time ?? Infinity));
@@ -202,6 +204,7 @@ function endingOf({ pod, fencedAt }: Departure, start: Start, term: Term): Omit<
     drainSeconds: start.drainMs === undefined ? undefined : seconds(start.drainMs),
     freedBy,
     leaderlessSeconds: taken && seconds(taken.at - stoppedAt),
-    savedSeconds: seconds(savedMs(term)),
+    ...(waitedSeconds ? { waitedSeconds } : {}),
+    savedSeconds: freedBy === 'app' ? (waitedSeconds ?? 0) : seconds(savedMs(term)),
   };
 }

@@ -38,6 +38,8 @@ export interface Ending {
   successor?: string;
   /** From the fence, the release or the exit, whichever came first, until the successor had the lock. */
   leaderlessSeconds?: number;
+  /** How long the pod led on after its deletion, while it waited for a successor. */
+  waitedSeconds?: number;
   /** An estimate, which is 0 unless we freed the lock. */
   savedSeconds: number;
 }
@@ -90,6 +92,7 @@ function readEnding(raw: unknown): Ending | undefined {
     freedBy,
     successor: text(raw.successor),
     leaderlessSeconds: amount(raw.leaderlessSeconds),
+    ...(amount(raw.waitedSeconds) ? { waitedSeconds: amount(raw.waitedSeconds) } : {}),
     savedSeconds: amount(raw.savedSeconds) ?? 0,
   };
 }
@@ -129,8 +132,9 @@ export function additionTo(stored: unknown, seen: Ending): Addition {
   }
 
   const releasesItself = showsOwnRelease(seen) ?? dig(stored, ['releasesItself']) === true;
-  // This app would have released the lock itself a moment later, so no wait for expiry was saved.
-  const ending = releasesItself && seen.cause === 'deleted' ? { ...seen, savedSeconds: 0 } : seen;
+  // This app would have released the lock itself. All that was saved is the time for which it led on, if it waited.
+  const ending =
+    releasesItself && seen.cause === 'deleted' ? { ...seen, savedSeconds: seen.waitedSeconds ?? 0 } : seen;
   const { handovers = 0, savedSeconds = 0 } = history?.totals ?? {};
   const fields = {
     totals: {

@@ -119,6 +119,20 @@ describe('an ending has its cause, drain, releaser, successor, time without a le
     assert.deepEqual(await figures(w), ['deleted', 3, 'offer', 'web-next', 0, 15]);
   });
 
+  test('by the app after a wait, which is all that was saved', async (t) => {
+    const w = await setUp(t);
+    await w.delete(120);
+    await w.pass(20, w.renew);
+    const held = w.lease();
+    const offer = editMetadata(held, { labels: { 'lease-handoff.io/offered': w.old.metadata.uid } });
+    w.put('leases', { ...offer, spec: { ...held.spec, holderIdentity: '' } });
+    await w.release('app');
+    await w.take();
+    await w.step(1);
+    await w.exit();
+    assert.deepEqual(await figures(w), ['deleted', 1, 'app', 'web-next', 0, 20]);
+  });
+
   test('by the app, even if the release is seen before the deletion', async (t) => {
     const w = await setUp(t);
     await w.release('app');
