@@ -41,7 +41,7 @@ function totals({ locks, namespace, install, history, stuckPods }: StatusDocumen
   return [
     locks.length > 0 ? covered + (gone > 0 ? ` The pod is gone for ${gone} of them.` : '') : none,
     history.length > 0 &&
-      `In all: ${count(sum('handovers'), 'handover')}, and ~${duration(sum('savedSeconds'))} saved against expiry.`,
+      `In all: ${count(sum('handovers'), 'handover')}, and ~${duration(sum('savedSeconds'))} saved.`,
     stuckPods.length > 0 &&
       `${count(stuckPods.length, 'pod')} cannot start without the shim's image: see above.`,
     install.state === 'absent' &&
@@ -58,7 +58,7 @@ function legend({ locks, history }: StatusDocument): string[] {
     held.some(({ gapSeconds, measuredGapSeconds }) => gapSeconds ?? measuredGapSeconds) &&
       'A gap is the time without a leader: from the release, the fence or the exit until a successor has the lock. Without ~ it was measured.',
     history.some(({ freedBy }) => freedBy.includes('app')) &&
-      'A lock that the app freed by itself counts as no saving, even where wait shortened the gap. Compare its gaps instead.',
+      'Where the app frees its own lock, only the time for which it led on with wait counts as saved.',
     estimated.some(({ retryPeriod }) => retryPeriod?.estimated) &&
       'Some retry periods are guesses, since no renewal was seen. --look 60 watches for longer.',
   ].filter((line) => line !== false);

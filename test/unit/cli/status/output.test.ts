@@ -168,8 +168,8 @@ describe('measured endings', () => {
     assert.match(text, /^In all: 2 handovers, and ~30s saved/m);
   });
 
-  it('says why nothing counts as saved where the app frees its own lock', () => {
-    const said = /counts\s+as\s+no\s+saving/;
+  it('says what counts as saved where the app frees its own lock', () => {
+    const said = /counts\s+as\s+saved/;
     assert.match(textAfter('after-exit', { freedBy: 'app' }), said);
     assert.doesNotMatch(textAfter('after-exit', { freedBy: 'controller' }), said);
   });
