@@ -50,10 +50,12 @@ export function usualDrainSeconds(measured: Measured | undefined): number | unde
 /** The time without a leader, in those deletions that were handled as the next one would be. */
 export function measuredGap(measured: Measured | undefined, mode: Mode, waits: boolean): Range | null {
   const stops = stopsOf(measured?.endings ?? []).filter((ending) => ending.mode === mode);
-  // An ending does not record whether its pod had a wait, so all since the first offer are taken to have had one.
+  const waited = ({ freedBy, waitedSeconds }: Ending): boolean =>
+    freedBy === 'offer' || waitedSeconds !== undefined;
+  // A wait that was declined leaves no trace, so all endings since the first wait are taken to have had one.
   const alike = waits
-    ? stops.slice(0, stops.findLastIndex(({ freedBy }) => freedBy === 'offer') + 1)
-    : stops.filter(({ freedBy }) => freedBy !== 'offer');
+    ? stops.slice(0, stops.findLastIndex(waited) + 1)
+    : stops.filter((each) => !waited(each));
   return rangeOf(alike.map(({ leaderlessSeconds }) => leaderlessSeconds));
 }
 

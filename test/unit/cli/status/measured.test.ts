@@ -42,6 +42,10 @@ describe('the measured gap', () => {
     assert.deepEqual(gapOf(as('after-exit'), freed, crash, {}), { min: 3, max: 3 });
     assert.equal(gapOf(as('after-exit'), {}), null);
   });
+  it('knows a wait that the app ended by its own release', () => {
+    const waited = { ...freed, freedBy: 'app', waitedSeconds: 20, leaderlessSeconds: 0.5 };
+    assert.deepEqual(gapOf(as('after-exit'), waited, freed), { min: 3, max: 3 });
+  });
   it('leaves out the time before a wait, but not a wait that ran out', () => {
     const offered = { ...freed, freedBy: 'offer', leaderlessSeconds: 0.4 };
     const holder = waiter(90, 'after-exit');
