@@ -100,11 +100,14 @@ function decideAfterTermination(claim: Claim, end: Termination, enrolled: Enroll
  * in its socket, and land after the successor's, for as long as the pod has a network. The kernel doubles its pause
  * between retransmissions, so the next one comes before the outage has lasted twice as long.
  */
-function delayedWritesEndAt({ pod, locks }: Claim, finishedAt: number, runsChangedAt: number): number {
-  const silenceMs = runsChangedAt - (locks[0].renewals?.seenAt ?? runsChangedAt);
-  // Both delays must be long: a holder may stop renewing long before it ends, and a node's clock may be behind.
-  const isLate = Math.min(silenceMs, runsChangedAt - finishedAt) > LATE_REPORT_MS;
-  return isLate && !isFinished(pod) ? runsChangedAt + Math.min(silenceMs * 1.2, LONGEST_BACKOFF_MS) : 0;
+function delayedWritesEndAt(claim: Claim, finishedAt: number, runsChangedAt: number): number {
+  const { pod, locks, renewedAt = runsChangedAt } = claim;
+  // A node whose clock is behind looks late too. When the renewal was seen cannot tell the two apart: it may have been
+  // delayed as well, or this replica may have just started.
+  const isLate = runsChangedAt - finishedAt > LATE_REPORT_MS;
+  const hasNetwork = !isFinished(pod) || pod.spec.hostNetwork;
+  const silenceMs = runsChangedAt - Math.min(renewedAt, locks[0].renewals?.seenAt ?? renewedAt);
+  return isLate && hasNetwork ? runsChangedAt + Math.min(silenceMs * 1.2, LONGEST_BACKOFF_MS) : 0;
 }
 
 /**

@@ -49,9 +49,13 @@ describe('a report that comes late', () => {
     'but no longer': [{ ...earlier, seen: { runsChangedAt: at(90) } }, 'release crashed'],
     'a pod that has ended has no network': [{ of: stopped, seen: late }, 'release exited'],
     'a holder that had long stopped renewing': [{ of: justCrashed, seen: late }, 'release crashed'],
-    'a node whose clock is behind': [
-      { of: crashed, held: { renewals: { seenAt: at(108) } }, seen: late },
-      'release crashed',
+    'a renewal that was delayed too, or that a new replica has only just seen': [
+      { of: crashed, held: { renewals: { seenAt: at(109) } }, seen: late },
+      'wait 11500',
+    ],
+    "a pod that has ended on the node's own network": [
+      { of: { ...stopped, spec: { hostNetwork: true } }, seen: late },
+      'wait 11500',
     ],
   });
 });
