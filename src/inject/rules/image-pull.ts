@@ -60,7 +60,9 @@ export function pullOfShim(pod: Pod): ShimPull | undefined {
 export function pullsLike(source: ShimSource, { image, pullPolicy, pullSecrets = [] }: ShimImage): boolean {
   // The API server fills a missing policy in, and never with Never.
   const samePolicy = pullPolicy ? source.pullPolicy === pullPolicy : source.pullPolicy !== 'Never';
-  return source.image === image && samePolicy && pullSecrets.every((s) => source.pullSecrets.includes(s));
+  // The admission plugin AlwaysPullImages overrides any policy.
+  const isLike = source.image === image && (samePolicy || source.pullPolicy === 'Always');
+  return isLike && pullSecrets.every((s) => source.pullSecrets.includes(s));
 }
 
 function sourceOf(spec: PodSpec): ShimSource | undefined {

@@ -67,5 +67,6 @@ it('a pod speaks for the next only if it has their image, pull policy and pull s
   for (const change of [{ image: 'shim:2' }, { pullPolicy: 'Always' }, { pullSecrets: ['new'] }]) {
     assert.ok(!pullsLike(source, { image: 'shim:1', ...change }));
   }
+  assert.ok(pullsLike({ ...source, pullPolicy: 'Always' }, { image: 'shim:1', pullPolicy: 'IfNotPresent' }));
   assert.ok(!pullsLike({ ...source, pullPolicy: 'Never' }, { image: 'shim:1' }));
 });
