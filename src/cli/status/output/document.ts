@@ -171,6 +171,7 @@ export function nameOf({ kind, name }: Workload): string {
   return `${kind.toLowerCase()}/${name}`;
 }
 
+/** An owner's kind and name are free text. This goes into `#` lines, which zsh runs when they are pasted. */
 export function titleOf(workload: Workload): string {
-  return `${nameOf(workload)} in ${workload.namespace}`;
+  return `${nameOf(workload).replace(/[^\w./-]/g, '_')} in ${workload.namespace}`;
 }
