@@ -186,8 +186,7 @@ function termsAt(terms: Departure['terms'], time: number): Term[] {
 }
 
 function endingOf(departure: Departure, start: Start, term: Term): Omit<Ending, 'successor'> {
-  const { pod, fencedAt, deletedAt, waitEndedAt } = departure;
-  const waitedSeconds = deletedAt && waitEndedAt && seconds(waitEndedAt - deletedAt);
+  const { pod, fencedAt } = departure;
   const { claim, held, freed, taken } = term;
   const freedBy = freed?.by ?? 'expiry';
   const first = Math.min(...[fencedAt, start.exitedAt, freed?.at].map((time) => time ?? Infinity));
@@ -204,7 +203,16 @@ function endingOf(departure: Departure, start: Start, term: Term): Omit<Ending, 
     drainSeconds: start.drainMs === undefined ? undefined : seconds(start.drainMs),
     freedBy,
     leaderlessSeconds: taken && seconds(taken.at - stoppedAt),
-    ...(waitedSeconds ? { waitedSeconds } : {}),
-    savedSeconds: freedBy === 'app' ? (waitedSeconds ?? 0) : seconds(savedMs(term)),
+    ...gainOf(departure, term),
   };
+}
+
+/** An app that frees its own lock gains only the time for which it led on while it waited. */
+function gainOf(
+  { deletedAt, waitEndedAt }: Departure,
+  term: Term,
+): Pick<Ending, 'waitedSeconds' | 'savedSeconds'> {
+  const waitedSeconds = deletedAt && waitEndedAt ? seconds(waitEndedAt - deletedAt) : 0;
+  const savedSeconds = term.freed?.by === 'app' ? waitedSeconds : seconds(savedMs(term));
+  return waitedSeconds > 0 ? { waitedSeconds, savedSeconds } : { savedSeconds };
 }

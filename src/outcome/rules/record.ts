@@ -132,9 +132,7 @@ export function additionTo(stored: unknown, seen: Ending): Addition {
   }
 
   const releasesItself = showsOwnRelease(seen) ?? dig(stored, ['releasesItself']) === true;
-  // This app would have released the lock itself. All that was saved is the time for which it led on, if it waited.
-  const ending =
-    releasesItself && seen.cause === 'deleted' ? { ...seen, savedSeconds: seen.waitedSeconds ?? 0 } : seen;
+  const ending = releasesItself ? againstOwnRelease(seen) : seen;
   const { handovers = 0, savedSeconds = 0 } = history?.totals ?? {};
   const fields = {
     totals: {
@@ -161,4 +159,9 @@ function listAt(stored: unknown, field: string): unknown[] {
 /** Rounds to 10 ms. A clock that was set back must not give a negative time. */
 export function seconds(ms: number): number {
   return Math.max(0, Math.round(ms / 10) / 100);
+}
+
+/** The app would have released the lock itself. All that was saved is the time for which it led on, if it waited. */
+function againstOwnRelease(ending: Ending): Ending {
+  return ending.cause === 'deleted' ? { ...ending, savedSeconds: ending.waitedSeconds ?? 0 } : ending;
 }
