@@ -20,6 +20,15 @@ test('a slice gives one address for each server, with IPv6 in brackets', () => {
   assert.deepEqual(addressesOf({ endpoints: null, ports: null }), []);
 });
 
+test("a server is asked on the slice's https port, or else on 443", () => {
+  const endpoints = [{ addresses: ['10.0.0.1'] }];
+  const other = { name: 'metrics', port: 9090 };
+  assert.deepEqual(addressesOf({ endpoints, ports: [other, { name: 'https', port: 6443 }] }), [
+    '10.0.0.1:6443',
+  ]);
+  assert.deepEqual(addressesOf({ endpoints, ports: [other] }), ['10.0.0.1:443']);
+});
+
 test('a single server is not asked apart, and one that leaves the list is asked no more', () => {
   const { servers, asked } = setUp({ a: answers, b: answers, c: answers });
   servers.accept(['a']);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { fenceEntry, leasesNaming } from '../../../src/fence/rules/entries.ts';
 import { parseMark, whyNoFence } from '../../../src/hook/rules/mark.ts';
-import { isSameLeader, planLeader } from '../../../src/hook/rules/leader.ts';
+import { isSameLeader, locksInDispute, planLeader } from '../../../src/hook/rules/leader.ts';
 import { at, claim, DELETING, lock, pod, stampedBy, UUID } from '../fixtures.ts';
 
 const HOLDER = `web-abc12_${UUID}`;
@@ -66,6 +66,33 @@ describe('the Leader', () => {
     assert.equal(isSameLeader(plan({ renewed: 200, resourceVersion: '9' }), newer), true);
     assert.equal(isSameLeader(plan({ holder: 'web-abc12' }), plan()), false);
     assert.equal(isSameLeader(undefined, plan()), false);
+  });
+
+  test('has each lock read anew that the cache and the stored Leader do not agree on', () => {
+    const spec = (holders, more = {}) => ({
+      release: 'before-stop',
+      locks: Object.entries(holders).map(([name, holder]) => ({
+        kind: 'Lease',
+        namespace: 'ns',
+        name,
+        holder,
+      })),
+      ...more,
+    });
+    const disputed = (a, b) => [...new Set(locksInDispute(a, b).map(({ name }) => name))].sort();
+    const both = { a: 'x', b: 'x' };
+    assert.deepEqual(disputed(spec(both), spec(both)), []);
+    assert.deepEqual(disputed(spec(both), spec({ a: 'x', b: 'y' })), ['b']);
+    assert.deepEqual(disputed(spec(both), spec({ b: 'x', c: 'x' })), ['a', 'c']);
+    for (const other of [
+      undefined,
+      spec(both, { release: 'after-exit' }),
+      spec(both, { reason: 'no-stamp' }),
+    ]) {
+      assert.deepEqual(disputed(spec(both), other), ['a', 'b']);
+      assert.deepEqual(disputed(other, spec(both)), ['a', 'b']);
+    }
+    assert.deepEqual(disputed(undefined, undefined), []);
   });
 });
 
