@@ -23,6 +23,7 @@ export const reportOfExit = (history: History, pod: Json) =>
 export async function assertReleasedAfterExit(
   history: History,
   pod: Json,
+  { heldMs = 0 } = {},
 ): Promise<Release & { lag: number }> {
   const { identity } = (await until('its first log line', () => history.logged(pod, 'started')[0])).fields;
   const release = await until(`the release of ${identity}`, () =>
@@ -32,8 +33,9 @@ export async function assertReleasedAfterExit(
   assert.equal(release.by, 'lease-handoff');
   assert.ok(report.revision < release.revision, "The release came before the kubelet's report");
   // Far above the 1 s that is aimed at, and far below the 30 s after which the controller looks again anyway.
-  assert.ok(release.at - report.at < 10_000, 'The report did not set off the release');
-  return { ...release, lag: release.at - report.at };
+  const lag = release.at - report.at;
+  assert.ok(lag < heldMs + 10_000, 'The report did not set off the release');
+  return { ...release, lag };
 }
 
 export async function assertNotReleased(history: History): Promise<void> {

@@ -62,7 +62,10 @@ const LEADS: Skewed[] = [
       assert.deepEqual(history.releases(), []);
 
       await callPod(leader, '/exit?code=1');
-      await assertReleasedAfterExit(history, leader);
+      // A clock that is behind makes the report look late, as if the node had been cut off for that long.
+      const heldMs = Math.max(0, -seconds) * 1200;
+      const { lag } = await assertReleasedAfterExit(history, leader, { heldMs });
+      assert.ok(lag > heldMs - 1000, `The lock was released ${lag} ms after the report`);
       const report = reportOfExit(history, leader);
       const { state, lastState } = report?.object.status.containerStatuses[0] ?? {};
       assertOff((state.terminated ?? lastState.terminated).finishedAt, report?.at ?? 0, seconds);

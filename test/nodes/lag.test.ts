@@ -8,9 +8,11 @@ import {
   deployUnawareLeader,
   electorImage,
   type Json,
+  kubectl,
   labTest,
   offerOf,
   pinnedTo,
+  PRODUCT,
   product,
   type Scene,
   twoWriters,
@@ -44,9 +46,10 @@ async function serversRow(): Promise<string> {
   return checks.find(({ id }) => id === 'api-servers').message;
 }
 
-async function restartReplicas(): Promise<void> {
-  await product.scale(0);
-  await product.scale(2);
+/** Replaces the controller's replicas. In the form of `kubectl set env`, NAME- removes a variable. */
+async function restartReplicas(variables: string[]): Promise<void> {
+  await kubectl(['-n', PRODUCT, 'set', 'env', `deployment/${PRODUCT}`, ...variables]);
+  await product.ready();
 }
 
 labTest('once every server refuses, the shim releases', async (scene) => {
@@ -85,15 +88,21 @@ for (const [way, annotations] of [
 
 // This is the limit that docs/safety.md states, and it shows that the cases above can fail.
 labTest('a lagging server that cannot be asked gives two writers, and check warns', async (scene, t) => {
+  // A replica whose usual connection happened to reach the lagging server would get no proof, and so be safe.
+  const pinned = Object.entries(pinnedTo(PROMPT));
   scene.defer(async () => {
     await cluster.unblock(LAGGING);
-    await restartReplicas();
+    await restartReplicas(pinned.map(([name]) => `${name}-`));
   });
   // Pods cannot reach the server's own address then, but the host's network can.
   const { old, leader, next } = await deployUnawareLeader(scene, await splitOptions(true));
   await cluster.block(LAGGING);
-  await restartReplicas();
-  await until('the warning', async () => (await serversRow()).includes(`cannot reach ${addressOf(LAGGING)}`));
+  await restartReplicas(pinned.map((pair) => pair.join('=')));
+  await until(
+    'both replicas to give up on the server',
+    async () => (await product.metrics()).sum('lease_handoff_api_servers_unreachable') === 2,
+  );
+  assert.ok((await serversRow()).includes(`cannot reach ${addressOf(LAGGING)}`));
 
   await holdTheFence(scene);
   await deletePod(leader);
