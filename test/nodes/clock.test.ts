@@ -96,10 +96,10 @@ for (const seconds of [25, -25]) {
   test(title, { ...TOGETHER, skip: !CAN_SKEW && 'it changes amd64 code' }, async (t) => {
     await placeReplicas('node-1', 'node-2');
     await setClock(NODE, seconds);
-    const workloads = [
-      ...(await deployAll(t, LEADS, NODE)),
-      ...(await deployAll(t, FOLLOWS, 'node-2', [NODE])),
-    ];
-    await checkAll(t, workloads, (workload) => workload.kind.run(workload, seconds));
+    const leads = await deployAll(t, LEADS, NODE);
+    const follows = await deployAll(t, FOLLOWS, 'node-2', [NODE]);
+    // The last cases run alone, because the shim can miss its deadline while two cores stop several pods at once.
+    for (const together of [leads, ...follows.map((workload) => [workload])])
+      await checkAll(t, together, (workload) => workload.kind.run(workload, seconds));
   });
 }
