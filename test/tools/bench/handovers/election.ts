@@ -87,7 +87,7 @@ async function handOver(
   const { leader } = await elector.settled();
   // Without this, each end would come at the same point of the leader's renewals, and of a standby's sleep.
   await sleep(Math.random() * (scenario.replicas > 1 ? JITTER : 1) * retry * 1000);
-  await turns.take(isHooked(way) ? QUIET_MS.hooked : QUIET_MS.unhooked, urgency);
+  await turns.take({ quietMs: isHooked(way) ? QUIET_MS.hooked : QUIET_MS.unhooked, urgency });
   const handover = new Handover(history, leader);
   await end(scenario, elector, handover);
   const longest = (scenario.startUp ?? 0) + scenario.drain + lease + 2 * JITTER * retry + SLACK_SECONDS;
@@ -101,7 +101,7 @@ export async function* runElection(scenario: Scenario, way: Way, handovers: numb
   // The election with the most still to do goes first, so that all end at about the same time.
   const urgency = (left: number): number => left * roughSeconds(scenario, way);
   // Just behind its equals that are ready to hand over, so that fewer elections exist at once.
-  await turns.take(QUIET_MS.deploy, urgency(handovers) - 1);
+  await turns.take({ quietMs: QUIET_MS.deploy, urgency: urgency(handovers) - 1, addsLoad: true });
   await using scene = await openBenchScene(`${scenario.name}-${way}`);
   if (isOurs(way) && scenario.timings[2] > LONGEST_RETRY_TO_SIT_OUT)
     await createWatchedLease(scene.namespace, 'lock');
@@ -109,5 +109,5 @@ export async function* runElection(scenario: Scenario, way: Way, handovers: numb
   for (let left = handovers; left > 0; left--) {
     yield sampleOf(scenario, way, await handOver(scenario, way, elector, scene.history, urgency(left)));
   }
-  await turns.take(QUIET_MS.remove, Infinity);
+  await turns.take({ quietMs: QUIET_MS.remove, urgency: Infinity });
 }

@@ -72,11 +72,11 @@ export const renewal: Part = {
       kind: 'renew' as const,
       path: path('leases', namespace, 'lock'),
       token: await tokenOf(leader),
-      writes: quick ? 20 : 300,
+      writes: quick ? 20 : 200,
     };
     const state = (name: string, on: boolean) => ({ name, on, latencies: [] as number[], reviews: 0 });
     const [ours, none] = [state('Installed', true), state('No policy, no webhook', false)];
-    for (const each of interleave([ours, none], quick ? 1 : 4)) {
+    for (const each of interleave([ours, none], quick ? 1 : 10)) {
       await setProduct(each.on);
       each.reviews += await reviewsDuring(async () => each.latencies.push(...(await timeWrites(job))));
       const lease = await api.get(job.path);
