@@ -87,9 +87,48 @@ test('with wait, the target is for the gap, and the table shows what the wait co
   assert.equal(report([0.1, 0.31, 3]).verdicts[0].met, false);
 });
 
+/** Gives each action's urgency and the second of its turn, on a machine whose load is a function of the second. */
+async function turnsOf(load, actions) {
+  let now = 0;
+  const turns = new Turns(async (ms) => {
+    await new Promise(setImmediate);
+    now += ms;
+    return load(now / 1000);
+  });
+  const taken = [];
+  const take = async (action) => {
+    await turns.take({ quietMs: 1000, ...action });
+    taken.push([action.urgency, Math.floor(now / 1000)]);
+  };
+  await Promise.all(actions.map(take));
+  return taken;
+}
+
 test('of those that wait for a turn, the most urgent goes first', async () => {
-  const turns = new Turns();
-  const order = [];
-  await Promise.all([0, 1, 3, 2].map((urgency) => turns.take(1, urgency).then(() => order.push(urgency))));
-  assert.deepEqual(order, [0, 3, 2, 1]);
+  const actions = [0, 1, 3, 2].map((urgency) => ({ urgency }));
+  assert.deepEqual(await turnsOf(() => 0.2, actions), [
+    [0, 0],
+    [3, 1],
+    [2, 2],
+    [1, 3],
+  ]);
+});
+
+test('a turn waits while the machine is saturated, but not for good', async () => {
+  const actions = [{ urgency: 0 }, { urgency: 1 }];
+  assert.deepEqual(await turnsOf((second) => (second < 4 ? 1 : 0.2), actions), [
+    [0, 0],
+    [1, 4],
+  ]);
+  assert.deepEqual(await turnsOf(() => 1, actions), [
+    [0, 0],
+    [1, 11],
+  ]);
+});
+
+test('on a machine with little room, a handover goes before a more urgent new election', async () => {
+  const actions = [{ urgency: 0, quietMs: 10_000 }, { urgency: 2, addsLoad: true }, { urgency: 1 }];
+  const order = async (load) => (await turnsOf(() => load, actions)).map(([urgency]) => urgency);
+  assert.deepEqual(await order(0.8), [0, 1, 2]);
+  assert.deepEqual(await order(0.5), [0, 2, 1]);
 });
