@@ -76,7 +76,8 @@ export class Population {
     let renewed = 0;
     await inParallel(async () => {
       for (let due; (due = claimed++ / perSecond) < seconds && elapsed() < seconds; renewed++) {
-        if (due > elapsed()) await sleep((due - elapsed()) * 1000);
+        const early = due - elapsed();
+        if (early > 0) await sleep(early * 1000);
         await this.#renew(this.#renewals++ % this.leases);
       }
     });
