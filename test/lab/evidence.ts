@@ -17,9 +17,10 @@ const PRINTED_LINES = 120;
 
 function describePod({ metadata, status }: Json): string {
   const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
-  const states = containers.map(({ name, state, restartCount }) => {
+  const states = containers.map(({ name, state, lastState, restartCount }) => {
     const [kind, detail] = Object.entries<Json>(state)[0] ?? [];
-    return `${name}#${restartCount}=${detail?.reason ?? kind}`;
+    const earlier = restartCount > 0 ? `(after ${lastState?.terminated?.reason ?? 'an unreported end'})` : '';
+    return `${name}#${restartCount}=${detail?.reason ?? kind}${earlier}`;
   });
   return [metadata.deletionTimestamp ? 'Terminating' : status.phase, ...states].join(' ');
 }

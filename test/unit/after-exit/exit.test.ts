@@ -73,6 +73,16 @@ describe('evidence', () => {
       { of: { containers: { app: [waiting, ended(0, 100)] } } },
       'release crashed',
     ],
+    'a restart whose earlier run the kubelet removed unreported': [
+      {
+        of: {
+          status: {
+            containerStatuses: [{ name: 'app', restartCount: 1, state: running(100), lastState: {} }],
+          },
+        },
+      },
+      undefined,
+    ],
     'a deleted pod that has stopped': [{ of: stopped, seen: gone }, 'release exited'],
     'a renewal in the last second': [{ of: stopped, held: { renewed: 100.999 } }, 'release exited'],
     'a renewal after the last second': [{ of: stopped, held: { renewed: 101 } }, undefined],
