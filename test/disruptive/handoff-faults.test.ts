@@ -196,10 +196,12 @@ labTest('with the fence and its proof taken out, the check finds two writers', a
   await deletePod(leader);
 
   await assertReleasedBeforeSigterm(scene.history, leader);
-  await next.leader();
-  const since = Date.now();
+  const successor = await next.leader();
+  const first = scene.history.writes().find(({ pod }) => pod === successor.metadata.name);
   await until('the old leader to write on', () =>
-    scene.history.logged(leader, 'write-accepted').some(({ at }) => at > since + 500),
+    scene.history
+      .logged(leader, 'write-accepted')
+      .some(({ fields }) => Number(fields.revision) > first.revision),
   );
   await assert.rejects(scene.history.assertOneWriter(), /Two writers of lock: old wrote .* after next began/);
 });

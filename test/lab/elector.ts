@@ -134,14 +134,18 @@ export class Elector {
   #nextWriter(what: string, lock: string, accept: (pod: Json) => boolean, wait?: WaitOptions): Promise<Json> {
     const before = this.#history.writes(lock).length;
     const probe = (): Json => {
-      const writes = this.#history.writes(lock);
-      const last = writes.length > before ? writes.at(-1) : undefined;
-      const pod = this.pods().find(
-        (each) => each.metadata.name === last?.pod && isReady(each) && accept(each),
-      );
-      if (pod) return pod;
+      const writers = this.#history
+        .writes(lock)
+        .slice(before)
+        .map((write) => write.pod);
+      const candidates = this.pods().filter(accept);
+      // Other pods' writes are skipped: one that always writes just after ours would hide ours from every poll.
+      const pod = writers
+        .flatMap((name) => candidates.filter(({ metadata }) => metadata.name === name))
+        .at(-1);
+      if (pod && isReady(pod)) return pod;
       throw new Error(
-        `the last writer is ${last?.pod}; the Lease is ${JSON.stringify(this.#history.lease(lock)?.spec)}`,
+        `the last writer is ${writers.at(-1)}; the Lease is ${JSON.stringify(this.#history.lease(lock)?.spec)}`,
       );
     };
     return until(what, probe, wait);
