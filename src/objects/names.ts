@@ -10,6 +10,7 @@ export const CONTAINER_ANNOTATION = `${GROUP}/container`;
 export const ON_CRASH_ANNOTATION = `${GROUP}/on-crash`;
 export const CLEAR_ANNOTATION = `${GROUP}/clear`;
 export const WAIT_ANNOTATION = `${GROUP}/wait`;
+export const ACTS_OUTSIDE_API_ANNOTATION = `${GROUP}/acts-outside-api`;
 
 /** Set on a Lease by the shim. */
 export const LEAVING_ANNOTATION = `${GROUP}/leaving`;

@@ -1,4 +1,5 @@
 import {
+  ACTS_OUTSIDE_API_ANNOTATION,
   CLEAR_ANNOTATION,
   CONTAINER_ANNOTATION,
   ELECTION_LABEL,
@@ -23,6 +24,8 @@ export interface Settings {
   container?: string;
   onCrash: (typeof ON_CRASH)[number];
   clear?: Clear;
+  /** The owner's word on whether the pod acts where the fence cannot stop it. Without it, the signs decide. */
+  actsOutsideApi?: boolean;
 }
 
 /** What the pod's own label and annotations ask for, or why nothing is done for it. */
@@ -47,7 +50,13 @@ function readAnnotations(mode: Mode, annotations: StringMap): Result<Settings> {
   if (list !== undefined && !locks) {
     return invalid(LOCKS_ANNOTATION, LOCK_LIST_SYNTAX);
   }
-  return found({ mode, locks, container: annotations[CONTAINER_ANNOTATION], onCrash, clear });
+
+  const outside = annotations[ACTS_OUTSIDE_API_ANNOTATION];
+  if (outside !== undefined && !isOneOf(['true', 'false'], outside)) {
+    return invalid(ACTS_OUTSIDE_API_ANNOTATION, '"true" or "false"');
+  }
+  const word = outside === undefined ? {} : { actsOutsideApi: outside === 'true' };
+  return found({ mode, locks, container: annotations[CONTAINER_ANNOTATION], onCrash, clear, ...word });
 }
 
 function unknownMode(label: string | null): Result<never> {

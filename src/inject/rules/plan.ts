@@ -20,10 +20,10 @@ import {
 import { type Finding, found, refused, type Result } from '../../objects/reasons/index.ts';
 import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
 import { actsOutsideApi, outsideCredentials, whyFutile } from './warnings.ts';
-import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
+import { hookPod } from './hook-pod.ts';
 import { findContainer, obstacles, otherHooks, placeHook, placeLead } from './placement.ts';
-import { add, type PatchOperation } from './patch.ts';
-import { arrangeWait, ownGraceSeconds, readWait, type Waiting } from './wait.ts';
+import type { PatchOperation } from './patch.ts';
+import { arrangeWait, readWait, type Waiting } from './wait.ts';
 
 /** Far above any real pod. It bounds the patch, and the time that one pod can take from the controller. */
 const MAX_CONTAINERS = 100;
@@ -63,30 +63,7 @@ export function planInjection(pod: PodTemplate, options: InjectionOptions): Inje
   }
   // The hooks come first, since the init container may shift a native sidecar's index.
   const delivery = deliverShim(spec, [...hooked, ...(waiting?.followers ?? [])], shim, limitRanges);
-  return { patch: [...hooks(spec, hooked, waiting), ...delivery], findings };
-}
-
-/** The hooks, and the grace period that they need. */
-function hooks(spec: PodSpec, hooked: Container[], waiting: Waiting | undefined): PatchOperation[] {
-  const grace = ownGraceSeconds(spec, waiting?.seconds);
-  const hook = (c: Container, ...flags: string[]): PatchOperation[] =>
-    hookContainer(c, pathOf(spec, c), [`--grace=${grace}`, ...flags]);
-  const total = grace + (waiting?.seconds ?? 0);
-  const period = total === graceSeconds(spec) ? [] : [add('/spec/terminationGracePeriodSeconds', total)];
-  if (!waiting) {
-    const former = spec.containers.filter((c) => isFollower(c) && !hooked.includes(c));
-    return [
-      ...hooked.flatMap((c) => hook(c)),
-      ...former.flatMap((c) => unhookContainer(c, pathOf(spec, c))),
-      ...period,
-    ];
-  }
-  const { seconds, lead, followers } = waiting;
-  return [
-    ...hook(lead, `--wait=${seconds}`, `--followers=${followers.length}`),
-    ...followers.flatMap((c) => hook(c, `--follow=${seconds}`)),
-    ...period,
-  ];
+  return { patch: [...hookPod(spec, hooked, waiting), ...delivery], findings };
 }
 
 /**
@@ -196,11 +173,4 @@ function assessWithoutWait(spec: PodSpec, { mode, container }: Settings, offline
   // A manifest that was injected with a wait must lose that wait with its annotation.
   const lead = leadOf(spec);
   return { hooked: lead ? [lead] : [], findings: named?.type === 'refused' ? [named.finding] : [] };
-}
-
-function pathOf(spec: PodSpec, container: Container): string {
-  const sidecar = spec.initContainers?.indexOf(container) ?? -1;
-  return sidecar >= 0
-    ? `/spec/initContainers/${sidecar}`
-    : `/spec/containers/${spec.containers.indexOf(container)}`;
 }

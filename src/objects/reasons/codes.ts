@@ -11,8 +11,8 @@ export const INJECTION_REASONS = {
   'static-pod': 'A static pod cannot be injected, and is enrolled only by a static target of the install',
 
   windows: `${NO_HOOK}: the hook runs on Linux only. Label it after-exit`,
-  'no-token': `${NO_HOOK}: the hook needs the pod's service account token. Mount it in the container that elects`,
-  'container-needed': `${NO_HOOK}: name the container that elects in the annotation ${CONTAINER_ANNOTATION}`,
+  'no-token': `${NO_HOOK}: the hook needs the pod's service account token. Mount it in the container that acts as leader`,
+  'container-needed': `${NO_HOOK}: name the only container that acts as leader in the annotation ${CONTAINER_ANNOTATION}`,
   'unknown-container': `${CONTAINER_ANNOTATION} must name a container or native sidecar of the pod; no hook is added`,
   'grace-too-short': `${NO_HOOK}: a handoff needs 3 s of the grace period. Raise terminationGracePeriodSeconds`,
   'hook-not-wrappable': `${NO_HOOK}: the container's own preStop cannot be run from inside the pod`,
@@ -20,7 +20,8 @@ export const INJECTION_REASONS = {
   'too-many-containers': `${NO_HOOK}: the pod has too many containers`,
   'name-clash': `${NO_HOOK}: the pod uses a name that the hook needs. Rename it`,
   'injection-failed': `${NO_HOOK}: the webhook failed on it. The log of lease-handoff has the cause`,
-  'image-failing': `${NO_HOOK}: other pods cannot pull the hook's image. Mend that, then recreate this pod`,
+  'image-failing': `${NO_HOOK}: an earlier pod of this template was stuck on the hook's image. Mend that, then restart the workload`,
+  'injection-refused': `${NO_HOOK}: an earlier pod of this template was refused once it had the hook. Mend that, then restart the workload`,
 
   'invalid-wait': `${WAIT_ANNOTATION} must be from 1s to 10m, such as 90s or 1m30s; the pod will not wait for a successor`,
   'no-wait': 'The pod will not wait for a successor: that needs the hook in every container',
@@ -102,7 +103,7 @@ export const KEEP_REASONS = {
 
   'no-termination': 'The pod is gone, but the kubelet never reported that it ended',
   'status-unknown': 'The kubelet does not know how a container ended',
-  'container-running': `A container that may hold the lock still runs; name@container in ${LOCKS_ANNOTATION} names the one that does`,
+  'container-running': `A container that may act as leader still runs. If another is the only one that does, say so with name@container in ${LOCKS_ANNOTATION}. Never name an elector sidecar, for which another container works`,
   'next-run': "The container's next run may be the holder",
   'renewed-after-exit': 'A container ended, but the lock has been renewed since, so its holder is alive',
   'no-times': 'The lock does not say when it was acquired and renewed',

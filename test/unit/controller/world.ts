@@ -118,6 +118,9 @@ export async function world(t, options = {}) {
     refuse = () => {},
   } = options;
   t.mock.timers.enable({ apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
+  // The monotonic clock follows the mock timers, from another origin. Only `stepClock` parts the two.
+  let origin = at(20) - 5000;
+  t.mock.method(performance, 'now', () => Date.now() - origin);
   const { api, put, calls, all, read } = fakeApi(mayWrite, refuse);
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);

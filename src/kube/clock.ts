@@ -1,0 +1,8 @@
+/**
+ * Milliseconds on a clock that never steps. Every interval is measured on it: a wall clock that steps forward would
+ * make a lock look expired, or a fenced pod long gone. Its readings mean nothing to another process, so `Date.now()`
+ * is for comparing with a time that somebody else wrote, and for that alone.
+ */
+export function monotonicNow(): number {
+  return performance.now();
+}
