@@ -15,7 +15,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        suite: [electors, field, monitoring, nodes, release, upgrade]
+        script:
+          - differential
+          - test:electors
+          - test:field
+          - test:monitoring
+          - test:nodes
+          - test:release
+          - test:upgrade
     runs-on: ubuntu-latest
     timeout-minutes: 180
     # ci.yaml says why.
@@ -29,4 +36,4 @@ jobs:
           # The suite `upgrade` builds earlier releases from the history.
           fetch-depth: 0
       - uses: ./.github/actions/tools
-      - run: npm run test:${{ matrix.suite }}
+      - run: npm run ${{ matrix.script }}

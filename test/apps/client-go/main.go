@@ -52,6 +52,13 @@ func run(opts options) {
 
 	<-sigterm
 	log.Info("sigterm")
+	if opts.logAlive {
+		go func() {
+			for range time.Tick(200 * time.Millisecond) {
+				log.Info("alive")
+			}
+		}()
+	}
 	drains := opts.standbyDrains
 	for _, e := range elections {
 		drains = drains || e.leading.Load()

@@ -19,14 +19,14 @@ type options struct {
 	locks                                                      []metav1.ObjectMeta
 	leaseDuration, renewDeadline, retryPeriod, drain, writeGap time.Duration
 	releaseOnCancel, exitOnLoss, standbyDrains                 bool
-	stopRenewing, ignoreSigterm                                bool
+	stopRenewing, ignoreSigterm, logAlive                      bool
 	port                                                       int
 }
 
 func parseOptions(args []string) options {
 	o := options{namespace: os.Getenv("POD_NAMESPACE"), pod: os.Getenv("POD_NAME"), kinds: map[string]string{}}
 	flags := flag.NewFlagSet("elector", flag.ExitOnError)
-	locks := flags.String("locks", "lock", "the Leases, each [namespace/]name, comma-separated")
+	locks := flags.String("locks", "lock", "the Leases, each [namespace/]name, comma-separated; with none it can serve as a sidecar")
 	identity := flags.String("identity", "{hostname}_{uuid}", "the holder string, with {hostname}, {pod}, {node}, {uuid}, {random} and {millis}")
 	flags.DurationVar(&o.leaseDuration, "lease-duration", 15*time.Second, "client-go's LeaseDuration")
 	flags.DurationVar(&o.renewDeadline, "renew-deadline", 10*time.Second, "client-go's RenewDeadline")
@@ -35,6 +35,7 @@ func parseOptions(args []string) options {
 	flags.DurationVar(&o.drain, "drain", 10*time.Second, "how long a leader works on after SIGTERM")
 	flags.BoolVar(&o.stopRenewing, "stop-renewing", false, "at SIGTERM the election ends with no release, while a leader's writes go on for --drain")
 	flags.BoolVar(&o.ignoreSigterm, "ignore-sigterm", false, "go on after SIGTERM as before it, until killed")
+	flags.BoolVar(&o.logAlive, "log-alive", false, "log five times a second after SIGTERM, so that the last line dates a SIGKILL")
 	flags.BoolVar(&o.standbyDrains, "standby-drains", false, "a standby also stays, and competes, for that long")
 	flags.BoolVar(&o.exitOnLoss, "exit-on-loss", true, "exit when leadership is lost, rather than compete again")
 	flags.DurationVar(&o.writeGap, "write-every", 200*time.Millisecond, "the time between a leader's writes")
@@ -54,7 +55,7 @@ func parseOptions(args []string) options {
 		"{hostname}", must(os.Hostname()), "{pod}", o.pod, "{node}", os.Getenv("NODE_NAME"), "{uuid}", uuid.NewString(),
 		"{random}", rand.String(10), "{millis}", strconv.FormatInt(time.Now().UnixMilli(), 10),
 	).Replace(*identity)
-	for lock := range strings.SplitSeq(*locks, ",") {
+	for lock := range strings.FieldsFuncSeq(*locks, func(r rune) bool { return r == ',' }) {
 		namespace, name, qualified := strings.Cut(lock, "/")
 		if !qualified {
 			namespace, name = o.namespace, lock

@@ -1,0 +1,47 @@
+/** What a run prints. */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { table } from '../chaos/table.ts';
+import type { Result } from './batch.ts';
+import { containersOf, gapOf, lateWrites, lifeOf, overlapOf, seconds, type Outcome } from './verdict.ts';
+
+/** Also saves the evidence, and names its file. */
+export function describeFailure({ setUp, ours, control, failures, evidence }: Result): string {
+  const containers = containersOf(control);
+  const figures = (side: Outcome): (string | number)[] => [
+    lateWrites(side).length,
+    ...[gapOf(side), overlapOf(side), ...containers.map((name) => lifeOf(side, name))].map(seconds),
+  ];
+  const folder = join(tmpdir(), 'lease-handoff-evidence');
+  const file = join(folder, `differential-${setUp.seed.replaceAll(/[^\w-]/g, '-')}.log`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(file, [...evidence, JSON.stringify({ setUp, ours, control })].join('\n'));
+  return [
+    `\nFAILED ${setUp.seed}`,
+    ...failures.map(({ rule, detail }) => `  ${rule}: ${detail}`),
+    `  ${JSON.stringify(setUp)}`,
+    `  Both sides' timelines are in ${file}`,
+    table(
+      ['Side', 'Late writes', 'Gap', 'Two versions', ...containers.map((name) => `${name} after SIGTERM`)],
+      [
+        ['ours', ...figures(ours)],
+        ['control', ...figures(control)],
+      ],
+    ),
+  ].join('\n');
+}
+
+export function summary(results: Result[]): string {
+  const median = (sides: Outcome[]): string =>
+    seconds(sides.map(gapOf).sort((a, b) => a - b)[Math.floor(sides.length / 2)] ?? 0);
+  const rows = [...Map.groupBy(results, ({ setUp }) => setUp.action), ['all', results] as const];
+  return table(
+    ['Operator', 'Set-ups', 'Failed', 'Median gap', 'Without the label', 'Late writes', 'Without the label'],
+    rows.map(([action, group]) => {
+      const sides = [group.map(({ ours }) => ours), group.map(({ control }) => control)];
+      const failed = group.filter(({ failures }) => failures.length > 0);
+      return [action, group.length, failed.length, ...sides.map(median), ...sides.map((each) => each.flatMap(lateWrites).length)];
+    }),
+  );
+}

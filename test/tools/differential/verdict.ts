@@ -1,0 +1,158 @@
+/** Whether a set-up went worse with our label than without. Times are in milliseconds, on the lab's one clock. */
+import { twoWriters, type Write } from '../../lab/writes.ts';
+import { hookSeconds, RETRY_PERIOD, rollsOut, type SetUp } from './set-up.ts';
+
+/** One run of one container. */
+export interface Run {
+  pod: string;
+  /** The elector's is `app`. */
+  container: string;
+  native: boolean;
+  /** Its spells of leadership. */
+  terms: string[];
+  /** When its pod was created, or its previous run ended. */
+  dueAt: number;
+  startedAt: number;
+  /** When its pod's deletion was asked for. */
+  deletedAt?: number;
+  /** For a frozen process, which logs nothing: when the kubelet began to stop it. */
+  sigtermAt?: number;
+  /** Its last sign of life, also if it still runs. */
+  lastAt: number;
+  /** It ended by itself. */
+  exited: boolean;
+  /** Its `sigtermAt` and `lastAt` are the kubelet's, cut to whole seconds. */
+  frozen: boolean;
+}
+
+/** What was seen of one side. */
+export interface Outcome {
+  /** Whether all replicas came to run, both before the ending and after it. */
+  started: boolean;
+  /** Whether the old leader ended, and a pod that stays took over. */
+  settled: boolean;
+  /** When the ending began, and when the record stops. */
+  from: number;
+  to: number;
+  writes: Write[];
+  runs: Run[];
+}
+
+export interface Failure {
+  rule: 'no pod' | 'no handover' | 'late write' | 'overlap' | 'gap' | 'SIGKILL' | 'broken control';
+  detail: string;
+}
+
+/** client-go waits up to 2.2 retry periods between two tries. */
+const POLL = 2200 * RETRY_PERIOD;
+const GAP_TOLERANCE = 5000 + POLL;
+const KILL_TOLERANCE = 2000;
+/** Two times that are cut to whole seconds, on each of two sides. */
+const ROUNDING = 2000;
+const START_LIMIT = 30_000;
+
+export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
+const longest = (spans: number[]): number => Math.max(0, ...spans);
+const runOf = ({ runs }: Outcome, write: Write): Run | undefined =>
+  runs.find(({ terms }) => terms.includes(write.term));
+
+/** Each time without an accepted write since the ending began, and the write that ended it. */
+function silences({ writes, from, to }: Outcome): { start: number; end: number; next?: Write }[] {
+  const ordered = writes.toSorted((a, b) => a.revision - b.revision);
+  return ordered
+    .map(({ at }, index) => ({ start: at, end: ordered[index + 1]?.at ?? to, next: ordered[index + 1] }))
+    .filter(({ end }) => end > from);
+}
+
+export const gapOf = (side: Outcome): number => longest(silences(side).map(({ start, end }) => end - start));
+
+/**
+ * The gap without the time, up to 30 s, that the node took to start the successor. Many pods start at once here, in
+ * an order that is chance. That time includes the removal of the old pods under Recreate, and a policy's refusals.
+ */
+function gapWithoutStartUp(setUp: SetUp, side: Outcome): number {
+  return longest(
+    silences(side).map(({ start, end, next }) => {
+      const run = next && runOf(side, next);
+      if (!run) return end - start;
+      let { dueAt } = run;
+      if (setUp.limited) dueAt = start;
+      else if (setUp.strategy === 'recreate' && rollsOut(setUp))
+        dueAt = Math.min(dueAt, longest(side.runs.map(({ lastAt }) => lastAt).filter((at) => at <= run.dueAt)));
+      const startUp = longest([Math.min(run.startedAt, end) - Math.max(dueAt, start)]);
+      return end - start - Math.min(startUp, START_LIMIT);
+    }),
+  );
+}
+
+/**
+ * The longest time from SIGTERM to the end, over all runs of the container. A native sidecar gets its SIGTERM when
+ * the app has ended, and its SIGKILL at a fixed time. So if it is killed, it counts from the app's SIGTERM.
+ */
+export function lifeOf({ runs }: Outcome, container: string): number {
+  return longest(
+    runs.flatMap((run) => {
+      if (run.container !== container || run.sigtermAt === undefined) return [];
+      const app = runs.findLast((other) => other.pod === run.pod && other.container === 'app');
+      return run.lastAt - (run.native && !run.exited ? (app?.sigtermAt ?? run.sigtermAt) : run.sigtermAt);
+    }),
+  );
+}
+
+export const containersOf = ({ runs }: Outcome): string[] => [...new Set(runs.map((run) => run.container))];
+export const lateWrites = ({ writes }: Outcome): Write[] => twoWriters(writes).map(({ late }) => late);
+
+/**
+ * An app that stops renewing and outlives its lease overlaps without us too, though a race decides whether one run
+ * shows it. So its write is excused if it comes after the lease ran out, and while the control still lived.
+ */
+function isExcused(setUp: SetUp, write: Write, ours: Outcome, control: Outcome): boolean {
+  const sigtermAt = runOf(ours, write)?.sigtermAt;
+  if (setUp.stops !== 'stops-renewing' || sigtermAt === undefined) return false;
+  const age = write.at - sigtermAt;
+  // The last renewal came up to a retry period, and a request's time, before SIGTERM.
+  const expiry = (setUp.lease - 2 * RETRY_PERIOD) * 1000;
+  return age >= expiry && age <= lifeOf(control, 'app') + KILL_TOLERANCE;
+}
+
+/** How long a pod that was being deleted wrote under the old lock, while the next version wrote under the new. */
+export function overlapOf(side: Outcome): number {
+  const [first, ...rest] = side.writes.toSorted((a, b) => a.revision - b.revision);
+  const renamed = rest.find(({ lock }) => lock !== first?.lock);
+  if (!renamed) return 0;
+  return longest(
+    rest
+      .filter(({ lock, revision }) => lock !== renamed.lock && revision > renamed.revision)
+      .map((write) => write.at - Math.max(renamed.at, runOf(side, write)?.deletedAt ?? Infinity)),
+  );
+}
+
+export function judge(setUp: SetUp, ours: Outcome, control: Outcome): Failure[] {
+  if (!control.started || !control.settled)
+    return [{ rule: 'broken control', detail: 'it did not hand over, so there is nothing to compare with' }];
+  const failures: Failure[] = [];
+  const limit = (rule: Failure['rule'], what: string, value: number, most: number): void => {
+    if (value > most) failures.push({ rule, detail: `${what} ${seconds(value)}, over ${seconds(most)}` });
+  };
+
+  if (!ours.started) failures.push({ rule: 'no pod', detail: 'not all replicas came to run' });
+  else if (!ours.settled) failures.push({ rule: 'no handover', detail: 'it did not come to rest' });
+
+  const late = lateWrites(ours).filter((write) => !isExcused(setUp, write, ours, control));
+  if (late[0]) {
+    const detail = `${late.length}, the first by ${late[0].pod} at revision ${late[0].revision}`;
+    failures.push({ rule: 'late write', detail });
+  }
+
+  // Two locks exclude nobody. In any rollout the old version may work for its hook and its life after SIGTERM.
+  const usualOverlap = hookSeconds(setUp) * 1000 + lifeOf(control, 'app');
+  limit('overlap', 'both versions worked for', overlapOf(ours), usualOverlap + GAP_TOLERANCE);
+  limit('gap', 'apart from start-up, nobody wrote for', gapWithoutStartUp(setUp, ours), gapOf(control) + GAP_TOLERANCE);
+
+  for (const container of containersOf(ours)) {
+    const rounding = ours.runs.some((run) => run.container === container && run.frozen) ? ROUNDING : 0;
+    const most = lifeOf(control, container) + KILL_TOLERANCE + rounding;
+    limit('SIGKILL', `${container} outlived SIGTERM by`, lifeOf(ours, container), most);
+  }
+  return failures;
+}
