@@ -40,7 +40,11 @@ const SUITES: Suite[] = [
   { name: 'field', concurrency: 1, values: 'field', lab: { AUDIT: '1' }, onlyIfNamed: true },
   { name: 'monitoring', concurrency: 1, values: 'monitoring', onlyIfNamed: true },
   { name: 'release', concurrency: 1, values: 'release', onlyIfNamed: true },
-  { name: 'differential', command: [process.execPath, 'test/tools/differential/main.ts', '--short'], values: 'cluster' },
+  {
+    name: 'differential',
+    command: [process.execPath, 'test/tools/differential/main.ts', '--short'],
+    values: 'cluster',
+  },
   { name: 'chaos', command: [process.execPath, 'test/tools/chaos/main.ts', '--short'], values: 'cluster' },
 ];
 

@@ -83,7 +83,12 @@ async function limitGrace(stack: AsyncDisposableStack, ours: Half, control: Half
   const policy = gracePolicy([ours.namespace, control.namespace]);
   await enforcePolicy((undo) => stack.defer(async () => void (await undo())), ours.namespace, policy);
   const metadata = { name: 'probe', namespace: ours.namespace, labels: { [LIMITED]: 'true' } };
-  const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec: { containers: [{ name: 'a', image: 'none' }] } };
+  const pod = {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata,
+    spec: { containers: [{ name: 'a', image: 'none' }] },
+  };
   await until('the policy to refuse a pod', () =>
     api.create(pod, '?dryRun=All').then(
       () => false,
@@ -93,7 +98,11 @@ async function limitGrace(stack: AsyncDisposableStack, ours: Half, control: Half
 }
 
 /** `report` has each result before the clean-up, which a faulty removal can hold up. */
-export async function play(setUps: SetUp[], report: (result: Result) => void, release?: ProductRelease): Promise<void> {
+export async function play(
+  setUps: SetUp[],
+  report: (result: Result) => void,
+  release?: ProductRelease,
+): Promise<void> {
   const operation = await prepare(setUps[0]!.action, release);
   await using stack = new AsyncDisposableStack();
   let acted = false;
@@ -122,7 +131,8 @@ export async function play(setUps: SetUp[], report: (result: Result) => void, re
   await awaitAll(ours, SETTLE_LIMIT, (side, writes) => side.isOver(writes));
 
   await Promise.all(halves.map(({ history }) => history.catchUp('configmaps')));
-  if (halves.some(({ history }) => history.gaps.has('configmaps'))) throw new Error('Some writes were not recorded');
+  if (halves.some(({ history }) => history.gaps.has('configmaps')))
+    throw new Error('Some writes were not recorded');
   // All are read before any is judged, since a side's record stops when it is read.
   const outcomes = setUps.map((_, index) => pair(index).map((side) => side.outcome()) as [Outcome, Outcome]);
   const productLogs = await product.logs().catch(() => []);
@@ -141,6 +151,12 @@ export async function play(setUps: SetUp[], report: (result: Result) => void, re
   for (const [index, setUp] of setUps.entries()) {
     const both = outcomes[index]!;
     const failures = judge(setUp, ...both);
-    report({ setUp, ours: both[0], control: both[1], failures, evidence: failures[0] ? evidenceOf(index) : [] });
+    report({
+      setUp,
+      ours: both[0],
+      control: both[1],
+      failures,
+      evidence: failures[0] ? evidenceOf(index) : [],
+    });
   }
 }

@@ -14,7 +14,8 @@ import { actionOf, ACTIONS, draw, drawBatches, type SetUp } from './set-up.ts';
 const SHORT: string[] = [];
 
 function setUpSeeds(seed: string, earlier: string[] = []): string[] {
-  if (!actionOf(seed)) throw new InvalidArgumentError('It must be as a failure prints it: TEXT/ACTION/NUMBER.');
+  if (!actionOf(seed))
+    throw new InvalidArgumentError('It must be as a failure prints it: TEXT/ACTION/NUMBER.');
   return [...earlier, seed];
 }
 
@@ -24,12 +25,17 @@ const command = new Command('npm run differential --')
   .option('--seed <text>', 'draws them (default: random)')
   .option('--batch <n>', 'how many run at once', wholeNumber, 25)
   .addOption(new Option('--operator <action...>', 'draw only from these').choices(ACTIONS))
-  .addOption(new Option('--only <seed...>', 'run just these set-ups').argParser(setUpSeeds).conflicts(DRAWING))
+  .addOption(
+    new Option('--only <seed...>', 'run just these set-ups').argParser(setUpSeeds).conflicts(DRAWING),
+  )
   .option('--release <commit>', "test that commit's chart and images")
-  .addOption(new Option('--short', 'the round for CI, on the install as it is').conflicts([...DRAWING, 'only']))
+  .addOption(
+    new Option('--short', 'the round for CI, on the install as it is').conflicts([...DRAWING, 'only']),
+  )
   .parse();
 const flags = command.opts();
-if (flags.release && !(await hasCommit(flags.release))) command.error(`This clone lacks commit ${flags.release}.`);
+if (flags.release && !(await hasCommit(flags.release)))
+  command.error(`This clone lacks commit ${flags.release}.`);
 
 function chooseBatches(): SetUp[][] {
   const seeds: string[] | undefined = flags.short ? SHORT : flags.only;
@@ -55,7 +61,9 @@ function report(result: Result): void {
 
 try {
   for (const [index, batch] of batches.entries()) {
-    console.log(`${elapsed()}: batch ${index + 1} of ${batches.length}, ${batch.length} set-ups, ${batch[0]?.action}`);
+    console.log(
+      `${elapsed()}: batch ${index + 1} of ${batches.length}, ${batch.length} set-ups, ${batch[0]?.action}`,
+    );
     await play(batch, report, release);
   }
 } finally {

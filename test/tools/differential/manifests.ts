@@ -90,7 +90,11 @@ export function electorOptions(setUp: SetUp, { name, image, labelled, next }: Va
     ...(labelled && setUp.wait > 0 && { annotations: { wait: `${setUp.wait}s` } }),
     patch: ({ metadata, spec }, workload) => {
       workload.spec.strategy = STRATEGIES[setUp.strategy];
-      Object.assign(metadata.labels, { [LIMITED]: String(setUp.limited) }, next && { [NEXT_VERSION]: 'true' });
+      Object.assign(
+        metadata.labels,
+        { [LIMITED]: String(setUp.limited) },
+        next && { [NEXT_VERSION]: 'true' },
+      );
       spec.terminationGracePeriodSeconds = setUp.grace;
       Object.assign(spec.containers[0], probes(setUp.probes), { lifecycle: lifecycle(setUp.hook, APP_PORT) });
       for (const [index, each] of setUp.sidecars.entries())

@@ -36,7 +36,9 @@ async function removalFinished(): Promise<void> {
   const isLeft = ({ metadata }: Json): boolean =>
     metadata.deletionTimestamp && `${metadata.namespace}/${metadata.name}`.includes(PRODUCT);
   const probe = async (): Promise<boolean> => {
-    const lists = await Promise.all([...collections, ...own.map((each) => path(each, PRODUCT))].map(api.list));
+    const lists = await Promise.all(
+      [...collections, ...own.map((each) => path(each, PRODUCT))].map(api.list),
+    );
     const fence = await api.find(path('fences', '', 'default'));
     const left = lists.flat().filter(isLeft);
     if (fence?.metadata.deletionTimestamp) left.push(fence);
@@ -70,9 +72,15 @@ export async function prepare(action: Action, release?: ProductRelease): Promise
     case 'nothing':
       return { act: async () => {}, undo: async () => {} };
     case 'restart':
-      return { act: () => kubectl(['rollout', 'restart', `deployment/${PRODUCT}`, ...HERE]), undo: product.ready };
+      return {
+        act: () => kubectl(['rollout', 'restart', `deployment/${PRODUCT}`, ...HERE]),
+        undo: product.ready,
+      };
     case 'scale-to-0':
-      return { act: () => kubectl(['scale', `deployment/${PRODUCT}`, '--replicas=0', ...HERE]), undo: install };
+      return {
+        act: () => kubectl(['scale', `deployment/${PRODUCT}`, '--replicas=0', ...HERE]),
+        undo: install,
+      };
     case 'uninstall':
       return { act: () => helm(['uninstall', PRODUCT, ...HERE]), undo: afresh };
     case 'disable-pre-stop':

@@ -41,7 +41,13 @@ export function summary(results: Result[]): string {
     rows.map(([action, group]) => {
       const sides = [group.map(({ ours }) => ours), group.map(({ control }) => control)];
       const failed = group.filter(({ failures }) => failures.length > 0);
-      return [action, group.length, failed.length, ...sides.map(median), ...sides.map((each) => each.flatMap(lateWrites).length)];
+      return [
+        action,
+        group.length,
+        failed.length,
+        ...sides.map(median),
+        ...sides.map((each) => each.flatMap(lateWrites).length),
+      ];
     }),
   );
 }

@@ -67,7 +67,14 @@ export function draw(seed: string): SetUp {
     ...(['delete', 'delete', 'delete', 'evict', 'evict', 'rollout', 'rollout', 'rollout'] as const),
     ...(['renamed-lock', 'crash', 'failed-probe', 'frozen'] as const),
   ]);
-  const stops = pick('stops', ['at-once', 'drains', 'stops-renewing', 'ignores-sigterm', 'releases', 'releases']);
+  const stops = pick('stops', [
+    'at-once',
+    'drains',
+    'stops-renewing',
+    'ignores-sigterm',
+    'releases',
+    'releases',
+  ]);
   const grace = pick('grace', [5, 12]);
   const hook = pick('hook', ['none', 'none', 'none', 'sleep', 'http', 'exec']);
   // A drain ends well before the SIGKILL or well after it. Otherwise a race would decide whether the app releases.
@@ -107,11 +114,18 @@ export function draw(seed: string): SetUp {
 }
 
 /** An action reaches the whole cluster, so the set-ups that run together share one. */
-export function drawBatches(seed: string, count: number, size: number, actions: readonly Action[]): SetUp[][] {
+export function drawBatches(
+  seed: string,
+  count: number,
+  size: number,
+  actions: readonly Action[],
+): SetUp[][] {
   const deck = new Random(seed).deal(actions);
   return Array.from({ length: Math.ceil(count / size) }, (_, batch) => {
     const action = deck.next().value;
     const first = batch * size;
-    return Array.from({ length: Math.min(size, count - first) }, (_, n) => draw(`${seed}/${action}/${first + n}`));
+    return Array.from({ length: Math.min(size, count - first) }, (_, n) =>
+      draw(`${seed}/${action}/${first + n}`),
+    );
   });
 }

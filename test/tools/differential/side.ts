@@ -17,7 +17,8 @@ import { electorOptions, NEXT_VERSION, type Variant } from './manifests.ts';
 import { rollsOut, type SetUp } from './set-up.ts';
 import type { Outcome, Run } from './verdict.ts';
 
-const appStatus = (pod: Json): Json => pod?.status.containerStatuses?.find(({ name }: Json) => name === 'app');
+const appStatus = (pod: Json): Json =>
+  pod?.status.containerStatuses?.find(({ name }: Json) => name === 'app');
 
 export class Side {
   readonly #setUp: SetUp;
@@ -130,7 +131,9 @@ export class Side {
   }
 
   #kill(pod: Json): Pick<Run, 'sigtermAt' | 'lastAt'> {
-    const event = this.#history.events('Killing').find((each) => each.involvedObject.uid === pod.metadata.uid);
+    const event = this.#history
+      .events('Killing')
+      .find((each) => each.involvedObject.uid === pod.metadata.uid);
     const { state, lastState } = appStatus(pod);
     const end = state.terminated ?? lastState?.terminated;
     return {

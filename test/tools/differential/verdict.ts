@@ -78,7 +78,10 @@ function gapWithoutStartUp(setUp: SetUp, side: Outcome): number {
       let { dueAt } = run;
       if (setUp.limited) dueAt = start;
       else if (setUp.strategy === 'recreate' && rollsOut(setUp))
-        dueAt = Math.min(dueAt, longest(side.runs.map(({ lastAt }) => lastAt).filter((at) => at <= run.dueAt)));
+        dueAt = Math.min(
+          dueAt,
+          longest(side.runs.map(({ lastAt }) => lastAt).filter((at) => at <= run.dueAt)),
+        );
       const startUp = longest([Math.min(run.startedAt, end) - Math.max(dueAt, start)]);
       return end - start - Math.min(startUp, START_LIMIT);
     }),
@@ -147,7 +150,12 @@ export function judge(setUp: SetUp, ours: Outcome, control: Outcome): Failure[] 
   // Two locks exclude nobody. In any rollout the old version may work for its hook and its life after SIGTERM.
   const usualOverlap = hookSeconds(setUp) * 1000 + lifeOf(control, 'app');
   limit('overlap', 'both versions worked for', overlapOf(ours), usualOverlap + GAP_TOLERANCE);
-  limit('gap', 'apart from start-up, nobody wrote for', gapWithoutStartUp(setUp, ours), gapOf(control) + GAP_TOLERANCE);
+  limit(
+    'gap',
+    'apart from start-up, nobody wrote for',
+    gapWithoutStartUp(setUp, ours),
+    gapOf(control) + GAP_TOLERANCE,
+  );
 
   for (const container of containersOf(ours)) {
     const rounding = ours.runs.some((run) => run.container === container && run.frozen) ? ROUNDING : 0;
