@@ -1,0 +1,15 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { ACTIONS, draw, drawBatches } from '../../../tools/differential/set-up.ts';
+
+const batches = drawBatches('test', 290, 25, ACTIONS);
+
+test("a set-up's own seed repeats it, with its action", () => {
+  assert.equal(new Set(batches.flat().map(({ seed }) => seed)).size, 290);
+  for (const setUp of batches.flat()) assert.deepEqual(draw(setUp.seed), setUp);
+});
+
+test('each batch has one action, and a full run has them all', () => {
+  const actions = batches.map((batch) => [...new Set(batch.map(({ action }) => action))].join());
+  assert.deepEqual(new Set(actions), new Set(ACTIONS));
+});
