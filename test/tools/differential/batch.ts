@@ -17,15 +17,17 @@ import { gracePolicy, LIMITED } from './manifests.ts';
 import { prepare } from './operator.ts';
 import type { SetUp } from './set-up.ts';
 import { Side } from './side.ts';
-import { judge, type Failure, type Outcome } from './verdict.ts';
+import { judge, latenessOf, type Failure, type Outcome } from './verdict.ts';
 
 export interface Result {
   setUp: SetUp;
   ours: Outcome;
   control: Outcome;
   failures: Failure[];
-  /** Both sides' timelines, if it failed. */
-  evidence: string[];
+  /** What the batch's limits were widened by. */
+  lateness: number;
+  /** Both sides' timelines. */
+  evidence: () => string[];
 }
 
 /** The sides have a namespace each, so that nothing that the product does for ours can touch a control. */
@@ -135,6 +137,7 @@ export async function play(
     throw new Error('Some writes were not recorded');
   // All are read before any is judged, since a side's record stops when it is read.
   const outcomes = setUps.map((_, index) => pair(index).map((side) => side.outcome()) as [Outcome, Outcome]);
+  const lateness = Math.max(...setUps.map((setUp, index) => latenessOf(setUp, outcomes[index]![1])));
   const productLogs = await product.logs().catch(() => []);
   let timelines: string[][] | undefined;
   const evidenceOf = (index: number): string[] => {
@@ -150,13 +153,12 @@ export async function play(
   };
   for (const [index, setUp] of setUps.entries()) {
     const both = outcomes[index]!;
-    const failures = judge(setUp, ...both);
+    const failures = judge(setUp, ...both, lateness);
     report({
       setUp,
       ours: both[0],
       control: both[1],
-      failures,
-      evidence: failures[0] ? evidenceOf(index) : [],
+      failures, lateness, evidence: () => evidenceOf(index),
     });
   }
 }

@@ -1,17 +1,17 @@
 /** `npm run differential`: runs drawn set-ups with and without our label, and fails if ours goes worse. */
 import { randomBytes } from 'node:crypto';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { buildRelease, hasCommit } from '../../lab/index.ts';
+import { buildRelease, hasCommit, product } from '../../lab/index.ts';
 import { prepareLab } from '../chaos/arena.ts';
 import { wholeNumber } from '../chaos/options.ts';
 import { machine } from '../chaos/table.ts';
 import { play, type Result } from './batch.ts';
 import { reinstall } from './operator.ts';
-import { describeFailure, summary } from './report.ts';
+import { describe, summary } from './report.ts';
 import { actionOf, ACTIONS, draw, drawBatches, type SetUp } from './set-up.ts';
 
 /** Set-ups that are over soon, and that between them go every way in which a lock is freed. */
-const SHORT: string[] = [];
+const SHORT = [3826, 4392, 2778, 131, 385, 2280].map((number) => `short/nothing/${number}`);
 
 function setUpSeeds(seed: string, earlier: string[] = []): string[] {
   if (!actionOf(seed))
@@ -48,7 +48,8 @@ function chooseBatches(): SetUp[][] {
 const batches = chooseBatches();
 await prepareLab();
 const release = flags.release ? await buildRelease(flags.release) : undefined;
-if (release || !flags.short) await reinstall(release);
+if (release) await reinstall(release);
+else if (!flags.short) await product.install();
 
 const results: Result[] = [];
 const started = performance.now();
@@ -56,7 +57,7 @@ const elapsed = (): string => `${Math.round((performance.now() - started) / 1000
 
 function report(result: Result): void {
   results.push(result);
-  if (result.failures.length > 0) console.log(describeFailure(result));
+  if (flags.only || result.failures.length > 0) console.log(describe(result));
 }
 
 try {

@@ -61,7 +61,6 @@ export async function prepare(action: Action, release?: ProductRelease): Promise
     await removalFinished();
     await product.install({}, { release });
   };
-  const afresh = (): Promise<void> => reinstall(release);
   const disable = (): Promise<string> =>
     helm([
       ...['upgrade', PRODUCT, release?.chart ?? CHART, ...HERE],
@@ -82,7 +81,7 @@ export async function prepare(action: Action, release?: ProductRelease): Promise
         undo: install,
       };
     case 'uninstall':
-      return { act: () => helm(['uninstall', PRODUCT, ...HERE]), undo: afresh };
+      return { act: () => helm(['uninstall', PRODUCT, ...HERE]), undo: install };
     case 'disable-pre-stop':
       return { act: disable, undo: install };
     case 'rollback':

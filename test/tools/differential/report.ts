@@ -7,7 +7,7 @@ import type { Result } from './batch.ts';
 import { containersOf, gapOf, lateWrites, lifeOf, overlapOf, seconds, type Outcome } from './verdict.ts';
 
 /** Also saves the evidence, and names its file. */
-export function describeFailure({ setUp, ours, control, failures, evidence }: Result): string {
+export function describe({ setUp, ours, control, failures, evidence }: Result): string {
   const containers = containersOf(control);
   const figures = (side: Outcome): (string | number)[] => [
     lateWrites(side).length,
@@ -16,9 +16,9 @@ export function describeFailure({ setUp, ours, control, failures, evidence }: Re
   const folder = join(tmpdir(), 'lease-handoff-evidence');
   const file = join(folder, `differential-${setUp.seed.replaceAll(/[^\w-]/g, '-')}.log`);
   mkdirSync(folder, { recursive: true });
-  writeFileSync(file, [...evidence, JSON.stringify({ setUp, ours, control })].join('\n'));
+  writeFileSync(file, [...evidence(), JSON.stringify({ setUp, ours, control })].join('\n'));
   return [
-    `\nFAILED ${setUp.seed}`,
+    `\n${failures.length > 0 ? 'FAILED' : 'passed'} ${setUp.seed}`,
     ...failures.map(({ rule, detail }) => `  ${rule}: ${detail}`),
     `  ${JSON.stringify(setUp)}`,
     `  Both sides' timelines are in ${file}`,
@@ -35,18 +35,21 @@ export function describeFailure({ setUp, ours, control, failures, evidence }: Re
 export function summary(results: Result[]): string {
   const median = (sides: Outcome[]): string =>
     seconds(sides.map(gapOf).sort((a, b) => a - b)[Math.floor(sides.length / 2)] ?? 0);
+  const late = (sides: Outcome[]): number => sides.flatMap(lateWrites).length;
   const rows = [...Map.groupBy(results, ({ setUp }) => setUp.action), ['all', results] as const];
   return table(
-    ['Operator', 'Set-ups', 'Failed', 'Median gap', 'Without the label', 'Late writes', 'Without the label'],
+    ['Operator', 'Set-ups', 'Failed', 'Hooked', 'Median gap (control)', 'Late writes (control)', 'Limits widened by'],
     rows.map(([action, group]) => {
-      const sides = [group.map(({ ours }) => ours), group.map(({ control }) => control)];
-      const failed = group.filter(({ failures }) => failures.length > 0);
+      const [ours, control] = [group.map((each) => each.ours), group.map((each) => each.control)];
+      const asking = group.filter(({ setUp }) => setUp.mode === 'pre-stop' || setUp.wait > 0);
       return [
         action,
         group.length,
-        failed.length,
-        ...sides.map(median),
-        ...sides.map((each) => each.flatMap(lateWrites).length),
+        group.filter(({ failures }) => failures.length > 0).length,
+        `${ours.filter(({ hooked }) => hooked).length} of ${asking.length}`,
+        `${median(ours)} (${median(control)})`,
+        `${late(ours)} (${late(control)})`,
+        seconds(Math.max(0, ...group.map(({ lateness }) => lateness))),
       ];
     }),
   );

@@ -7,6 +7,7 @@ import {
   isReady,
   signalContainer,
   supportingObjects,
+  until,
   workloadObject,
   type History,
   type Json,
@@ -48,7 +49,8 @@ export class Side {
 
   /** Does nothing to a side that has no leader. */
   async end(): Promise<void> {
-    const found = this.#allRun() && this.#leader(this.#history.writes());
+    const probe = () => this.#allRun() && this.#leader(this.#history.writes());
+    const found = await until('a leader', probe, { timeout: 10_000, every: 500 }).catch(() => undefined);
     if (!found) return;
     const { leader } = found;
     this.#ended = { ...found, at: Date.now() };
@@ -103,7 +105,8 @@ export class Side {
       at: accepted.get(write.revision) ?? write.at,
     }));
     const started = this.#settled || (this.#ended !== undefined && this.#allRun());
-    return { started, settled: this.#settled, from: this.#ended?.at ?? to, to, writes, runs };
+    const hooked = JSON.stringify(this.#ended?.leader.spec ?? '').includes('lease-handoff');
+    return { started, hooked, settled: this.#settled, from: this.#ended?.at ?? to, to, writes, runs };
   }
 
   /** Nothing for a container that is not the test app's. */

@@ -31,6 +31,8 @@ export interface Outcome {
   started: boolean;
   /** Whether the old leader ended, and a pod that stays took over. */
   settled: boolean;
+  /** Whether the old leader had our hook. It has none if the webhook was too slow, and the set-up then shows less. */
+  hooked: boolean;
   /** When the ending began, and when the record stops. */
   from: number;
   to: number;
@@ -109,13 +111,13 @@ export const lateWrites = ({ writes }: Outcome): Write[] => twoWriters(writes).m
  * An app that stops renewing and outlives its lease overlaps without us too, though a race decides whether one run
  * shows it. So its write is excused if it comes after the lease ran out, and while the control still lived.
  */
-function isExcused(setUp: SetUp, write: Write, ours: Outcome, control: Outcome): boolean {
+function isExcused(setUp: SetUp, write: Write, ours: Outcome, life: number): boolean {
   const sigtermAt = runOf(ours, write)?.sigtermAt;
   if (setUp.stops !== 'stops-renewing' || sigtermAt === undefined) return false;
   const age = write.at - sigtermAt;
   // The last renewal came up to a retry period, and a request's time, before SIGTERM.
   const expiry = (setUp.lease - 2 * RETRY_PERIOD) * 1000;
-  return age >= expiry && age <= lifeOf(control, 'app') + KILL_TOLERANCE;
+  return age >= expiry && age <= life + KILL_TOLERANCE;
 }
 
 /** How long a pod that was being deleted wrote under the old lock, while the next version wrote under the new. */
@@ -130,25 +132,35 @@ export function overlapOf(side: Outcome): number {
   );
 }
 
-export function judge(setUp: SetUp, ours: Outcome, control: Outcome): Failure[] {
+/** How much later than its grace period the node killed this control's app. On a machine that keeps up, it is near 0. */
+export function latenessOf(setUp: SetUp, control: Outcome): number {
+  if (setUp.ending === 'frozen') return 0;
+  // The kubelet gives every container 2 s.
+  return longest([lifeOf(control, 'app') - Math.max(2, setUp.grace - hookSeconds(setUp)) * 1000]);
+}
+
+/** `lateness` is the worst among the controls that ran at the same time. Every limit on a time grows by it. */
+export function judge(setUp: SetUp, ours: Outcome, control: Outcome, lateness = 0): Failure[] {
   if (!control.started || !control.settled)
     return [{ rule: 'broken control', detail: 'it did not hand over, so there is nothing to compare with' }];
   const failures: Failure[] = [];
   const limit = (rule: Failure['rule'], what: string, value: number, most: number): void => {
-    if (value > most) failures.push({ rule, detail: `${what} ${seconds(value)}, over ${seconds(most)}` });
+    if (value > most + lateness)
+      failures.push({ rule, detail: `${what} ${seconds(value)}, over ${seconds(most + lateness)}` });
   };
 
   if (!ours.started) failures.push({ rule: 'no pod', detail: 'not all replicas came to run' });
   else if (!ours.settled) failures.push({ rule: 'no handover', detail: 'it did not come to rest' });
 
-  const late = lateWrites(ours).filter((write) => !isExcused(setUp, write, ours, control));
+  const life = lifeOf(control, 'app');
+  const late = lateWrites(ours).filter((write) => !isExcused(setUp, write, ours, life + lateness));
   if (late[0]) {
     const detail = `${late.length}, the first by ${late[0].pod} at revision ${late[0].revision}`;
     failures.push({ rule: 'late write', detail });
   }
 
   // Two locks exclude nobody. In any rollout the old version may work for its hook and its life after SIGTERM.
-  const usualOverlap = hookSeconds(setUp) * 1000 + lifeOf(control, 'app');
+  const usualOverlap = hookSeconds(setUp) * 1000 + life;
   limit('overlap', 'both versions worked for', overlapOf(ours), usualOverlap + GAP_TOLERANCE);
   limit(
     'gap',

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { draw, type SetUp } from '../../../tools/differential/set-up.ts';
-import { judge, type Outcome, type Run } from '../../../tools/differential/verdict.ts';
+import { judge, latenessOf, type Outcome, type Run } from '../../../tools/differential/verdict.ts';
 
 const PLAIN: SetUp = {
   ...draw('test/nothing/0'),
@@ -111,4 +111,12 @@ test('a pod that does not start fails, and so does a control that proves nothing
   const none = { started: false, settled: false, from: 0, to: 0, writes: [], runs: [] };
   assert.deepEqual(rules(none, side()), ['no pod']);
   assert.deepEqual(rules(side(), none), ['broken control']);
+});
+
+test("the limits grow by as much as the node was late with a control's SIGKILL", () => {
+  const setUp = { ...PLAIN, grace: 12, hook: 'sleep' } as const;
+  assert.equal(latenessOf(setUp, side({ life: 6 })), 0);
+  assert.equal(latenessOf(setUp, side({ life: 10 })), 1000);
+  assert.equal(judge(setUp, side({ life: 12 }), side({ life: 9 })).length, 1);
+  assert.deepEqual(judge(setUp, side({ life: 12 }), side({ life: 9 }), 1000), []);
 });
