@@ -158,7 +158,9 @@ export async function play(
       setUp,
       ours: both[0],
       control: both[1],
-      failures, lateness, evidence: () => evidenceOf(index),
+      failures,
+      lateness,
+      evidence: () => evidenceOf(index),
     });
   }
 }

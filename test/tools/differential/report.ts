@@ -38,7 +38,15 @@ export function summary(results: Result[]): string {
   const late = (sides: Outcome[]): number => sides.flatMap(lateWrites).length;
   const rows = [...Map.groupBy(results, ({ setUp }) => setUp.action), ['all', results] as const];
   return table(
-    ['Operator', 'Set-ups', 'Failed', 'Hooked', 'Median gap (control)', 'Late writes (control)', 'Limits widened by'],
+    [
+      'Operator',
+      'Set-ups',
+      'Failed',
+      'Hooked',
+      'Median gap (control)',
+      'Late writes (control)',
+      'Limits widened by',
+    ],
     rows.map(([action, group]) => {
       const [ours, control] = [group.map((each) => each.ours), group.map((each) => each.control)];
       const asking = group.filter(({ setUp }) => setUp.mode === 'pre-stop' || setUp.wait > 0);

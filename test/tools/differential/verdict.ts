@@ -69,8 +69,8 @@ function silences({ writes, from, to }: Outcome): { start: number; end: number; 
 export const gapOf = (side: Outcome): number => longest(silences(side).map(({ start, end }) => end - start));
 
 /**
- * The gap without the time, up to 30 s, that the node took to start the successor. Many pods start at once here, in
- * an order that is chance. That time includes the removal of the old pods under Recreate, and a policy's refusals.
+ * The gap without the time, up to 30 s, in which no candidate ran because the node was starting one. Many pods start
+ * at once here, in an order that is chance. That time includes the old pods' removal under Recreate, and refusals.
  */
 function gapWithoutStartUp(setUp: SetUp, side: Outcome): number {
   return longest(
@@ -84,7 +84,14 @@ function gapWithoutStartUp(setUp: SetUp, side: Outcome): number {
           dueAt,
           longest(side.runs.map(({ lastAt }) => lastAt).filter((at) => at <= run.dueAt)),
         );
-      const startUp = longest([Math.min(run.startedAt, end) - Math.max(dueAt, start)]);
+      const candidates = side.runs.filter(
+        (other) =>
+          other.container === 'app' &&
+          !other.exited &&
+          Math.min(other.deletedAt ?? Infinity, other.sigtermAt ?? Infinity) > end,
+      );
+      const firstUp = Math.min(end, run.startedAt, ...candidates.map(({ startedAt }) => startedAt));
+      const startUp = longest([firstUp - Math.max(dueAt, start)]);
       return end - start - Math.min(startUp, START_LIMIT);
     }),
   );

@@ -57,6 +57,11 @@ test("the successor's start-up is excused, up to 30 s, but not a late creation",
   assert.deepEqual(rules(starting(19, 20), side(), { limited: true }), []);
 });
 
+test('a start-up is no excuse while a standby runs', () => {
+  const ours = side({ first: 13, successor: { dueAt: 0, startedAt: 12 }, more: [run('standby', {})] });
+  assert.deepEqual(rules(ours, side()), ['gap']);
+});
+
 test("under Recreate the old pod's removal is excused, but not a drain in which it cannot write", () => {
   const recreate = { ending: 'rollout', strategy: 'recreate' } as const;
   const ours = (life: number) => side({ life, first: 14, successor: { dueAt: 12, startedAt: 13 } });
