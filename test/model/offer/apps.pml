@@ -1,6 +1,6 @@
 /*
- * The electors in the offering pod. Their writes are guarded and never rebased, so each is one step: the read,
- * admission, and the compare-and-swap.
+ * The electors in the offering pod. Each write is guarded by the version that admission judged, so it is one step: the
+ * read, admission, and the compare-and-swap.
  */
 
 #ifdef ANY_HOLDER_OF_THE_POD
@@ -17,8 +17,18 @@ inline renewed() {
   new_version()
 }
 
+#ifdef REBASE_ANY_RENEWAL
+#define may_rebase true
+#else
+#define may_rebase (offered && lock.stamp == identity)
+#endif
+
 proctype OldLeader() {
   do
+  :: d_step { /* A renewal of a version from before the offer is rebased, so the elector never reads the blank holder. */
+       running && fence_may_admit && may_rebase -> lock.lapsed = false;
+       renewed()
+     }
   :: d_step { /* The stamp's webhook rewrites the retake: the holder stays blank, and `until` moves on. */
        may_renew && offered && lock.stamp == identity -> lock.lapsed = false;
 #ifdef NO_REWRITTEN_RENEWAL
@@ -38,11 +48,15 @@ proctype OldLeader() {
      }
   :: d_step { may_renew && lock.holder == identity -> renewed() }
   :: d_step { old_leads -> old_leads = false }
+  :: d_step { /* Told to stop, it renews no more and finishes its work, which may take longer than its lease. */
+       old_leads && offered -> old_leads = false;
+       draining = true
+     }
   :: d_step { /* The app releases by itself, once it has stopped leading, and leaves the label. */
        running && !old_leads && (lock.holder == identity || (offered && lock.stamp == identity)) -> store(NOBODY)
      }
   :: d_step { /* The work that it leads for. In after-exit mode nothing fences it. */
-       old_leads && fence_may_admit ->
+       old_leads && (fence_may_admit || !pre_stop) ->
 #ifdef EXCUSE_THE_LAG
        bool two_writers = (successor != NOBODY && fence != ON_ONE_SERVER);
 #else

@@ -19,7 +19,11 @@ mtype = { polling, sent, admitting, signed_off, passed_by };
 #define has_exited renewer_has_exited
 #endif
 /* A version that has stood for a lease duration has expired, and its writer has stopped leading, as without an offer. */
+#ifdef EXPIRY_IGNORES_THE_DRAIN
 #define has_expired (!old_leads)
+#else
+#define has_expired (!old_leads && !draining)
+#endif
 #define out_of_the_way (lock.stamp != NOBODY && ((pre_stop -> proven : has_exited) || has_expired))
 
 #ifdef REBASE_ONTO_A_HOLDER
@@ -34,6 +38,11 @@ mtype = { polling, sent, admitting, signed_off, passed_by };
 #else
 #define gate_admits_unsigned (!gated || lock.lapsed)
 #endif
+
+inline check_drain() {
+  bool taken_during_a_drain = (gated && draining && !(pre_stop && proven) && !renewer_has_exited);
+  assert(!taken_during_a_drain)
+}
 
 inline answer() {
   step = polling;
@@ -60,6 +69,7 @@ proctype Candidate(byte me) {
        bool rebased_onto_a_release = (lock.released && !is_current(READ));
        assert(!rebased_onto_a_release);
 #endif
+       check_drain();
        store(CANDIDATE(me));
        lock.labelled = false;
        start_leading(CANDIDATE(me));
@@ -71,6 +81,7 @@ proctype Candidate(byte me) {
        bool taken_past_until = offered;
        assert(!taken_past_until);
 #endif
+       check_drain();
        store(CANDIDATE(me));
        start_leading(CANDIDATE(me));
        answer()

@@ -77,6 +77,7 @@ bool parameter_arrived;
 
 /* Known to the assertions and the apps, never to a shim or a controller. */
 bool old_leads = true;
+bool draining; /* until its own grace period has passed, at which the shim ends it */
 byte successor = NOBODY; /* the other elector that leads, if any */
 #define leads(holder) (is_old_leaders(holder) -> old_leads : successor == holder)
 #define looks_free (lock.holder == NOBODY || !leads(lock.holder))
@@ -117,6 +118,7 @@ proctype Cluster() {
   :: d_step { !deleting -> deleting = true }
   :: d_step { /* SIGTERM after `stop`, a crash or a kill */
        running -> runs_ended++;
+       draining = false;
        old_leads = false
      }
   :: d_step { !running && runs_started < RUNS -> runs_started++ }
@@ -127,8 +129,11 @@ proctype Cluster() {
   /* `until` lies more than a lease duration after the last renewal, by when its writer has stopped leading. */
 #ifdef NO_LATER_UNTIL
   :: d_step { offered -> lock.lapsed = true }
-#else
+#elif defined(UNTIL_IGNORES_THE_DRAIN)
   :: d_step { offered && !old_leads -> lock.lapsed = true }
+#else
+  /* The controller moves it past a drain. Without a controller the lock expires as it would have without us. */
+  :: d_step { offered && !old_leads && !draining -> lock.lapsed = true }
 #endif
   :: d_step { /* someone removes the label by hand, or the controller takes it for a leftover */
 #ifdef NO_GATE_ON_EDITS

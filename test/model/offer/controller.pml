@@ -4,13 +4,19 @@
  * keeps nothing that a crash could lose.
  */
 
+#ifdef RELEASE_IN_ANY_MODE
+#define fence_suffices true
+#else
+#define fence_suffices pre_stop
+#endif
+
 proctype Controller() {
   do
-  /* For a mark or a held write. That write may be long over, and the offer withdrawn. */
-  :: d_step { pre_stop && deleting && fence == ABSENT -> fence = STORED }
+  /* For a mark or a held write. That write may be long over, the offer withdrawn, and the mode changed. */
+  :: d_step { deleting && fence == ABSENT -> fence = STORED }
   :: d_step { proven -> entry_proven = true }
   :: d_step { offered -> withdraw() } /* Any offer may look overdue. */
-  :: d_step { offered && proven -> release() }
+  :: d_step { (offered || is_old_leaders(lock.holder)) && fence_suffices && proven -> release() }
   :: d_step { (offered || is_old_leaders(lock.holder)) && renewer_has_exited -> release() }
   od
 }

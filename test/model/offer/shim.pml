@@ -30,6 +30,6 @@ proctype Shim(byte me) {
      }
   :: d_step { offering -> forget_version(me); offering = false } /* the deadline, an error or a crash */
   :: d_step { offered && fence_may_admit -> withdraw() }
-  :: d_step { is_old_leaders(lock.holder) && proven_to_shim -> release() } /* ../handoff has this in full. */
+  :: d_step { pre_stop && is_old_leaders(lock.holder) && proven_to_shim -> release() } /* ../handoff has this in full. */
   od
 }
