@@ -11,6 +11,7 @@ import { unless } from '../kube/errors.ts';
 import { LOCKS, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import type { Vacancies } from '../outcome/vacancies.ts';
+import { instant } from '../kube/clock.ts';
 
 const AFTER_CONFLICT_MS = 20;
 
@@ -35,7 +36,7 @@ export class Exits {
   async #consider(suspect: Suspect): Promise<number | undefined> {
     const { cache, reporter } = this.#context;
     const known = cache.pods.get(suspect.claim.pod.metadata.uid);
-    const verdict = known && decideFor(suspect, known, Date.now());
+    const verdict = known && decideFor(suspect, known, instant());
     if (!verdict || verdict.action === 'wait') return verdict?.ms;
     const outcome = verdict.action === 'keep' ? 'not-released' : 'would-release';
     // A cached rival may lack the right to write the lock. Only an access review shows that, so always look again.
@@ -49,7 +50,7 @@ export class Exits {
     const election = await holdings.readElection(locks[0]);
     const known = await holdings.readPod(pod.metadata.uid, pod.metadata);
     const [suspect] = known ? await holdings.judge(known, 'certain', [election]) : [];
-    const verdict = known && suspect && decideFor(suspect, known, Date.now());
+    const verdict = known && suspect && decideFor(suspect, known, instant());
     if (!suspect || !verdict) return undefined;
     if (verdict.action === 'wait') return verdict.ms;
     if (verdict.action === 'release') return this.#release(suspect.claim, verdict);

@@ -38,6 +38,8 @@ import { type Bidder, Bids } from '../offer/bids.ts';
 import { Offers } from '../offer/offers.ts';
 import { Queue } from './queue.ts';
 import { StuckPods } from '../inject/stuck-pods.ts';
+import type { Call } from '../offer/held-bids.ts';
+import { FencedLocks } from '../fence/fenced-locks.ts';
 
 /** The resync catches what no watch shows, such as a new RBAC right. It works from the cache, so it makes few calls. */
 const RESYNC_MS = 30_000;
@@ -61,11 +63,14 @@ export class Controller {
   readonly #marks: Marks;
   readonly #labeller: Labeller;
   readonly #offers: Offers;
+  readonly #fencedLocks: FencedLocks;
   readonly #bids: Bids;
   readonly #stuckPods: StuckPods;
   readonly #histories: Histories;
   /** `leaders` takes a pod's UID, and `exits` and `labels` a lock's key. */
-  readonly #queues: { leaders: Queue; exits: Queue; labels: Queue; offers: Queue; wake: Queue<number> };
+  readonly #queues: Record<'leaders' | 'exits' | 'labels' | 'offers' | 'fenced', Queue> & {
+    wake: Queue<number>;
+  };
   readonly #rewrites = new Rewrites();
   readonly #stop = new AbortController();
 
@@ -89,7 +94,8 @@ export class Controller {
     this.#context = context;
     this.#marks = new Marks(context);
     this.#labeller = new Labeller(context);
-    this.#offers = new Offers(context, vacancies);
+    this.#fencedLocks = new FencedLocks(context, vacancies);
+    this.#offers = new Offers(context, this.#fencedLocks);
     this.#bids = new Bids(context, this.#offers);
     this.#stuckPods = new StuckPods(context, registry);
     this.#queues = {
@@ -100,6 +106,7 @@ export class Controller {
       exits: new Queue((key) => exits.reconcile(key), log.child({ work: 'exit' })),
       labels: new Queue((key) => this.#labeller.reconcile(key), log.child({ work: 'label' })),
       offers: this.#offers.queue,
+      fenced: this.#fencedLocks.queue,
       wake: new Queue((rule) => waker.wake(rule), log.child({ work: 'wake' })),
     };
     registerGauges(registry, cache, config);
@@ -111,12 +118,23 @@ export class Controller {
 
   #listen(vacancies: Vacancies, waker: Waker): void {
     const { cache } = this.#context;
-    cache.on('pod', (pod) => this.#onPod(pod));
+    cache.on('pod', (pod) => {
+      // A shim or a successor may be waiting for what follows from a deletion or an exit.
+      this.#queues.leaders.hurry(pod.metadata.uid);
+      for (const key of cache.locks.keysPointingTo(pod)) {
+        this.#queues.exits.hurry(key);
+        if (cache.locks.lease(key)?.offer) this.#queues.offers.hurry(key);
+      }
+      this.#onPod(pod);
+    });
     cache.on('leader', (uid) => {
       this.#queues.leaders.add(uid);
       this.#offers.resync();
     });
-    cache.on('fence', () => this.#offers.resync());
+    cache.on('fence', () => {
+      this.#offers.resync();
+      this.#fencedLocks.resync();
+    });
     cache.on('lock', (before, after) => {
       this.#onLock(before, after);
       this.#offers.onLock(before, after);
@@ -139,7 +157,7 @@ export class Controller {
     this.ready = true;
     // Leaders get few workers, so that writing a thousand of them at start does not delay a release.
     for (const [name, queue] of Object.entries(this.#queues)) {
-      queue.setConcurrency(name === 'exits' || name === 'offers' ? 16 : 4);
+      queue.setConcurrency(['exits', 'offers', 'fenced'].includes(name) ? 16 : 4);
     }
     this.#context.fence.start();
     this.#histories.start(signal);
@@ -179,8 +197,8 @@ export class Controller {
     });
   }
 
-  handOver(bid: Bid, bidder: Bidder | undefined, timeoutMs: number): Promise<Lease> {
-    return this.ready ? this.#bids.answer(bid, bidder, timeoutMs) : Promise.resolve(bid.lease);
+  handOver(bid: Bid, bidder: Bidder | undefined, call: Call): Promise<Lease> {
+    return this.ready ? this.#bids.answer(bid, bidder, call) : Promise.resolve(bid.lease);
   }
 
   /** Why a new pod in this namespace should not get this image, if so. */
@@ -196,12 +214,14 @@ export class Controller {
       // The pod may have begun or ceased to be another pod's rival for this lock.
       for (const lock of locks.election(key)) this.#updateLeaders(pods.suspectsOf(lock));
     }
-    // It may be the successor that a leader waits for.
-    for (const lease of locks.offered()) {
-      this.#updateLeaders(
-        pods.suspectsOf(lease).filter((o) => o.pod.metadata.namespace === pod.metadata.namespace),
-      );
-    }
+    this.#updateWaitersBeside(pod);
+  }
+
+  /** The pod may be the successor that a leader waits for, or show that none will come. */
+  #updateWaitersBeside({ metadata }: Pod): void {
+    const { locks, pods } = this.#context.cache;
+    const waiters = locks.offered().flatMap((lease) => pods.suspectsOf(lease));
+    this.#updateLeaders(waiters.filter(({ pod }) => pod.metadata.namespace === metadata.namespace));
   }
 
   #onLock(before: Lock | undefined, after: Lock | undefined): void {
@@ -210,6 +230,7 @@ export class Controller {
     if (after && this.#labeller.mayLabel(before, after)) this.#queues.labels.add(lockKey(after));
     const suspects = [before, after].flatMap((lock) => (lock ? pods.suspectsOf(lock) : []));
     if (after && suspects.length > 0) this.#queues.exits.add(lockKey(after));
+    if (before?.holder !== after?.holder) for (const { pod } of suspects) this.#updateWaitersBeside(pod);
     // Renewals are skipped: a Leader lists all of a pod's locks, so checking it at each would take quadratic time. The
     // exception is a pod's first renewal, by which it can take over the lock of an earlier pod with its name.
     const isFirst = ({ pod }: KnownPod): boolean => (before?.renewedAt ?? 0) < (startOf(pod) ?? Infinity);
@@ -231,6 +252,7 @@ export class Controller {
     for (const { pod } of cache.pods.all()) this.#onPod(pod);
     for (const uid of cache.leaders.keys()) this.#queues.leaders.add(uid);
     this.#offers.resync();
+    this.#fencedLocks.resync();
     fence.resync();
     this.#histories.resync();
   }

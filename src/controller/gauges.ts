@@ -4,6 +4,7 @@ import { hasExpired } from '../offer/rules/bid.ts';
 import { isFinished } from '../objects/pods.ts';
 import type { ClusterCache } from './cache/cluster.ts';
 import { gauge } from '../telemetry/series.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 /** The metrics that are read off the cache at each scrape. Every replica gives the same. */
 export function registerGauges(registry: Registry, cache: ClusterCache, config: Config): void {
@@ -20,7 +21,7 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
       .filter(({ setAside }) => !setAside)
       // Of several watches on one resource, the stalest comes last and so is the one shown.
       .sort((a, b) => b.heardAt - a.heardAt)
-      .map(({ resource, heardAt }) => [{ resource }, (Date.now() - heardAt) / 1000]),
+      .map(({ resource, heardAt }) => [{ resource }, (monotonicNow() - heardAt) / 1000]),
   );
   cache.readable.registerGauge(registry);
   cache.targets.registerGauge(registry);
@@ -57,7 +58,7 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
       const { watched, holder, stamp } = lease;
       if (!watched || holder === '') continue;
       // Nobody writes an expired Lease, so it can never get a stamp. Counting it as missing would raise a false alarm.
-      if (hasExpired(lease, Date.now())) counts.expired++;
+      if (hasExpired(lease, monotonicNow())) counts.expired++;
       else counts[stamp?.type === 'pod' ? 'current' : (stamp?.type ?? 'missing')]++;
     }
     return Object.entries(counts).map(([stamp, count]) => [{ stamp }, count]);

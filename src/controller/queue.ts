@@ -18,6 +18,7 @@ export class Queue<Key = string> {
   readonly #running = new Set<Key>();
   readonly #timers = new Map<Key, NodeJS.Timeout>();
   readonly #failures = new Map<Key, number>();
+  readonly #hurried = new Set<Key>();
   readonly #longestRetryMs: number;
   #slots = 0;
 
@@ -40,6 +41,13 @@ export class Queue<Key = string> {
     queueMicrotask(() => this.#dispatch());
   }
 
+  /** As `add`, but it also ends a pause after a failure. It is for a change that somebody is waiting on. */
+  hurry(key: Key): void {
+    this.#failures.delete(key);
+    this.#hurried.add(key);
+    this.add(key);
+  }
+
   #dispatch(): void {
     for (const key of this.#waiting) {
       if (this.#running.size >= this.#slots) return;
@@ -49,6 +57,7 @@ export class Queue<Key = string> {
 
   async #run(key: Key): Promise<void> {
     this.#waiting.delete(key);
+    this.#hurried.delete(key);
     this.#running.add(key);
     clearTimeout(this.#timers.get(key));
     this.#timers.delete(key);
@@ -73,7 +82,7 @@ export class Queue<Key = string> {
     } catch (error) {
       const failures = this.#failures.get(key) ?? 0;
       this.#failures.set(key, failures + 1);
-      this.#waiting.delete(key);
+      if (!this.#hurried.has(key)) this.#waiting.delete(key);
       this.#log.warn({ key, cause: (error as Error).message }, 'failed, and will be retried');
       return pauseAfter(error, failures, { firstMs: FIRST_RETRY_MS, longestMs: this.#longestRetryMs });
     }

@@ -1,12 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { addressesOf, API_SERVER_SLICE, type EndpointSlice, type Reach } from './rules/endpoint-slice.ts';
+import {
+  addressesOf,
+  API_SERVER_SLICE,
+  IDENTITY_NAMESPACE,
+  type EndpointSlice,
+  type Reach,
+} from './rules/endpoint-slice.ts';
 import type { Api } from '../kube/api.ts';
 import { ApiError } from '../kube/errors.ts';
-import { ENDPOINT_SLICES } from '../kube/paths.ts';
+import { ENDPOINT_SLICES, LEASES } from '../kube/paths.ts';
 import { Reflector } from '../kube/reflector.ts';
 import type { Parts } from './parts.ts';
+import { watches } from '../enrolment/rules/namespaces.ts';
+import { API_SERVER_LABEL } from '../objects/locks/read.ts';
 
 const PROBE_MS = 5000;
+/** Eight connections reach each of up to eight servers in turn. Spread at random, they miss one of two in 1 of 128 proofs. */
+const NEW_CONNECTIONS = 8;
+/** The pods of a drained node share one set of them. After this time a balancer may have other servers. */
+const SHARE_MS = 1000;
+/** No proof takes longer. */
+const CLOSE_AFTER_MS = 10_000;
 
 interface Server {
   api: Api;
@@ -17,21 +31,25 @@ interface Server {
 /**
  * Keeps a client for each API server, so that the fence can be proven on all. A server that has never answered is left
  * out, because a firewall may hide it for good. One that has answered and falls silent stays in, because it may still
- * serve the old leader.
+ * serve the old leader. Servers that cannot be asked by their own address, as behind a load balancer, are sought over
+ * several new connections to the usual one.
  */
 export class ApiServers {
-  readonly #parts: Pick<Parts, 'api' | 'log'>;
+  readonly #parts: Pick<Parts, 'api' | 'config' | 'log'>;
   readonly #servers = new Map<string, Server>();
   /** It outlasts the list, which a server leaves and joins again at each restart. */
   readonly #answered = new Set<string>();
+  /** How many servers have an identity Lease. It is 0 if the install may not read those. */
+  #running = 0;
+  #spread: Api[] | undefined;
 
-  constructor(parts: Pick<Parts, 'api' | 'log'>) {
+  constructor(parts: Pick<Parts, 'api' | 'config' | 'log'>) {
     this.#parts = parts;
   }
 
   /** Resolves once the servers are known, or are found to be hidden from the controller. */
-  watch(stop: AbortSignal): Promise<void> {
-    const { api, log } = this.#parts;
+  async watch(stop: AbortSignal): Promise<void> {
+    const { api, config, log } = this.#parts;
     const reflector = new Reflector<EndpointSlice, string[]>(
       api,
       {
@@ -46,7 +64,25 @@ export class ApiServers {
     );
     stop.addEventListener('abort', () => this.accept([]));
     void reflector.run(stop);
+    await Promise.all([reflector.synced, watches(config, IDENTITY_NAMESPACE) && this.#countServers(stop)]);
+  }
+
+  /** The Lease of a server that is gone stays for an hour, which errs on the safe side. */
+  #countServers(stop: AbortSignal): Promise<void> {
+    const source = {
+      resource: LEASES,
+      namespace: IDENTITY_NAMESPACE,
+      selectors: { labelSelector: API_SERVER_LABEL },
+      project: () => true,
+      onChange: (before?: boolean, after?: boolean) => this.count(Number(!!after) - Number(!!before)),
+    };
+    const reflector = new Reflector(this.#parts.api, source, this.#parts.log);
+    void reflector.run(stop);
     return reflector.synced;
+  }
+
+  count(change: number): void {
+    this.#running += change;
   }
 
   /** A single listed server is the one behind the usual address, and needs no client of its own. */
@@ -64,9 +100,20 @@ export class ApiServers {
     }
   }
 
-  /** The servers that must refuse a fenced pod. A new one counts until its first call has failed. */
+  /** The clients by which a fenced pod must be refused, beside the usual one. A new server counts until a call has failed. */
   toAsk(): Api[] {
-    return [...this.#servers.values()].flatMap(({ api, cause }) => (cause === undefined ? api : []));
+    const direct = [...this.#servers.values()].flatMap(({ api, cause }) => (cause === undefined ? api : []));
+    const known = Math.max(this.#running, this.#servers.size);
+    const isEach = known > 0 && Math.max(direct.length, 1) >= known;
+    return isEach ? direct : [...direct, ...this.#newConnections()];
+  }
+
+  #newConnections(): Api[] {
+    if (this.#spread) return this.#spread;
+    const spread = Array.from({ length: NEW_CONNECTIONS }, () => this.#parts.api.at());
+    setTimeout(() => (this.#spread = undefined), SHARE_MS).unref();
+    setTimeout(() => spread.forEach((api) => api.close()), CLOSE_AFTER_MS).unref();
+    return (this.#spread = spread);
   }
 
   reach(): Reach[] {

@@ -17,6 +17,7 @@ import { Keeper, reconcileBackup } from './keeper.ts';
 import type { Parts } from './parts.ts';
 import { prove } from './proof.ts';
 import { Raiser } from './raiser.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 /** A failed backup is retried quickly, because an API server that restarts needs it as soon as it is back. */
 const BACKUP_RETRY_MS = 250;
@@ -103,7 +104,7 @@ export class Fencing {
   async #proveEntry(uid: string): Promise<number | undefined> {
     const unproven = this.#parts.cache.fence?.pods?.[uid]?.proven === false;
     if (!this.#justRaised.delete(uid) && !unproven) return undefined;
-    if (!(await this.prove(uid, Date.now() + PROOF_MS)))
+    if (!(await this.prove(uid, monotonicNow() + PROOF_MS)))
       this.#parts.log.warn({ uid }, 'not every API server refuses this fenced pod yet');
     return PROOF_MS;
   }

@@ -11,6 +11,7 @@ import { isDeleting } from '../objects/pods.ts';
 import type { Fence, FenceEntry } from '../objects/records.ts';
 import { FENCE_PATH, type Parts } from './parts.ts';
 import { backupPatch, entriesInBackup } from './rules/copies.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 /** The API server honours a deleted pod's token for 10 s more. */
 const LINGER_MS = 30_000;
@@ -52,7 +53,7 @@ export class Keeper {
     // One at a time, to leave the connections to handoffs.
     for (const [uid, entry] of entries) await this.#lookFor(uid, entry);
 
-    const due = [...this.#goneAt].filter(([, at]) => Date.now() - at >= LINGER_MS);
+    const due = [...this.#goneAt].filter(([, at]) => monotonicNow() - at >= LINGER_MS);
     if (due.length > 0)
       await api.patch(FENCE_PATH, { pods: Object.fromEntries(due.map(([uid]) => [uid, null])) });
     return entries.size > 0 ? POLL_MS : undefined;
@@ -60,14 +61,15 @@ export class Keeper {
 
   /** A failed read holds up only this entry, and is logged once. */
   async #lookFor(uid: string, entry: FenceEntry): Promise<void> {
-    if (this.#goneAt.has(uid) || Date.now() - (this.#failedAt.get(uid) ?? -Infinity) < STUCK_POLL_MS) return;
+    if (this.#goneAt.has(uid) || monotonicNow() - (this.#failedAt.get(uid) ?? -Infinity) < STUCK_POLL_MS)
+      return;
     try {
-      if (await this.#isGone(uid, entry)) this.#goneAt.set(uid, Date.now());
+      if (await this.#isGone(uid, entry)) this.#goneAt.set(uid, monotonicNow());
       this.#failedAt.delete(uid);
     } catch (error) {
       const line = { uid, namespace: entry.namespace, name: entry.name, cause: (error as Error).message };
       if (!this.#failedAt.has(uid)) this.#parts.log.warn(line, 'cannot tell whether a fenced pod is gone');
-      this.#failedAt.set(uid, Date.now());
+      this.#failedAt.set(uid, monotonicNow());
     }
   }
 

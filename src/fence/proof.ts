@@ -1,11 +1,12 @@
 /**
  * The proof of the fence: a dry run in the pod's name that the policy refuses, on every API server that can be asked.
- * It says nothing of a server that is not listed, such as one behind a load balancer or one that is shutting down.
+ * It says nothing of a server that no connection reaches, such as one that is shutting down.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../kube/api.ts';
 import { isRefusalBy, isUnprovenRefusal, probeFence } from './probe.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 /** The API server usually learns of an entry within a few milliseconds, and a successor is waiting. */
 const FIRST_PAUSE_MS = 2;
@@ -28,8 +29,8 @@ export async function prove(parts: Parts, servers: Api[], uid: string, deadline:
 async function ask(parts: Parts, server: Api, uid: string, deadline: number): Promise<Answer> {
   const { api, log, installNamespace } = parts;
   if (installNamespace === undefined) return 'no-proof';
-  const left = (most: number): number => Math.max(1, Math.ceil(Math.min(most, deadline - Date.now())));
-  for (let pause = FIRST_PAUSE_MS; Date.now() < deadline; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+  const left = (most: number): number => Math.max(1, Math.ceil(Math.min(most, deadline - monotonicNow())));
+  for (let pause = FIRST_PAUSE_MS; monotonicNow() < deadline; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
       await probeFence(server, installNamespace, uid, left(LONGEST_CALL_MS));
     } catch (error) {

@@ -4,6 +4,7 @@ import type { Finding } from '../objects/reasons/index.ts';
 import type { Fence, FenceEntry } from '../objects/records.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 /** A write that starts any later might land after its caller gave up, and stop a leader whose lock is still held. */
 const LEAST_LEFT_MS = 200;
@@ -43,7 +44,7 @@ export class Raiser {
     const finding = await new Promise<Finding | undefined>((resolve) => {
       const request = { uid, entry, deadline, fenceUid: fence.metadata.uid, resolve };
       this.#requests.add(request);
-      timer = setTimeout(() => this.#settle(request, { reason: 'fence-failed' }), deadline - Date.now());
+      timer = setTimeout(() => this.#settle(request, { reason: 'fence-failed' }), deadline - monotonicNow());
       if (!this.#busy) void this.#drain();
     });
     clearTimeout(timer);
@@ -78,7 +79,7 @@ export class Raiser {
     for (const request of this.#requests) {
       if (fence.pods?.[request.uid]) this.#settle(request);
       else if (request.fenceUid !== uid) this.#settle(request, { reason: 'fence-missing' });
-      else if (request.deadline - Date.now() < LEAST_LEFT_MS)
+      else if (request.deadline - monotonicNow() < LEAST_LEFT_MS)
         this.#settle(request, { reason: 'fence-failed' });
     }
     const wanted = [...this.#requests].map(({ uid, entry }): [string, FenceEntry] => [uid, entry]);
@@ -104,7 +105,7 @@ export class Raiser {
   }
 
   #timeout(): number {
-    const left = [...this.#requests].map(({ deadline }) => deadline - Date.now());
+    const left = [...this.#requests].map(({ deadline }) => deadline - monotonicNow());
     return Math.max(1, Math.ceil(Math.min(LONGEST_CALL_MS, ...left)));
   }
 

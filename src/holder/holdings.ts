@@ -21,6 +21,7 @@ import type { ClusterCache } from '../controller/cache/cluster.ts';
 import type { KnownPod } from '../controller/cache/pods.ts';
 import { slimPod } from '../controller/cache/slim-pod.ts';
 import { searchRivals } from './rival-search.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 type Name = Pick<LockId, 'namespace' | 'name'>;
 
@@ -82,7 +83,7 @@ export class Holdings {
     const pod = await this.#api.get<Pod>(pathOf(PODS, { namespace, name }));
     const known = this.#cache.pods.get(uid);
     if (pod?.metadata.uid === uid) return this.#cache.pods.updated(known, slimPod(pod));
-    return known && { ...known, goneAt: known.goneAt ?? Date.now() };
+    return known && { ...known, goneAt: known.goneAt ?? monotonicNow() };
   }
 
   /** Reads the lock uncached, in every kind, since the cache may not have seen a multilock's second half yet. */
@@ -148,9 +149,9 @@ class Rights {
     // Only enrolled pods are remembered, since no watch reports the deletion of any other.
     if (this.#isEnrolled(uid)) this.#answers.set(uid, answers);
     const known = depth === 'cached' ? answers.get(formatLock(lock)) : undefined;
-    if (known && (known.allowed || Date.now() - known.at < DENIAL_MS)) return known.allowed;
+    if (known && (known.allowed || monotonicNow() - known.at < DENIAL_MS)) return known.allowed;
     const allowed = await podMayWrite(this.#api, pod, lock);
-    answers.set(formatLock(lock), { allowed, at: Date.now() });
+    answers.set(formatLock(lock), { allowed, at: monotonicNow() });
     return allowed;
   }
 }

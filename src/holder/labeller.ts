@@ -15,6 +15,7 @@ import { unless } from '../kube/errors.ts';
 import { LEASES, pathOf, PODS } from '../kube/paths.ts';
 import type { KnownPod } from '../controller/cache/pods.ts';
 import type { Context } from '../controller/context.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 /** Longer than a rollout, in which a Lease may be free for a while, so that the next leader has a stamp at once. */
 const UNWANTED_MS = 5 * 60_000;
@@ -53,9 +54,10 @@ export class Labeller {
     if (!lease) return;
     const wanted = await this.#isWanted(lease);
     if (wanted || !lease.watched) this.#unwanted.delete(lease.uid);
-    else if (!this.#unwanted.has(lease.uid)) this.#unwanted.set(lease.uid, Date.now());
+    else if (!this.#unwanted.has(lease.uid)) this.#unwanted.set(lease.uid, monotonicNow());
 
-    const isDue = !config.preStop.enabled || Date.now() - (this.#unwanted.get(lease.uid) ?? 0) >= UNWANTED_MS;
+    const isDue =
+      !config.preStop.enabled || monotonicNow() - (this.#unwanted.get(lease.uid) ?? 0) >= UNWANTED_MS;
     if (wanted === lease.watched || (!wanted && (!isDue || lease.offer === 'open'))) return;
     // After a conflict, the write that caused it brings another round.
     await unless([404, 409], api.patch(pathOf(LEASES, lease), watchPatch(lease, wanted)));
@@ -68,7 +70,7 @@ export class Labeller {
   async #isWanted(lease: Lock): Promise<boolean> {
     if (!this.#canLabel(lease)) return false;
     if (await this.#anyMayWrite(this.#pointing(lease), lease)) return true;
-    const isRenewed = Date.now() - (lease.renewals?.seenAt ?? 0) < (lease.durationSeconds ?? 0) * 1000;
+    const isRenewed = monotonicNow() - (lease.renewals?.seenAt ?? 0) < (lease.durationSeconds ?? 0) * 1000;
     const seekers = isRenewed ? this.#notRuledOut(this.#seeking(lease), lease) : [];
     if (seekers.length === 0 || this.#known(lease) === true) return false;
     return (await this.#anyMayWrite(seekers, lease)) && !(await this.#namesPod(lease));

@@ -15,9 +15,10 @@ import { unless } from '../kube/errors.ts';
 import { LEADERS, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { owned } from '../holder/holdings.ts';
-import { lookForSuccessor } from '../offer/successors.ts';
+import { whyWaitIsPointless } from '../offer/successors.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
-/** A waiting pod's workload is not watched, so a scale to zero shows only when it is read again. */
+/** A waiting pod's workload and node are not watched, so a change shows only when they are read again. */
 const RECHECK_SUCCESSOR_MS = 2000;
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 30_000;
@@ -51,15 +52,15 @@ export async function reconcileLeader(
 
 async function planFor(context: Context, claims: Claim[], stored: Leader | undefined): Promise<Plan> {
   const spec = planLeader(claims, context.config.preStop.enabled);
-  const [claim] = claims;
+  const [claim, ...more] = claims;
   if (!spec || !claim) return { claims, spec };
   // Once a successor has asked, the shim has returned, and nothing is left to decide.
   const { wait, waitUntil, waitReason, stop } = stored?.spec ?? {};
   if (stop) return { claims, spec: { ...spec, wait, waitUntil, waitReason } };
 
   const leaving = isDeleting(claim.pod) && waitOf(claim.pod.spec) !== undefined;
-  const noSuccessor = leaving ? await lookForSuccessor(context, claim) : undefined;
-  const facts = { gateInPlace: context.cache.gateInPlace, noSuccessor, now: Date.now() };
+  const pointless = leaving ? await whyWaitIsPointless(context, [claim, ...more], stored?.spec) : undefined;
+  const facts = { gateInPlace: context.cache.gateInPlace, pointless, now: Date.now() };
   return { claims, spec: { ...spec, ...planWait(claims, facts) } };
 }
 
@@ -141,13 +142,13 @@ export class Rewrites {
   /** How long to wait before this write. It is 0 unless the write repeats this replica's last one. */
   pauseBefore(uid: string, spec: LeaderSpec | undefined): number {
     const last = this.#lastOf(uid, spec);
-    return last ? Math.max(0, last.at + last.pauseMs - Date.now()) : 0;
+    return last ? Math.max(0, last.at + last.pauseMs - monotonicNow()) : 0;
   }
 
   note(uid: string, spec: LeaderSpec | undefined): void {
     const last = this.#lastOf(uid, spec);
     const pauseMs = last ? Math.min(last.pauseMs * 2, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
-    const written = { spec, at: Date.now(), pauseMs };
+    const written = { spec, at: monotonicNow(), pauseMs };
     this.#written.set(uid, written);
     setTimeout(() => this.#written.get(uid) === written && this.#written.delete(uid), REMEMBER_MS).unref();
   }

@@ -15,6 +15,8 @@ import { unless } from '../kube/errors.ts';
 import { LEASES, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { planEntry } from '../fence/entry.ts';
+import { instant } from '../kube/clock.ts';
+import { toMonotonic } from '../objects/time.ts';
 
 /** A shim waits for 1.5 s at most, so after this time its mark can be removed, whatever its clock says. */
 const MARK_LIFE_MS = 3000;
@@ -83,7 +85,7 @@ export class Marks {
       inPlace: fence.inPlace,
       now: Date.now(),
     });
-    return refusal ?? fence.raise(mark.podUid, plan.entry, mark.deadline);
+    return refusal ?? fence.raise(mark.podUid, plan.entry, toMonotonic(mark.deadline, instant()));
   }
 
   async #reportFailure(claim: Claim, mark: Mark, refusal: Finding | undefined): Promise<void> {

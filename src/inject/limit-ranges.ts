@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { LimitRangeItem, Namespaced } from '../objects/kubernetes.ts';
 import type { Api } from '../kube/api.ts';
 import { Reflector } from '../kube/reflector.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 interface LimitRange extends Namespaced {
   spec?: { limits?: LimitRangeItem[] };
@@ -53,7 +54,7 @@ export class LimitRanges {
     const watch = this.#watches.get(namespace) ?? this.#watches.get(undefined);
     // A watch that is forbidden counts as synced too, with nothing in it.
     if (!watch || watch.setAside || !this.#synced.has(watch)) return undefined;
-    if (Date.now() - watch.heardAt > STALE_MS) return undefined;
+    if (monotonicNow() - watch.heardAt > STALE_MS) return undefined;
     return [...(this.#byNamespace.get(namespace)?.values() ?? [])].flat();
   }
 

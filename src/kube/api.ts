@@ -62,8 +62,8 @@ export class Api {
     return api;
   }
 
-  /** An Api for the one server at this host:port, on connections of its own. */
-  at(address: string): Api {
+  /** An Api on connections of its own, to the one server at this host:port or else to the usual address. */
+  at(address?: string): Api {
     return new Api(this.config, new Transport(this.config, address));
   }
 

@@ -8,6 +8,7 @@ export interface Resource {
 
 export const PODS: Resource = { apiVersion: 'v1', resource: 'pods' };
 export const NAMESPACES: Resource = { apiVersion: 'v1', resource: 'namespaces' };
+export const NODES: Resource = { apiVersion: 'v1', resource: 'nodes' };
 export const EVENTS: Resource = { apiVersion: 'v1', resource: 'events' };
 export const CONFIG_MAPS: Resource = { apiVersion: 'v1', resource: 'configmaps' };
 export const ENDPOINTS: Resource = { apiVersion: 'v1', resource: 'endpoints' };

@@ -12,6 +12,7 @@ import type { Stored } from '../objects/kubernetes.ts';
 import type { Api, CallOptions, Query, WatchEvent } from './api.ts';
 import { ApiError, type Backoff, hasStatus, pauseAfter } from './errors.ts';
 import { pathOf, type Resource } from './paths.ts';
+import { monotonicNow } from './clock.ts';
 
 /** A server that is down is retried quickly, to see it return. One that answers 429 is given longer pauses. */
 const WHEN_DOWN: Backoff = { firstMs: 100, longestMs: 3000 };
@@ -50,7 +51,7 @@ export class Reflector<Raw extends Stored, T> {
   /** Resolves after the first list that succeeded, or once the watch is found to be forbidden. */
   readonly synced: Promise<void>;
   /** When the API server last showed that the copy is current. */
-  heardAt = Date.now();
+  heardAt = monotonicNow();
   /** True while a watch of one namespace is forbidden, which also happens when that namespace is deleted. */
   setAside = false;
 
@@ -117,7 +118,7 @@ export class Reflector<Raw extends Stored, T> {
   }
 
   #watchedFor(): number {
-    return this.#watchingSince === undefined ? 0 : Date.now() - this.#watchingSince;
+    return this.#watchingSince === undefined ? 0 : monotonicNow() - this.#watchingSince;
   }
 
   async #list(): Promise<void> {
@@ -132,14 +133,14 @@ export class Reflector<Raw extends Stored, T> {
     for (const uid of this.items.keys()) if (!listed.has(uid)) this.#store(uid, undefined);
     for (const [uid, item] of listed) this.#store(uid, item);
     this.#version = version;
-    this.heardAt = Date.now();
+    this.heardAt = monotonicNow();
     this.#onSynced();
   }
 
   async #watch(stop: AbortSignal): Promise<void> {
     const query = { ...this.#source.selectors, resourceVersion: this.#version, allowWatchBookmarks: 'true' };
     const onOpen = (): void => {
-      this.#watchingSince = this.heardAt = Date.now();
+      this.#watchingSince = this.heardAt = monotonicNow();
       if (this.setAside) this.#log.info('the watch is allowed again');
       this.setAside = false;
     };
@@ -157,7 +158,7 @@ export class Reflector<Raw extends Stored, T> {
     if (type === 'DELETED') this.#store(uid, undefined, this.#project(object));
     else if (type !== 'BOOKMARK') this.#store(uid, this.#project(object));
     this.#version = resourceVersion;
-    this.heardAt = Date.now();
+    this.heardAt = monotonicNow();
   }
 
   /** Anyone can write some of these objects, and one that cannot be read must not stop the watch of all. */

@@ -24,6 +24,8 @@ export const OFFERED_LABEL = `${GROUP}/offered`;
 export const UNTIL_ANNOTATION = `${GROUP}/until`;
 /** The resourceVersion of the offered Lease that a successor's write may replace. */
 export const SIGNED_OFF_ANNOTATION = `${GROUP}/signed-off`;
+/** Passes a bid from one entry of the webhook to the next. It is on the write in admission, and is not stored. */
+export const HELD_ANNOTATION = `${GROUP}/held`;
 /** Changed on the objects of a wake rule. */
 export const WOKEN_ANNOTATION = `${GROUP}/woken`;
 

@@ -9,3 +9,14 @@ export function parseTime(text: unknown): number | undefined {
 export function formatMicroTime(time: number): string {
   return new Date(time).toISOString().replace('Z', '000Z');
 }
+
+/** One moment. What this process saw is timed by `monotonic`, and what others wrote is compared with `wall`. */
+export interface Instant {
+  monotonic: number;
+  wall: number;
+}
+
+/** A time that somebody else wrote, on the monotonic clock. */
+export function toMonotonic(time: number, { monotonic, wall }: Instant): number {
+  return time - wall + monotonic;
+}

@@ -8,17 +8,21 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { watches } from '../enrolment/rules/namespaces.ts';
 import { decideExit } from '../after-exit/rules/exit.ts';
 import type { Claim } from '../holder/rules/claim.ts';
+import { planLeader } from '../hook/rules/leader.ts';
 import { type Election, type Lock, lockKey } from '../objects/locks/lock.ts';
 import { readLease } from '../objects/locks/read.ts';
 import type { Lease, Pod } from '../objects/kubernetes.ts';
-import { type Bid, hasExpired, holdBudgetMs, signOff } from './rules/bid.ts';
-import { whyNoOffer } from './rules/wait.ts';
+import type { Leader } from '../objects/records.ts';
+import { type Bid, hasExpired } from './rules/bid.ts';
+import { retakeDueAt, whyNoOffer } from './rules/wait.ts';
 import { isDeleting, waitOf } from '../objects/pods.ts';
+import { instant, monotonicNow } from '../kube/clock.ts';
 import { unless } from '../kube/errors.ts';
 import { LEADERS, pathOf, PODS } from '../kube/paths.ts';
 import type { KnownPod } from '../controller/cache/pods.ts';
 import type { Context } from '../controller/context.ts';
 import { planEntry } from '../fence/entry.ts';
+import { type Call, HeldBids, type Limit, type Outcome } from './held-bids.ts';
 import type { Offers } from './offers.ts';
 
 /** If the fence is not proven within this time, the old leader is told to stop, and the bid waits for its exit. */
@@ -34,6 +38,7 @@ export interface Bidder {
 export class Bids {
   readonly #context: Context;
   readonly #offers: Offers;
+  readonly #held = new HeldBids();
 
   constructor(context: Context, offers: Offers) {
     this.#context = context;
@@ -41,15 +46,16 @@ export class Bids {
   }
 
   /** The Lease to store. Unless it is signed off, the gate refuses it, and the successor tries again later. */
-  async answer(bid: Bid, bidder: Bidder | undefined, timeoutMs: number): Promise<Lease> {
-    const deadline = Date.now() + holdBudgetMs(bid, timeoutMs);
-    const old = this.#context.cache.locks.observed(readLease(bid.old));
-    if (await this.#isLeaving(bid.writer, bidder)) return bid.lease;
-    // If `old` is not offered, it was released while an earlier call held this write, and is free to take.
-    if (old.offer === 'open' && !(await this.#mayReplace(old, deadline))) return bid.lease;
-    // A drain can last long enough for the bidder to be deleted too.
-    const known = this.#context.cache.pods.get(bid.writer);
-    return known && isDeleting(known.pod) ? bid.lease : signOff(bid);
+  answer(bid: Bid, bidder: Bidder | undefined, call: Call): Promise<Lease> {
+    return this.#held.hold(bid, call, async (limit) => {
+      const old = this.#context.cache.locks.observed(readLease(bid.old));
+      if (await this.#isLeaving(bid.writer, bidder)) return 'refused';
+      // If `old` is not offered, it was released while an earlier call held this write, and is free to take.
+      const outcome = old.offer === 'open' ? await this.#makeWay(old, limit) : 'clear';
+      // A drain can last long enough for the bidder to be deleted too.
+      const known = this.#context.cache.pods.get(bid.writer);
+      return known && isDeleting(known.pod) ? 'refused' : outcome;
+    });
   }
 
   /** A bidder that is itself being deleted must not get the lock, since it would stop with it a moment later. */
@@ -60,56 +66,79 @@ export class Bids {
     return pod?.metadata.uid !== uid || isDeleting(pod);
   }
 
-  /** Whether a write that replaces `old` is safe. */
-  async #mayReplace(old: Lock, deadline: number): Promise<boolean> {
+  /** `clear` once a write that replaces `old` is safe. */
+  async #makeWay(old: Lock, limit: Limit): Promise<Outcome> {
     const { cache, holdings } = this.#context;
-    if (hasExpired(old, Date.now())) return true;
+    if (await this.#isLost(old)) return 'clear';
     const cached = cache.pods.get(old.stamp?.writer ?? '');
-    if (!cached) return false;
+    if (!cached) return 'refused';
     const { uid } = cached.pod.metadata;
     const [election, known] = await Promise.all([
       holdings.readElection(old),
       holdings.readPod(uid, cached.pod.metadata),
     ]);
     const [lease] = election;
-    if (!lease || !isSameOffer(lease, old)) return lease !== undefined && wasReleasedSince(old, lease);
+    if (!lease || !isSameOffer(lease, old))
+      return lease && wasReleasedSince(old, lease) ? 'clear' : 'refused';
     const waits = known && isDeleting(known.pod) && waitOf(known.pod.spec) !== undefined;
-    return waits ? this.#stopLeader(known, old, election, deadline) : false;
+    return waits ? this.#stopLeader(known, old, election, limit) : 'refused';
   }
 
-  async #stopLeader(known: KnownPod, old: Lock, election: Election, deadline: number): Promise<boolean> {
+  /**
+   * Whether expiry alone frees the lock. It does not for a leader that we told to stop, until its own grace period is
+   * over: it may drain without renewing, and without us its replacement would have started too late to meet it.
+   */
+  async #isLost(old: Lock): Promise<boolean> {
+    if (!hasExpired(old, monotonicNow())) return false;
+    const leader = await this.#context.api.get<Leader>(pathOf(LEADERS, { name: old.stamp?.writer ?? '' }));
+    return !leader?.spec.stop || monotonicNow() >= this.#offers.drainEndsAt(old);
+  }
+
+  async #stopLeader(known: KnownPod, old: Lock, election: Election, limit: Limit): Promise<Outcome> {
     const plan = await planEntry(this.#context, known, election);
-    if (plan.type === 'refused') return false;
+    // A replica that was frozen finds reviews whose callers have long given up. Nobody would take the leader's place.
+    if (plan.type === 'refused' || limit.hasHungUp()) return 'refused';
     const claim = plan.claims.find(({ locks }) => lockKey(locks[0]) === lockKey(old));
-    if (!claim || whyNoOffer([claim])) return false;
+    if (!claim || whyNoOffer([claim])) return 'refused';
     // The exit must come after the last renewal in `old`, the version that the bid replaces, not in the one just read.
     const held: Claim = { ...claim, locks: [old], acquiredAt: old.acquiredAt, renewedAt: old.renewedAt };
-    if (this.#hasExited(held, known)) return true;
-    if (known.settings.mode === 'pre-stop' && known.goneAt === undefined) {
-      const fenceDeadline = Math.min(deadline, Date.now() + FENCE_MS);
-      if (await this.#offers.fenceFor(claim, plan.entry, fenceDeadline)) return true;
+    if (this.#hasExited(held, known)) return 'clear';
+    const leader = planLeader(plan.claims, this.#context.config.preStop.enabled);
+    if (leader?.release === 'before-stop' && known.goneAt === undefined) {
+      const fenceDeadline = Math.min(limit.deadline, monotonicNow() + FENCE_MS);
+      if (await this.#offers.fenceFor(claim, plan.entry, fenceDeadline)) return 'clear';
     }
-    return this.#awaitExit(held, deadline);
+    return this.#awaitExit(held, limit);
   }
 
-  async #awaitExit(claim: Claim, deadline: number): Promise<boolean> {
-    const { api, cache } = this.#context;
+  async #awaitExit(claim: Claim, { deadline, hasHungUp }: Limit): Promise<Outcome> {
+    const { cache } = this.#context;
     const [old] = claim.locks;
-    const { uid } = claim.pod.metadata;
-    await unless([404], api.patch(pathOf(LEADERS, { name: uid }), { spec: { stop: true } }));
-    while (Date.now() < deadline) {
+    const drainEndsAt = await this.#tellToStop(claim);
+    while (monotonicNow() < deadline && !hasHungUp()) {
       const lease = cache.locks.lease(lockKey(old));
       const isNewer = lease && BigInt(lease.resourceVersion) > BigInt(old.resourceVersion);
-      if (isNewer && !isSameOffer(lease, old)) return wasReleasedSince(old, lease);
-      const known = cache.pods.get(uid);
-      if (hasExpired(old, Date.now()) || (known && this.#hasExited(claim, known))) return true;
+      if (isNewer && !isSameOffer(lease, old)) return wasReleasedSince(old, lease) ? 'clear' : 'refused';
+      const known = cache.pods.get(claim.pod.metadata.uid);
+      if (known && this.#hasExited(claim, known)) return 'clear';
+      if (monotonicNow() >= drainEndsAt && (await this.#isLost(old))) return 'clear';
       await sleep(POLL_MS);
     }
-    return false;
+    return 'pending';
+  }
+
+  /** Resolves to when its drain is over. A leader that has fallen silent is not told, so that its lock expires as usual. */
+  async #tellToStop({ pod, locks: [old] }: Claim): Promise<number> {
+    const { api, cache } = this.#context;
+    const { uid: name } = pod.metadata;
+    const isSilent = retakeDueAt(old, monotonicNow()) <= monotonicNow();
+    if (isSilent && !cache.leaders.get(name)?.spec.stop) return 0;
+    await unless([404], api.patch(pathOf(LEADERS, { name }), { spec: { stop: true } }));
+    return this.#offers.drainEndsAt(old);
   }
 
   #hasExited(claim: Claim, known: KnownPod): boolean {
-    return decideExit({ ...claim, pod: known.pod }, known, Date.now())?.action === 'release';
+    return decideExit({ ...claim, pod: known.pod }, known, instant())?.action === 'release';
   }
 }
 

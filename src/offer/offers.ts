@@ -1,34 +1,34 @@
 /**
- * Looks after offered Leases: those whose holder a stopping leader's shim has blanked, so that a successor asks. This
- * ends an offer in one of two ways. It releases the lock if the pod is provably fenced, and otherwise restores the
- * holder. It does not keep others from taking an offered Lease. The gate does that, until the offer's `until`.
+ * Looks after offered Leases: those whose holder a stopping leader's shim has blanked, so that a successor asks. It
+ * restores the holder when an offer must end, and leaves those of a fenced pod to fence/fenced-locks.ts. It does not
+ * keep others from taking an offered Lease. The gate does that, until the offer's `until`.
  */
-import { releasePatch } from '../objects/locks/release.ts';
 import { mayBeAlive } from '../objects/container-runs.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
 import { type Lock, lockKey } from '../objects/locks/lock.ts';
-import { decideUpkeep, reasonOf, type Upkeep } from './rules/wait.ts';
-import { tidyPatch, withdrawPatch } from './rules/writes.ts';
-import type { FenceEntry, Leader } from '../objects/records.ts';
+import { decideUpkeep, ownGraceMs, reasonOf, type Upkeep } from './rules/wait.ts';
+import { prolongPatch, tidyPatch, withdrawPatch } from './rules/writes.ts';
+import type { FenceEntry, Leader, LeaderSpec } from '../objects/records.ts';
+import { instant, monotonicNow } from '../kube/clock.ts';
 import { unless } from '../kube/errors.ts';
 import { LEADERS, LEASES, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
-import type { Vacancies } from '../outcome/vacancies.ts';
-import { owned } from '../holder/holdings.ts';
+import type { FencedLocks } from '../fence/fenced-locks.ts';
 import { Queue } from '../controller/queue.ts';
 
 /** How long to leave an offer to a successor's held write or to the release after exit, which usually end it. */
 const DEFER_MS = 1000;
-const PROOF_MS = 3000;
 /** After a conflict the watch normally queues the lock again. This retry matters only while that watch lags. */
 const AFTER_CONFLICT_MS = 1000;
 
 interface OfferState {
-  /** When the pod was first found fenced, or without a Leader. */
+  /** When the pod was first found without a Leader. */
   endedAt?: number;
   /** When this replica began to fence the pod for a successor. */
   fencedAt?: number;
+  /** When this replica first knew that the pod is told to stop. */
+  stoppedAt?: number;
   /** The reason for a withdrawal that this replica is making. */
   withdrawal?: Extract<Upkeep, { action: 'withdraw' }>;
 }
@@ -36,13 +36,13 @@ interface OfferState {
 export class Offers {
   readonly queue: Queue;
   readonly #context: Context;
-  readonly #vacancies: Vacancies;
+  readonly #fencedLocks: FencedLocks;
   /** By lock key, for as long as the offer is open. */
   readonly #states = new Map<string, OfferState>();
 
-  constructor(context: Context, vacancies: Vacancies) {
+  constructor(context: Context, fencedLocks: FencedLocks) {
     this.#context = context;
-    this.#vacancies = vacancies;
+    this.#fencedLocks = fencedLocks;
     this.queue = new Queue((key) => this.reconcile(key), context.log.child({ work: 'offer' }));
   }
 
@@ -64,21 +64,23 @@ export class Offers {
 
   /** Whether the pod is proven to be fenced. Its other locks are then freed, since it cannot renew them. */
   async fenceFor({ pod, locks: [wanted] }: Claim, entry: FenceEntry, deadline: number): Promise<boolean> {
-    const { cache, fence, log } = this.#context;
+    const { fence, log } = this.#context;
     const { uid } = pod.metadata;
     const state = this.#states.get(lockKey(wanted));
-    if (state) state.fencedAt ??= Date.now();
+    if (state) state.fencedAt ??= monotonicNow();
     const failure = await fence.raise(uid, entry, deadline);
     if (failure)
       log.warn({ lock: lockKey(wanted), ...failure }, 'could not fence, so the old leader must exit first');
     if (failure || !(await fence.prove(uid, deadline))) return false;
-
-    for (const other of cache.locks.offered()) {
-      if (other.offer !== 'open' || other.stamp?.writer !== uid || other.uid === wanted.uid) continue;
-      this.#states.set(lockKey(other), { ...this.#states.get(lockKey(other)), endedAt: 0 });
-      this.queue.add(lockKey(other));
-    }
+    this.#fencedLocks.onBid(uid, wanted);
     return true;
+  }
+
+  /** When the own grace period of the pod that offers this lock is over. Call it only once that pod is told to stop. */
+  drainEndsAt(lock: Lock): number {
+    const state = this.#states.get(lockKey(lock)) ?? {};
+    const known = this.#context.cache.pods.get(lock.stamp?.writer ?? '');
+    return (state.stoppedAt ??= monotonicNow()) + (known ? ownGraceMs(known.pod) : 0);
   }
 
   async reconcile(key: string): Promise<number | undefined> {
@@ -91,42 +93,38 @@ export class Offers {
 
   async #review(lock: Lock, uid: string): Promise<number | undefined> {
     const { cache, fence } = this.#context;
+    // A fenced pod cannot renew, so giving the lock back to it would only leave the lock to expire.
+    if (fence.isFenced(uid) && cache.pods.get(uid) && cache.gateInPlace) return undefined;
     const leader = cache.leaders.get(uid)?.spec;
-    const now = Date.now();
-    const upkeep = decideUpkeep({ lock, leader, fenced: fence.isFenced(uid), now });
-    if (upkeep.action === 'leave') return upkeep.until && upkeep.until - now;
+    const upkeep = this.#decide(lock, leader);
+    if (upkeep.action === 'leave') return upkeep.ms;
+    if (upkeep.action === 'prolong') {
+      const patch = prolongPatch(lock, upkeep.ms);
+      return patch && this.#write(lock, patch);
+    }
 
     const state = this.#states.get(lockKey(lock)) ?? {};
-    if (upkeep.action === 'release' || !leader) {
-      const ms = (state.endedAt ??= now) + DEFER_MS - now;
-      if (ms > 0) return ms;
-    }
-    return upkeep.action === 'release' ? this.#release(lock) : this.#withdraw(lock, state);
+    const ms = leader ? 0 : (state.endedAt ??= monotonicNow()) + DEFER_MS - monotonicNow();
+    return ms > 0 ? ms : this.#withdraw(lock, state);
   }
 
-  /** Reads the Leader uncached, as the shim does. The cache may not show yet that the wait was granted. */
+  #decide(lock: Lock, leader: LeaderSpec | undefined): Upkeep {
+    const { gateInPlace } = this.#context.cache;
+    const drainEndsAt = leader?.stop ? this.drainEndsAt(lock) : undefined;
+    return decideUpkeep({ lock, leader, gateInPlace, drainEndsAt, now: instant() });
+  }
+
+  /**
+   * Reads the Leader uncached, as the shim does, since the cache may not show yet that the wait was granted. Without
+   * the gate the Leader does not matter, and an uninstall may have taken the right to read it.
+   */
   async #withdraw(lock: Lock, state: OfferState): Promise<number | undefined> {
-    const leader = await this.#context.api.get<Leader>(pathOf(LEADERS, { name: lock.stamp?.writer ?? '' }));
-    const upkeep = decideUpkeep({ lock, leader: leader?.spec, fenced: false, now: Date.now() });
+    const { api, cache } = this.#context;
+    const path = pathOf(LEADERS, { name: lock.stamp?.writer ?? '' });
+    const upkeep = this.#decide(lock, cache.gateInPlace ? (await api.get<Leader>(path))?.spec : undefined);
     if (upkeep.action !== 'withdraw') return DEFER_MS;
     state.withdrawal = upkeep;
     return this.#write(lock, withdrawPatch(lock));
-  }
-
-  /** If the pod's right or the fence cannot be confirmed, this restores the holder, and the lock expires as usual. */
-  async #release(lock: Lock): Promise<number | undefined> {
-    const { cache, fence, holdings } = this.#context;
-    const uid = lock.stamp?.writer ?? '';
-    const known = cache.pods.get(uid);
-    const [claim] = known
-      ? owned(await holdings.judge(known, 'certain', [cache.locks.election(lockKey(lock))]))
-      : [];
-    const proven = claim && !claim.obstacle && (await fence.prove(uid, Date.now() + PROOF_MS));
-    if (!proven) return this.#write(lock, withdrawPatch(lock));
-
-    const again = await this.#write(lock, releasePatch(lock, claim.settings.clear, Date.now()));
-    if (again === undefined) this.#vacancies.open(claim, 'released', { reason: 'fenced' });
-    return again;
   }
 
   async #write(lock: Lock, patch: object): Promise<number | undefined> {
@@ -144,8 +142,7 @@ export class Offers {
       return;
     }
     const leader = this.#context.cache.leaders.get(uid)?.spec;
-    const upkeep =
-      state.withdrawal ?? decideUpkeep({ lock: offered, leader, fenced: false, now: Date.now() });
+    const upkeep = state.withdrawal ?? this.#decide(offered, leader);
     const reason = upkeep.action === 'withdraw' ? upkeep.reason : reasonOf(leader);
     void this.#context.reporter.report(claim, 'withdrawn', { reason });
   }
@@ -153,7 +150,7 @@ export class Offers {
   /** The gap is measured once: after a fence by the replica that raised it, after an exit by the one that reports. */
   #reportHandover(claim: Claim, successor: string, { fencedAt }: OfferState): void {
     const { cache, reporter, metrics } = this.#context;
-    const now = Date.now();
+    const now = monotonicNow();
     const known = cache.pods.get(claim.pod.metadata.uid);
     const observe = (since: number): void =>
       metrics.gap.observe({ mode: claim.settings.mode, via: 'offer' }, (now - since) / 1000);

@@ -1,17 +1,85 @@
-/** Reads a pod's peers and owners, to find out whether a successor can appear. */
+/** Reads what tells whether a wait can end with a handover: the pod's peers, its owners, its node and the webhook. */
 import { successorsOf } from '../outcome/rules/vacancy.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import type { Stored } from '../objects/kubernetes.ts';
-import { hasStandby, type Owners, type Scalable, whyNoSuccessor } from './rules/successor.ts';
+import type { Lease, Pod, Stored } from '../objects/kubernetes.ts';
+import {
+  hasMovedOn,
+  hasStandby,
+  isGoingDown,
+  type Owners,
+  type Scalable,
+  whyNoSuccessor,
+} from './rules/successor.ts';
 import { ownerOf, workloadOf } from '../objects/pods.ts';
 import type { Finding } from '../objects/reasons/index.ts';
 import { unless } from '../kube/errors.ts';
-import { DEPLOYMENTS, NAMESPACES, pathOf, REPLICA_SETS, type Resource } from '../kube/paths.ts';
+import {
+  DEPLOYMENTS,
+  LEASES,
+  NAMESPACES,
+  NODES,
+  pathOf,
+  REPLICA_SETS,
+  type Resource,
+} from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
+import { owned } from '../holder/holdings.ts';
+import { suspectWithUid } from '../holder/rules/owner.ts';
+import { lockKey } from '../objects/locks/lock.ts';
+import { STAMP_ANNOTATION } from '../objects/names.ts';
+import type { LeaderSpec } from '../objects/records.ts';
+import { whyNoOffer } from './rules/wait.ts';
+import { PROBE_PATCH, PROBE_STAMP } from './rules/writes.ts';
 
-export async function lookForSuccessor(context: Context, claim: Claim): Promise<Finding | undefined> {
+/** `claims` are all those of one pod, which is being deleted. `stored` is what its Leader says now. */
+export async function whyWaitIsPointless(
+  context: Context,
+  claims: [Claim, ...Claim[]],
+  stored: LeaderSpec | undefined,
+): Promise<Finding | undefined> {
+  const [claim] = claims;
   const peers = successorsOf(claim, context.cache.pods.inNamespace(claim.pod.metadata.namespace));
-  return whyNoSuccessor(claim.pod, peers, hasStandby(peers) ? {} : await readOwners(context, claim));
+  if (claimsOfPeers(context, claims, peers).some((other) => hasMovedOn(claim.pod, other))) {
+    return { reason: 'other-lock' };
+  }
+  const [owners, node, isAnswered] = await Promise.all([
+    hasStandby(peers) ? {} : readOwners(context, claim),
+    readNode(context, claim),
+    reachesWebhook(context, claims, stored),
+  ]);
+  if (isGoingDown(node)) return { reason: 'node-going-down' };
+  return whyNoSuccessor(claim.pod, peers, owners) ?? (isAnswered ? undefined : { reason: 'webhook-away' });
+}
+
+function claimsOfPeers({ cache, holdings }: Context, claims: Claim[], peers: Pod[]): Claim[] {
+  const own = new Set(claims.map(({ locks }) => lockKey(locks[0])));
+  return peers.flatMap((peer) =>
+    cache.locks
+      .keysPointingTo(peer)
+      .filter((key) => !own.has(key))
+      .map((key) => holdings.presume(cache.locks.election(key)))
+      .flatMap((ownership) => owned([suspectWithUid(ownership, peer.metadata.uid) ?? []].flat())),
+  );
+}
+
+async function readNode({ api }: Context, { pod }: Claim): Promise<Scalable | undefined> {
+  const name = pod.spec.nodeName;
+  return name ? unless([403], api.get<Scalable>(pathOf(NODES, { name }))) : undefined;
+}
+
+/** Only the webhook lets a successor through the gate. It is asked once: a retake that it misses later ends the offer. */
+async function reachesWebhook(
+  { api }: Context,
+  claims: [Claim, ...Claim[]],
+  stored?: LeaderSpec,
+): Promise<boolean> {
+  if (stored?.waitReason === 'webhook-away') return false;
+  if (stored?.wait === 'granted' || whyNoOffer(claims)) return true;
+  const probe = api.patch<Lease>(pathOf(LEASES, claims[0].locks[0]), PROBE_PATCH, {
+    query: { dryRun: 'All' },
+  });
+  const lease = await unless([403], probe);
+  return lease !== undefined && lease.metadata.annotations?.[STAMP_ANNOTATION] !== PROBE_STAMP;
 }
 
 /** A 403 counts as gone, because deleting a namespace also deletes the controller's RoleBinding in it. */

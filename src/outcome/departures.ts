@@ -13,6 +13,7 @@ import { type Election, type Lock, lockKey } from '../objects/locks/lock.ts';
 import type { Pod } from '../objects/kubernetes.ts';
 import { isDeleting, isFinished } from '../objects/pods.ts';
 import type { Context } from '../controller/context.ts';
+import { instant, monotonicNow } from '../kube/clock.ts';
 
 /** Bounds the memory that a container in a crash loop can take. */
 const KEPT_EXITS = 32;
@@ -45,7 +46,7 @@ export class Departures {
     const before = this.#pods.get(uid);
     if (known) this.#pods.set(uid, known.pod);
     else this.#pods.delete(uid);
-    const [open, now] = [this.#open.get(uid), Date.now()];
+    const [open, now] = [this.#open.get(uid), monotonicNow()];
     // Nothing more will be heard of a pod that is no longer enrolled.
     if (open && !known) open.goneAt ??= now;
     if (!known || !before) return;
@@ -62,7 +63,7 @@ export class Departures {
   onLock(before: Lock | undefined, after: Lock | undefined): void {
     const lock = after ?? before;
     if (!lock) return;
-    const [key, change] = [lockKey(lock), { before, after, at: Date.now() }];
+    const [key, change] = [lockKey(lock), { before, after, at: monotonicNow() }];
     if (before?.holder && !this.#followed.has(key) && changesHands(change)) {
       const [claim] = this.#claimsTo([before]);
       if (claim) this.#follow(this.#touch(claim.pod), claim);
@@ -73,12 +74,13 @@ export class Departures {
 
   onLeader(uid: string): void {
     const departure = this.#open.get(uid);
-    if (departure && this.#context.cache.leaders.get(uid)?.spec.stop) departure.waitEndedAt ??= Date.now();
+    if (departure && this.#context.cache.leaders.get(uid)?.spec.stop)
+      departure.waitEndedAt ??= monotonicNow();
   }
 
   onFence(): void {
     const fenced = this.#context.cache.fence?.pods ?? {};
-    for (const [uid, departure] of this.#open) if (fenced[uid]) departure.fencedAt ??= Date.now();
+    for (const [uid, departure] of this.#open) if (fenced[uid]) departure.fencedAt ??= monotonicNow();
   }
 
   /** Returns an ending once it has a successor, and a second time if the old leader exits only after that. */
@@ -86,7 +88,7 @@ export class Departures {
     const ended: Ended[] = [];
     for (const departure of this.#open.values()) {
       this.#followHeld(departure);
-      const { result, over } = progressOf(departure, Date.now());
+      const { result, over } = progressOf(departure, instant());
       if (result && (over || !this.#reported.has(departure))) {
         const { claim, taken } = result.term;
         ended.push({ claim, ending: { ...result.ending, successor: taken && this.#nameOf(taken.lock) } });
@@ -100,7 +102,7 @@ export class Departures {
   #touch(pod: Pod): Departure {
     const { uid } = pod.metadata;
     const departure: Departure = this.#open.get(uid) ?? { pod, changedAt: 0, exits: [], terms: new Map() };
-    departure.changedAt = Date.now();
+    departure.changedAt = monotonicNow();
     this.#open.set(uid, departure);
     return departure;
   }

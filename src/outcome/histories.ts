@@ -16,6 +16,7 @@ import { Departures, type Ended } from './departures.ts';
 import { API_VERSION } from '../objects/names.ts';
 import type { Api } from '../kube/api.ts';
 import { DEPLOYMENTS, HISTORIES, pathOf } from '../kube/paths.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 const COLLECT_MS = 1000;
 const SWEEP_MS = 10 * 60_000;
@@ -65,7 +66,7 @@ export class Histories {
 
   /** Call it once the cache has listed. */
   start(stop: AbortSignal): void {
-    this.#startedAt = Date.now();
+    this.#startedAt = monotonicNow();
     // One call at a time leaves the connections to handoffs.
     this.#queue.setConcurrency(1);
     const timers = [
@@ -81,7 +82,7 @@ export class Histories {
 
   resync(): void {
     const { cache } = this.#context;
-    const now = Date.now();
+    const now = monotonicNow();
     for (const { pod } of cache.pods.all()) this.#seenAt.set(workloadKey(workloadFor(pod)), now);
     for (const [key, at] of this.#seenAt) if (now - at > HISTORY_MS) this.#seenAt.delete(key);
     this.#metrics.forget((workload) => this.#absentFor(workload) > SERIES_MS);
@@ -98,7 +99,7 @@ export class Histories {
   }
 
   #absentFor(workload: Workload): number {
-    return Date.now() - (this.#seenAt.get(workloadKey(workload)) ?? this.#startedAt);
+    return monotonicNow() - (this.#seenAt.get(workloadKey(workload)) ?? this.#startedAt);
   }
 
   #expectHandover(uid: string): void {

@@ -4,6 +4,7 @@ import { type Lock, lockKey } from '../objects/locks/lock.ts';
 import { SHIM_MANAGER } from '../objects/names.ts';
 import type { Finding } from '../objects/reasons/index.ts';
 import type { Context } from '../controller/context.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 interface Vacancy {
   claim: Claim;
@@ -29,7 +30,7 @@ export class Vacancies {
     this.#close(key);
     const reportedHere = this.#context.reporter.report(claim, outcome, finding);
     const timer = setInterval(() => this.#checkStall(key), stallsAfterMs(claim)).unref();
-    const since = Date.now();
+    const since = monotonicNow();
     const ended =
       finding.reason === 'fenced' ? undefined : this.#context.cache.pods.get(claim.pod.metadata.uid);
     this.#open.set(key, { claim, since, idleSince: ended?.runsChangedAt ?? since, reportedHere, timer });
@@ -56,7 +57,7 @@ export class Vacancies {
     if (!vacancy || (election.length > 0 && !isRetaken(vacancy.claim, election))) return;
     this.#close(key);
     if (election.length === 0) return;
-    const now = Date.now();
+    const now = monotonicNow();
     const { mode } = vacancy.claim.settings;
     const { leaderless, gap } = this.#context.metrics;
     void vacancy.reportedHere.then((reportedHere) => {

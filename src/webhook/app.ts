@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import express, { type Express, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import type { Histogram, Registry } from 'prom-client';
@@ -7,6 +8,7 @@ import { type Body, Intake, readBody } from './body.ts';
 import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './pods.ts';
 import { handOver, type LeaseAdmission, stamp } from './leases.ts';
 import { type AdmissionRequest, type Handler, readReview, readUid, writeReview } from './review.ts';
+import type { Call } from '../offer/held-bids.ts';
 
 export interface AppOptions extends MutateOptions {
   log: Logger;
@@ -66,28 +68,27 @@ function serve(route: Route, intake: Intake, log: Logger, duration: Histogram): 
         return;
       }
       // Decide all reviews that are ready before answering any. Writing the answers in a row costs far less CPU.
-      void answer(route, review, timeoutOf(request.url), log).then((reply) => setImmediate(send, reply));
+      void answer(route, review, callOf(request.url, response), log).then((reply) =>
+        setImmediate(send, reply),
+      );
     });
   };
 }
 
-/** How long the API server says that it will wait. */
-function timeoutOf(url: string): number {
-  return Math.min(Number(/[?&]timeout=(\d+)s/.exec(url)?.[1] ?? 10), 30) * 1000;
+function callOf(url: string, response: ServerResponse): Call {
+  return {
+    timeoutMs: Math.min(Number(/[?&]timeout=(\d+)s/.exec(url)?.[1] ?? 10), 30) * 1000,
+    hasHungUp: () => response.destroyed,
+  };
 }
 
 /**
  * `failurePolicy: Ignore` would admit the pod after a failed call too, but would tell its creator nothing.
  * Encoding can throw as well, since a patch copies values from the pod.
  */
-async function answer(
-  route: Route,
-  request: AdmissionRequest,
-  timeoutMs: number,
-  log: Logger,
-): Promise<Reply> {
+async function answer(route: Route, request: AdmissionRequest, call: Call, log: Logger): Promise<Reply> {
   try {
-    const verdict = await route.handler(request, timeoutMs);
+    const verdict = await route.handler(request, call);
     return { result: verdict.result, status: 200, body: writeReview(request.uid, verdict) };
   } catch (err) {
     log.error({ err, route: route.name, namespace: request.namespace }, 'allowed a request unchanged');

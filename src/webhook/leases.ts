@@ -1,4 +1,4 @@
-/** The two entries of the Lease webhook. Each turns a review into a write, and the write to store into a patch. */
+/** The two routes of the Lease webhook. Each turns a review into a write, and the write to store into a patch. */
 import { isDeepStrictEqual } from 'node:util';
 import type { LeaseWrite } from '../holder/rules/stamping.ts';
 import { add, type PatchOperation } from '../inject/rules/patch.ts';
@@ -6,15 +6,14 @@ import { NOT_A_POD } from '../objects/locks/stamp.ts';
 import type { Lease } from '../objects/kubernetes.ts';
 import { type Bid, isBid } from '../offer/rules/bid.ts';
 import type { AdmissionRequest, Handler } from './review.ts';
+import type { Bidder } from '../offer/bids.ts';
+import type { Call } from '../offer/held-bids.ts';
+import { SIGNED_OFF_ANNOTATION } from '../objects/names.ts';
 
 export interface LeaseAdmission {
   /** Each gives the Lease to store. */
   stamp(write: LeaseWrite): Lease;
-  handOver(
-    bid: Bid,
-    bidder: { namespace: string; name: string } | undefined,
-    timeoutMs: number,
-  ): Promise<Lease>;
+  handOver(bid: Bid, bidder: Bidder | undefined, call: Call): Promise<Lease>;
 }
 
 export function stamp(leases: LeaseAdmission): Handler {
@@ -27,14 +26,16 @@ export function stamp(leases: LeaseAdmission): Handler {
 
 /** A dry run is left to the gate, which refuses it: it must not end the old leader's wait. */
 export function handOver(leases: LeaseAdmission): Handler {
-  return async (request, timeoutMs) => {
+  return async (request, call) => {
     const write = readWrite(request);
     if (!write || request.dryRun || !isBid(write)) return { result: 'unchanged' };
     const namespace = /^system:serviceaccount:([^:]+):/.exec(request.userInfo?.username ?? '')?.[1];
     const name = extra(request, 'pod-name');
     const bidder = namespace && name ? { namespace, name } : undefined;
-    const patch = patchBetween(write.lease, await leases.handOver(write, bidder, timeoutMs));
-    return { result: patch.length > 0 ? 'signed-off' : 'unchanged', patch };
+    const lease = await leases.handOver(write, bidder, call);
+    const isSignedOff =
+      lease.metadata.annotations?.[SIGNED_OFF_ANNOTATION] === write.old.metadata.resourceVersion;
+    return { result: isSignedOff ? 'signed-off' : 'unchanged', patch: patchBetween(write.lease, lease) };
   };
 }
 

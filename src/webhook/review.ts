@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { PatchOperation } from '../inject/rules/patch.ts';
 import { PRODUCT } from '../objects/names.ts';
+import type { Call } from '../offer/held-bids.ts';
 
 const API_VERSION = 'admission.k8s.io/v1';
 const KIND = 'AdmissionReview';
@@ -38,8 +39,7 @@ export interface Verdict {
   warnings?: string[];
 }
 
-/** `timeoutMs` is how long the API server says that it will wait. */
-export type Handler = (request: AdmissionRequest, timeoutMs: number) => Verdict | Promise<Verdict>;
+export type Handler = (request: AdmissionRequest, call: Call) => Verdict | Promise<Verdict>;
 
 export function readReview(body: unknown): AdmissionRequest | undefined {
   return review.safeParse(body).data?.request;

@@ -1,7 +1,18 @@
 /** The offer with nothing broken. Each lock lasts 137 s, so only a handover can move it within a test. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { assertHandedOverByOffer, deletePod, labTest, reported, reportOfExit } from '../lab/index.ts';
+import {
+  assertHandedOverByOffer,
+  declined,
+  deletePod,
+  deployWaiter,
+  labTest,
+  offerOf,
+  renewedOffer,
+  reported,
+  reportOfExit,
+  signalContainer,
+} from '../lab/index.ts';
 
 const annotations = { wait: '90s' };
 
@@ -41,6 +52,45 @@ describe('an offer', { concurrency: 4 }, () => {
       assert.deepEqual(history.logged(leader, 'write-refused'), []);
     },
   );
+
+  labTest('the old leader meets no conflict, after which it would read the blank holder', async (scene) => {
+    const { history } = scene;
+    const waiter = await deployWaiter(scene);
+    const conflicts = () =>
+      history.logs(waiter.leader).filter(({ text }) => text.includes('has been modified'));
+    // A grant that comes late makes the shim ask with a mark, which costs a conflict while the holder is still there.
+    await signalContainer(waiter.leader, 'STOP');
+    await deletePod(waiter.leader);
+    await offerOf(history, waiter.leader);
+    const before = conflicts().length;
+    await signalContainer(waiter.leader, 'CONT');
+    await renewedOffer(history);
+    await renewedOffer(history);
+    assert.equal(conflicts().length, before);
+    await waiter.thaw();
+    await assertHandedOverByOffer(history, waiter.web, waiter.leader);
+  });
+
+  labTest('a leader that drains past its lease without renewing keeps its successor out', async (scene) => {
+    const { deploy, history } = scene;
+    const flags = { 'stop-renewing': true };
+    const web = await deploy({ mode: 'after-exit', annotations, timings: [6, 4, 1], drain: 10, flags });
+    const { leader } = await web.settled();
+    await deletePod(leader);
+    await offerOf(history, leader);
+    await web.successor(leader);
+    await web.gone(leader);
+    await history.assertOneWriter();
+  });
+
+  labTest('a wait ends when the next version leads by another lock', async ({ deploy, history }) => {
+    const options = { mode: 'after-exit', annotations: { wait: '10m' }, replicas: 1, drain: 0 };
+    const web = await deploy(options);
+    const { leader } = await web.settled();
+    await deploy({ ...options, locks: ['renamed'] });
+    await declined(history, leader, 'other-lock');
+    await web.gone(leader);
+  });
 
   labTest("one try hands over all of a pod's locks", async ({ deploy, history }) => {
     const locks = ['a', 'b', 'c'];

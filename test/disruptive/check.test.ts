@@ -233,7 +233,7 @@ describe('check', () => {
       'lease-webhooks',
       'entries in the wrong order',
       WEBHOOK,
-      [{ op: 'move', from: '/webhooks/2', path: '/webhooks/1' }],
+      [{ op: 'move', from: '/webhooks/5', path: '/webhooks/1' }],
       /^failed: hand-over.* must come before stamp/,
     ],
     [

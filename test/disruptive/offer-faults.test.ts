@@ -1,5 +1,12 @@
+import assert from 'node:assert/strict';
 import {
+  assertNeverOffered,
+  cluster,
+  declined,
+  NODE_NAME,
+  product,
   assertKeptUntilExpiry,
+  deletePod,
   deployOffer,
   freezeReplicas,
   killReplicas,
@@ -19,9 +26,36 @@ labTest('with both replicas dead mid-offer, the gate keeps the lock for the old 
   await assertKeptUntilExpiry(scene, waiter);
 });
 
-// A try during the offer would be held for up to 25 s, so that case is in test/electors/held-write.test.ts.
 labTest('with both replicas frozen mid-offer, the old leader gets its lock back', async (scene) => {
   const waiter = await deployOffer(scene, { timings: [8, 6, 1] });
   await freezeReplicas(scene);
   await assertKeptUntilExpiry(scene, waiter);
+});
+
+labTest('with the webhook out of reach, no lock is offered', async ({ defer, deploy, history }) => {
+  const web = await deploy({ mode: 'after-exit', annotations: { wait: '10m' }, replicas: 1, drain: 0 });
+  const { leader } = await web.settled();
+  const replicas = (await product.pods()).map(({ status }) => status.podIP).join();
+  const firewall = (verb) =>
+    cluster.on(NODE_NAME, [
+      'iptables',
+      verb,
+      'OUTPUT',
+      '-p',
+      'tcp',
+      '-d',
+      replicas,
+      '--dport',
+      '10250',
+      '-j',
+      'DROP',
+    ]);
+  defer(() => firewall('--delete').then(product.ready));
+  await firewall('--insert');
+  await deletePod(leader);
+
+  await declined(history, leader, 'webhook-away');
+  await web.successor(leader);
+  await assertNeverOffered(history);
+  assert.equal(history.releases()[0].by, 'lease-handoff');
 });

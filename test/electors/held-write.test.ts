@@ -1,4 +1,4 @@
-/** Here for its length: the API server holds a write for up to 25 s before it gives up on the webhook. */
+/** What a webhook that does not answer costs a successor. These are here because they measure times. */
 import assert from 'node:assert/strict';
 import {
   deployOffer,
@@ -6,7 +6,10 @@ import {
   isOffer,
   labTest,
   refusedByGate,
+  product,
   signalContainer,
+  until,
+  deletePod,
 } from '../lab/index.ts';
 
 labTest(
@@ -18,7 +21,10 @@ labTest(
     await signalContainer(leader, 'STOP');
     const thawReplicas = await freezeReplicas(scene);
     await thaw();
+    const thawedAt = Date.now();
     await refusedByGate(history, standby);
+    // The standby's next poll comes within 4.4 s.
+    assert.ok(Date.now() - thawedAt < 4400 + 2500, `The try hung for ${Date.now() - thawedAt} ms`);
     await history.catchUp('leases');
     assert.ok(isOffer(history.lease()));
 
@@ -29,3 +35,28 @@ labTest(
     await history.assertOneWriter();
   },
 );
+
+for (const frozen of [0, 1]) {
+  labTest(`replica ${frozen} freezes in the middle of a hold`, async (scene, t) => {
+    const { defer, deploy, history } = scene;
+    const web = await deploy({
+      mode: 'after-exit',
+      annotations: { wait: '90s' },
+      timings: [137, 107, 1],
+      drain: 2,
+    });
+    const { leader } = await web.settled();
+    const replica = (await product.pods())[frozen];
+    defer(() => signalContainer(replica, 'CONT').finally(product.ready));
+    await deletePod(leader);
+    await until('the hold', () => history.leaderRecord(leader)?.spec.stop, { every: 10 });
+    await signalContainer(replica, 'STOP');
+
+    await web.successor(leader);
+    await history.assertOneWriter();
+    const first = history.writes().findIndex(({ pod }) => pod !== leader.metadata.name);
+    const gapMs = history.writes()[first].at - history.writes()[first - 1].at;
+    t.diagnostic(`the gap was ${gapMs} ms`);
+    assert.ok(gapMs < 12_000 + 2200, `The gap was ${gapMs} ms`);
+  });
+}

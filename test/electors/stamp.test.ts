@@ -1,17 +1,14 @@
 /** Every library leads on while its Lease is labelled and stamped, whatever the webhook does. They run side by side. */
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import {
   api,
-  CLUSTER_SCRIPT,
   electorArgs,
   type Json,
   labTest,
   path,
   PRODUCT,
   type Scene,
+  serveWebhook,
   stampOf,
   type Timings,
   until,
@@ -29,23 +26,15 @@ const FAULTS = {
 };
 
 /** `point` sends the stamp's calls to a fault, or with none back to the product. `calls` are `/<fault> <lock>`. */
-async function faultyWebhook({ defer }: Scene) {
-  const program = join(import.meta.dirname, 'programs/faulty-webhook.ts');
-  const child = spawn(CLUSTER_SCRIPT, ['run', process.execPath, program], {
-    stdio: ['pipe', 'pipe', 'inherit'],
-  });
-  defer(() => child.stdin.end());
-  const calls: string[] = [];
-  createInterface(child.stdout).on('line', (line) => calls.push(line));
-  const { url, caBundle } = JSON.parse(await until('the faulty webhook', () => calls.shift()));
-
+async function faultyWebhook(scene: Scene) {
+  const { url, caBundle, calls } = await serveWebhook(scene);
   const { webhooks } = await api.get(WEBHOOKS);
   const index = webhooks.findIndex(({ name }: Json) => name === 'stamp.lease-handoff.io');
   const point = (fault?: string) => {
     const value = fault ? { url: `${url}/${fault}`, caBundle } : webhooks[index].clientConfig;
     return api.patch(WEBHOOKS, [{ op: 'replace', path: `/webhooks/${index}/clientConfig`, value }]);
   };
-  defer(point);
+  scene.defer(point);
   return { point, calls };
 }
 

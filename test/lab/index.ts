@@ -28,3 +28,4 @@ export * from './static-pods.ts';
 export * from './wait.ts';
 export * from './watch.ts';
 export * from './writes.ts';
+export * from './webhook.ts';

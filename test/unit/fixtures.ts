@@ -66,3 +66,6 @@ export function claim(holder = pod(), locks = [lock()], more = {}) {
   assert.equal(result.type, 'owned', `no claim: ${JSON.stringify(result.finding)}`);
   return result.claim;
 }
+
+/** A moment at which both clocks show the same. */
+export const moment = (seconds) => ({ monotonic: at(seconds), wall: at(seconds) });

@@ -1,5 +1,5 @@
 {{/*
-The two entries for Leases. Their selectors and match conditions run in the API server, so a renewal
+The entries for Leases. Their selectors and match conditions run in the API server, so a renewal
 by the stamped pod calls neither. A match condition cannot name a variable, hence the template's own.
 */}}
 {{- define "lease-handoff.leaseWebhooks" }}
@@ -21,15 +21,27 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
   "object.spec.?acquireTime != oldObject.spec.?acquireTime"
   (printf "!(%s in [oldObject%s, object%s])" $writer $offered $offered)
   (printf "(%s ? %s : %s)" $wasOffered $beforeUntil $readOffer)) }}
-# Holds a successor's write to an offered Lease until the old leader is fenced or dead. It must come first.
+# These hold a successor's write to an offered Lease until the old leader is fenced or dead, and must come first. Each
+# is called only if the one before it has answered, so nobody waits for long on a webhook that hangs: see
+# src/offer/rules/hold.ts. Together they fit into the 34 s that the API server gives an update.
 - name: hand-over.lease-handoff.io
   {{- include "lease-handoff.leaseWebhook" (list . "/hand-over" "offered" "UPDATE") | nindent 2 }}
-  # The API server gives a whole update 34 s.
-  timeoutSeconds: 25
+  timeoutSeconds: 1
   sideEffects: NoneOnDryRun
   matchConditions:
     - name: successor-asks
       expression: {{ quote $isBid }}
+{{- range $entry := list 1 2 3 }}
+- name: hold-{{ $entry }}.lease-handoff.io
+  {{- include "lease-handoff.leaseWebhook" (list $ "/hand-over" "offered" "UPDATE") | nindent 2 }}
+  timeoutSeconds: 9
+  sideEffects: NoneOnDryRun
+  matchConditions:
+    - name: still-held
+      expression: >-
+        object.metadata.?annotations[?'lease-handoff.io/held'].orValue('')
+        .startsWith(oldObject.metadata.resourceVersion + '/{{ $entry }}/')
+{{- end }}
 - name: stamp.lease-handoff.io
   {{- include "lease-handoff.leaseWebhook" (list . "/stamp" "watched" "CREATE, UPDATE") | nindent 2 }}
   # `Ignore` does not help an elector whose own deadline passes first.
@@ -44,12 +56,13 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
         || object{{ $watched }} != oldObject{{ $watched }} && (object{{ $stamp }} != '' || {{ $renews }})
         || {{ $renews }} && (oldObject{{ $offered }} != ''
         || oldObject{{ $stamp }} != {{ $writer }} + '/' + object.spec.?acquireTime.orValue('') + '/' + {{ $holder }})
-    # A signed-off write has its stamp already, and another call would only lengthen the gap.
-    - name: not-signed-off
+    # A signed-off bid has its stamp already, and the gate refuses any other. Another call would only lengthen the gap.
+    - name: no-bid
       expression: >-
         oldObject == null || oldObject.spec.?holderIdentity.orValue('') != ''
-        || object.metadata.?annotations[?'lease-handoff.io/signed-off'] != oldObject.metadata.?resourceVersion
-        || object{{ $stamp }} != {{ $writer }} + '/' + object.spec.?acquireTime.orValue('') + '/' + {{ $holder }}
+        || (object.metadata.?annotations[?'lease-handoff.io/signed-off'] == oldObject.metadata.?resourceVersion
+        ? object{{ $stamp }} != {{ $writer }} + '/' + object.spec.?acquireTime.orValue('') + '/' + {{ $holder }}
+        : !({{ $wasOffered }} && {{ $isBid }}))
 {{- end }}
 
 {{/*

@@ -27,6 +27,10 @@
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
   verbs: [list, watch]
+# A wait ends when its node is going down.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
 # The addresses of the API servers, each of which must refuse a fenced pod.
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]

@@ -12,6 +12,7 @@ import { isDeleting, isFinished, isMirror } from '../../objects/pods.ts';
 import type { Finding } from '../../objects/reasons/index.ts';
 import { type Termination, findTermination, resumedAfter } from './evidence.ts';
 import type { EnrolledPod } from '../../enrolment/rules/enrolled-pod.ts';
+import { type Instant, toMonotonic } from '../../objects/time.ts';
 
 export type Verdict = ({ action: 'release' | 'keep' } & Finding) | { action: 'wait'; ms: number };
 
@@ -29,7 +30,7 @@ const REPORT_WITHIN_MS = 60_000;
 const STATIC_POD_QUIET_MS = 3000;
 
 /** Decides for any pod that the lock points to, owner or not. Undefined means nothing to do or to report. */
-export function decideFor(suspect: Suspect, enrolled: EnrolledPod, now: number): Verdict | undefined {
+export function decideFor(suspect: Suspect, enrolled: EnrolledPod, now: Instant): Verdict | undefined {
   const { claim, refusals } = suspect;
   const [refusal, ...more] = refusals;
   if (refusal && (more.length > 0 || !isWorthReporting(refusal, claim))) return undefined;
@@ -47,7 +48,7 @@ function isWorthReporting({ reason }: Finding, { pod, settings }: Claim): boolea
 }
 
 /** Decides for the pod that `whoseLock` found to own the lock. Undefined means nothing to decide yet. */
-export function decideExit(claim: Claim, enrolled: EnrolledPod, now: number): Verdict | undefined {
+export function decideExit(claim: Claim, enrolled: EnrolledPod, now: Instant): Verdict | undefined {
   const verdict = decideByEvidence(claim, enrolled, now);
   if (verdict?.action === 'release' && claim.obstacle) return { action: 'keep', ...claim.obstacle };
   // A deleted pod's containers end one by one, so a `keep` is not reported before the pod's final status.
@@ -55,29 +56,35 @@ export function decideExit(claim: Claim, enrolled: EnrolledPod, now: number): Ve
   return verdict?.action === 'keep' && unfinished ? undefined : verdict;
 }
 
-function decideByEvidence(claim: Claim, enrolled: EnrolledPod, now: number): Verdict | undefined {
+function decideByEvidence(claim: Claim, enrolled: EnrolledPod, now: Instant): Verdict | undefined {
   const evidence = findTermination(claim);
   if (evidence?.type === 'found') return decideAfterTermination(claim, evidence.value, enrolled, now);
   if (enrolled.goneAt !== undefined && isMirror(claim.pod)) return decideRemoval(claim, enrolled, now);
   if (evidence) {
-    const ms = reportAt(claim, enrolled, evidence.finding) - now;
+    const ms = reportAt(claim, enrolled, evidence.finding, now) - now.monotonic;
     return ms > 0 ? waitFor(ms) : { action: 'keep', ...evidence.finding };
   }
 
-  if (now - (resumedAfter(claim) ?? -Infinity) < REPORT_WITHIN_MS)
+  if (now.wall - (resumedAfter(claim) ?? -Infinity) < REPORT_WITHIN_MS)
     return { action: 'keep', reason: 'renewed-after-exit' };
   return enrolled.goneAt === undefined ? undefined : { action: 'keep', reason: 'no-termination' };
 }
 
 /** A doubt is reported only after the next status or renewal is due, which may show that the leader still runs. */
-function reportAt(claim: Claim, { runsChangedAt }: EnrolledPod, { reason }: Finding): number {
+function reportAt(claim: Claim, { runsChangedAt }: EnrolledPod, { reason }: Finding, now: Instant): number {
   const { locks, renewedAt = 0 } = claim;
   if (reason === 'next-run') return runsChangedAt + RESTART_WAIT_MS;
   const halfTheLease = (locks[0].durationSeconds ?? 0) * 500;
-  return reason === 'container-running' ? renewedAt + Math.min(halfTheLease, LONGEST_RETRY_PERIOD_MS) : 0;
+  const nextRenewal = toMonotonic(renewedAt, now) + Math.min(halfTheLease, LONGEST_RETRY_PERIOD_MS);
+  return reason === 'container-running' ? nextRenewal : 0;
 }
 
-function decideAfterTermination(claim: Claim, end: Termination, enrolled: EnrolledPod, now: number): Verdict {
+function decideAfterTermination(
+  claim: Claim,
+  end: Termination,
+  enrolled: EnrolledPod,
+  now: Instant,
+): Verdict {
   const stopped = wasStopped(claim.pod);
   if (!stopped && claim.settings.onCrash === 'keep') return { action: 'keep', reason: 'on-crash-keep' };
   const interval = silenceNeeded(claim, end);
@@ -87,10 +94,10 @@ function decideAfterTermination(claim: Claim, end: Termination, enrolled: Enroll
     if (!renewals || intervalMs === undefined) return { action: 'keep', reason: 'next-run' };
     // A restarted container with the same holder string leads again sooner than a standby would, so give it time.
     const restartsBy = claim.recurs && end.mayRestart ? enrolled.runsChangedAt + RESTART_WAIT_MS : 0;
-    const ms = Math.max(overdueAt(renewals, intervalMs), restartsBy) - now;
+    const ms = Math.max(overdueAt(renewals, intervalMs), restartsBy) - now.monotonic;
     if (ms > 0) return waitFor(ms);
   }
-  const ms = delayedWritesEndAt(claim, end.finishedAt, enrolled.runsChangedAt) - now;
+  const ms = delayedWritesEndAt(claim, end.finishedAt, enrolled.runsChangedAt, now) - now.monotonic;
   if (ms > 0) return waitFor(ms);
   return { action: 'release', reason: stopped ? 'exited' : 'crashed' };
 }
@@ -100,11 +107,12 @@ function decideAfterTermination(claim: Claim, end: Termination, enrolled: Enroll
  * in its socket, and land after the successor's, for as long as the pod has a network. The kernel doubles its pause
  * between retransmissions, so the next one comes before the outage has lasted twice as long.
  */
-function delayedWritesEndAt(claim: Claim, finishedAt: number, runsChangedAt: number): number {
-  const { pod, locks, renewedAt = runsChangedAt } = claim;
+function delayedWritesEndAt(claim: Claim, finishedAt: number, runsChangedAt: number, now: Instant): number {
+  const { pod, locks } = claim;
+  const renewedAt = toMonotonic(claim.renewedAt ?? finishedAt, now);
   // A node whose clock is behind looks late too. When the renewal was seen cannot tell the two apart: it may have been
   // delayed as well, or this replica may have just started.
-  const isLate = runsChangedAt - finishedAt > LATE_REPORT_MS;
+  const isLate = runsChangedAt - toMonotonic(finishedAt, now) > LATE_REPORT_MS;
   const hasNetwork = !isFinished(pod) || pod.spec.hostNetwork;
   const silenceMs = runsChangedAt - Math.min(renewedAt, locks[0].renewals?.seenAt ?? renewedAt);
   return isLate && hasNetwork ? runsChangedAt + Math.min(silenceMs * 1.2, LONGEST_BACKOFF_MS) : 0;
@@ -148,10 +156,10 @@ export function isRemovalByNode(pod: Pod, username: string): boolean {
 }
 
 /** The kubelet may delete a mirror pod without reporting a termination. This weakest evidence stands in for one. */
-function decideRemoval(claim: Claim, enrolled: EnrolledPod, now: number): Verdict {
+function decideRemoval(claim: Claim, enrolled: EnrolledPod, now: Instant): Verdict {
   const { goneAt = Infinity, renewalsAtRemoval: removal } = enrolled;
   // Only one replica sees the deletion in admission. The other waits longer, so as not to report a `keep` too soon.
-  const ms = goneAt + (removal ? STATIC_POD_QUIET_MS : 2 * STATIC_POD_QUIET_MS) - now;
+  const ms = goneAt + (removal ? STATIC_POD_QUIET_MS : 2 * STATIC_POD_QUIET_MS) - now.monotonic;
   if (ms > 0) return { action: 'wait', ms };
   if (!removal) return { action: 'keep', reason: 'mirror-deleted' };
   if (claim.renewedAt === undefined) return { action: 'keep', reason: 'no-times' };

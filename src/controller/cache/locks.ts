@@ -3,6 +3,7 @@ import { type Election, type Lock, LOCK_KINDS, lockKey, type LockKind } from '..
 import { withRenewals } from '../../objects/locks/renewals.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
+import { monotonicNow } from '../../kube/clock.ts';
 
 /** Every watched lock, enrolled or not, since a pod may be labelled at any time. */
 export class LockCache {
@@ -43,7 +44,7 @@ export class LockCache {
 
   /** Adds to a lock that was just read what the cache knows of its renewals. */
   observed(lock: Lock): Lock {
-    return withRenewals(lock, this.#locks[lock.kind].get(lockKey(lock)), Date.now());
+    return withRenewals(lock, this.#locks[lock.kind].get(lockKey(lock)), monotonicNow());
   }
 
   accept(before: Lock | undefined, after: Lock | undefined): void {

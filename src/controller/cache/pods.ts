@@ -8,6 +8,7 @@ import type { Lock } from '../../objects/locks/lock.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
 import type { SlimPod } from './slim-pod.ts';
+import { monotonicNow } from '../../kube/clock.ts';
 
 /** How long a deleted pod is kept. Its last status is often the only evidence of its end, and cannot be read again. */
 const REMEMBER_MS = 60_000;
@@ -75,7 +76,7 @@ export class PodCache {
     const { uid } = shown.metadata;
     const { pod, watches } = this.#count(shown, Number(!!after) - Number(!!before));
     const next = this.updated(this.#pods.get(uid), pod);
-    const goneAt = watches > 0 ? undefined : Date.now();
+    const goneAt = watches > 0 ? undefined : monotonicNow();
     this.#store(uid, next && { ...next, goneAt });
     if (goneAt !== undefined) setTimeout(() => this.#forget(uid, goneAt), REMEMBER_MS).unref();
     this.#onChange(pod);
@@ -104,7 +105,7 @@ export class PodCache {
       pod,
       settings,
       renewalsAtRemoval: known?.renewalsAtRemoval,
-      runsChangedAt: sameRuns ? known.runsChangedAt : Date.now(),
+      runsChangedAt: sameRuns ? known.runsChangedAt : monotonicNow(),
     };
   }
 

@@ -1,7 +1,7 @@
 import type { Settings } from './settings.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 
-/** An enrolled pod, with what no later read could tell of it. Times are on the controller's clock. */
+/** An enrolled pod, with what no later read could tell of it. Times are on the controller's monotonic clock. */
 export interface EnrolledPod {
   /** Its last known state, that of the delete event included. */
   pod: Pod;

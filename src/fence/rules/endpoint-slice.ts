@@ -4,6 +4,9 @@ import type { Stored } from '../../objects/kubernetes.ts';
 /** The EndpointSlice in which every API server lists itself. */
 export const API_SERVER_SLICE = { namespace: 'default', name: 'kubernetes' };
 
+/** Where every API server has an identity Lease, listed or not. */
+export const IDENTITY_NAMESPACE = 'kube-system';
+
 export interface EndpointSlice extends Stored {
   endpoints?: { addresses: string[] }[] | null;
   ports?: { name?: string; port?: number }[] | null;

@@ -43,6 +43,8 @@ export interface Lock extends LockId {
   stamp?: Stamp;
   /** `leftover` is the label of an offer that has ended. */
   offer?: 'open' | 'leftover';
+  /** Up to when the gate guards the offer, on the holder's clock. */
+  until?: number;
   /** Each as `kind/name`. */
   owners?: string[];
   renewals?: Renewals;

@@ -1,5 +1,5 @@
 import { dig, type Fields, isFields } from '../json.ts';
-import { DECLINED_ANNOTATION, LEAVING_ANNOTATION, OFFERED_LABEL } from '../names.ts';
+import { DECLINED_ANNOTATION, LEAVING_ANNOTATION, OFFERED_LABEL, UNTIL_ANNOTATION } from '../names.ts';
 import type { Lease, Metadata, Namespaced } from '../kubernetes.ts';
 import { parseTime } from '../time.ts';
 import type { AnnotatedKind, Lock } from './lock.ts';
@@ -29,6 +29,7 @@ export function readLease(lease: Lease): Lock {
     mark: bounded(annotations?.[LEAVING_ANNOTATION]),
     declined: bounded(annotations?.[DECLINED_ANNOTATION]),
     watched: isWatched(lease),
+    until: parseTime(annotations?.[UNTIL_ANNOTATION]),
     owners: ownerReferences?.slice(0, MAX_OWNERS).map(({ kind, name }) => `${kind}/${name}`),
     protection: protectionOf(lease),
   };

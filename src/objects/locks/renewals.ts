@@ -2,7 +2,7 @@
 import type { Lock } from './lock.ts';
 
 export interface Renewals {
-  /** When the last renewal was first seen, on the controller's clock. It was made no later than that. */
+  /** When the last renewal was first seen, on the controller's monotonic clock. It was made no later than that. */
   seenAt: number;
   /** The shortest time between two writes of this term. */
   shortestMs?: number;

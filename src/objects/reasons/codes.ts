@@ -99,7 +99,8 @@ export const KEEP_REASONS = {
   'fence-missing': 'The admission policy, its binding or the Fence object is missing',
   'fence-full': 'The Fence has reached its limit of 128 KiB, so the locks are released after exit',
   'fence-failed': 'The controller could not write the Fence in time',
-  'no-proof': 'The pod is fenced but its hook did not release the lock, which is left until it exits',
+  'no-proof':
+    'The pod is in the Fence, but not every API server is shown to refuse it, so it keeps its lock for now',
 
   'no-termination': 'The pod is gone, but the kubelet never reported that it ended',
   'status-unknown': 'The kubelet does not know how a container ended',
@@ -130,6 +131,10 @@ export const NO_WAIT_REASONS = {
   'no-successor': 'The pod has no standby, and nothing replaces it while it runs, so it does not wait',
   'successor-blocked':
     "The pod's replacement needs a volume, a host port, a place or a quota that the pod has, so it does not wait",
+  'other-lock': 'Another pod of the workload leads by another lock, and will never ask for this one',
+  'node-going-down': "The pod's node is shutting down or is not ready, so the pod does not wait",
+  'webhook-away':
+    'The API server does not reach the webhook, which a successor would need, so the pod does not wait',
   'grace-shortened': "The deletion left no more than the app's own grace period, so the pod does not wait",
   'wait-over': 'No successor asked for the lock in time',
   'retake-overdue': 'The old leader did not renew its offered lock in time, so the offer was withdrawn',

@@ -6,8 +6,9 @@ import { type LeaseWrite, stamped } from '../../holder/rules/stamping.ts';
 import { editMetadata } from '../../objects/locks/edit.ts';
 import type { Lock } from '../../objects/locks/lock.ts';
 import { offeredBy, soleWriter } from '../../objects/locks/stamp.ts';
-import { OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../objects/names.ts';
+import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../objects/names.ts';
 import type { Lease } from '../../objects/kubernetes.ts';
+import { rebased } from './writes.ts';
 
 export type Bid = LeaseWrite & { old: Lease };
 
@@ -25,15 +26,7 @@ export function isBid(write: LeaseWrite): write is Bid {
 }
 
 /**
- * How long the write may be held. The caller gives up at its timeout, which the API server rounds up to seconds. And
- * the write lands with the renewTime that it came with, which must not look expired to a third candidate.
- */
-export function holdBudgetMs({ lease }: Bid, timeoutMs: number): number {
-  return Math.min(Math.max(timeoutMs - 1200, 500), ((lease.spec?.leaseDurationSeconds ?? 0) * 2000) / 3);
-}
-
-/**
- * Whether this version of the Lease has gone unrenewed for its whole duration, on our own clock. Any candidate could
+ * Whether this version of the Lease has gone unrenewed for its whole duration, on our monotonic clock. Any candidate could
  * then take an ordinary Lease, so the offer of a lost leader must not block the bidder for another 30 s.
  */
 export function hasExpired({ renewals, durationSeconds = Infinity }: Lock, now: number): boolean {
@@ -47,9 +40,6 @@ export function hasExpired({ renewals, durationSeconds = Infinity }: Lock, now: 
 export function signOff({ old, lease, writer }: Bid): Lease {
   const { resourceVersion } = old.metadata;
   const isStale = lease.metadata.resourceVersion !== resourceVersion;
-  const rebased = isStale
-    ? { ...lease, metadata: { ...old.metadata, managedFields: lease.metadata.managedFields } }
-    : lease;
-  const annotations = { [SIGNED_OFF_ANNOTATION]: resourceVersion };
-  return editMetadata(stamped(rebased, soleWriter(writer)), { annotations });
+  const annotations = { [SIGNED_OFF_ANNOTATION]: resourceVersion, [HELD_ANNOTATION]: null };
+  return editMetadata(stamped(isStale ? rebased(lease, old) : lease, soleWriter(writer)), { annotations });
 }

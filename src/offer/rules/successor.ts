@@ -1,7 +1,9 @@
 /** Whether anybody can come and ask for the locks of a pod that is being deleted. If not, it must not wait. */
 import type { Metadata, Pod } from '../../objects/kubernetes.ts';
-import { isFinished, longRunningContainers } from '../../objects/pods.ts';
+import { isFinished, longRunningContainers, ownerOf } from '../../objects/pods.ts';
 import type { Finding } from '../../objects/reasons/index.ts';
+import type { Claim } from '../../holder/rules/claim.ts';
+import { waitWindow } from './wait.ts';
 
 /** The fields that a ReplicaSet and a Deployment share, and a Deployment's strategy. */
 export interface Scalable {
@@ -28,6 +30,22 @@ export function whyNoSuccessor(pod: Pod, peers: Pod[], owners: Owners): Finding 
   const blocker = blockerOf(pod, pending, owners);
   if (blocker) return { reason: 'successor-blocked', detail: blocker };
   return pending.length > 0 || willReplace(owners) ? undefined : { reason: 'no-successor' };
+}
+
+/**
+ * Whether `other`, a peer's claim to a lock that the pod does not hold, shows that the workload has moved on to that
+ * lock. Its successor will then never ask, and both would work for the whole wait. Replicas that have long divided
+ * several locks among them show nothing of the kind.
+ */
+export function hasMovedOn(pod: Pod, other: Claim): boolean {
+  const revisionOf = (each: Pod): unknown =>
+    each.metadata.labels?.['controller-revision-hash'] ?? ownerOf(each)?.name;
+  return revisionOf(other.pod) !== revisionOf(pod) || (other.acquiredAt ?? 0) >= waitWindow(pod).startedAt;
+}
+
+/** A kubelet that shuts down says so at once, and then kills its pods with no sign on them. `Unknown` is a lost node. */
+export function isGoingDown(node: Pick<Scalable, 'status'> | undefined): boolean {
+  return has(node?.status, 'Ready', 'False');
 }
 
 function willReplace({ namespace, replicaSet, deployment }: Owners): boolean {

@@ -7,7 +7,7 @@ import type { Pod } from '../../objects/kubernetes.ts';
 import { hookSeconds, isDeleting, leadOf, waitOf } from '../../objects/pods.ts';
 import type { Finding, Reason } from '../../objects/reasons/index.ts';
 import type { LeaderSpec, LeaderWait } from '../../objects/records.ts';
-import { parseTime } from '../../objects/time.ts';
+import { type Instant, parseTime } from '../../objects/time.ts';
 import { overdueAt } from '../../objects/locks/renewals.ts';
 
 /** The field managers of libraries that step down, or stop and start again, when they read a blank holder. */
@@ -31,20 +31,20 @@ export function whyNoOffer(claims: Claim[]): Reason | undefined {
 
 export interface WaitFacts {
   gateInPlace: boolean;
-  /** Why nobody could take over. It matters only once the pod is being deleted. */
-  noSuccessor?: Finding;
+  /** Why a wait would serve nothing. It matters only once the pod is being deleted. */
+  pointless?: Finding;
   now: number;
 }
 
 /** The fields of the pod's Leader that tell its shim whether to wait. There are none if its hook has no `--wait`. */
-export function planWait(claims: Claim[], { gateInPlace, noSuccessor, now }: WaitFacts): LeaderWait {
+export function planWait(claims: Claim[], { gateInPlace, pointless, now }: WaitFacts): LeaderWait {
   const [claim] = claims;
   if (!claim || waitOf(claim.pod.spec) === undefined || claim.settings.mode === 'observe') return {};
   const declined = (waitReason: Reason): LeaderWait => ({ wait: 'declined', waitReason });
   const obstacle = whyNoOffer(claims) ?? (gateInPlace ? undefined : 'gate-missing');
   if (obstacle) return declined(obstacle);
   if (!isDeleting(claim.pod)) return { wait: 'possible' };
-  if (noSuccessor) return declined(noSuccessor.reason);
+  if (pointless) return declined(pointless.reason);
 
   const { startedAt, endsAt } = waitWindow(claim.pod);
   if (endsAt <= now) return declined(endsAt <= startedAt ? 'grace-shortened' : 'wait-over');
@@ -52,41 +52,61 @@ export function planWait(claims: Claim[], { gateInPlace, noSuccessor, now }: Wai
 }
 
 /** A drain may give a shorter grace period than the spec's. The app keeps all of its own, and the wait gets the rest. */
-function waitWindow({ metadata, spec }: Pod): { startedAt: number; endsAt: number } {
+export function waitWindow({ metadata, spec }: Pod): { startedAt: number; endsAt: number } {
   const killedAt = parseTime(metadata.deletionTimestamp) ?? 0;
   const startedAt = killedAt - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
   const lead = leadOf(spec);
-  const ownGraceMs = ((lead && hookSeconds(lead, 'grace')) ?? Infinity) * 1000;
-  return { startedAt, endsAt: Math.min(startedAt + (waitOf(spec) ?? 0) * 1000, killedAt - ownGraceMs) };
+  const graceMs = ((lead && hookSeconds(lead, 'grace')) ?? Infinity) * 1000;
+  return { startedAt, endsAt: Math.min(startedAt + (waitOf(spec) ?? 0) * 1000, killedAt - graceMs) };
+}
+
+/** The kubelet gives a container this long after SIGTERM, however little is left of its grace period. */
+const LEAST_GRACE_MS = 2000;
+
+/** How long the app may work on once it is told to stop: its own grace period, or the deletion's if that is longer. */
+export function ownGraceMs({ metadata, spec }: Pod): number {
+  const lead = leadOf(spec);
+  const own = (lead && hookSeconds(lead, 'grace')) ?? 0;
+  const given = metadata.deletionGracePeriodSeconds ?? 0;
+  return (given > own + (waitOf(spec) ?? 0) ? given : own) * 1000 + LEAST_GRACE_MS;
+}
+
+/** By when a leader that still works has renewed its offer. */
+export function retakeDueAt({ renewals, durationSeconds = 0 }: Lock, now: number): number {
+  // Until two renewals have shown the elector's retry period, assume half of the lease duration.
+  return overdueAt(renewals ?? { seenAt: now }, renewals?.periodMs ?? durationSeconds * 500);
 }
 
 export type Upkeep =
-  | { action: 'release' }
   | { action: 'withdraw'; reason: Reason }
-  /** `until` is when to look again. */
-  | { action: 'leave'; until?: number };
+  /** The leader drains and renews no more, so the gate must stay shut for `ms` after its last renewal. */
+  | { action: 'prolong'; ms: number }
+  /** `ms` is when to look again. */
+  | { action: 'leave'; ms?: number };
 
 export interface OfferFacts {
   lock: Lock;
   leader: LeaderSpec | undefined;
-  fenced: boolean;
-  now: number;
+  gateInPlace: boolean;
+  /** When the own grace period of a leader that was told to stop is over. */
+  drainEndsAt?: number;
+  now: Instant;
 }
 
-export function decideUpkeep({ lock, leader, fenced, now }: OfferFacts): Upkeep {
-  // A fenced pod cannot renew, so giving the lock back to it would only leave the lock to expire.
-  if (fenced) return { action: 'release' };
+export function decideUpkeep({ lock, leader, gateInPlace, drainEndsAt = 0, now }: OfferFacts): Upkeep {
+  if (!gateInPlace) return { action: 'withdraw', reason: 'gate-missing' };
+  const dueInMs = retakeDueAt(lock, now.monotonic) - now.monotonic;
   // A successor has asked and the pod is draining. The offer stands, so that a later try is held too.
-  if (leader?.stop) return { action: 'leave' };
+  if (leader?.stop) {
+    if (dueInMs > 0) return { action: 'leave', ms: dueInMs };
+    return { action: 'prolong', ms: drainEndsAt - (lock.renewals?.seenAt ?? now.monotonic) };
+  }
   if (leader?.wait !== 'granted') return { action: 'withdraw', reason: reasonOf(leader) };
 
-  const waitUntil = parseTime(leader.waitUntil) ?? 0;
-  if (waitUntil <= now) return { action: 'withdraw', reason: 'wait-over' };
-  // Until two renewals have shown the elector's retry period, assume half of the lease duration.
-  const { renewals = { seenAt: now }, durationSeconds = 0 } = lock;
-  const overdue = overdueAt(renewals, renewals.periodMs ?? durationSeconds * 500);
-  if (overdue <= now) return { action: 'withdraw', reason: 'retake-overdue' };
-  return { action: 'leave', until: Math.min(waitUntil, overdue) };
+  const leftMs = (parseTime(leader.waitUntil) ?? 0) - now.wall;
+  if (leftMs <= 0) return { action: 'withdraw', reason: 'wait-over' };
+  if (dueInMs <= 0) return { action: 'withdraw', reason: 'retake-overdue' };
+  return { action: 'leave', ms: Math.min(leftMs, dueInMs) };
 }
 
 export function reasonOf(leader: LeaderSpec | undefined): Reason {

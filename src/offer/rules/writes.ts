@@ -11,6 +11,9 @@ const CLOCK_SKEW_MS = 30_000;
 /**
  * The old leader sees a free lock and takes it back. Its write is stored as a renewal of the offer, so that it
  * sees a success and works on, while a successor still sees a free lock.
+ *
+ * Its first renewal is of the version before the offer, and is rebased. After a 409 it would read the blank holder, at
+ * which client-go with `Recovery` gives up. A write that a later renewal has overtaken is left to its 409.
  */
 export function keepOffered(old: Lease, retake: Lease): Lease {
   const { labels = {}, annotations = {} } = old.metadata;
@@ -18,7 +21,9 @@ export function keepOffered(old: Lease, retake: Lease): Lease {
   const durationMs = (retake.spec?.leaseDurationSeconds ?? 0) * 1000;
   const until = formatMicroTime(renewedAt + durationMs + CLOCK_SKEW_MS);
   const oldUntil = annotations[UNTIL_ANNOTATION] ?? '';
-  const offered = editMetadata(retake, {
+  const isStale = retake.metadata.resourceVersion !== old.metadata.resourceVersion;
+  const isLatest = renewedAt > (parseTime(old.spec?.renewTime) ?? Infinity);
+  const offered = editMetadata(isStale && isLatest ? rebased(retake, old) : retake, {
     labels: {
       [WATCHED_LABEL]: labels[WATCHED_LABEL] ?? null,
       [OFFERED_LABEL]: labels[OFFERED_LABEL] ?? null,
@@ -30,6 +35,25 @@ export function keepOffered(old: Lease, retake: Lease): Lease {
   });
   return { ...offered, spec: { ...old.spec, renewTime: retake.spec?.renewTime } };
 }
+
+/** The write with the metadata of `old`, and so with its resourceVersion. */
+export function rebased(lease: Lease, old: Lease): Lease {
+  return { ...lease, metadata: { ...old.metadata, managedFields: lease.metadata.managedFields } };
+}
+
+/** Keeps the gate shut for `ms` after the last renewal. Undefined if it is shut for that long already. */
+export function prolongPatch(
+  { resourceVersion, renewedAt = 0, until = 0 }: Lock,
+  ms: number,
+): object | undefined {
+  const later = Math.floor(renewedAt + ms + CLOCK_SKEW_MS);
+  const annotations = { [UNTIL_ANNOTATION]: formatMicroTime(later) };
+  return later > until ? { metadata: { resourceVersion, annotations } } : undefined;
+}
+
+/** For a dry run. The webhook takes out a stamp that a writer has chosen, so one that comes back shows that it is away. */
+export const PROBE_STAMP = 'probe';
+export const PROBE_PATCH = { metadata: { annotations: { [STAMP_ANNOTATION]: PROBE_STAMP } } };
 
 /** Gives an offered lock back to its holder. Only removing the label would be a release with no fence. */
 export function withdrawPatch({ resourceVersion, holder }: Lock): object {

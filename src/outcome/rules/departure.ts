@@ -11,6 +11,7 @@ import { isDeleting } from '../../objects/pods.ts';
 import { type Cause, type Ending, type FreedBy, seconds } from './record.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { CONTROLLER_MANAGER, SHIM_MANAGER } from '../../objects/names.ts';
+import type { Instant } from '../../objects/time.ts';
 
 /** A lock that moves longer than this before its pod's deletion or exit has moved for some other reason. */
 const RELATED_MS = 10_000;
@@ -115,7 +116,7 @@ export function exitsBetween(before: Pod, after: Pod, seenAt: number): Exit[] {
   );
 }
 
-export function progressOf(departure: Departure, now: number): Progress {
+export function progressOf(departure: Departure, { monotonic: now, wall }: Instant): Progress {
   const start = crashOf(departure) ?? deletionOf(departure);
   const stoppedBy = start?.exitedAt ?? departure.goneAt ?? killedAt(departure);
   if (!start) {
@@ -131,7 +132,7 @@ export function progressOf(departure: Departure, now: number): Progress {
   // With neither a successor nor an exit, nothing shows that the leader has ended at all.
   if (!term.taken && start.exitedAt === undefined) return { over: true };
   return {
-    result: { ending: endingOf(departure, start, term), term },
+    result: { ending: endingOf(departure, start, term, wall - now), term },
     over: givenUp || start.exitedAt !== undefined || departure.goneAt !== undefined,
   };
 }
@@ -185,7 +186,8 @@ function termsAt(terms: Departure['terms'], time: number): Term[] {
   return [...terms.values()].filter(({ freed }) => !freed || freed.at > time - RELATED_MS);
 }
 
-function endingOf(departure: Departure, start: Start, term: Term): Omit<Ending, 'successor'> {
+/** `toWall` turns a time on the monotonic clock into one on the wall clock. */
+function endingOf(departure: Departure, start: Start, term: Term, toWall: number): Omit<Ending, 'successor'> {
   const { pod, fencedAt } = departure;
   const { claim, held, freed, taken } = term;
   const freedBy = freed?.by ?? 'expiry';
@@ -195,7 +197,7 @@ function endingOf(departure: Departure, start: Start, term: Term): Omit<Ending, 
   const stoppedAt = lapsed ? (held.renewals?.seenAt ?? first) : first;
   return {
     id: start.id,
-    time: new Date(stoppedAt).toISOString(),
+    time: new Date(Math.round(stoppedAt + toWall)).toISOString(),
     pod: pod.metadata.name,
     lock: formatLock(held),
     mode: claim.settings.mode,

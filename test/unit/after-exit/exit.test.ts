@@ -17,13 +17,14 @@ import {
   THE_LOCK,
   UUID,
   waiting,
+  moment,
 } from '../fixtures.ts';
 
 /** The verdict at 110, in words. Unless a case says otherwise, the lock was acquired at 10 and renewed at 99.5. */
 function decide({ of = {}, held = {}, asks = {}, seen = {}, locks = [lock(held)] }) {
   const subject = pod(of);
   const enrolled = { pod: subject, settings: settings(asks), runsChangedAt: at(100), ...seen };
-  const verdict = decideExit(claim(subject, locks, asks), enrolled, at(110));
+  const verdict = decideExit(claim(subject, locks, asks), enrolled, moment(110));
   return verdict && `${verdict.action} ${verdict.reason ?? verdict.ms}`;
 }
 
@@ -408,7 +409,7 @@ describe('a pod that the lock points to', () => {
       claim: claim(pod(of), [lock()], asks),
       refusals: reasons.map((reason) => ({ reason })),
     };
-    const verdict = decideFor(suspect, { runsChangedAt: at(100) }, at(110));
+    const verdict = decideFor(suspect, { runsChangedAt: at(100) }, moment(110));
     return verdict && `${verdict.action} ${verdict.reason}`;
   };
 

@@ -3,7 +3,19 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { decideExit } from '../../../src/after-exit/rules/exit.ts';
-import { at, claim, DELETING, ended, lock, pod, running, settings, UUID, waiting } from '../fixtures.ts';
+import {
+  at,
+  claim,
+  DELETING,
+  ended,
+  lock,
+  pod,
+  running,
+  settings,
+  UUID,
+  waiting,
+  moment,
+} from '../fixtures.ts';
 
 // Short, so that starts, writes and ends often share a second.
 const span = fc.integer({ min: 1, max: 25 }).map((tenths) => tenths / 10);
@@ -81,7 +93,7 @@ test("no history frees a live holder's lock", async () => {
       runsChangedAt: 0,
       goneAt: gone ? at(now) : undefined,
     };
-    if (decideExit(claim(subject, [held]), enrolled, at(now))?.action !== 'release') return;
+    if (decideExit(claim(subject, [held]), enrolled, moment(now))?.action !== 'release') return;
     releases++;
     assert.ok(writer.end <= now, 'the run that last wrote the lock is alive');
   });

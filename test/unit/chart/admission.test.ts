@@ -12,6 +12,7 @@ import {
   LEAVING_ANNOTATION,
 } from '../../../src/objects/names.ts';
 import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
+import { HOLDING_ENTRIES } from '../../../src/offer/rules/hold.ts';
 
 const defaults = render();
 const NAME = 'kubernetes.io/metadata.name';
@@ -22,7 +23,8 @@ test('the webhook fails open, soon, and sees only the creation of labelled pods 
   assert.deepEqual(
     others.map((each: any) => [each.clientConfig.service.path, each.failurePolicy, each.timeoutSeconds]),
     [
-      ['/hand-over', 'Ignore', 25],
+      ['/hand-over', 'Ignore', 1],
+      ...Array(HOLDING_ENTRIES).fill(['/hand-over', 'Ignore', 9]),
       ['/stamp', 'Ignore', 1],
     ],
   );

@@ -7,7 +7,7 @@ import { describe, test } from 'node:test';
 import { decideExit } from '../../../src/after-exit/rules/exit.ts';
 import { whyNotBeforeStop } from '../../../src/hook/rules/leader.ts';
 import { LEADER_ANNOTATION, readAnnotated, readLease } from '../../../src/objects/locks/read.ts';
-import { at, claim, DELETING, ended, lock, stamp, UUID } from '../fixtures.ts';
+import { at, claim, DELETING, ended, lock, stamp, UUID, moment } from '../fixtures.ts';
 import * as status from '../cli/status/fixtures.ts';
 import { labelled, world } from './world.ts';
 
@@ -68,7 +68,7 @@ function afterExit(running, lease, options) {
   return decideExit(
     claim(gone, [{ ...lease, renewals: lock().renewals }], options),
     { runsChangedAt: 0 },
-    at(110),
+    moment(110),
   );
 }
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { PodCache } from '../../../src/controller/cache/pods.ts';
 import { ended, pod, settings, UUID } from '../fixtures.ts';
+import { mockClocks } from '../clocks.ts';
 
 const version = (resourceVersion, { mode = 'after-exit', ...more } = {}) =>
   pod({ ...more, metadata: { resourceVersion, labels: { 'lease-handoff.io/election': mode } } });
@@ -66,7 +67,7 @@ test('a pod that loses the label disabled is back in its target, whichever watch
 });
 
 test('a pod that left the watches and came back is kept for a whole minute after its deletion', (t) => {
-  t.mock.timers.enable({ apis: ['Date', 'setTimeout'], now: 1 });
+  mockClocks(t, { apis: ['Date', 'setTimeout'], now: 1 });
   const cache = new PodCache([], () => {});
   cache.accept(undefined, version('1'));
   cache.accept(version('1'), undefined);

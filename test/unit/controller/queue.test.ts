@@ -49,3 +49,19 @@ test('a failure is retried later and later up to a limit or as the server asks, 
     assert.equal(await keys(), `${before}a`);
   }
 });
+
+test('a hurried key does not wait out its pause, even if it fails just afterwards', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const { queue, runs, keys } = manual(1);
+  queue.add('a');
+  await keys();
+  runs[0].reject(new Error('down'));
+  assert.equal(await keys(), 'a');
+  queue.hurry('a');
+  assert.equal(await keys(), 'aa');
+  queue.hurry('a');
+  runs[1].reject(new Error('down'));
+  assert.equal(await keys(), 'aaa');
+  runs[2].reject(new Error('down'));
+  assert.equal(await keys(), 'aaa');
+});

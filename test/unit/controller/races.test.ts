@@ -15,6 +15,7 @@ import { Holdings } from '../../../src/holder/holdings.ts';
 import { readLease } from '../../../src/objects/locks/read.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { DELETING, ended, pod, running, stamp, UUID } from '../fixtures.ts';
+import { mockClocks } from '../clocks.ts';
 
 const UID = pod().metadata.uid;
 const labels = { 'lease-handoff.io/election': 'pre-stop' };
@@ -61,6 +62,7 @@ function setUp(cached, differences = {}) {
   const report = async (_claim, outcome, { reason }) => reports.push(`${outcome} ${reason}`);
   const reporter = { report, hasReported: () => false };
   const fence = new Fencing({ api, config, log, cache });
+  fence.servers.count(1);
   const context = { api, config, log, cache, fence, reporter, holdings: new Holdings(api, config, cache) };
   return { server, writes, reports, context, cache, exits: new Exits(context, { open: report }) };
 }
@@ -123,7 +125,7 @@ test('a replica writes no Leader on a right that it only remembers', async () =>
 });
 
 test('a replica whose Leader another release keeps deleting writes it ever less often', async (t) => {
-  t.mock.timers.enable({ apis: ['Date', 'setTimeout'] });
+  mockClocks(t, { apis: ['Date', 'setTimeout'] });
   const { context, writes } = setUp({ pod: leader(running(0)), lease: lease('7', 99) });
   const rewrites = new Rewrites();
   for (let i = 0; i < 100; i++) {
@@ -155,7 +157,7 @@ test("a replica whose cache lags does not drop the other's copy of a Fence entry
 });
 
 test('a fence is lifted 30 s after the pod is gone, and not when it only lost its label', async (t) => {
-  t.mock.timers.enable({ apis: ['Date', 'setTimeout'] });
+  mockClocks(t, { apis: ['Date', 'setTimeout'] });
   const { context, cache, server, writes } = setUp({
     pod: leader(running(0), DELETING),
     lease: lease('7', 99),
@@ -183,7 +185,7 @@ describe('a mark that outlives its shim', () => {
     const marked = lease('7', 99, { annotations });
     const scene = setUp({ pod: leader(running(0)), lease: marked }, { pod: leader(running(0), DELETING) });
     scene.server.onPatch = (path) => path.includes('fences') && onFence(scene.cache);
-    t.mock.method(Date, 'now', () => 0);
+    for (const clock of [Date, performance]) t.mock.method(clock, 'now', () => 0);
     new Marks(scene.context).notice(readLease(marked));
     while (scene.writes.length < 1) await sleep(1, undefined, { signal: t.signal });
     t.mock.restoreAll();

@@ -11,6 +11,7 @@ import { isWatched } from '../../../src/objects/locks/stamp.ts';
 import { formatMicroTime } from '../../../src/objects/time.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { at, ended, pod, statuses } from '../fixtures.ts';
+import { mockClocks } from '../clocks.ts';
 
 const ELECTION = 'lease-handoff.io/election';
 
@@ -117,10 +118,7 @@ export async function world(t, options = {}) {
     mayWrite = () => true,
     refuse = () => {},
   } = options;
-  t.mock.timers.enable({ apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
-  // The monotonic clock follows the mock timers, from another origin. Only `stepClock` parts the two.
-  let origin = at(20) - 5000;
-  t.mock.method(performance, 'now', () => Date.now() - origin);
+  const stepClock = mockClocks(t, { apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
   const { api, put, calls, all, read } = fakeApi(mayWrite, refuse);
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);
@@ -202,6 +200,7 @@ export async function world(t, options = {}) {
     write,
     pass,
     step,
+    stepClock,
     lines,
     registries,
     addReplica,

@@ -6,12 +6,14 @@ import { ApiServers } from '../../../src/fence/api-servers.ts';
 import { addressesOf } from '../../../src/fence/rules/endpoint-slice.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 
-function setUp(answers) {
+function setUp(answers, running = 1) {
   const api = { at: (address) => ({ address, get: answers[address], close() {} }) };
   const servers = new ApiServers({ api, log: pino({ level: 'silent' }) });
-  return { servers, asked: () => servers.toAsk().map(({ address }) => address) };
+  servers.count(running);
+  return { servers, asked: () => servers.toAsk().map(({ address = 'usual' }) => address) };
 }
 const answers = async () => ({});
+const SPREAD = Array(8).fill('usual');
 
 test('a slice gives one address for each server, with IPv6 in brackets', () => {
   const endpoints = [['fd00::1', 'fd00::9'], ['10.0.0.1'], ['10.0.0.1']].map((addresses) => ({ addresses }));
@@ -46,7 +48,7 @@ test('a new server is asked until it is found unreachable, and any answer shows 
   servers.accept(['busy', 'hidden']);
   assert.deepEqual(asked(), ['busy', 'hidden']);
   await turn();
-  assert.deepEqual(asked(), ['busy']);
+  assert.deepEqual(asked(), ['busy', ...SPREAD]);
   assert.deepEqual(servers.reach()[1], { address: 'hidden', reached: false, cause: 'timed out' });
   servers.accept([]);
 });
@@ -60,3 +62,19 @@ test('a server that has answered once is still asked when it comes back silent',
   }
   assert.deepEqual(asked(), ['a', 'b']);
 });
+
+for (const [title, running] of [
+  ['more servers run than are listed', 3],
+  ['the install may not count the servers', 0],
+]) {
+  test(`where ${title}, the usual address is asked over several new connections`, (t) => {
+    t.mock.timers.enable({ apis: ['setTimeout'] });
+    const { servers, asked } = setUp({}, running);
+    servers.accept(['balancer']);
+    assert.deepEqual(asked(), SPREAD);
+    const clients = servers.toAsk();
+    assert.equal(new Set([...clients, ...servers.toAsk()]).size, 8);
+    t.mock.timers.tick(1000);
+    assert.equal(new Set([...clients, ...servers.toAsk()]).size, 16);
+  });
+}

@@ -9,9 +9,11 @@ import { prove } from '../../../src/fence/proof.ts';
 import { Raiser } from '../../../src/fence/raiser.ts';
 import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/entries.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
+import { mockClocks } from '../clocks.ts';
+import { monotonicNow } from '../../../src/kube/clock.ts';
 
 const entry = (name, namespace = 'ns') => ({ namespace, name, locks: [`${namespace}/lock=${name}`] });
-const later = () => Date.now() + 60_000;
+const later = () => monotonicNow() + 60_000;
 const refuse = (status, message = '') => Promise.reject(new ApiError(status, message));
 
 /** A server with one Fence, which honours a version guard. Each of `faults` stands in for one write. */
@@ -95,9 +97,9 @@ describe('raising', () => {
   test('a pod whose time runs out behind a write that hangs is answered, and never fenced', async () => {
     const { server, raise } = setUp();
     let late;
-    server.faults.push(async (write) => ((late = await raise('late', Date.now() + 250)), write()));
+    server.faults.push(async (write) => ((late = await raise('late', monotonicNow() + 250)), write()));
     assert.deepEqual([await raise('a'), late], [undefined, 'fence-failed']);
-    assert.equal(await raise('hurried', Date.now() + 100), 'fence-failed');
+    assert.equal(await raise('hurried', monotonicNow() + 100), 'fence-failed');
     assert.deepEqual(Object.keys(server.fence.pods), ['a']);
   });
 
@@ -124,7 +126,7 @@ describe('the proof', () => {
 
   test('is no other refusal, and is not given at the deadline', async () => {
     assert.equal(await proveWith([() => refuse(403, 'cannot impersonate'), fenced]), false);
-    assert.equal(await proveWith([], Date.now() + 30), false);
+    assert.equal(await proveWith([], monotonicNow() + 30), false);
   });
 
   const unproven = () => refuse(422, "ValidatingAdmissionPolicy 'lease-handoff-fence' denied request");
@@ -147,19 +149,19 @@ describe('the proof', () => {
 
   test('is not given while one of them accepts the write or is silent', async () => {
     for (const answer of [() => ({}), failWith('ETIMEDOUT'), () => refuse(422, 'some other policy')]) {
-      assert.deepEqual(await proveBeside([answer], Date.now() + 30), { proven: false, marked: [] });
+      assert.deepEqual(await proveBeside([answer], monotonicNow() + 30), { proven: false, marked: [] });
     }
   });
 
   test('does not wait for a server that has stopped, but needs one refusal', async () => {
     const stopped = failWith('ECONNREFUSED');
     assert.equal((await proveBeside([stopped])).proven, true);
-    assert.equal((await proveBeside([stopped], Date.now() + 30, stopped)).proven, false);
+    assert.equal((await proveBeside([stopped], monotonicNow() + 30, stopped)).proven, false);
   });
 });
 
 test('an entry whose pod cannot be looked for is counted, and holds up no other', async (t) => {
-  t.mock.timers.enable({ apis: ['Date'] });
+  mockClocks(t);
   const stuck = { forbidden: entry('a', 'closed'), unlisted: entry('b', 'other'), nameless: {} };
   const { server, parts } = setUp({ ...stuck, gone: entry('c') }, 'namespaces: [ns, closed]');
   parts.api.get = async (path) => (path.includes('/closed/') ? refuse(403) : undefined);

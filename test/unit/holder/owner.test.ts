@@ -21,6 +21,7 @@ import {
   THE_LOCK,
   UUID,
   whose,
+  moment,
 } from '../fixtures.ts';
 
 const onHost = (name, more = {}) => pod({ name, ...more, spec: { hostNetwork: true, ...more.spec } });
@@ -230,7 +231,7 @@ test("no mix of pods, credentials and missed stamps frees a live writer's lock, 
     assert.ok(suspects.filter(({ refusals }) => refusals.length === 0).length <= 1);
     for (const suspect of suspects) {
       const own = pods.find((each) => each.pod === suspect.claim.pod);
-      if (decideFor(suspect, { ...own, runsChangedAt: 0 }, at(300))?.action === 'release') {
+      if (decideFor(suspect, { ...own, runsChangedAt: 0 }, moment(300))?.action === 'release') {
         seen.released++;
         assert.ok(!leaders.some(({ alive }) => alive), 'a leader is alive');
       }

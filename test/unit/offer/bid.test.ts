@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { readLease } from '../../../src/objects/locks/read.ts';
-import { holdBudgetMs, isBid, signOff } from '../../../src/offer/rules/bid.ts';
+import { isBid, signOff } from '../../../src/offer/rules/bid.ts';
 import { keepOffered, tidyPatch, withdrawPatch } from '../../../src/offer/rules/writes.ts';
 import { acquired, held, HOLDER, LEADER, micro, offered, ours, released, withSpec } from './fixtures.ts';
 
@@ -39,15 +39,6 @@ describe('a bid', () => {
   })) {
     test(`is not ${title}`, () => assert.equal(isBid(bid(write)), false));
   }
-
-  test("is held for less than its caller's timeout, and than its own duration", () => {
-    const budget = (leaseDurationSeconds, timeoutMs) =>
-      holdBudgetMs(bid({ lease: withSpec(bid().lease, { leaseDurationSeconds }) }), timeoutMs);
-    assert.deepEqual(
-      [budget(137, 25_000), budget(15, 25_000), budget(15, 5000), budget(15, 1000), budget(undefined, 5000)],
-      [23_800, 10_000, 3800, 500, 0],
-    );
-  });
 });
 
 describe('a sign-off', () => {
@@ -86,8 +77,17 @@ describe("the old leader's retake", () => {
     assert.deepEqual(metadata, offered('7').metadata);
   });
 
-  test('is not rebased', () => {
-    assert.equal(keepOffered(offered('9'), acquired(offered('7'), HOLDER)).metadata.resourceVersion, '7');
+  test('of the version before the offer is rebased, so that it never reads the blank holder', () => {
+    const renewal = held('6', { renewed: 101 });
+    assert.deepEqual(
+      JSON.parse(JSON.stringify(keepOffered(offered('7'), renewal))),
+      offered('7', { renewed: 101 }),
+    );
+  });
+
+  test('is not rebased onto a later renewal', () => {
+    const stored = keepOffered(offered('9', { renewed: 103 }), acquired(offered('7'), HOLDER, 101));
+    assert.equal(stored.metadata.resourceVersion, '7');
   });
 });
 

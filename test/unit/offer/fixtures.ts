@@ -1,6 +1,8 @@
 /** A leader that waits, and the Lease that it offers. */
 import { formatMicroTime } from '../../../src/objects/time.ts';
 import { at, pod, running, stamp, UUID } from '../fixtures.ts';
+import { monotonicNow } from '../../../src/kube/clock.ts';
+import { HOLDING_ENTRIES } from '../../../src/offer/rules/hold.ts';
 
 export const LEADER = pod().metadata.uid;
 export const HOLDER = `web-abc12_${UUID}`;
@@ -54,3 +56,16 @@ export const withSpec = (lease, spec) => ({ ...lease, spec: { ...lease.spec, ...
 /** What client-go writes once it has read a blank holder. */
 export const acquired = (read, holderIdentity = 'next', time = 101) =>
   withSpec(read, { holderIdentity, acquireTime: micro(time), renewTime: micro(time), leaseTransitions: 4 });
+
+/** Calls the chart's entries as the API server does: each only if the one before it has passed the write on. */
+export async function throughChain(write, call, timeoutMs = 34_000, hasHungUp = () => false) {
+  const deadline = monotonicNow() + timeoutMs;
+  let lease = write;
+  for (let entry = 0; entry <= HOLDING_ENTRIES; entry++) {
+    const next = lease.metadata.annotations?.['lease-handoff.io/held']?.split('/')[1] ?? '0';
+    if (next !== String(entry)) break;
+    const left = Math.ceil((deadline - monotonicNow()) / 1000) * 1000;
+    lease = await call(lease, { timeoutMs: Math.min(entry === 0 ? 1000 : 9000, left), hasHungUp });
+  }
+  return lease;
+}

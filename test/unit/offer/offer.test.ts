@@ -14,7 +14,22 @@ import { ApiError } from '../../../src/kube/errors.ts';
 import { createMetrics } from '../../../src/telemetry/metrics.ts';
 import { handOver } from '../../../src/webhook/leases.ts';
 import { DELETING, ended, pod } from '../fixtures.ts';
-import { acquired, deleted, held, HOLDER, LEADER, offered, ours, released, waiter } from './fixtures.ts';
+import {
+  acquired,
+  deleted,
+  held,
+  HOLDER,
+  LEADER,
+  micro,
+  offered,
+  ours,
+  released,
+  throughChain,
+  waiter,
+  withSpec,
+} from './fixtures.ts';
+import { mockClocks } from '../clocks.ts';
+import { FencedLocks } from '../../../src/fence/fenced-locks.ts';
 
 const leaving = (mode, more) => waiter({ mode, metadata: deleted(), ...more });
 const exited = (at = 102) => leaving('after-exit', { state: ended(0, at), status: { phase: 'Failed' } });
@@ -32,6 +47,7 @@ function setUp(leader = leaving('pre-stop'), leases = [offered('7')]) {
     patch: async (path, body) => {
       acts.push(body.spec?.stop ? 'stop' : `patch ${path.split('/').at(-1)}`);
       patches.push(body);
+      if (body.spec?.stop) show(record({ ...GRANTED, stop: true }));
       server.onPatch?.();
       return {};
     },
@@ -52,7 +68,9 @@ function setUp(leader = leaving('pre-stop'), leases = [offered('7')]) {
     ...{ api, config, log, cache, fence, reporter: { report } },
     ...{ holdings: new Holdings(api, config, cache), metrics: createMetrics(new Registry()) },
   };
-  const offers = new Offers(context, { open: report });
+  Object.defineProperty(cache, 'gateInPlace', { get: () => !server.gateMissing });
+  const fencedLocks = new FencedLocks(context, { open: report });
+  const offers = new Offers(context, fencedLocks);
   const bids = new Bids(context, offers);
 
   /** `store` changes the server alone, and `show` the cache too. */
@@ -70,17 +88,21 @@ function setUp(leader = leaving('pre-stop'), leases = [offered('7')]) {
 
   const handler = handOver({ handOver: (...args) => bids.answer(...args) });
   /** Sends a review of an acquisition of `read`, and gives the version that is signed off, if any. */
-  const ask = async ({ read = offered('7'), old = read, by = 'next', timeoutMs = 60_000, dryRun } = {}) => {
+  const ask = async ({ read = offered('7'), old = read, by = 'next', timeoutMs, dryRun, hasHungUp } = {}) => {
     const extra = {
       'authentication.kubernetes.io/pod-uid': [`uid-${by}`],
       'authentication.kubernetes.io/pod-name': [by],
     };
     const userInfo = { username: 'system:serviceaccount:ns:web', extra };
-    const request = { kind: { kind: 'Lease' }, object: acquired(read, by), oldObject: old, userInfo, dryRun };
-    const { patch = [] } = await handler(request, timeoutMs);
-    return patch[0]?.value.annotations['lease-handoff.io/signed-off'];
+    const request = { kind: { kind: 'Lease' }, oldObject: old, userInfo, dryRun };
+    const review = async (object, call) => {
+      const { patch = [] } = await handler({ ...request, object }, call);
+      return { ...object, metadata: patch[0]?.value ?? object.metadata };
+    };
+    const stored = await throughChain(acquired(read, by), review, timeoutMs, hasHungUp);
+    return stored.metadata.annotations['lease-handoff.io/signed-off'];
   };
-  return { server, acts, patches, reports, offers, store, show, ask };
+  return { server, acts, patches, reports, offers, fencedLocks, store, show, ask };
 }
 
 function record(spec) {
@@ -112,7 +134,7 @@ describe('a bid', { concurrency: true }, () => {
     const { ask, acts, server, show } = setUp(leaving('after-exit'));
     assert.equal(await ask(BRIEFLY), undefined);
     server.onPatch = () => show(exited());
-    assert.deepEqual([await ask(), acts], ['7', ['stop', 'stop']]);
+    assert.deepEqual([await ask(), [...new Set(acts)]], ['7', ['stop']]);
   });
 
   test('weighs an exit anew against a version that was renewed after it', async () => {
@@ -189,6 +211,13 @@ describe('a bid', { concurrency: true }, () => {
     });
   }
 
+  test('stops nobody once its caller has hung up, and is held no longer', async () => {
+    const late = setUp();
+    assert.deepEqual([await late.ask({ hasHungUp: () => true }), late.acts], [undefined, []]);
+    const { ask, acts } = setUp(leaving('after-exit'));
+    assert.deepEqual([await ask({ hasHungUp: () => acts.length > 0 }), acts], [undefined, ['stop']]);
+  });
+
   test('stops nobody in a dry run', async () => {
     const { ask, acts } = setUp();
     assert.deepEqual([await ask({ dryRun: true }), acts], [undefined, []]);
@@ -201,17 +230,89 @@ describe('a bid', { concurrency: true }, () => {
   });
 });
 
-test('a bid gets the lock of a lost leader once it has expired, and not while it is renewed', async (t) => {
-  t.mock.timers.enable({ apis: ['Date'] });
-  const { ask, server, show } = setUp(leaving('after-exit'));
-  // Each try is held from its request to stop until its budget is spent.
-  server.onPatch = () => t.mock.timers.tick(7000);
-  const renewed = offered('8', { renewed: 106 });
-  assert.equal(await ask(BRIEFLY), undefined);
-  show(renewed);
-  const tries = [];
-  for (let i = 0; i < 4; i++) tries.push(await ask({ read: renewed, ...BRIEFLY }));
-  assert.deepEqual(tries, [undefined, undefined, undefined, '8']);
+describe('an offer that is no longer renewed', () => {
+  /** A bid that is not held, since it asks for no duration. */
+  const glance = (ask) =>
+    ask({ read: withSpec(offered('7'), { leaseDurationSeconds: 0 }), old: offered('7') });
+
+  test('goes to a bid at its expiry if the leader fell silent by itself', async (t) => {
+    mockClocks(t);
+    const { ask, acts, show } = setUp(leaving('after-exit'));
+    show(offered('7'));
+    t.mock.timers.tick(14_999);
+    assert.equal(await glance(ask), undefined);
+    t.mock.timers.tick(1);
+    assert.deepEqual([await glance(ask), acts], ['7', []]);
+  });
+
+  test('waits out the own grace period of a leader that was told to stop, and keeps the gate shut', async (t) => {
+    mockClocks(t);
+    const { ask, acts, offers, patches } = setUp(leaving('after-exit'));
+    assert.deepEqual([await glance(ask), acts], [undefined, ['stop']]);
+    t.mock.timers.tick(31_999);
+    assert.equal(await glance(ask), undefined);
+    await offers.reconcile('ns/lock');
+    assert.deepEqual(patches.at(-1).metadata.annotations, ours({ until: micro(99 + 32 + 30) }));
+    t.mock.timers.tick(1);
+    assert.equal(await glance(ask), '7');
+  });
+
+  for (const seconds of [3600, -3600]) {
+    test(`expires neither sooner nor later if the wall clock steps by ${seconds} s`, async (t) => {
+      const stepClock = mockClocks(t);
+      const { ask } = setUp(leaving('after-exit'));
+      t.mock.timers.tick(14_000);
+      stepClock(seconds);
+      assert.equal(await glance(ask), undefined);
+      t.mock.timers.tick(1000);
+      assert.equal(await glance(ask), '7');
+    });
+  }
+});
+
+describe("a fenced pod's lock", () => {
+  const holders = (patches) => patches.map(({ spec }) => spec?.holderIdentity);
+  const after = async (t, { fencedLocks, acts }) => {
+    const pause = await fencedLocks.reconcile(LEADER);
+    assert.deepEqual(acts, []);
+    t.mock.timers.tick(pause);
+    return fencedLocks.reconcile(LEADER);
+  };
+  const [PRE_STOP, AFTER_EXIT] = [leaving('pre-stop'), leaving('after-exit')];
+
+  for (const [title, [leader, lease, proves, written, retries]] of Object.entries({
+    'is released after a proof, if it is offered': [PRE_STOP, offered('7'), true, [''], false],
+    'and if its shim has left it held': [PRE_STOP, held('7'), true, [''], false],
+    'goes back to its holder without a proof': [PRE_STOP, offered('7'), false, [HOLDER], true],
+    'and then stays there until there is one': [PRE_STOP, held('7'), false, [], true],
+    'goes back to an after-exit pod, which the fence may not stop': [
+      AFTER_EXIT,
+      offered('7'),
+      true,
+      [HOLDER],
+      false,
+    ],
+    'and stays with it': [AFTER_EXIT, held('7'), true, [], false],
+    'stays with a pod that is not being deleted': [waiter(), held('7'), true, [], false],
+  })) {
+    test(title, async (t) => {
+      mockClocks(t);
+      const scene = setUp(leader, [lease]);
+      Object.assign(scene.server, { fenced: true, proves });
+      const again = await after(t, scene);
+      assert.deepEqual([holders(scene.patches), again !== undefined], [written, retries]);
+    });
+  }
+
+  test('is freed at once when a bid for another has had the pod fenced', async () => {
+    const { ask, fencedLocks, acts, patches } = setUp(undefined, [
+      offered('7'),
+      offered('5', { name: 'other' }),
+    ]);
+    await ask();
+    await fencedLocks.reconcile(LEADER);
+    assert.deepEqual([acts.at(-1), holders(patches)], ['patch other', ['']]);
+  });
 });
 
 describe('a standing offer', () => {
@@ -246,27 +347,12 @@ describe('a standing offer', () => {
     assert.deepEqual(reports, ['offered waiting', 'withdrawn no-successor']);
   });
 
-  for (const [outcome, proves, holder] of [
-    ['is released after a proof', true, ''],
-    ['goes back to its holder without one', false, HOLDER],
-  ]) {
-    test(`of a fenced pod first stands back for a held write, and then ${outcome}`, async (t) => {
-      t.mock.timers.enable({ apis: ['Date'] });
-      const { offers, server, acts, patches } = setUp();
-      Object.assign(server, { fenced: true, proves });
-      const pause = await offers.reconcile('ns/lock');
-      assert.deepEqual(acts, []);
-      t.mock.timers.tick(pause);
-      await offers.reconcile('ns/lock');
-      assert.deepEqual([acts, holders(patches)], [['prove', 'patch lock'], [holder]]);
-    });
-  }
-
-  test("a bid for one lock frees the pod's others at once", async () => {
-    const { ask, offers, acts, patches } = setUp(undefined, [offered('7'), offered('5', { name: 'other' })]);
-    await ask();
-    for (const key of ['ns/lock', 'ns/other']) await offers.reconcile(key);
-    assert.deepEqual([acts.at(-1), holders(patches)], ['patch other', ['']]);
+  test('is withdrawn without the gate, though the Leader cannot be read', async () => {
+    const { offers, server, patches } = setUp();
+    server.gateMissing = true;
+    server.objects.get = () => assert.fail(new ApiError(403, 'uninstalled'));
+    await offers.reconcile('ns/lock');
+    assert.deepEqual(holders(patches), [HOLDER]);
   });
 
   test('leaves a label behind that is removed with no change of holder', async () => {

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { slimPod } from '../../../src/controller/cache/slim-pod.ts';
-import { whyNoSuccessor } from '../../../src/offer/rules/successor.ts';
-import { DELETING, pod } from '../fixtures.ts';
+import { hasMovedOn, isGoingDown, whyNoSuccessor } from '../../../src/offer/rules/successor.ts';
+import { at, DELETING, pod } from '../fixtures.ts';
+import { deleted } from './fixtures.ts';
 
 const owner = (replicas, { type, metadata = {}, status } = {}) => ({
   metadata,
@@ -68,4 +69,22 @@ describe('the replacement is blocked by', () => {
   })) {
     test(detail, () => assert.deepEqual(why(facts), { reason: 'successor-blocked', detail }));
   }
+});
+
+test("a peer's other lock ends the wait if that peer is of another revision, or took it after the deletion", () => {
+  const of = (name, metadata) =>
+    pod({ metadata: { ownerReferences: [{ kind: 'ReplicaSet', name, controller: true }], ...metadata } });
+  const movedOn = (name, seconds) =>
+    hasMovedOn(of('old', deleted()), { pod: of(name), acquiredAt: at(seconds) });
+  assert.deepEqual([movedOn('new', 95), movedOn('old', 101), movedOn('old', 95)], [true, true, false]);
+});
+
+test('a node is going down only if it says so itself', () => {
+  const node = (status) => ({ status: { conditions: [{ type: 'Ready', status }] } });
+  assert.deepEqual([node('False'), node('Unknown'), node('True'), undefined].map(isGoingDown), [
+    true,
+    false,
+    false,
+    false,
+  ]);
 });

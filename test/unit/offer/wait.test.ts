@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideUpkeep, planWait } from '../../../src/offer/rules/wait.ts';
-import { at, claim, lock, stampedBy } from '../fixtures.ts';
+import { decideUpkeep, ownGraceMs, planWait } from '../../../src/offer/rules/wait.ts';
+import { at, claim, lock, stampedBy, moment } from '../fixtures.ts';
 import { deleted, waiter } from './fixtures.ts';
 
 const time = (seconds) => new Date(at(seconds)).toISOString();
@@ -18,12 +18,12 @@ function plan({ pod = waiter({ metadata: deleted() }), locks = [{}], settings = 
 
 describe('the leave to wait', () => {
   const withGrace = (seconds) => ({ pod: waiter({ metadata: deleted(seconds) }) });
-  const noSuccessor = { reason: 'no-successor' };
+  const pointless = { reason: 'no-successor' };
   const cases = {
     'a standby': [{ locks: [] }, {}],
     'a hook that does not wait': [{ pod: waiter({ flags: [], metadata: deleted() }) }, {}],
     observe: [{ settings: { mode: 'observe' } }, {}],
-    'a pod that is not being deleted': [{ pod: waiter(), noSuccessor }, { wait: 'possible' }],
+    'a pod that is not being deleted': [{ pod: waiter(), pointless }, { wait: 'possible' }],
     'a deleted pod': [{}, granted(190)],
     'after-exit': [{ settings: { mode: 'after-exit' } }, granted(190)],
     'a longer grace period': [withGrace(600), granted(190)],
@@ -31,7 +31,7 @@ describe('the leave to wait', () => {
     "no more than the app's own": [withGrace(30), declined('grace-shortened')],
     'a forced deletion': [withGrace(0), declined('grace-shortened')],
     'a wait that is over': [{ now: at(190) }, declined('wait-over')],
-    'no successor': [{ noSuccessor }, declined('no-successor')],
+    'no successor': [{ pointless }, declined('no-successor')],
     'no gate': [{ gateInPlace: false }, declined('gate-missing')],
     'one lock of two without a stamp': [{ locks: [{}, { stamp: undefined }] }, declined('no-stamp')],
     'an elector that writes as no pod': [
@@ -55,24 +55,32 @@ describe('the leave to wait', () => {
 
 describe('a standing offer', () => {
   const withdraw = (reason) => ({ action: 'withdraw', reason });
-  const leave = (seconds) => ({ action: 'leave', until: at(seconds) });
+  const leave = (ms) => ({ action: 'leave', ms });
   const unknownPeriod = { lock: lock({ renewals: { seenAt: at(100) } }) };
+  const stopped = { leader: { ...granted(101), stop: true }, drainEndsAt: at(160) };
   const cases = {
-    'stands until its next renewal is overdue': [{}, leave(103.4)],
-    'or until the wait ends': [{ leader: granted(102) }, leave(102)],
-    'is withdrawn at the first': [{ now: at(103.4) }, withdraw('retake-overdue')],
+    'stands until its next renewal is overdue': [{}, leave(2400)],
+    'or until the wait ends': [{ leader: granted(102) }, leave(1000)],
+    'is withdrawn at the first': [{ now: moment(103.4) }, withdraw('retake-overdue')],
     'and at the second': [{ leader: granted(101) }, withdraw('wait-over')],
-    'gets longer while its period is unknown': [unknownPeriod, leave(110)],
+    'is not overdue because the wall clock steps': [{ now: { ...moment(101), wall: at(150) } }, leave(2400)],
+    'gets longer while its period is unknown': [unknownPeriod, leave(9000)],
     'is withdrawn without a Leader': [{ leader: undefined }, withdraw('offer-ended')],
     'and without a time': [{ leader: { wait: 'granted' } }, withdraw('wait-over')],
     "and for the Leader's reason": [{ leader: declined('no-successor') }, withdraw('no-successor')],
-    'outlasts the wait once a successor has asked': [
-      { leader: { ...granted(101), stop: true }, now: at(200) },
-      { action: 'leave' },
+    'and without the gate': [{ ...stopped, gateInPlace: false }, withdraw('gate-missing')],
+    'outlasts the wait once a successor has asked': [{ ...stopped, now: moment(102) }, leave(1400)],
+    'and the drain, if renewals stop': [
+      { ...stopped, now: moment(104) },
+      { action: 'prolong', ms: 60_000 },
     ],
-    'is released once its pod is fenced': [{ fenced: true, leader: undefined }, { action: 'release' }],
   };
-  const usual = { lock: lock({ renewed: 100 }), leader: granted(190), fenced: false, now: at(101) };
+  const usual = { lock: lock({ renewed: 100 }), leader: granted(190), gateInPlace: true, now: moment(101) };
   for (const [title, [facts, expected]] of Object.entries(cases))
     test(title, () => assert.deepEqual(decideUpkeep({ ...usual, ...facts }), expected));
+});
+
+test("a drain may last for the app's own grace period, or for a longer one that the deletion gives", () => {
+  const graceOf = (seconds) => ownGraceMs(waiter({ metadata: deleted(seconds) }));
+  assert.deepEqual([120, 60, 300].map(graceOf), [32_000, 32_000, 302_000]);
 });

@@ -12,6 +12,8 @@ export function upload(url: string, body: string, length: number) {
   });
   // A test that hangs up expects no answer.
   answer.catch(() => {});
+  // The server resets an upload that it has answered early, when the test closes it.
+  call.on('error', () => {});
   return {
     answer,
     sent: new Promise((resolve) => call.write(body.slice(0, length), resolve)),

@@ -3,6 +3,7 @@ import { formatSelector } from '../../../enrolment/rules/selector.ts';
 import {
   addressesOf,
   API_SERVER_SLICE,
+  IDENTITY_NAMESPACE,
   type EndpointSlice,
   type Reach,
 } from '../../../fence/rules/endpoint-slice.ts';
@@ -34,7 +35,7 @@ export async function checkApiServers(context: Context): Promise<Verdict> {
   const query = { labelSelector: 'apiserver.kubernetes.io/identity=kube-apiserver' };
   const leases = await unless(
     [403],
-    api.list<Lease>(pathOf(LEASES, { namespace: 'kube-system' }), { query }),
+    api.list<Lease>(pathOf(LEASES, { namespace: IDENTITY_NAMESPACE }), { query }),
   );
   return judgeApiServers({
     listed,
@@ -52,7 +53,7 @@ export function judgeApiServers({ listed, renewals, replicas }: ServerFacts): Ve
       `${running} API servers run, but the cluster lists ${listed.length}, so not each can be asked`,
       {
         remedy:
-          "That is usual behind a load balancer, and for some seconds after a server stops. A server that lags accepts a fenced pod's writes until it catches up; after-exit does not depend on the fence.",
+          'That is usual behind a load balancer, and for some seconds after a server stops. The fence is then proven over several new connections, which may still miss a server that lags; after-exit does not depend on the fence.',
       },
     );
   }

@@ -18,6 +18,7 @@ import {
   LEASES,
   MUTATING_WEBHOOKS,
   NAMESPACES,
+  NODES,
   pathOf,
   PODS,
   POLICIES,
@@ -75,6 +76,7 @@ function controllerActions(config: Config, installNamespace: string): Action[] {
     ...actions(NAMESPACES, [...READ, 'patch'], { name: installNamespace }),
     ...actions(SERVICE_ACCOUNTS, ['impersonate'], { namespace: installNamespace, name: PROOF_NAME }),
     ...actions(POD_UID_EXTRA, ['impersonate']),
+    ...actions(NODES, ['get']),
     ...actions(ENDPOINT_SLICES, ['list', 'watch'], API_SERVER_SLICE),
     ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
       [FENCE_POLICY, BACKUP_POLICY, GATE_POLICY].flatMap((name) =>

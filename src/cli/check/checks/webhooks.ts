@@ -20,9 +20,14 @@ import { formatMicroTime } from '../../../objects/time.ts';
 import { failed, ok, type Verdict } from '../runner.ts';
 import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
 import { checkImageVolume } from './image-volume.ts';
+import { HOLDING_ENTRIES } from '../../../offer/rules/hold.ts';
 
-/** The API server calls these in order, and the stamp must see the write as the hand-over entry has changed it. */
-const LEASE_ENTRIES = [`hand-over.${GROUP}`, `stamp.${GROUP}`];
+/** The API server calls these in order, and the stamp must see the write as the others have changed it. */
+const LEASE_ENTRIES = [
+  'hand-over',
+  ...Array.from({ length: HOLDING_ENTRIES }, (_, i) => `hold-${i + 1}`),
+  'stamp',
+].map((name) => `${name}.${GROUP}`);
 
 export interface Webhook {
   name: string;
@@ -52,9 +57,10 @@ export function judgeLeaseEntries(webhooks: Webhook[]): Verdict {
   const missing = LEASE_ENTRIES.filter((name) => !names.includes(name));
   if (missing.length > 0)
     return failed(`the webhook configuration has no entry ${missing.join(', and no ')}`);
-  return names[0] === LEASE_ENTRIES[0]
-    ? ok(`${names.join(' and ')} are registered`)
-    : failed(LEASE_ENTRIES.join(' must come before '));
+  const misplaced = LEASE_ENTRIES.findIndex((name, i) => names[i] !== name);
+  return misplaced < 0
+    ? ok(`the ${names.length} entries for Leases are registered`)
+    : failed(`${LEASE_ENTRIES[misplaced]} must come before ${names[misplaced]}`);
 }
 
 export async function checkLeaseEntries(context: Context): Promise<Verdict> {

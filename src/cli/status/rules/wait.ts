@@ -56,7 +56,7 @@ export function judgeWait(held: Held, claims: Claim[], setup: Setup, now: number
 function whyDeclined({ forecast }: Held, claims: Claim[], setup: Setup, now: number): Finding[] {
   if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
   const noSuccessor = forecast?.type === 'none' ? forecast.finding : undefined;
-  const { waitReason } = planWait(claims, { gateInPlace: !setup.gateMissing, noSuccessor, now });
+  const { waitReason } = planWait(claims, { gateInPlace: !setup.gateMissing, pointless: noSuccessor, now });
   if (waitReason !== undefined && waitReason !== noSuccessor?.reason)
     return [{ reason: waitReason as Reason }];
   // The controller looks for a successor only once the pod is being deleted.

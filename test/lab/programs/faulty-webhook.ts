@@ -1,5 +1,5 @@
 /**
- * A webhook on the loopback that fails as its path says. It prints its address and certificate, then the path and the
+ * A webhook on the loopback that misbehaves as its path says. It prints its address and certificate, then the path and the
  * object's name of each call, and ends when its input does.
  */
 import { generateKeyPairSync } from 'node:crypto';
@@ -9,23 +9,26 @@ import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import forge from 'node-forge';
+import type { Json } from '../settings.ts';
 
 const HOST = '127.0.0.1';
 
 const reply = (body: string) => (response: ServerResponse) =>
   response.setHeader('Content-Type', 'application/json').end(body);
 
-const FAULTS: Record<string, (response: ServerResponse) => unknown> = {
+const review = (response: object) =>
+  reply(JSON.stringify({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response }));
+
+const FAULTS: Record<string, (response: ServerResponse, request: Json) => unknown> = {
   '/down': (response) => response.destroy(),
   '/slow': () => {},
   '/not-json': reply('<html>'),
-  '/wrong-review': reply(
-    JSON.stringify({
-      apiVersion: 'admission.k8s.io/v1',
-      kind: 'AdmissionReview',
-      response: { uid: 'another', allowed: false },
-    }),
-  ),
+  '/wrong-review': review({ uid: 'another', allowed: false }),
+  '/edits': (response, { uid, object }) => {
+    const value = { ...object.metadata.annotations, 'example.com/modified': uid };
+    const patch = Buffer.from(JSON.stringify([{ op: 'add', path: '/metadata/annotations', value }]));
+    review({ uid, allowed: true, patchType: 'JSONPatch', patch: patch.toString('base64') })(response);
+  },
 };
 
 function selfSigned(): { key: string; cert: string } {
@@ -51,8 +54,9 @@ const server = createServer(pair, (request, response) => {
   const [path = ''] = (request.url ?? '').split('?');
   text(request)
     .then((body) => {
-      console.log(`${path} ${JSON.parse(body).request.name}`);
-      FAULTS[path]?.(response);
+      const { request: asked } = JSON.parse(body);
+      console.log(`${path} ${asked.name}`);
+      FAULTS[path]?.(response, asked);
     })
     .catch(() => response.destroy());
 });

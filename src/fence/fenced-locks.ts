@@ -1,0 +1,107 @@
+/**
+ * Frees what a fenced pod still holds, since it can renew nothing. Its shim or a successor's bid usually comes first.
+ * This covers the pod's other offered locks, a shim that has died, and a release that the fence has refused because
+ * another webhook edited it.
+ */
+import type { Context } from '../controller/context.ts';
+import { Queue } from '../controller/queue.ts';
+import type { Claim } from '../holder/rules/claim.ts';
+import { planLeader } from '../hook/rules/leader.ts';
+import { monotonicNow } from '../kube/clock.ts';
+import { unless } from '../kube/errors.ts';
+import { LEASES, pathOf } from '../kube/paths.ts';
+import { type Lock, lockKey } from '../objects/locks/lock.ts';
+import { releasePatch } from '../objects/locks/release.ts';
+import { isDeleting } from '../objects/pods.ts';
+import { withdrawPatch } from '../offer/rules/writes.ts';
+import type { Vacancies } from '../outcome/vacancies.ts';
+import { planEntry } from './entry.ts';
+
+/** As long as a shim takes at most. */
+const DEFER_MS = 1500;
+const PROOF_MS = 3000;
+const RETRY_MS = 1000;
+
+interface Fenced {
+  dueAt: number;
+  /** The key of the lock whose bid had the pod fenced. The other locks are due at once. */
+  bidOn?: string;
+}
+
+export class FencedLocks {
+  /** It takes a pod's UID. */
+  readonly queue: Queue;
+  readonly #context: Context;
+  readonly #vacancies: Pick<Vacancies, 'open'>;
+  readonly #fenced = new Map<string, Fenced>();
+
+  constructor(context: Context, vacancies: Pick<Vacancies, 'open'>) {
+    this.#context = context;
+    this.#vacancies = vacancies;
+    this.queue = new Queue((uid) => this.reconcile(uid), context.log.child({ work: 'fenced' }));
+  }
+
+  resync(): void {
+    const entries = Object.keys(this.#context.cache.fence?.pods ?? {});
+    for (const uid of new Set([...entries, ...this.#fenced.keys()])) this.queue.add(uid);
+  }
+
+  /** The pod is proven to be fenced, and a successor is about to take this lock. */
+  onBid(uid: string, lock: Lock): void {
+    this.#fenced.set(uid, { dueAt: monotonicNow() + DEFER_MS, bidOn: lockKey(lock) });
+    this.queue.add(uid);
+  }
+
+  async reconcile(uid: string): Promise<number | undefined> {
+    if (!this.#context.fence.isFenced(uid)) {
+      this.#fenced.delete(uid);
+      return undefined;
+    }
+    const { dueAt, bidOn } = this.#fenced.get(uid) ?? { dueAt: monotonicNow() + DEFER_MS };
+    this.#fenced.set(uid, { dueAt, bidOn });
+    const held = this.#heldBy(uid);
+    const ms = dueAt - monotonicNow();
+    const due = held.filter((lock) => ms <= 0 || (bidOn !== undefined && lockKey(lock) !== bidOn));
+    if (due.length > 0 && (await this.#free(uid, due))) return RETRY_MS;
+    return held.length > due.length ? ms : undefined;
+  }
+
+  #heldBy(uid: string): Lock[] {
+    const { pods, locks } = this.#context.cache;
+    const known = pods.get(uid);
+    const leases = known ? locks.keysPointingTo(known.pod).flatMap((key) => locks.lease(key) ?? []) : [];
+    return leases.filter(({ stamp }) => stamp?.type === 'pod' && stamp.writer === uid);
+  }
+
+  /** Resolves to whether another try may do more. An offer that cannot be released goes back to its holder. */
+  async #free(uid: string, locks: Lock[]): Promise<boolean> {
+    const { api, fence } = this.#context;
+    const claims = await this.#releasable(uid);
+    const isProven = claims.length > 0 && (await fence.prove(uid, monotonicNow() + PROOF_MS));
+    let again = claims.length > 0 && !isProven;
+    for (const lock of locks) {
+      const claim = isProven ? claims.find(({ locks }) => isSameVersion(locks[0], lock)) : undefined;
+      if (!claim && lock.offer !== 'open') continue;
+      const patch = claim ? releasePatch(lock, claim.settings.clear, Date.now()) : withdrawPatch(lock);
+      const written = await unless([404, 409], api.patch(pathOf(LEASES, lock), patch));
+      if (written && claim) this.#vacancies.open(claim, 'released', { reason: 'fenced' });
+      again ||= !written;
+    }
+    return again;
+  }
+
+  /** An entry alone frees nothing: the fence does not stop a pod that must be handed over after exit. */
+  async #releasable(uid: string): Promise<Claim[]> {
+    const { cache, config, holdings } = this.#context;
+    const cached = cache.pods.get(uid);
+    const known = cached && (await holdings.readPod(uid, cached.pod.metadata));
+    if (!known || !isDeleting(known.pod)) return [];
+    const plan = await planEntry(this.#context, known);
+    const claims = plan.type === 'entry' ? plan.claims : [];
+    return planLeader(claims, config.preStop.enabled)?.release === 'before-stop' ? claims : [];
+  }
+}
+
+function isSameVersion(a: Lock, b: Lock): boolean {
+  return a.uid === b.uid && a.resourceVersion === b.resourceVersion;
+}

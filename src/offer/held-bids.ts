@@ -1,0 +1,67 @@
+/** Bounds the bids that are held, in time and in number, and passes each down the chain of rules/hold.ts. */
+import { monotonicNow } from '../kube/clock.ts';
+import type { Lease } from '../objects/kubernetes.ts';
+import { type Bid, signOff } from './rules/bid.ts';
+import { bidBudgetMs, callBudgetMs, holdOf, passOn } from './rules/hold.ts';
+import { offeredBy } from '../objects/locks/stamp.ts';
+
+/** A held bid keeps one of the API server's seats. One namespace must not take all the room from the others. */
+export const MOST_HELD = { inAll: 256, inNamespace: 64 };
+/** The API server gives an update 34 s, however often it runs admission. */
+const REMEMBER_MS = 35_000;
+
+/** One call of the webhook. */
+export interface Call {
+  /** How long the API server says that it will wait. */
+  timeoutMs: number;
+  hasHungUp: () => boolean;
+}
+
+export interface Limit {
+  deadline: number;
+  hasHungUp: () => boolean;
+}
+
+/** `clear`: the old leader is out of the way. `pending`: it is on its way out, but the time is up. */
+export type Outcome = 'clear' | 'pending' | 'refused';
+
+export class HeldBids {
+  /** The namespace of each bid that is held now. */
+  readonly #namespaces: string[] = [];
+  /** When each recent bid was first held. After a conflict the API server starts again, with the write as it was sent. */
+  readonly #startedAt = new Map<string, number>();
+
+  /** The Lease to store: signed off, passed on to the next entry, or as it came, for the gate to refuse. */
+  async hold(bid: Bid, call: Call, makeWay: (limit: Limit) => Promise<Outcome>): Promise<Lease> {
+    const hold = holdOf(bid);
+    // The first entry answers at once. That is enough for a lock that has been released meanwhile.
+    if (hold.entry === 0 && offeredBy(bid.old)) return passOn(bid, hold);
+    const { namespace } = bid.old.metadata;
+    if (!this.#hasRoomIn(namespace)) return bid.lease;
+
+    const startedAt = this.#startOf(bid, hold.spentMs);
+    const bidEndsAt = startedAt + bidBudgetMs(bid);
+    const deadline = Math.min(bidEndsAt, monotonicNow() + callBudgetMs(hold, call.timeoutMs));
+    this.#namespaces.push(namespace);
+    const outcome = await makeWay({ deadline, hasHungUp: call.hasHungUp }).finally(() =>
+      this.#namespaces.splice(this.#namespaces.indexOf(namespace), 1),
+    );
+    if (outcome === 'clear') return signOff(bid);
+    const goesOn = outcome === 'pending' && deadline < bidEndsAt && !call.hasHungUp();
+    return goesOn ? passOn(bid, { ...hold, spentMs: monotonicNow() - startedAt }) : bid.lease;
+  }
+
+  #hasRoomIn(namespace: string): boolean {
+    const beside = this.#namespaces.filter((each) => each === namespace);
+    return this.#namespaces.length < MOST_HELD.inAll && beside.length < MOST_HELD.inNamespace;
+  }
+
+  #startOf({ old, lease, writer }: Bid, spentMs: number): number {
+    const key = [old.metadata.uid, writer, lease.spec?.renewTime].join(' ');
+    const known = this.#startedAt.get(key);
+    const startedAt = Math.min(known ?? Infinity, monotonicNow() - spentMs);
+    if (known === undefined) setTimeout(() => this.#startedAt.delete(key), REMEMBER_MS).unref();
+    this.#startedAt.set(key, startedAt);
+    return startedAt;
+  }
+}
