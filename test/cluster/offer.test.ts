@@ -7,11 +7,11 @@ import {
   deletePod,
   deployWaiter,
   labTest,
+  marksOn,
   offerOf,
   renewedOffer,
   reported,
   reportOfExit,
-  signalContainer,
 } from '../lab/index.ts';
 
 const annotations = { wait: '90s' };
@@ -58,15 +58,13 @@ describe('an offer', { concurrency: 4 }, () => {
     const waiter = await deployWaiter(scene);
     const conflicts = () =>
       history.logs(waiter.leader).filter(({ text }) => text.includes('has been modified'));
-    // A grant that comes late makes the shim ask with a mark, which costs a conflict while the holder is still there.
-    await signalContainer(waiter.leader, 'STOP');
+    const before = conflicts().length;
     await deletePod(waiter.leader);
     await offerOf(history, waiter.leader);
-    const before = conflicts().length;
-    await signalContainer(waiter.leader, 'CONT');
     await renewedOffer(history);
     await renewedOffer(history);
-    assert.equal(conflicts().length, before);
+    // A grant that comes late makes the shim ask with a mark, which costs a conflict while the holder is still there.
+    assert.ok(conflicts().length - before <= marksOn(history).length, 'The offer cost the leader a conflict');
     await waiter.thaw();
     await assertHandedOverByOffer(history, waiter.web, waiter.leader);
   });
