@@ -22,7 +22,7 @@ targets: []
 #    election: after-exit
 #    static: true # selects static pods, and only those; needs locks and a certificate
 #    locks: kube-controller-manager # [configmap:|endpoints:][namespace/]name[@container], comma-separated, * allowed in the name
-#    container: kube-controller-manager # the one that elects
+#    container: kube-controller-manager # the only one that acts as leader, never an elector sidecar
 #    onCrash: release # or keep
 #    clear: blank # or remove
 
