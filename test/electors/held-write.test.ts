@@ -6,7 +6,6 @@ import {
   isOffer,
   labTest,
   refusedByGate,
-  product,
   signalContainer,
   until,
   deletePod,
@@ -36,27 +35,20 @@ labTest(
   },
 );
 
-for (const frozen of [0, 1]) {
-  labTest(`replica ${frozen} freezes in the middle of a hold`, async (scene, t) => {
-    const { defer, deploy, history } = scene;
-    const web = await deploy({
-      mode: 'after-exit',
-      annotations: { wait: '90s' },
-      timings: [137, 107, 1],
-      drain: 2,
-    });
-    const { leader } = await web.settled();
-    const replica = (await product.pods())[frozen];
-    defer(() => signalContainer(replica, 'CONT').finally(product.ready));
-    await deletePod(leader);
-    await until('the hold', () => history.leaderRecord(leader)?.spec.stop, { every: 10 });
-    await signalContainer(replica, 'STOP');
+// Both are frozen, since nothing shows which one holds the bid. The app then frees its lock by itself.
+labTest('a replica that freezes in the middle of a hold costs at most 12 s and a poll', async (scene, t) => {
+  const { deploy, history } = scene;
+  const flags = { 'release-on-cancel': true };
+  const web = await deploy({ mode: 'after-exit', annotations: { wait: '90s' }, drain: 3, flags });
+  const { leader } = await web.settled();
+  await deletePod(leader);
+  await until('the hold', () => history.leaderRecord(leader)?.spec.stop, { every: 10 });
+  await freezeReplicas(scene);
 
-    await web.successor(leader);
-    await history.assertOneWriter();
-    const first = history.writes().findIndex(({ pod }) => pod !== leader.metadata.name);
-    const gapMs = history.writes()[first].at - history.writes()[first - 1].at;
-    t.diagnostic(`the gap was ${gapMs} ms`);
-    assert.ok(gapMs < 12_000 + 2200, `The gap was ${gapMs} ms`);
-  });
-}
+  await web.successor(leader);
+  await history.assertOneWriter();
+  const first = history.writes().findIndex(({ pod }) => pod !== leader.metadata.name);
+  const gapMs = history.writes()[first].at - history.writes()[first - 1].at;
+  t.diagnostic(`the gap was ${gapMs} ms`);
+  assert.ok(gapMs < 12_000 + 2200, `The gap was ${gapMs} ms`);
+});
