@@ -10,6 +10,7 @@ import {
   type Json,
   kubectl,
   labTest,
+  NODE_IP,
   offerOf,
   pinnedTo,
   PRODUCT,
@@ -86,16 +87,16 @@ for (const [way, annotations] of [
   });
 }
 
-// This is the limit that docs/safety.md states, and it shows that the cases above can fail.
-labTest('a lagging server that cannot be asked gives two writers, and check warns', async (scene, t) => {
-  // A replica whose usual connection happened to reach the lagging server would get no proof, and so be safe.
-  const pinned = Object.entries(pinnedTo(PROMPT));
+/** A leader that writes through the lagging server, which the replicas cannot reach by its own address. */
+async function hideTheLaggingServer(scene: Scene, usualAddress: Record<string, string>) {
+  const pinned = Object.entries(usualAddress);
   scene.defer(async () => {
     await cluster.unblock(LAGGING);
     await restartReplicas(pinned.map(([name]) => `${name}-`));
   });
   // Pods cannot reach the server's own address then, but the host's network can.
-  const { old, leader, next } = await deployUnawareLeader(scene, await splitOptions(true));
+  const annotations = { 'acts-outside-api': 'false' };
+  const pods = await deployUnawareLeader(scene, { ...(await splitOptions(true)), annotations });
   await cluster.block(LAGGING);
   await restartReplicas(pinned.map((pair) => pair.join('=')));
   await until(
@@ -103,13 +104,31 @@ labTest('a lagging server that cannot be asked gives two writers, and check warn
     async () => (await product.metrics()).sum('lease_handoff_api_servers_unreachable') === 2,
   );
   assert.ok((await serversRow()).includes(`cannot reach ${addressOf(LAGGING)}`));
+  return pods;
+}
 
+async function overlapsOfHandover(scene: Scene, { old, leader, next }) {
   await holdTheFence(scene);
   await deletePod(leader);
   await next.leader();
   await old.gone(leader);
   await scene.history.catchUp('configmaps');
-  const overlaps = twoWriters(scene.history.writes());
-  t.diagnostic(`${overlaps.length} writes of the old leader came after its successor's first`);
-  assert.ok(overlaps.length > 0);
+  return twoWriters(scene.history.writes());
+}
+
+labTest('behind a load balancer, new connections find the server that lags', async (scene) => {
+  const pods = await hideTheLaggingServer(scene, { ...pinnedTo(PROMPT), KUBERNETES_SERVICE_HOST: NODE_IP });
+  assert.deepEqual(await overlapsOfHandover(scene, pods), []);
+  assert.equal(scene.history.fenced(pods.leader)?.object.pods[pods.leader.metadata.uid].proven, false);
+  assert.equal(scene.history.releases()[0].by, 'lease-handoff');
 });
+
+// This is the limit that docs/safety.md states, and it shows that the cases above can fail.
+labTest(
+  'a lagging server that no connection reaches gives two writers, and check warns',
+  async (scene, t) => {
+    const overlaps = await overlapsOfHandover(scene, await hideTheLaggingServer(scene, pinnedTo(PROMPT)));
+    t.diagnostic(`${overlaps.length} writes of the old leader came after its successor's first`);
+    assert.ok(overlaps.length > 0);
+  },
+);

@@ -21,9 +21,7 @@ export function keepOffered(old: Lease, retake: Lease): Lease {
   const durationMs = (retake.spec?.leaseDurationSeconds ?? 0) * 1000;
   const until = formatMicroTime(renewedAt + durationMs + CLOCK_SKEW_MS);
   const oldUntil = annotations[UNTIL_ANNOTATION] ?? '';
-  const isStale = retake.metadata.resourceVersion !== old.metadata.resourceVersion;
-  const isLatest = renewedAt > (parseTime(old.spec?.renewTime) ?? Infinity);
-  const offered = editMetadata(isStale && isLatest ? rebased(retake, old) : retake, {
+  const offered = editMetadata(needsRebase(retake, old) ? rebased(retake, old) : retake, {
     labels: {
       [WATCHED_LABEL]: labels[WATCHED_LABEL] ?? null,
       [OFFERED_LABEL]: labels[OFFERED_LABEL] ?? null,
@@ -34,6 +32,11 @@ export function keepOffered(old: Lease, retake: Lease): Lease {
     },
   });
   return { ...offered, spec: { ...old.spec, renewTime: retake.spec?.renewTime } };
+}
+
+function needsRebase(retake: Lease, old: Lease): boolean {
+  const isLatest = (parseTime(retake.spec?.renewTime) ?? 0) > (parseTime(old.spec?.renewTime) ?? Infinity);
+  return isLatest && retake.metadata.resourceVersion !== old.metadata.resourceVersion;
 }
 
 /** The write with the metadata of `old`, and so with its resourceVersion. */

@@ -156,8 +156,8 @@ test("a replica whose cache lags does not drop the other's copy of a Fence entry
   ]);
 });
 
-test('a fence is lifted 30 s after the pod is gone, and not when it only lost its label', async (t) => {
-  mockClocks(t, { apis: ['Date', 'setTimeout'] });
+test('a fence is lifted 30 s after the pod is gone, and not when it only lost its label or the clock steps', async (t) => {
+  const stepClock = mockClocks(t, { apis: ['Date', 'setTimeout'] });
   const { context, cache, server, writes } = setUp({
     pod: leader(running(0), DELETING),
     lease: lease('7', 99),
@@ -174,6 +174,9 @@ test('a fence is lifted 30 s after the pod is gone, and not when it only lost it
   assert.deepEqual(await after(600_000), []);
   server.pod = leader(running(0), { uid: 'a namesake' });
   assert.deepEqual(await after(29_999), []);
+  stepClock(3600);
+  assert.deepEqual(await after(0), []);
+  stepClock(-7200);
   assert.deepEqual(await after(1), [{ pods: { [UID]: null } }]);
 });
 

@@ -118,7 +118,7 @@ export async function world(t, options = {}) {
     mayWrite = () => true,
     refuse = () => {},
   } = options;
-  const stepClock = mockClocks(t, { apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
+  mockClocks(t, { apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
   const { api, put, calls, all, read } = fakeApi(mayWrite, refuse);
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);
@@ -200,7 +200,6 @@ export async function world(t, options = {}) {
     write,
     pass,
     step,
-    stepClock,
     lines,
     registries,
     addReplica,
