@@ -40,6 +40,10 @@ preStop:
   # Removing the fence under a leader that still drains gives two writers: see docs/install.md first.
   enabled: true
 
+# Lets the controller delete a pod that never started because of the hook, so that its owner makes one that does.
+# With false it has no right to delete pods, and you recreate such a pod yourself.
+replacePods: true
+
 # Where both images are, such as registry.example.com/platform: lease-handoff:<version> with the controller, and
 # lease-handoff:<version>-shim with the shim alone. Every node that runs a hooked pod must be able to pull from it.
 registry: ''

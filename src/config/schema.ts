@@ -123,6 +123,7 @@ const fields = z.strictObject({
   targets: z.array(target).default([]),
   wake: z.array(wakeRule).default([]),
   preStop: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
+  replacePods: z.boolean().default(true),
   shim: z
     .strictObject({
       image: z.string().regex(/^\S+$/, 'must be an image reference').optional(),

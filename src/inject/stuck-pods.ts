@@ -1,70 +1,53 @@
-import { Gauge, type Registry } from 'prom-client';
-import { ImageFailures, pullsLike, type ShimSource, type Stuck } from './rules/image-pull.ts';
-import type { Pod } from '../objects/kubernetes.ts';
+import type { Registry } from 'prom-client';
 import type { Context } from '../controller/context.ts';
+import { unless } from '../kube/errors.ts';
+import { pathOf, PODS } from '../kube/paths.ts';
+import type { Pod } from '../objects/kubernetes.ts';
+import { lockKey } from '../objects/locks/lock.ts';
+import { gauge } from '../telemetry/series.ts';
+import { mayReplace } from './rules/step-down.ts';
 
-/**
- * Tells of pods that cannot start because of the shim's image, and keeps the webhook from making more. Each
- * replica learns the same from its own watch. It deletes no pod: that is for the pod's owner to do.
- */
+/** Tells of pods that cannot start because of the shim, and deletes those whose owner will make a better one. */
 export class StuckPods {
   readonly #context: Context;
-  readonly #failures = new ImageFailures();
-  /** The UIDs of all stuck pods, including those with a shim image that is no longer the install's. */
-  readonly #stuck = new Set<string>();
 
   constructor(context: Context, registry: Registry) {
     this.#context = context;
-    context.cache.on('pod', (pod) => this.#onPod(pod));
-    const [failures, stuck] = [this.#failures, this.#stuck];
-    new Gauge({
+    const { cache } = context;
+    cache.on('pod', (pod) => this.#onPod(pod));
+    const stuck = {
       name: 'lease_handoff_pods_stuck_on_shim',
-      help: "Pods that cannot start because the shim's image cannot be pulled.",
-      registers: [registry],
-      collect() {
-        this.set(stuck.size);
-      },
-    });
-    new Gauge({
-      name: 'lease_handoff_injection_suspended',
-      help: "Where new pods get no hook because the shim's image is failing: in how many namespaces, and 1 if in all.",
-      labelNames: ['scope'],
-      registers: [registry],
-      collect() {
-        this.set({ scope: 'namespace' }, failures.count(Date.now()));
-        this.set({ scope: 'cluster' }, Number(failures.isWidespread(Date.now())));
-      },
+      help: "Pods that cannot start because the shim's image cannot be pulled, mounted or run.",
+      labelNames: [],
+    };
+    gauge(registry, stuck, () => {
+      const live = cache.pods.all().filter(({ goneAt }) => goneAt === undefined);
+      return [[{}, live.filter(({ pod }) => pod.shimPull?.type === 'stuck').length]];
     });
   }
 
-  /** Why a new pod in this namespace should not get this image, if so. */
-  imageFailure(image: string, namespace: string): string | undefined {
-    const isOurs = image === this.#context.config.shim.image;
-    return isOurs ? this.#failures.causeIn(namespace, Date.now()) : undefined;
-  }
-
-  #onPod(pod: Pod): void {
-    const { uid } = pod.metadata;
-    const known = this.#context.cache.pods.get(uid);
-    const pull = known?.goneAt === undefined ? known?.pod.shimPull : undefined;
-    this.#failures.note(pod, pull && this.#isCurrent(pull) ? pull : undefined, Date.now());
-    if (pull?.type !== 'stuck') {
-      this.#stuck.delete(uid);
-    } else if (!this.#stuck.has(uid)) {
-      this.#stuck.add(uid);
-      void this.#context.reporter.warnOfPod(pod, 'ShimImageNotPulled', this.#describe(pull));
+  /** Call it only once the pod's replacement would get less. It goes by the stored pod, and by nobody's word. */
+  async replace({ metadata }: Pod): Promise<void> {
+    const { api, config, log } = this.#context;
+    if (!config.replacePods) return;
+    const path = pathOf(PODS, metadata);
+    const pod = await api.get<Pod>(path);
+    if (pod?.metadata.uid !== metadata.uid || !mayReplace(pod)) return;
+    // The version keeps a pod that has started since the read. Its change then brings the pod here again.
+    const { uid, resourceVersion } = pod.metadata;
+    if (await unless([404, 409], api.call('DELETE', path, { preconditions: { uid, resourceVersion } }))) {
+      log.warn({ pod: lockKey(metadata) }, 'deleted a pod that was stuck on the shim');
     }
   }
 
-  #isCurrent(source: ShimSource): boolean {
-    const { shim, preStop } = this.#context.config;
-    return preStop.enabled && pullsLike(source, { ...shim, image: shim.image ?? '' });
-  }
-
-  #describe(stuck: Stuck): string {
-    const remedy = this.#isCurrent(stuck)
-      ? 'The webhook adds no hook in this namespace for now, so delete the pod to get one that starts'
-      : 'The install now gives pods another image, pull policy or pull secret, so delete the pod to get one with those';
-    return `The pod cannot start, because the shim's image ${stuck.image} cannot be pulled (${stuck.reason}). ${remedy}. If its template was injected offline, mend the template first`;
+  #onPod({ metadata }: Pod): void {
+    const { pod, goneAt } = this.#context.cache.pods.get(metadata.uid) ?? {};
+    if (goneAt !== undefined || pod?.shimPull?.type !== 'stuck') return;
+    const { image, reason } = pod.shimPull;
+    const remedy = pod.injection
+      ? 'Its replacement gets less of the hook, or none. If this pod stays, recreate it'
+      : 'Recreate the pod. If its template was injected offline, mend the template first';
+    const message = `The pod cannot start, because the shim's image ${image} cannot be pulled, mounted or run (${reason}). ${remedy}`;
+    void this.#context.reporter.warnOfPod(pod, 'ShimImageNotPulled', message);
   }
 }

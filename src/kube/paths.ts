@@ -19,6 +19,7 @@ export const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', resource
 export const LEADERS: Resource = { apiVersion: API_VERSION, resource: 'leaders' };
 export const FENCES: Resource = { apiVersion: API_VERSION, resource: 'fences' };
 export const HISTORIES: Resource = { apiVersion: API_VERSION, resource: 'handoverhistories' };
+export const STEP_DOWNS: Resource = { apiVersion: API_VERSION, resource: 'stepdowns' };
 export const ACCESS_REVIEWS: Resource = {
   apiVersion: 'authorization.k8s.io/v1',
   resource: 'subjectaccessreviews',

@@ -65,7 +65,7 @@ const ON_ANY_ROUTE = ['unchanged', 'error', 'overloaded', 'bad-request'];
 
 /** The other results of each route. */
 const RESULTS = {
-  mutate: ['injected', 'image-failing'],
+  mutate: ['injected', 'image-failing', 'injection-refused'],
   'observe-delete': ['observed'],
   stamp: ['stamped'],
   'hand-over': ['signed-off'],

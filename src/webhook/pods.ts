@@ -2,11 +2,13 @@ import { targetOf } from '../enrolment/rules/enrol.ts';
 import { needsHook, type Target } from '../enrolment/rules/target.ts';
 import { type ShimImage, shimVolumeOf } from '../inject/rules/delivery.ts';
 import { planInjection } from '../inject/rules/plan.ts';
+import { explainStep, injectionOf, loweredIn, noteInjection } from '../inject/rules/steps.ts';
+import type { Choice, StepDowns } from '../inject/step-downs.ts';
 import { ELECTION_LABEL } from '../objects/names.ts';
 import type { Pod, PodTemplate } from '../objects/kubernetes.ts';
 import { explain } from '../objects/reasons/index.ts';
 import type { LimitRanges } from '../inject/limit-ranges.ts';
-import { type Handler, isAboutPod } from './review.ts';
+import { type Handler, isAboutPod, type Verdict } from './review.ts';
 
 export type PodDeleteListener = (pod: Pod, username: string) => void;
 
@@ -15,12 +17,12 @@ export interface MutateOptions {
   limitRanges?: LimitRanges;
   /** The install's targets, resolved for this namespace. */
   targetsFor?: (namespace: string) => Promise<Target[]>;
-  /** Why a pod of this namespace would not start with this image now, if it would not. */
-  imageFailure?: (image: string, namespace: string) => string | undefined;
+  /** Without it, every pod gets what `shim` says, and no note. */
+  stepDowns?: Pick<StepDowns, 'choose'>;
 }
 
 /** Only on CREATE: init containers cannot be added later, and a patch that tried would fail the update. */
-export function mutate({ shim, limitRanges: ranges, targetsFor, imageFailure }: MutateOptions): Handler {
+export function mutate({ shim, limitRanges: ranges, targetsFor, stepDowns }: MutateOptions): Handler {
   return async (request) => {
     if (!isAboutPod(request, 'CREATE')) return { result: 'unchanged' };
     const { namespace = '' } = request;
@@ -29,14 +31,39 @@ export function mutate({ shim, limitRanges: ranges, targetsFor, imageFailure }: 
     const target =
       isLabelled || !targetsFor ? undefined : hookTarget(pod, namespace, await targetsFor(namespace));
     const limitRanges = namespace ? ranges?.in(namespace) : undefined;
-    const { patch, findings } = planInjection(pod, { shim, limitRanges, target });
+    const plan = (delivery = shim.delivery): Verdict => {
+      const { patch, findings } = planInjection(pod, { shim: { ...shim, delivery }, limitRanges, target });
+      return { result: patch.length > 0 ? 'injected' : 'unchanged', patch, warnings: findings.map(explain) };
+    };
+    const whole = plan();
     // A pod that has the shim already, from `inject` or an earlier call, would gain nothing by being left alone.
-    const gainsImage = patch.length > 0 && !shimVolumeOf(pod.spec);
-    const detail = gainsImage ? imageFailure?.(shim.image, namespace) : undefined;
-    if (detail !== undefined) {
-      return { result: 'image-failing', warnings: [explain({ reason: 'image-failing', detail })] };
-    }
-    return { result: patch.length > 0 ? 'injected' : 'unchanged', patch, warnings: findings.map(explain) };
+    if (!stepDowns || whole.result === 'unchanged' || shimVolumeOf(pod.spec)) return whole;
+    // The API server calls again if a later webhook has changed the pod. That is no new request.
+    if (injectionOf(pod)?.step === 'no-hook') return { result: 'unchanged' };
+    const choice = await stepDowns.choose(pod, namespace, request.dryRun ?? false);
+    return verdictFor(pod, choice, (delivery) =>
+      delivery === (shim.delivery ?? 'init-container') ? whole : plan(delivery),
+    );
+  };
+}
+
+function verdictFor(
+  pod: PodTemplate,
+  { injection, untouched }: Choice,
+  plan: (delivery: ShimImage['delivery']) => Verdict,
+): Verdict {
+  const lowered = loweredIn(injection);
+  const {
+    result,
+    patch = [],
+    warnings = [],
+  }: Verdict = injection.step === 'no-hook'
+    ? { result: lowered?.reason ?? 'unchanged' }
+    : plan(injection.step);
+  return {
+    result,
+    patch: untouched ? [] : [...patch, noteInjection(pod, injection)],
+    warnings: lowered ? [...warnings, explainStep(lowered)] : warnings,
   };
 }
 

@@ -59,6 +59,11 @@ own, or point to a mirror that lacks it. The controller's is sure to be there.
 {{ if or .Values.preStop.enabled (include "lease-handoff.hasStaticTarget" .) }}true{{ end }}
 {{- end }}
 
+{{/* Not empty unless replacePods is false. After `helm upgrade --reuse-values` the key can be missing. */}}
+{{- define "lease-handoff.replacesPods" -}}
+{{ if ne (toString .Values.replacePods) "false" }}true{{ end }}
+{{- end }}
+
 {{/*
 What `serve --config` reads. It is JSON, which is YAML with every string quoted: toYaml leaves a name such as
 12e45678 bare, and other parsers read that as a number.
@@ -71,6 +76,7 @@ What `serve --config` reads. It is JSON, which is YAML with every string quoted:
 {{- /* These defaults are left out, since an earlier release's image and CLI refuse a key that they do not know. */}}
 {{- if eq (toString .Values.shim.delivery) "image-volume" }}{{ $_ := set $shim "delivery" "image-volume" }}{{ end }}
 {{- $config := pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) }}
+{{- if not (include "lease-handoff.replacesPods" .) }}{{ $_ := set $config "replacePods" false }}{{ end }}
 {{- with .Values.endpointsLocks }}{{ $_ := set $config "endpointsLocks" . }}{{ end -}}
 {{ toPrettyJson $config }}
 {{- end }}

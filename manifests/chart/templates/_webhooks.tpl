@@ -36,7 +36,8 @@ clientConfig:
 {{- define "lease-handoff.podWebhook" -}}
 {{ include "lease-handoff.webhookClient" (list . "/mutate") }}
 timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
-sideEffects: None
+# It counts an owner's requests, to notice that its pods are refused.
+sideEffects: NoneOnDryRun
 # A later webhook may add a container or a hook, which changes where ours belongs.
 reinvocationPolicy: IfNeeded
 rules:

@@ -202,3 +202,56 @@ spec:
                   leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock."}
                   waitedSeconds: {type: number, description: How long the pod led on after its deletion.}
                   savedSeconds: {type: number, description: "An estimate of the time saved against the lock's expiry, or against the app's own release."}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: stepdowns.lease-handoff.io
+  labels:
+    {{- include "lease-handoff.labels" . | nindent 4 }}
+spec:
+  group: lease-handoff.io
+  scope: Cluster
+  names:
+    kind: StepDown
+    listKind: StepDownList
+    plural: stepdowns
+    singular: stepdown
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Namespace, type: string, jsonPath: .spec.workload.namespace}
+        - {name: Kind, type: string, jsonPath: .spec.workload.kind}
+        - {name: Workload, type: string, jsonPath: .spec.workload.name}
+        - {name: Step, type: string, jsonPath: .spec.step}
+        - {name: Reason, type: string, jsonPath: .spec.reason}
+        - {name: Detail, type: string, jsonPath: .spec.detail, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: A pod template whose new pods get less of the hook, because injection harmed one. The controller writes and removes it, and the webhook follows the lowest of a template's.
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            spec:
+              description: Which pods get less, and why.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                workload:
+                  description: What the pods belong to.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    namespace: {type: string}
+                    kind: {type: string}
+                    name: {type: string}
+                owner: {type: string, description: "The UID of the pods' owner, or the name of a pod that has none."}
+                template: {type: string, description: "A hash of the template and of the shim's settings."}
+                step: {type: string, description: "What new pods get, such as init-container or no-hook."}
+                reason: {type: string, description: "A reason code, such as image-failing or injection-refused."}
+                detail: {type: string, description: The words of the kubelet or the API server.}
+                podUID: {type: string, description: The pod that showed the harm.}
+                since: {type: string, description: When that pod was created.}

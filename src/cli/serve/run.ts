@@ -38,7 +38,7 @@ export async function serve(options: ServeOptions): Promise<void> {
         tlsDir: options.tlsDir ?? '',
         shim: { ...config.shim, image: config.shim.image ?? '' },
         limitRanges: config.preStop.enabled ? new LimitRanges(api, config.namespaces, log) : undefined,
-        imageFailure: (image, namespace) => controller.imageFailure(image, namespace),
+        stepDowns: controller.stepDowns,
         targetsFor: (namespace) => controller.targets.forNewPod(namespace),
         log,
         registry,

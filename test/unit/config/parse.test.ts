@@ -9,6 +9,7 @@ test('an empty file gives the defaults', () => {
   assert.deepEqual(parseConfig('# nothing\n'), {
     ...defaults,
     preStop: { enabled: true },
+    replacePods: true,
     shim: { pullSecrets: [] },
   });
 });

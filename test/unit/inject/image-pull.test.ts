@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { pullOfShim, pullsLike, stuckOnShim } from '../../../src/inject/rules/image-pull.ts';
+import { pullOfShim, stuckOnShim } from '../../../src/inject/rules/image-pull.ts';
 import { DELETING, ended, pod, running, statuses } from '../fixtures.ts';
 import { SHIM, waitsFor, withInstaller } from './pulling-pods.ts';
+
+const COPIED = ended(0, 1, { exitCode: 0 });
 
 const withVolume = (containers, reference = 'shim:1') =>
   pod({
@@ -23,15 +25,26 @@ describe('a pod with the init container', () => {
 
   it("is not stuck on the app's image, on another init container's, or while it is deleted", () => {
     const failing = waitsFor('ErrImagePull');
-    assert.equal(stuckOnShim(withInstaller(ended(0, 1), { containers: { app: [failing] } })), undefined);
+    assert.equal(stuckOnShim(withInstaller(COPIED, { containers: { app: [failing] } })), undefined);
     const initContainerStatuses = statuses({ own: [failing], [SHIM]: [waitsFor('PodInitializing')] });
     assert.equal(pullOfShim(withInstaller(failing, { status: { initContainerStatuses } })).type, 'pending');
     assert.equal(pullOfShim(withInstaller(failing, { metadata: DELETING })).type, 'pending');
     assert.equal(pullOfShim(pod({ containers: { app: [failing] } })), undefined);
   });
 
+  it('is stuck if that container cannot start or fails, and has failed if the pod restarts nothing', () => {
+    const crashed = ended(0, 1, { exitCode: 255 });
+    const initContainerStatuses = statuses({ [SHIM]: [waitsFor('CrashLoopBackOff'), crashed] });
+    const looping = withInstaller(crashed, { status: { initContainerStatuses } });
+    assert.equal(stuckOnShim(looping).message, 'exit code 255');
+    assert.equal(stuckOnShim(withInstaller(waitsFor('RunContainerError'))).reason, 'RunContainerError');
+    const typeWith = (status) => pullOfShim(withInstaller(crashed, { status })).type;
+    assert.equal(typeWith({ phase: 'Failed' }), 'failed');
+    assert.equal(typeWith({ phase: 'Failed', reason: 'Evicted' }), 'pending');
+  });
+
   it('has pulled once that container has run, and not when the kubelet gives it up', () => {
-    assert.equal(pullOfShim(withInstaller(ended(0, 1))).type, 'pulled');
+    assert.equal(pullOfShim(withInstaller(COPIED)).type, 'pulled');
     const unknown = { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown', startedAt: null } };
     assert.equal(pullOfShim(withInstaller(unknown)).type, 'pending');
   });
@@ -54,19 +67,16 @@ describe('a pod with the image volume', () => {
     }
   });
 
+  it("is stuck if the runtime cannot mount it, and not on the app's own faults", () => {
+    const stuckOn = (message) =>
+      stuckOnShim(withVolume({ app: [waitsFor('CreateContainerError', message)] }));
+    assert.ok(stuckOn('failed to apply OCI options: failed to mkdir "": mkdir : no such file or directory'));
+    assert.ok(!stuckOn('failed to generate spec: no command specified'));
+  });
+
   it('has pulled only once a container that mounts it runs', () => {
     const creating = [waitsFor('ContainerCreating')];
     assert.equal(pullOfShim(withVolume({ app: creating, proxy: [running(0)] })).type, 'pending');
     assert.equal(pullOfShim(withVolume({ app: [running(0)], proxy: creating })).type, 'pulled');
   });
-});
-
-it('a pod speaks for the next only if it has their image, pull policy and pull secrets', () => {
-  const source = { image: 'shim:1', pullPolicy: 'IfNotPresent', pullSecrets: ['own', 'ours'] };
-  assert.ok(pullsLike(source, { image: 'shim:1', pullSecrets: ['ours'] }));
-  for (const change of [{ image: 'shim:2' }, { pullPolicy: 'Always' }, { pullSecrets: ['new'] }]) {
-    assert.ok(!pullsLike(source, { image: 'shim:1', ...change }));
-  }
-  assert.ok(pullsLike({ ...source, pullPolicy: 'Always' }, { image: 'shim:1', pullPolicy: 'IfNotPresent' }));
-  assert.ok(!pullsLike({ ...source, pullPolicy: 'Never' }, { image: 'shim:1' }));
 });

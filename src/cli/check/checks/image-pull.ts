@@ -2,7 +2,12 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deliverShim, getsShim, type ShimImage } from '../../../inject/rules/delivery.ts';
-import { pullOfShim, type ShimSource } from '../../../inject/rules/image-pull.ts';
+import {
+  CANNOT_START,
+  isPullFailure,
+  pullOfShim,
+  type ShimSource,
+} from '../../../inject/rules/image-pull.ts';
 import { hasStatus, unless } from '../../../kube/errors.ts';
 import { pathOf, PODS, type Resource } from '../../../kube/paths.ts';
 import type { ContainerStatus, Metadata, Pod, PodStatus } from '../../../objects/kubernetes.ts';
@@ -87,14 +92,12 @@ const NAME_LABEL = 'app.kubernetes.io/name';
 const SPARE_SECONDS = 5;
 const TTL_SECONDS = 10;
 
-const CANNOT_START = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
-
 interface ProbePod {
   metadata: Metadata;
   spec: object;
 }
 
-/** The pod gets the shim as a hooked pod does, but without the webhook, which adds none while pulls are failing. */
+/** The pod gets the shim as a hooked pod does, but without the webhook, which would give it less after a failure. */
 export function pullPod(shim: ShimImage, installNamespace: string): ProbePod {
   const mount = { name: SHIM_NAME, mountPath: SHIM_FOLDER, readOnly: true };
   const spec = probeSpec({
@@ -116,7 +119,7 @@ export function pullPod(shim: ShimImage, installNamespace: string): ProbePod {
     topologyKey: 'kubernetes.io/hostname',
   };
   return {
-    // With `observe` the webhook and the targets leave it alone, and the controller learns how its pull went.
+    // With `observe` the webhook and the targets leave it alone.
     metadata: { labels: { [NAME_LABEL]: `${PRODUCT}-check`, [ELECTION_LABEL]: 'observe' } },
     spec: {
       ...spec,
@@ -175,7 +178,7 @@ export function judgePull(pod: Pod | undefined): Verdict | Pending {
     return { result: 'pending', message: `no node has taken the pod${why ? ` (${why})` : ''}` };
   }
   const where = `a pod in ${metadata.namespace} on node ${spec.nodeName}`;
-  if (pull.type === 'stuck') {
+  if (pull.type === 'stuck' && isPullFailure(pull)) {
     const cause = [pull.reason, pull.message].filter(Boolean).join(': ');
     return failed(
       `${where} cannot pull ${pull.image} ${secretsOf(pull)}, so no hooked pod starts there (${cause})`,

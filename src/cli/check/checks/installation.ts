@@ -1,6 +1,6 @@
 /** Whether the cluster suits the product, and the product's own objects are there and running. */
 import { formatSelector } from '../../../enrolment/rules/selector.ts';
-import { FENCES, HISTORIES, LEADERS, pathOf, PODS } from '../../../kube/paths.ts';
+import { FENCES, HISTORIES, LEADERS, pathOf, PODS, STEP_DOWNS } from '../../../kube/paths.ts';
 import type { Pod } from '../../../objects/kubernetes.ts';
 import { API_VERSION, GROUP, PRODUCT } from '../../../objects/names.ts';
 import { VERSION } from '../../../version.ts';
@@ -68,7 +68,11 @@ export async function checkInstalled(context: Context): Promise<Verdict> {
 }
 
 export async function checkCrds(context: Context): Promise<Verdict> {
-  const needed = [LEADERS, ...(installOf(context).config.preStop.enabled ? [FENCES] : []), HISTORIES];
+  const needed = [
+    LEADERS,
+    ...(installOf(context).config.preStop.enabled ? [FENCES, STEP_DOWNS] : []),
+    HISTORIES,
+  ];
   const served = await servedResources(context.api, API_VERSION);
   const missing = needed.filter(({ resource }) => !served.includes(resource));
   const names = (kinds: typeof needed): string => kinds.map((k) => `${k.resource}.${GROUP}`).join(', ');

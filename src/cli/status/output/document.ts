@@ -2,6 +2,7 @@
  * The report with its sentences and commands. `-o json` prints it, and the other outputs are made from it. Every
  * command repeats the user's --context and --kubeconfig, or pasting it could change another cluster.
  */
+import { explainStep } from '../../../inject/rules/steps.ts';
 import type { ConnectOptions } from '../../../kube/connect.ts';
 import type { StringMap } from '../../../objects/kubernetes.ts';
 import { PRODUCT } from '../../../objects/names.ts';
@@ -44,6 +45,7 @@ export interface StatusDocument {
   idleTargets: ({ index: number } & Explained)[];
   missedInjection: WithCommand<Report['missedInjection'][number]>[];
   stuckPods: WithCommand<Report['stuckPods'][number]>[];
+  steppedDown: (Report['steppedDown'][number] & { message: string })[];
   /** What could not be read. */
   notes: string[];
 }
@@ -87,6 +89,7 @@ export function toDocument(report: Report, scope: Scope): StatusDocument {
       ...pod,
       command: deleteCommand(pod.workload, pod.name, scope),
     })),
+    steppedDown: report.steppedDown.map((pod) => ({ ...pod, message: explainStep(pod) })),
     notes,
   };
 }

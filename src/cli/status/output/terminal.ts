@@ -82,12 +82,15 @@ const REMEDIES: Record<string, string> = {
   StatefulSet: 'OnDelete ends that. You then delete its pods yourself, the leader last.',
 };
 
-type Facts = Pick<StatusDocument, 'locks' | 'suggestions' | 'history' | 'warnings' | 'stuckPods'>;
+type Facts = Pick<
+  StatusDocument,
+  'locks' | 'suggestions' | 'history' | 'warnings' | 'stuckPods' | 'steppedDown'
+>;
 
 /** Workloads with identical findings share one section. */
 export function workloadSections(document: StatusDocument, say: Say): string[][] {
-  const { stuckPods, warnings, locks, history } = document;
-  const all = [...stuckPods, ...warnings, ...locks, ...history];
+  const { stuckPods, steppedDown, warnings, locks, history } = document;
+  const all = [...stuckPods, ...steppedDown, ...warnings, ...locks, ...history];
   const workloads = new Map(
     all.flatMap(({ workload }) => (workload ? [[workloadKey(workload), workload]] : [])),
   );
@@ -104,7 +107,7 @@ function factsByWorkload(document: StatusDocument): (key: string) => Facts {
   const index = <T extends { workload: Workload | null }>(items: T[]): Map<string, T[]> =>
     groupBy(items, ({ workload }) => (workload ? [workloadKey(workload)] : []));
   const [locks, history] = [index(document.locks), index(document.history)];
-  const warnings = index(document.warnings);
+  const [warnings, steppedDown] = [index(document.warnings), index(document.steppedDown)];
   const [suggestions, stuckPods] = [index(document.suggestions), index(document.stuckPods)];
   return (key) => ({
     locks: locks.get(key) ?? [],
@@ -112,6 +115,7 @@ function factsByWorkload(document: StatusDocument): (key: string) => Facts {
     history: history.get(key) ?? [],
     warnings: warnings.get(key) ?? [],
     stuckPods: stuckPods.get(key) ?? [],
+    steppedDown: steppedDown.get(key) ?? [],
   });
 }
 
@@ -122,6 +126,7 @@ function linesOf(facts: Facts, say: Say): string[] {
     .filter((reason) => !SELF_EVIDENT.includes(reason.code) && isNew(reason, warnings));
   const said = [...warnings, ...reasons];
   const sentences = [
+    ...facts.steppedDown.map(({ message }) => message),
     ...reasons.map(sentence),
     ...waitSentences(locks, [...said, ...locks.flatMap((row) => (row.mode ? row.reasons : []))]),
     locks.some(({ pod }) => pod?.guessed) &&
@@ -177,9 +182,11 @@ function stuckLines({ stuckPods }: Facts, say: Say): string[] {
   const names = some(stuckPods.map(({ name }) => name));
   const cause = [first.reason, first.message].filter(Boolean).join(': ');
   return [
-    ...say(`${names} cannot start, since the shim's image ${first.image} cannot be pulled (${cause}).`),
     ...say(
-      "→ Mend the install's image or pull secrets, which `lease-handoff check` tests. To start it now, recreate the pod: the webhook adds no hook while the image fails. If the hook came from `lease-handoff inject`, apply the original manifest instead.",
+      `${names} cannot start, since the shim's image ${first.image} cannot be pulled, mounted or run (${cause}).`,
+    ),
+    ...say(
+      "→ Mend the install's image or pull secrets, which `lease-handoff check` tests. To start it now, recreate the pod: the webhook gives its replacement less of the hook, or none. If the hook came from `lease-handoff inject`, apply the original manifest instead.",
     ),
     ...stuckPods.slice(0, 3).flatMap(({ command }) => (command ? [code(command)] : [])),
   ];

@@ -6,6 +6,7 @@ import { watches } from '../../../enrolment/rules/namespaces.ts';
 import type { Mode } from '../../../enrolment/rules/settings.ts';
 import { stuckOnShim } from '../../../inject/rules/image-pull.ts';
 import { missedInjection } from '../../../inject/rules/plan.ts';
+import { injectionOf, type Lowered, loweredIn } from '../../../inject/rules/steps.ts';
 import { groupBy } from '../../../objects/group-by.ts';
 import type { Pod } from '../../../objects/kubernetes.ts';
 import type { LockKind } from '../../../objects/locks/lock.ts';
@@ -39,6 +40,8 @@ export interface Report {
   idleTargets: (Finding & { index: number })[];
   missedInjection: For<{ namespace: string; name: string }>[];
   stuckPods: For<{ namespace: string; name: string; image: string; reason: string; message: string }>[];
+  /** The pods that got less than the install gives, because injection harmed an earlier one. */
+  steppedDown: For<{ namespace: string; name: string } & Lowered>[];
 }
 
 export interface Survey {
@@ -96,6 +99,10 @@ export function buildReport(survey: Survey): Report {
     stuckPods: pods.flatMap((pod) => {
       const stuck = stuckOnShim(pod);
       return stuck ? { ...named(pod), image: stuck.image, reason: stuck.reason, message: stuck.message } : [];
+    }),
+    steppedDown: pods.flatMap((pod) => {
+      const lowered = loweredIn(injectionOf(pod) ?? {});
+      return lowered && !isFinished(pod) && !isDeleting(pod) ? { ...named(pod), ...lowered } : [];
     }),
   };
 }

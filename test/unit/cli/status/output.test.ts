@@ -197,6 +197,20 @@ it("shows a pod that is stuck on the shim's image, and the way out", () => {
   );
 });
 
+it('says why a pod was stepped down, and does not ask to recreate it', () => {
+  const textFor = (note) => {
+    const unhooked = pod({ labels: { 'lease-handoff.io/election': 'pre-stop' } });
+    unhooked.metadata.ownerReferences[0].uid = 'uid-set';
+    unhooked.metadata.annotations = { 'webhook.lease-handoff.io/injection': JSON.stringify(note) };
+    return textOf(documentOf([], [unhooked])).replaceAll(/\s+/g, ' ');
+  };
+  assert.match(textFor({}), /Recreate/);
+  const lowered = { step: 'no-hook', reason: 'injection-refused', detail: 'too\u001blong' };
+  const text = textFor({ owner: 'uid-set', template: '1', ...lowered });
+  assert.match(text, /was refused once it had the hook.*\(too long\) \[injection-refused]/);
+  assert.doesNotMatch(text, /Recreate/);
+});
+
 describe('a suggested command', () => {
   const wordsOf = (command) =>
     execFileSync('sh', ['-c', `kubectl() { printf '%s\\n' "$@"; }; ${command}`], { encoding: 'utf8' })

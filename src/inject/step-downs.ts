@@ -1,0 +1,226 @@
+/**
+ * Takes injection back where it harms a pod. It tells the webhook what a template's next pod gets, stores a StepDown
+ * when a pod calls for one, has stuck pods replaced, and removes the StepDown when it is no longer needed.
+ */
+import { createHash } from 'node:crypto';
+import type { Registry } from 'prom-client';
+import type { Context } from '../controller/context.ts';
+import { Queue } from '../controller/queue.ts';
+import { monotonicNow } from '../kube/clock.ts';
+import { unless } from '../kube/errors.ts';
+import { DEPLOYMENTS, pathOf, STEP_DOWNS } from '../kube/paths.ts';
+import { Reflector } from '../kube/reflector.ts';
+import type { Pod, PodTemplate, Stored } from '../objects/kubernetes.ts';
+import { API_VERSION } from '../objects/names.ts';
+import { isFinished, workloadOf } from '../objects/pods.ts';
+import { createEvent } from '../telemetry/reporter.ts';
+import { gauge } from '../telemetry/series.ts';
+import { Refusals } from './refusals.ts';
+import { isNoteRefused, isTrial } from './rules/refusals.ts';
+import { calledFor, isOver, type NotedPod, type StepDown, type StepDownSpec } from './rules/step-down.ts';
+import {
+  controllerOf,
+  explainStep,
+  type Injection,
+  isBelow,
+  type Lowered,
+  loweredIn,
+  ownerIdOf,
+  templateKey,
+} from './rules/steps.ts';
+import { StuckPods } from './stuck-pods.ts';
+
+/** A StepDown outlasts its template's last pod by this long, or the pod's replacement would be harmed again. */
+const LINGER_MS = 10 * 60_000;
+const RECHECK_MS = 60_000;
+/** Any pod can call for one, so a tenant could otherwise fill etcd. */
+const MAX_PER_NAMESPACE = 200;
+
+/** The labels in which Deployments, StatefulSets and DaemonSets name a pod's template. */
+const REVISION_LABELS = ['pod-template-hash', 'controller-revision-hash'];
+
+export interface Choice {
+  injection: Injection;
+  /** Whether the pod is to be left exactly as it came, without even the note. */
+  untouched?: boolean;
+}
+
+export class StepDowns {
+  readonly #context: Context;
+  readonly #refusals: Refusals;
+  readonly #stuckPods: StuckPods;
+  readonly #reflector: Reflector<Stored & { spec?: Partial<StepDownSpec> }, StepDown>;
+  /** It takes a `templateKey`. */
+  readonly #queue: Queue;
+  /** Since when a template with a StepDown has had no pod. */
+  readonly #emptySince = new Map<string, number>();
+
+  constructor(context: Context, registry: Registry) {
+    const { api, cache, log } = context;
+    this.#context = context;
+    this.#refusals = new Refusals(context);
+    this.#stuckPods = new StuckPods(context, registry);
+    this.#queue = new Queue((key) => this.#reconcile(key), log.child({ work: 'step-down' }));
+    this.#reflector = new Reflector(
+      api,
+      {
+        resource: STEP_DOWNS,
+        project: ({ metadata, spec = {} }) => {
+          const lowered = loweredIn(spec);
+          return lowered && spec.workload && ({ metadata, spec: { ...spec, ...lowered } } as StepDown);
+        },
+        onChange: (before, after) => {
+          for (const each of [before, after]) if (each) this.#queue.add(keyOf(each));
+        },
+      },
+      log,
+    );
+    cache.on('pod', ({ metadata }) => {
+      const injection = cache.pods.get(metadata.uid)?.pod.injection;
+      if (injection) this.#queue.add(templateKey(metadata.namespace, injection));
+    });
+    const suspended = {
+      name: 'lease_handoff_injection_suspended',
+      help: 'In how many namespaces a workload gets less than the install gives, since injection harmed its pod.',
+      labelNames: ['scope'] as const,
+    };
+    // Injection never stops in the whole cluster. Queries that name that scope still find a series.
+    gauge(registry, suspended, () => [
+      [{ scope: 'namespace' }, this.#loweredNamespaces().size],
+      [{ scope: 'cluster' }, 0],
+    ]);
+  }
+
+  /** Call it once the pods have been listed. No handover waits for this watch, so a missing CRD or right stops none. */
+  start(stop: AbortSignal): void {
+    if (!this.#context.config.preStop.enabled) return;
+    void this.#reflector.run(stop);
+    void this.#reflector.synced.then(() => this.#queue.setConcurrency(stop.aborted ? 0 : 2));
+    stop.addEventListener('abort', () => this.#queue.setConcurrency(0));
+  }
+
+  /** What a new pod gets. Call it once for each request: it counts all but dry runs. */
+  async choose(pod: PodTemplate, namespace: string, dryRun: boolean): Promise<Choice> {
+    const { metadata = {} } = pod;
+    const id = { owner: ownerIdOf(metadata), template: this.#templateOf(pod) };
+    const stored = lowest(this.#storedFor(templateKey(namespace, id)).map(({ spec }) => spec));
+    const { delivery = 'init-container' } = this.#context.config.shim;
+    const injection: Injection = { ...id, step: delivery, ...(stored && loweredIn(stored)) };
+    if (dryRun || injection.step === 'no-hook') return { injection };
+
+    const streak = await this.#refusals.count({ namespace, metadata, ...injection });
+    if (streak?.detail === undefined) return { injection };
+    const untouched = isNoteRefused(streak, monotonicNow());
+    const { step, detail } = streak;
+    return {
+      injection: { ...id, step, reason: 'injection-refused', detail, trial: isTrial(streak) },
+      untouched,
+    };
+  }
+
+  /** Two pods of one template differ in much, such as their token's volume. The images stand in for a revision. */
+  #templateOf({ metadata, spec }: PodTemplate): string {
+    const revisions = REVISION_LABELS.flatMap((label) => metadata?.labels?.[label] ?? []);
+    const template = revisions.length > 0 ? revisions : spec.containers.map(({ image }) => image);
+    const { image, delivery, pullPolicy, pullSecrets } = this.#context.config.shim;
+    return hash(JSON.stringify([template, image, delivery, pullPolicy, pullSecrets]));
+  }
+
+  #storedFor(key: string): StepDown[] {
+    return [...this.#reflector.items.values()].filter((each) => keyOf(each) === key);
+  }
+
+  #loweredNamespaces(): Set<string> {
+    const pods = this.#context.cache.pods
+      .all()
+      .filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod) && pod.injection?.reason);
+    return new Set([
+      ...pods.map(({ pod }) => pod.metadata.namespace),
+      ...[...this.#reflector.items.values()].map(({ spec }) => spec.workload.namespace),
+    ]);
+  }
+
+  #podsOf(key: string): NotedPod[] {
+    const [namespace = ''] = key.split('/');
+    return this.#context.cache.pods.inNamespace(namespace).flatMap(({ pod, goneAt }) => {
+      const { injection } = pod;
+      return goneAt === undefined && injection && templateKey(namespace, injection) === key
+        ? { ...pod, injection }
+        : [];
+    });
+  }
+
+  async #reconcile(key: string): Promise<number | undefined> {
+    const [pods, stored] = [this.#podsOf(key), this.#storedFor(key)];
+    await this.#collect(key, stored, pods);
+    for (const pod of pods) {
+      const lowered = calledFor(pod, pods, Date.now());
+      if (!lowered) continue;
+      // The pod goes only once the watch shows the StepDown, so that its replacement gets less from either replica.
+      if (!stored.some(({ spec }) => !isBelow(lowered.step, spec.step))) {
+        await this.#store(key, pod, lowered);
+        return RECHECK_MS;
+      }
+      if (pod.shimPull?.type === 'stuck') await this.#stuckPods.replace(pod);
+    }
+    return stored.length > 0 ? RECHECK_MS : undefined;
+  }
+
+  /** Takes what it removes out of `stored`. */
+  async #collect(key: string, stored: StepDown[], pods: NotedPod[]): Promise<void> {
+    if (pods.length > 0 || stored.length === 0) this.#emptySince.delete(key);
+    else if (!this.#emptySince.has(key)) this.#emptySince.set(key, monotonicNow());
+    const isUnused = monotonicNow() - (this.#emptySince.get(key) ?? Infinity) >= LINGER_MS;
+    for (const each of stored.filter(({ spec }) => isUnused || isOver(spec, pods, Date.now()))) {
+      const { name, uid } = each.metadata;
+      const path = pathOf(STEP_DOWNS, { name });
+      await unless([404, 409], this.#context.api.call('DELETE', path, { preconditions: { uid } }));
+      stored.splice(stored.indexOf(each), 1);
+    }
+  }
+
+  async #store(key: string, pod: NotedPod, lowered: Lowered): Promise<void> {
+    const { api, log } = this.#context;
+    const { namespace, uid: podUID, creationTimestamp: since = '' } = pod.metadata;
+    const all = [...this.#reflector.items.values()];
+    if (all.filter(({ spec }) => spec.workload.namespace === namespace).length >= MAX_PER_NAMESPACE) {
+      throw new Error(`the namespace has ${MAX_PER_NAMESPACE} StepDowns already`);
+    }
+    // The kind and name in an ownerReference are not validated, and can be of any length.
+    const { kind, name } = workloadOf(pod);
+    const workload = { namespace, kind: kind.slice(0, 253), name: name.slice(0, 253) };
+    const { owner, template } = pod.injection;
+    const spec: StepDownSpec = { workload, owner, template, ...lowered, podUID, since };
+    const metadata = { name: `${namespace}-${hash(key)}-${lowered.step}` };
+    const object = { apiVersion: API_VERSION, kind: 'StepDown', metadata, spec };
+    if (!(await unless([409], api.create(pathOf(STEP_DOWNS), object)))) return;
+
+    const event = { type: 'Warning', reason: 'InjectionSteppedDown', message: explainStep(lowered) };
+    log.warn({ ...workload, step: lowered.step, reason: lowered.reason }, event.message);
+    const subject = { ...(await this.#identify(pod)), ...workload };
+    await createEvent(this.#context, subject, hash(`${podUID} ${lowered.step}`), event);
+  }
+
+  /** `kubectl describe` finds a workload's Events by its UID, and a pod has only that of its ReplicaSet. */
+  async #identify(pod: Pod): Promise<{ apiVersion: string; uid: string }> {
+    const { kind, name } = workloadOf(pod);
+    const owner = controllerOf(pod.metadata);
+    const { apiVersion = 'v1', uid = pod.metadata.uid } = owner ?? {};
+    if (!owner || owner.kind === kind) return { apiVersion, uid };
+    const path = pathOf(DEPLOYMENTS, { namespace: pod.metadata.namespace, name });
+    const deployment = await this.#context.api.get<Stored>(path).catch(() => undefined);
+    return { apiVersion, uid: deployment?.metadata.uid ?? '' };
+  }
+}
+
+function keyOf({ spec }: StepDown): string {
+  return templateKey(spec.workload.namespace, spec);
+}
+
+function lowest(all: Lowered[]): Lowered | undefined {
+  return all.find(({ step }) => !all.some((other) => isBelow(other.step, step)));
+}
+
+function hash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 20);
+}
