@@ -8,7 +8,7 @@ import { ELECTION_LABEL } from '../objects/names.ts';
 import type { Pod, PodTemplate } from '../objects/kubernetes.ts';
 import { explain } from '../objects/reasons/index.ts';
 import type { LimitRanges } from '../inject/limit-ranges.ts';
-import { type Handler, isAboutPod, type Verdict } from './review.ts';
+import { type AdmissionRequest, type Handler, isAboutPod, type Verdict } from './review.ts';
 
 export type PodDeleteListener = (pod: Pod, username: string) => void;
 
@@ -36,22 +36,30 @@ export function mutate({ shim, limitRanges: ranges, targetsFor, stepDowns }: Mut
       return { result: patch.length > 0 ? 'injected' : 'unchanged', patch, warnings: findings.map(explain) };
     };
     const whole = plan();
-    // A pod that has the shim already, from `inject` or an earlier call, would gain nothing by being left alone.
-    if (!stepDowns || whole.result === 'unchanged' || shimVolumeOf(pod.spec)) return whole;
-    // The API server calls again if a later webhook has changed the pod. That is no new request.
-    if (injectionOf(pod)?.step === 'no-hook') return { result: 'unchanged' };
-    const choice = await stepDowns.choose(pod, namespace, request.dryRun ?? false);
-    return verdictFor(pod, choice, (delivery) =>
-      delivery === (shim.delivery ?? 'init-container') ? whole : plan(delivery),
-    );
+    if (!stepDowns || whole.result === 'unchanged') return whole;
+    return stepDown(request, whole, plan, stepDowns);
   };
 }
 
-function verdictFor(
-  pod: PodTemplate,
-  { injection, untouched }: Choice,
-  plan: (delivery: ShimImage['delivery']) => Verdict,
-): Verdict {
+/** `whole` is the verdict with all that the install gives, and `plan` gives the one for another delivery. */
+async function stepDown(
+  { object, namespace = '', dryRun }: AdmissionRequest,
+  whole: Verdict,
+  plan: Plan,
+  stepDowns: Pick<StepDowns, 'choose'>,
+): Promise<Verdict> {
+  const pod = object as PodTemplate;
+  // A pod that has the shim already, from `inject` or an earlier call, would gain nothing by being left alone.
+  if (shimVolumeOf(pod.spec)) return whole;
+  // The API server calls again if a later webhook has changed the pod. That is no new request.
+  if (injectionOf(pod)?.step === 'no-hook') return { result: 'unchanged' };
+  const choice = await stepDowns.choose(pod, namespace, dryRun ?? false);
+  return verdictFor(pod, choice, choice.injection.reason ? plan : () => whole);
+}
+
+type Plan = (delivery: ShimImage['delivery']) => Verdict;
+
+function verdictFor(pod: PodTemplate, { injection, untouched }: Choice, plan: Plan): Verdict {
   const lowered = loweredIn(injection);
   const {
     result,

@@ -33,7 +33,7 @@ test('a new replica shows each of them at 0, and every reason for a decision', a
   const missing = Object.keys({ ...HANDOFF_REASONS, ...OFFER_REASONS }).filter(
     (reason) => !samples.some(({ labels }) => labels.reason === reason),
   );
-  const results = /result: ([^;]+);/.exec(readFileSync(join(SOURCE, 'webhook/review.ts'), 'utf8'))[1];
+  const results = /result:\s([^;]+);/.exec(readFileSync(join(SOURCE, 'webhook/review.ts'), 'utf8'))[1];
   for (const result of results.match(/[a-z-]+/g))
     assert.ok(
       samples.some(({ labels }) => labels.result === result),
