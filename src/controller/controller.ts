@@ -37,9 +37,9 @@ import { Labeller } from '../holder/labeller.ts';
 import { type Bidder, Bids } from '../offer/bids.ts';
 import { Offers } from '../offer/offers.ts';
 import { Queue } from './queue.ts';
-import { StuckPods } from '../inject/stuck-pods.ts';
 import type { Call } from '../offer/held-bids.ts';
 import { FencedLocks } from '../fence/fenced-locks.ts';
+import { StepDowns } from '../inject/step-downs.ts';
 
 /** The resync catches what no watch shows, such as a new RBAC right. It works from the cache, so it makes few calls. */
 const RESYNC_MS = 30_000;
@@ -58,6 +58,7 @@ export interface ControllerOptions {
 export class Controller {
   /** Whether every watch has listed once, or was forbidden in its namespace. */
   ready = false;
+  readonly stepDowns: StepDowns;
 
   readonly #context: Context;
   readonly #marks: Marks;
@@ -65,7 +66,6 @@ export class Controller {
   readonly #offers: Offers;
   readonly #fencedLocks: FencedLocks;
   readonly #bids: Bids;
-  readonly #stuckPods: StuckPods;
   readonly #histories: Histories;
   /** `leaders` takes a pod's UID, and `exits` and `labels` a lock's key. */
   readonly #queues: Record<'leaders' | 'exits' | 'labels' | 'offers' | 'fenced', Queue> & {
@@ -97,7 +97,7 @@ export class Controller {
     this.#fencedLocks = new FencedLocks(context, vacancies);
     this.#offers = new Offers(context, this.#fencedLocks);
     this.#bids = new Bids(context, this.#offers);
-    this.#stuckPods = new StuckPods(context, registry);
+    this.stepDowns = new StepDowns(context, registry);
     this.#queues = {
       leaders: new Queue(
         (uid) => reconcileLeader(context, uid, this.#rewrites),
@@ -161,6 +161,7 @@ export class Controller {
     }
     this.#context.fence.start();
     this.#histories.start(signal);
+    this.stepDowns.start(signal);
     this.#resync();
     const timer = setInterval(() => this.#resync(), RESYNC_MS);
     signal.addEventListener('abort', () => clearInterval(timer));
@@ -199,11 +200,6 @@ export class Controller {
 
   handOver(bid: Bid, bidder: Bidder | undefined, call: Call): Promise<Lease> {
     return this.ready ? this.#bids.answer(bid, bidder, call) : Promise.resolve(bid.lease);
-  }
-
-  /** Why a new pod in this namespace should not get this image, if so. */
-  imageFailure(image: string, namespace: string): string | undefined {
-    return this.#stuckPods.imageFailure(image, namespace);
   }
 
   #onPod(pod: Pod): void {

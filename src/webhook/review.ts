@@ -34,7 +34,8 @@ export type AdmissionRequest = z.output<typeof review>['request'];
 
 /** A verdict cannot refuse a request, because this webhook must never keep a pod from being created or deleted. */
 export interface Verdict {
-  result: 'injected' | 'unchanged' | 'image-failing' | 'observed' | 'stamped' | 'signed-off';
+  result:
+    'injected' | 'unchanged' | 'image-failing' | 'injection-refused' | 'observed' | 'stamped' | 'signed-off';
   patch?: PatchOperation[];
   warnings?: string[];
 }

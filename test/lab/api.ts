@@ -17,7 +17,7 @@ const GROUPS: Record<string, string[]> = {
   'apis/batch/v1': ['cronjobs', 'jobs'],
   'apis/coordination.k8s.io/v1': ['leases'],
   'apis/discovery.k8s.io/v1': ['endpointslices'],
-  'apis/lease-handoff.io/v1alpha1': ['fences', 'handoverhistories', 'leaders'],
+  'apis/lease-handoff.io/v1alpha1': ['fences', 'handoverhistories', 'leaders', 'stepdowns'],
   'apis/policy/v1': ['poddisruptionbudgets'],
   'apis/rbac.authorization.k8s.io/v1': ['clusterrolebindings', 'clusterroles', 'rolebindings', 'roles'],
 };

@@ -11,6 +11,9 @@
   resources: [subjectaccessreviews]
   verbs: [create]
 {{- if .Values.preStop.enabled }}
+- apiGroups: [lease-handoff.io]
+  resources: [stepdowns]
+  verbs: [list, watch, create, delete]
 # RBAC cannot limit a create by name.
 - apiGroups: [lease-handoff.io]
   resources: [fences]
@@ -57,6 +60,11 @@
 - apiGroups: [""]
   resources: [limitranges]
   verbs: [list, watch]
+{{- if include "lease-handoff.replacesPods" . }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [delete]
+{{- end }}
 {{- end }}
 - apiGroups: [apps]
   resources: [replicasets, deployments]

@@ -1,6 +1,7 @@
 import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../holder/rules/identity.ts';
 import { pullOfShim, type ShimPull } from '../../inject/rules/image-pull.ts';
 import { missedInjection } from '../../inject/rules/plan.ts';
+import { type Injection, injectionOf } from '../../inject/rules/steps.ts';
 import { GROUP } from '../../objects/names.ts';
 import type { Container, ContainerStatus, Pod } from '../../objects/kubernetes.ts';
 import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../objects/pods.ts';
@@ -8,6 +9,7 @@ import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../objects/pods.ts
 export interface SlimPod extends Pod {
   missedInjection: boolean;
   shimPull: ShimPull | undefined;
+  injection: Injection | undefined;
 }
 
 const KEPT_ANNOTATIONS = [`${GROUP}/`, MIRROR_ANNOTATION, JOB_INDEX_ANNOTATION];
@@ -22,6 +24,7 @@ export function slimPod(pod: Pod): SlimPod {
   return {
     missedInjection: missedInjection(pod),
     shimPull: pullOfShim(pod),
+    injection: injectionOf(pod),
     metadata: { ...metadata, annotations: Object.fromEntries(annotations), managedFields: undefined },
     spec: {
       containers: spec.containers.map(slimContainer),

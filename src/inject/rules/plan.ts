@@ -23,6 +23,7 @@ import { actsOutsideApi, outsideCredentials, whyFutile } from './warnings.ts';
 import { hookPod } from './hook-pod.ts';
 import { findContainer, obstacles, otherHooks, placeHook, placeLead } from './placement.ts';
 import type { PatchOperation } from './patch.ts';
+import { injectionOf } from './steps.ts';
 import { arrangeWait, readWait, type Waiting } from './wait.ts';
 
 /** Far above any real pod. It bounds the patch, and the time that one pod can take from the controller. */
@@ -71,6 +72,7 @@ export function planInjection(pod: PodTemplate, options: InjectionOptions): Inje
  * Only its label counts, since a pod may well be older than its target.
  */
 export function missedInjection(pod: PodTemplate): boolean {
+  if (injectionOf(pod)?.step === 'no-hook') return false;
   const isWhole = isInjected(pod.spec) && getsShim(pod.spec);
   return !isWhole && assessEnrolled(pod, false).hooked.length > 0;
 }

@@ -31,7 +31,7 @@ test('the webhook fails open, soon, and sees only the creation of labelled pods 
   assert.partialDeepStrictEqual(webhook, {
     failurePolicy: 'Ignore',
     timeoutSeconds: 3,
-    sideEffects: 'None',
+    sideEffects: 'NoneOnDryRun',
     reinvocationPolicy: 'IfNeeded',
     clientConfig: { service: { namespace: NAMESPACE, name: 'lease-handoff', path: '/mutate' } },
   });

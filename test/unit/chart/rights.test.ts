@@ -35,6 +35,7 @@ const RECORDS = [
 ];
 const FENCE = [
   '* endpointslices.discovery.k8s.io/kubernetes list,watch',
+  '* stepdowns.lease-handoff.io list,watch,create,delete',
   '* fences.lease-handoff.io create',
   '* fences.lease-handoff.io/default get,list,watch,patch',
   `* namespaces/${NAMESPACE} get,list,watch,patch`,
@@ -51,6 +52,7 @@ const elections = (namespace: string) => [
   `${namespace} namespaces get`,
   `${namespace} leases.coordination.k8s.io get,list,watch,patch`,
   `${namespace} pods get,list,watch`,
+  `${namespace} pods delete`,
 ];
 const defaults = rights({});
 
@@ -108,7 +110,7 @@ test('the proof account may patch one ConfigMap, which can hold no data', () => 
 
 test('preStop.enabled: false drops the rights of the fence and of the hook', () => {
   const values = { preStop: { enabled: false } };
-  const kept = elections('*').filter((right) => !right.includes('limitranges'));
+  const kept = elections('*').filter((right) => !/limitranges|pods delete/.test(right));
   assert.deepEqual(rights(values), [...RECORDS, ...kept].sort());
   assert.deepEqual(rights(values, 'system:serviceaccounts'), []);
   assert.deepEqual(rights(values, `${CONTROLLER}-proof`), []);

@@ -4,7 +4,7 @@ import request from 'supertest';
 import { parseConfig } from '../../../src/config/parse.ts';
 import { planInjection } from '../../../src/inject/rules/plan.ts';
 import { createApp } from '../../../src/webhook/app.ts';
-import { container, patched, pod, SHIM } from '../inject/pods.ts';
+import { container, pod, SHIM } from '../inject/pods.ts';
 import { appOptions, review } from './reviews.ts';
 
 const UNCHANGED = { uid: 'uid-1', allowed: true };
@@ -45,22 +45,6 @@ describe('/mutate', () => {
       await answer(review({ object: pod({}, { 'lease-handoff.io/wait': '90s' }), namespace: 'a-1' })),
     );
     assert.deepEqual(await answer(review({ object, namespace: 'b' })), UNCHANGED);
-  });
-
-  test('adds nothing while the image fails, says why, and counts that', async () => {
-    const imageFailure = (image: string, namespace: string) =>
-      image === SHIM.image && namespace === 'a' ? 'ErrImagePull in a/web-1' : undefined;
-    const { answer, registry } = serve({ imageFailure });
-    const { warnings, ...rest } = await answer(review({ namespace: 'a' }));
-    assert.deepEqual(rest, UNCHANGED);
-    assert.match(warnings.join(), /treated as after-exit.*\(ErrImagePull in a\/web-1\) \[image-failing]$/);
-    assert.match(await registry.metrics(), /_count\{route="mutate",result="image-failing"\} 1/);
-
-    assert.ok((await answer(review({ namespace: 'b' }))).patch);
-    assert.deepEqual(await answer(review({ namespace: 'a', object: pod({}, {}, 'after-exit') })), UNCHANGED);
-    const injected = patched(pod(), planInjection(pod(), { shim: SHIM }).patch);
-    injected.spec.terminationGracePeriodSeconds = 60;
-    assert.ok((await answer(review({ namespace: 'a', object: injected }))).patch, 'Its hook was left stale');
   });
 
   test('gives a dry run the same answer', async () => {

@@ -26,6 +26,7 @@ import {
   REPLICA_SETS,
   type Resource,
   SECRETS,
+  STEP_DOWNS,
 } from '../../../kube/paths.ts';
 import type { Stored } from '../../../objects/kubernetes.ts';
 import {
@@ -71,6 +72,8 @@ function controllerActions(config: Config, installNamespace: string): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
   const selectsNamespaces = config.targets.some(({ namespaceSelector }) => namespaceSelector);
   const fence = [
+    ...actions(STEP_DOWNS, ['list', 'watch', 'create', 'delete']),
+    ...(config.replacePods ? scopes.flatMap((namespace) => actions(PODS, ['delete'], { namespace })) : []),
     ...actions(FENCES, ['create']),
     ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
     ...actions(NAMESPACES, [...READ, 'patch'], { name: installNamespace }),

@@ -102,26 +102,15 @@ export async function checkInjection(context: Context): Promise<Verdict> {
   }
   try {
     const probe = probePod(install.config.shim.image ?? PRODUCT);
-    const warnings: string[] = [];
-    const options = { query: { dryRun: 'All' }, onWarning: (text: string) => warnings.push(text) };
+    const options = { query: { dryRun: 'All' } };
     const pod = await context.api.create<PodTemplate>(pathOf(PODS, { namespace }), probe, options);
-    if (!isInjected(pod.spec)) return withoutHook(namespace, warnings);
+    if (!isInjected(pod.spec)) return failed(`a dry-run pod in ${namespace} came back without the hook`);
     return install.config.shim.delivery === 'image-volume'
       ? await checkImageVolume(context.api, pod.spec)
       : ok(`a dry-run pod in ${namespace} came back with the hook`);
   } catch (error) {
     return dryRunRefused(error, 'pod', namespace);
   }
-}
-
-function withoutHook(namespace: string, warnings: string[]): Verdict {
-  const message = `a dry-run pod in ${namespace} came back without the hook`;
-  const holdingBack = warnings.find((text) => text.includes('[image-failing]'));
-  if (!holdingBack) return failed(message);
-  return failed(`${message}: ${holdingBack}`, {
-    remedy:
-      "Delete the pods that are stuck on the shim's image, which status -A lists. Then run check again: a pull that succeeds lets the webhook inject.",
-  });
 }
 
 export async function checkStamp(context: Context): Promise<Verdict> {

@@ -2,6 +2,7 @@
 import { type Mode, readSettings, type Settings } from '../../../enrolment/rules/settings.ts';
 import { type Claim, claimOf } from '../../../holder/rules/claim.ts';
 import { assessWait } from '../../../inject/rules/plan.ts';
+import { injectionOf } from '../../../inject/rules/steps.ts';
 import { MAX_WAIT_SECONDS, readWait } from '../../../inject/rules/wait.ts';
 import { whyFutile } from '../../../inject/rules/warnings.ts';
 import type { Pod } from '../../../objects/kubernetes.ts';
@@ -69,6 +70,7 @@ function whyNoHook(pod: Pod, seconds: number, setup: Setup): Finding[] {
   if (settings.type === 'refused') return [{ reason: 'no-wait', detail: 'only an enrolled pod gets it' }];
   if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
   if (pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
+  if (injectionOf(pod)?.step === 'no-hook') return [{ reason: 'no-wait' }];
   const { waiting, findings } = assessWait(pod.spec, settings.value, seconds);
   return waiting ? [{ reason: 'no-wait', detail: 'it was admitted without that: recreate it' }] : findings;
 }
