@@ -64,17 +64,18 @@ func TestLeadLingersForAFollowerThatIsLate(t *testing.T) {
 	must(t, cmd.Wait())
 }
 
-func TestFollowerMeetsTheLeadWhileItsOwnHookRuns(t *testing.T) {
+func TestFollowersOwnHookRunsWhenTheWaitEnds(t *testing.T) {
 	t.Parallel()
 	api, _, sidecar := waitingPod(t)
 	listener := fakeLead(t, api)
 	go func() {
 		if connection, err := listener.Accept(); err == nil {
-			_, _ = connection.Close(), listener.Close()
-			sidecar.write("met", "")
+			time.Sleep(time.Second)
+			sidecar.write("over", "")
+			_ = connection.Close()
 		}
 	}()
-	got := sidecar.run("pre-stop", longGrace, longFollow, "--", "sh", "-c", "until [ -e met ]; do sleep 0.1; done; exit 7")
+	got := sidecar.run("pre-stop", longGrace, longFollow, "--", "sh", "-c", "[ -e over ] && exit 7")
 	equal(t, got, result{status: 7})
 }
 

@@ -45,9 +45,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// mountPoint stands for the shim's folder. It is mounted only in a test's own namespaces, so no shim signals elsewhere.
+func mountPoint() string { return filepath.Join(buildDir, "mount") }
+
 func linked(name, flags string) func() string {
 	return sync.OnceValue(func() string {
 		path := filepath.Join(buildDir, name)
+		flags := flags + " -X main.shimFolder=" + mountPoint()
 		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+flags, "-o", path, ".")
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := build.CombinedOutput(); err != nil {

@@ -28,6 +28,12 @@ func run(args []string) int {
 		return 0
 	case len(args) > 0 && args[0] == "pre-stop":
 		return preStop(args[1:])
+	case len(args) == 2 && args[0] == keepCommand:
+		if err := keep(args[1]); err != nil {
+			say("%v", err)
+			return 1
+		}
+		return 0
 	default:
 		fmt.Fprint(os.Stderr, usage)
 		return 2

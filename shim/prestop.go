@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"lease-handoff.io/shim/internal/grace"
 	"lease-handoff.io/shim/internal/handoff"
 	"lease-handoff.io/shim/internal/kube"
 	"lease-handoff.io/shim/internal/together"
@@ -15,6 +16,7 @@ import (
 // These are string variables so that tests can set them with the linker. The app's environment cannot change them.
 var (
 	accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+	shimFolder = "/.lease-handoff"
 	// With the time to start the shim, this keeps the promise that no shutdown is held up for more than 2 s.
 	longestHandoff = "1.5s"
 	// How long a pod that may wait keeps trying when the controller or the API server does not answer.
@@ -27,13 +29,16 @@ var (
 // A shutdown may be held up for this long beyond the wait. The lead needs that time to withdraw and hand off.
 const overtime = 2 * time.Second
 
-var errNoUID = errors.New("LEASE_HANDOFF_POD_UID is not set")
+const uidVariable = "LEASE_HANDOFF_POD_UID"
+
+var errNoUID = errors.New(uidVariable + " is not set")
 
 // A hook is one run of pre-stop.
 type hook struct {
 	options
 	started time.Time
 	podUID  string
+	keeper  grace.Keeper
 }
 
 // preStop runs the app's own hook, then the wait and the handoff. Nothing in those changes the exit status.
@@ -43,7 +48,11 @@ func preStop(args []string) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	opts, err := parseArgs(args)
-	h := hook{options: opts, started: started, podUID: os.Getenv("LEASE_HANDOFF_POD_UID")}
+	h := hook{options: opts, started: started, podUID: os.Getenv(uidVariable), keeper: grace.None}
+	// The pod's period is lengthened even if a flag that this shim does not know rules out the wait.
+	if h.role != alone && (err == nil || h.grace > 0) {
+		h.keeper = startKeeper(h.grace)
+	}
 	if err == nil && h.podUID == "" {
 		err = errNoUID
 	}
@@ -58,25 +67,23 @@ func preStop(args []string) int {
 	}
 }
 
-func (h hook) runOwn() int {
-	status, err := h.own()
-	if err != nil {
-		say("the app's own hook failed: %v", err)
-	}
+func (h hook) runOwn() (status int) {
+	h.keeper.Count(func() {
+		var err error
+		if status, err = h.own(); err != nil {
+			say("the app's own hook failed: %v", err)
+		}
+	})
 	return status
 }
 
-// follow connects to the lead while the app's own hook still runs, because the lead may have finished by its end.
+// follow runs the app's own hook only after the wait, because it often drains a proxy that the leader works through.
 func (h hook) follow() int {
-	followed := make(chan error)
-	go func() {
-		followed <- together.Follow(h.podUID, h.started.Add(linkedDuration(longestSearch)), h.started.Add(h.wait+overtime))
-	}()
-	status := h.runOwn()
-	if err := <-followed; err != nil {
+	err := together.Follow(h.podUID, h.started.Add(linkedDuration(longestSearch)), h.started.Add(h.wait+overtime))
+	if err != nil {
 		say("%v", err)
 	}
-	return status
+	return h.runOwn()
 }
 
 // lead runs in the container that waits for a successor, and in every container of a pod that does not wait.

@@ -68,6 +68,10 @@ export interface LimitRangeItem {
   defaultRequest?: StringMap;
 }
 
+export interface Probe {
+  terminationGracePeriodSeconds?: number;
+}
+
 export interface Container {
   name: string;
   image?: string;
@@ -81,6 +85,8 @@ export interface Container {
   volumeMounts?: { name: string; mountPath: string }[];
   volumeDevices?: { name: string; devicePath: string }[];
   lifecycle?: { preStop?: LifecycleHandler };
+  livenessProbe?: Probe;
+  startupProbe?: Probe;
   resources?: Resources;
   securityContext?: SecurityContext;
 }
@@ -116,6 +122,7 @@ export interface PodSpec {
   os?: { name: string };
   hostNetwork?: boolean;
   hostPID?: boolean;
+  shareProcessNamespace?: boolean;
   hostname?: string;
   hostnameOverride?: string;
   securityContext?: SecurityContext;

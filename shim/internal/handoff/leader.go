@@ -23,6 +23,17 @@ func getLeader(ctx context.Context, api *kube.Client, podUID string) ([]byte, er
 	return data, err
 }
 
+// HasLongerGrace is whether the pod's Leader says that its deletion gave a longer grace period than its spec.
+func HasLongerGrace(ctx context.Context, api *kube.Client, podUID string) bool {
+	var leader struct {
+		Spec struct {
+			LongerGrace bool `json:"longerGrace"`
+		} `json:"spec"`
+	}
+	data, err := getLeader(ctx, api, podUID)
+	return err == nil && json.Unmarshal(data, &leader) == nil && leader.Spec.LongerGrace
+}
+
 // A claim is one lock in the pod's Leader.
 type claim struct {
 	Kind      string `json:"kind"`

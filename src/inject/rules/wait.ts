@@ -1,8 +1,9 @@
 /** The annotation `wait`: its value, the grace period that it needs, and who leads and follows. */
 import { WAIT_ANNOTATION } from '../../objects/names.ts';
 import type { Container, Metadata, PodSpec } from '../../objects/kubernetes.ts';
-import { hookSeconds, leadOf } from '../../objects/pods.ts';
+import { hookSeconds, leadOf, longRunningContainers } from '../../objects/pods.ts';
 import { found, refused, type Result } from '../../objects/reasons/index.ts';
+import { whyNotEndable } from './ending.ts';
 import { graceSeconds } from './hook.ts';
 import { whyNotFollower } from './placement.ts';
 
@@ -33,7 +34,7 @@ export function parseWait(text: string): number | undefined {
   return seconds >= 1 && seconds <= MAX_WAIT_SECONDS ? seconds : undefined;
 }
 
-/** `placed` is where the hook goes without a wait. Native sidecars outlive the followers by themselves. */
+/** `placed` is where the hook goes without a wait. Native sidecars follow too, since only a hook can end them in time. */
 export function arrangeWait(spec: PodSpec, placed: Container[], seconds: number): Result<Waiting> {
   const lead = placed.find((c) => c === leadOf(spec)) ?? placed[0];
   if (!lead) return refused('no-wait');
@@ -41,7 +42,9 @@ export function arrangeWait(spec: PodSpec, placed: Container[], seconds: number)
   if (!Number.isSafeInteger(graceSeconds(spec) + seconds)) {
     return refused('no-wait', 'the grace period is too long to add to');
   }
-  const followers = spec.containers.filter((c) => c !== lead);
+  const unending = whyNotEndable(spec, ownGraceSeconds(spec, seconds));
+  if (unending) return refused('no-wait', unending);
+  const followers = longRunningContainers(spec).filter((c) => c !== lead);
   for (const follower of followers) {
     const cause = whyNotFollower(follower);
     if (cause) return refused('no-wait', `${follower.name}: ${cause}`);

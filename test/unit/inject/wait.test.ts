@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import * as fc from 'fast-check';
 import { missedInjection, planInjection } from '../../../src/inject/rules/plan.ts';
-import { hookSeconds, isFollower, leadOf, splitHook, waitOf } from '../../../src/objects/pods.ts';
+import { hookSeconds, isFollower, leadOf, longRunningContainers, splitHook, waitOf } from '../../../src/objects/pods.ts';
 import { anyPod } from './arbitrary.ts';
 import { container, patched, pod, SHIM } from './pods.ts';
 
@@ -35,8 +35,9 @@ for (const mode of MODES) {
       const { grace, hooks, reasons, result } = inject(waits({ containers, initContainers }, mode));
       assert.deepEqual([grace, waitOf(result.spec), reasons], [120, 90, []]);
       assert.deepEqual(hooks, [
+        'mesh --grace=31 --follow=90',
         'logs --grace=30 --follow=90 -- flush --wait=1',
-        'app --grace=30 --wait=90 --followers=2 --sleep=5',
+        'app --grace=30 --wait=90 --followers=3 --sleep=5',
         'proxy --grace=30 --follow=90 --http-get={"path":"/","port":80,"scheme":"HTTP"}',
       ]);
       assert.deepEqual(
@@ -70,7 +71,7 @@ for (const mode of MODES) {
       }
     });
 
-    test('is left out, with a warning, unless every container can be hooked', () => {
+    test('is left out, with a warning, unless every container can be hooked, and ended in time', () => {
       const beside = (fields) => ({ containers: [container('app'), tokenless('other', fields)] });
       for (const spec of [
         beside(own({ tcpSocket: { port: 1 } })),
@@ -78,6 +79,13 @@ for (const mode of MODES) {
         beside({ volumeMounts: [{ name: 'x', mountPath: '/.lease-handoff' }] }),
         beside({ env: [{ name: 'LEASE_HANDOFF_POD_UID', value: 'x' }] }),
         { terminationGracePeriodSeconds: 2 ** 63 },
+        { initContainers: [tokenless('mesh', { restartPolicy: 'Always', ...own({ tcpSocket: { port: 1 } }) })] },
+        { shareProcessNamespace: true },
+        beside({ livenessProbe: { terminationGracePeriodSeconds: 31 } }),
+        beside({ startupProbe: { terminationGracePeriodSeconds: 31 } }),
+        beside({ securityContext: { capabilities: { drop: ['ALL'], add: ['SETUID'] } } }),
+        beside({ command: ['/bin/sleep'], args: ['infinity'] }),
+        beside({ command: ['sh', '-c', 'sleep 3600'] }),
       ]) {
         const { patch, reasons } = inject(waits(spec, mode));
         assert.deepEqual([patch, reasons], [inject(pod(spec, {}, mode)).patch, ['no-wait']]);
@@ -100,6 +108,32 @@ test('what speaks against the fence does not concern after-exit', () => {
   assert.deepEqual(inject(waits(spec)).reasons, ['container-needed', 'acts-outside-api', 'no-wait']);
   const { reasons, grace } = inject(waits(spec, 'after-exit'));
   assert.deepEqual([reasons, grace], [[], 120]);
+});
+
+test('a pod with hostPID gets no wait', () => {
+  const { patch, reasons } = inject(waits({ hostPID: true }, 'after-exit'));
+  assert.deepEqual([patch, reasons], [[], ['no-wait']]);
+});
+
+test("probes that kill get the app's own grace period, which follows edits and goes with the wait", () => {
+  const probe = (terminationGracePeriodSeconds?: number) => ({ tcpSocket: { port: 1 }, ...(terminationGracePeriodSeconds && { terminationGracePeriodSeconds }) });
+  const probes = (liveness?: number) => ({ livenessProbe: probe(liveness), startupProbe: probe(5), readinessProbe: probe() });
+  let current = waits({
+    containers: [container('app', probes())],
+    initContainers: [tokenless('mesh', { restartPolicy: 'Always', ...probes() })],
+  }) as any;
+  const expectLiveness = (seconds?: number) => {
+    current = inject(current).result;
+    for (const { livenessProbe, startupProbe, readinessProbe } of longRunningContainers(current.spec) as any[]) {
+      assert.deepEqual({ livenessProbe, startupProbe, readinessProbe }, probes(seconds));
+    }
+    assert.deepEqual(inject(current).patch, []);
+  };
+  expectLiveness(30);
+  current.spec.terminationGracePeriodSeconds = 10;
+  expectLiveness(10);
+  current.metadata.annotations = {};
+  expectLiveness(undefined);
 });
 
 test('an observed pod is not changed', () => assert.deepEqual(inject(waits({}, 'observe')).patch, []));
@@ -189,8 +223,8 @@ test('after any edits of the wait, the app has its own grace period, and all con
         const lead = leadOf(spec);
         assert.equal(spec.terminationGracePeriodSeconds ?? 30, grace + (waitOf(spec) ?? 0));
         assert.deepEqual(
-          spec.containers.filter(isFollower),
-          lead ? spec.containers.filter((c) => c !== lead) : [],
+          longRunningContainers(spec).filter(isFollower),
+          lead ? longRunningContainers(spec).filter((c) => c !== lead) : [],
         );
         if (!lead) continue;
         assert.deepEqual(

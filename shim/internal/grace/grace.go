@@ -1,0 +1,105 @@
+// Package grace ends a container at the app's own grace period, in a pod whose period has been lengthened by a wait.
+//
+// The kubelet cannot be told to take back the part of the wait that was not used, and an app may rely on being killed
+// before its lease expires. So the hook leaves a process behind, the keeper. It starts before anything else, since the
+// hook may be killed. It lives in the container's PID namespace, so it ends with the container and never meets the next.
+package grace
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+const (
+	// The kubelet gives every container this long after SIGTERM, however long its hook took.
+	shortest = 2 * time.Second
+	// The kubelet needs a moment from the hook's return to SIGTERM.
+	kubeletDelay = 250 * time.Millisecond
+	// Most containers exit well before their period is over, and then nobody has to ask about it.
+	askAhead = 5 * time.Second
+	askPause = time.Second
+)
+
+// A Keeper is the hook's end of a pipe to that process. The pipe closes when the hook ends, and SIGTERM follows.
+type Keeper struct{ pipe io.Writer }
+
+// None is for a container that the kubelet ends in time.
+var None = Keeper{io.Discard}
+
+// Start runs this program again with args, which must lead to Keep.
+func Start(args ...string) (Keeper, error) {
+	// It gets no stdout or stderr of ours: the runtime holds SIGTERM back for as long as those are open.
+	cmd := exec.Command("/proc/self/exe", args...)
+	cmd.Args[0] = os.Args[0]
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	pipe, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return None, err
+	}
+	// This also keeps the pipe from the garbage collector, which would close it.
+	go func() { _ = cmd.Wait() }()
+	return Keeper{pipe}, nil
+}
+
+// Count runs the app's own hook, which is the only part of ours that counts toward the grace period.
+func (k Keeper) Count(ownHook func()) {
+	_, _ = k.pipe.Write([]byte{0})
+	ownHook()
+	_, _ = k.pipe.Write([]byte{0})
+}
+
+// Keep ends the container when the kubelet would have without the wait, unless isExtended says true before that.
+func Keep(container Container, period time.Duration, hook io.Reader, isExtended func() bool) {
+	// Some entrypoints pass their signals on to every process.
+	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	steps := stepsOf(hook)
+	<-steps
+	began := time.Now()
+	extended := make(chan struct{})
+	time.AfterFunc(period-askAhead, func() {
+		for !isExtended() {
+			time.Sleep(askPause)
+		}
+		close(extended)
+	})
+
+	left := shortest
+	select {
+	case <-extended:
+		return
+	case <-time.After(period + kubeletDelay):
+		// The kubelet would have given up on the app's own hook by now.
+		container.terminate()
+	case <-steps:
+		// The kubelet counts a hook's time in whole seconds.
+		left = max(period-time.Since(began).Truncate(time.Second), shortest) + kubeletDelay
+		<-steps
+	}
+	select {
+	case <-extended:
+	case <-time.After(left):
+		container.kill()
+	}
+}
+
+// stepsOf gives the start of the app's own hook, then its end, and is closed when our hook has ended.
+func stepsOf(hook io.Reader) <-chan struct{} {
+	steps := make(chan struct{})
+	go func() {
+		defer close(steps)
+		for {
+			if _, err := io.ReadFull(hook, make([]byte, 1)); err != nil {
+				return
+			}
+			steps <- struct{}{}
+		}
+	}()
+	return steps
+}

@@ -1,0 +1,23 @@
+/** The shim ends its container at the app's own grace period, and cannot read its pod. Its Leader says when not to. */
+import type { Pod } from '../../objects/kubernetes.ts';
+import { ELECTION_LABEL } from '../../objects/names.ts';
+import { hookSeconds, isFinished, leadOf, waitOf } from '../../objects/pods.ts';
+import type { LeaderSpec } from '../../objects/records.ts';
+
+/** A pod whose deletion gave it a longer period gets a Leader even if it holds no lock, or none any more. */
+export function withLongerGrace(spec: LeaderSpec | undefined, pod: Pod | undefined): LeaderSpec | undefined {
+  if (!pod || isFinished(pod) || !hasLongerGrace(pod)) return spec;
+  const { namespace, name, labels } = pod.metadata;
+  const mode = labels?.[ELECTION_LABEL] === 'pre-stop' ? 'pre-stop' : 'after-exit';
+  return { ...(spec ?? { pod: { namespace, name }, mode, release: 'never', locks: [] }), longerGrace: true };
+}
+
+/**
+ * Only a period beyond the lengthened one is surely the deleter's own wish. Node autoscalers take the pod's period and
+ * cap it, so one in between may be there only because of the wait.
+ */
+function hasLongerGrace({ metadata, spec }: Pod): boolean {
+  const lead = leadOf(spec);
+  const own = lead && hookSeconds(lead, 'grace');
+  return own !== undefined && (metadata.deletionGracePeriodSeconds ?? 0) > own + (waitOf(spec) ?? 0);
+}
