@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -25,8 +26,8 @@ func (e *election) resourceLock() resourcelock.Interface {
 		return lease
 	case "configmaps", "endpoints":
 		return annotated(kind)
-	case "endpointsleases":
-		return &resourcelock.MultiLock{Primary: annotated("endpoints"), Secondary: lease}
+	case "configmapsleases", "endpointsleases":
+		return &resourcelock.MultiLock{Primary: annotated(strings.TrimSuffix(kind, "leases")), Secondary: lease}
 	default:
 		return must(lease, fmt.Errorf("unknown kind of lock %q", kind))
 	}

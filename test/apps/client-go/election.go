@@ -28,7 +28,9 @@ func (e *election) run(work context.Context) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	context.AfterFunc(work, func() {
-		e.writing.Lock()
+		if !e.stopRenewing {
+			e.writing.Lock()
+		}
 		cancel()
 	})
 
@@ -38,9 +40,9 @@ func (e *election) run(work context.Context) {
 			LeaseDuration:   e.leaseDuration,
 			RenewDeadline:   e.renewDeadline,
 			RetryPeriod:     e.retryPeriod,
-			ReleaseOnCancel: e.releaseOnCancel,
+			ReleaseOnCancel: e.releaseOnCancel && !e.stopRenewing,
 			Callbacks: leaderelection.LeaderCallbacks{
-				OnStartedLeading: e.lead,
+				OnStartedLeading: func(term context.Context) { e.lead(e.outlast(term, work)) },
 				OnStoppedLeading: func() {
 					e.leading.Store(false)
 					if work.Err() != nil {
@@ -54,6 +56,20 @@ func (e *election) run(work context.Context) {
 			},
 		})
 	}
+}
+
+// outlast gives the context of a term's writes. With --stop-renewing, only a lost lock ends them before the process exits.
+func (e *election) outlast(term, work context.Context) context.Context {
+	if !e.stopRenewing {
+		return term
+	}
+	writes, cancel := context.WithCancel(context.Background())
+	context.AfterFunc(term, func() {
+		if work.Err() == nil {
+			cancel()
+		}
+	})
+	return writes
 }
 
 // lead patches the ConfigMap writes-<lock> for as long as client-go says that this process leads.

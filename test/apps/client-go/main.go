@@ -57,6 +57,12 @@ func run(opts options) {
 		drains = drains || e.leading.Load()
 		running.Go(e.logLock)
 	}
+	if opts.ignoreSigterm {
+		select {}
+	}
+	if opts.stopRenewing {
+		stop()
+	}
 	if drains {
 		time.Sleep(opts.drain)
 	}

@@ -19,6 +19,7 @@ type options struct {
 	locks                                                      []metav1.ObjectMeta
 	leaseDuration, renewDeadline, retryPeriod, drain, writeGap time.Duration
 	releaseOnCancel, exitOnLoss, standbyDrains                 bool
+	stopRenewing, ignoreSigterm                                bool
 	port                                                       int
 }
 
@@ -32,6 +33,8 @@ func parseOptions(args []string) options {
 	flags.DurationVar(&o.retryPeriod, "retry-period", 2*time.Second, "client-go's RetryPeriod")
 	flags.BoolVar(&o.releaseOnCancel, "release-on-cancel", false, "client-go's ReleaseOnCancel")
 	flags.DurationVar(&o.drain, "drain", 10*time.Second, "how long a leader works on after SIGTERM")
+	flags.BoolVar(&o.stopRenewing, "stop-renewing", false, "at SIGTERM the election ends with no release, while a leader's writes go on for --drain")
+	flags.BoolVar(&o.ignoreSigterm, "ignore-sigterm", false, "go on after SIGTERM as before it, until killed")
 	flags.BoolVar(&o.standbyDrains, "standby-drains", false, "a standby also stays, and competes, for that long")
 	flags.BoolVar(&o.exitOnLoss, "exit-on-loss", true, "exit when leadership is lost, rather than compete again")
 	flags.DurationVar(&o.writeGap, "write-every", 200*time.Millisecond, "the time between a leader's writes")
@@ -40,7 +43,7 @@ func parseOptions(args []string) options {
 	flags.StringVar(&o.tokenFile, "token-file", "", "a token to use in place of the pod's")
 	flags.StringVar(&o.as, "as", "", "a user to impersonate")
 	flags.StringVar(&o.userAgent, "user-agent", "", "the user agent, and so the field manager")
-	flags.Func("kind", "NAME=configmaps, endpoints or endpointsleases, for a lock that is no Lease", func(value string) error {
+	flags.Func("kind", "NAME=configmaps, endpoints, configmapsleases or endpointsleases, for a lock that is no Lease", func(value string) error {
 		name, kind, _ := strings.Cut(value, "=")
 		o.kinds[name] = kind
 		return nil
