@@ -99,6 +99,20 @@ func TestContainerEndsThoughItsHookWasKilled(t *testing.T) {
 	c.expectEnd(ended, 3, "returned")
 }
 
+func TestHookThatRunsAgain(t *testing.T) {
+	type rerun struct{ first, countsFrom string }
+	each(t, map[string]rerun{
+		"counts anew if the first was killed":   {`kill -9 $PPID`, "second"},
+		"changes nothing if the first returned": {"true", "first"},
+	}, func(t *testing.T, r rerun) {
+		const twice = `("$SHIM" pre-stop "$@" -- sh -c "$FIRST"; touch first; sleep 3; "$SHIM" pre-stop "$@"; touch second) & `
+		c := standby(t)
+		c.env = append(c.env, "FIRST="+r.first)
+		ended, _ := c.contain(mountShim+twice+goApp, "--grace=6", longWait)
+		c.expectEnd(ended, 6, r.countsFrom)
+	})
+}
+
 func TestOwnHookThatHangsIsCutShort(t *testing.T) {
 	t.Parallel()
 	c := standby(t)
@@ -121,8 +135,8 @@ func TestContainerIsLeftAlone(t *testing.T) {
 	}, func(t *testing.T, s setup) {
 		api, c, _ := waitingPod(t)
 		api.PatchLeader(apitest.Object{"wait": "declined", "release": "never", "longerGrace": s.longerGrace})
-		_, byItself := c.contain(s.script+survivor, strings.Fields(s.flags)...)
+		_, byItself := c.contain(s.script+survivor, strings.Fields(s.flags+" -- touch ran")...)
 		equal(t, byItself, true)
-		contains(t, api.Trace(), "leader 200")
+		equal(t, c.has("ran"), true)
 	})
 }

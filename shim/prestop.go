@@ -52,6 +52,7 @@ func preStop(args []string) int {
 	// The pod's period is lengthened even if a flag that this shim does not know rules out the wait.
 	if h.role != alone && (err == nil || h.grace > 0) {
 		h.keeper = startKeeper(h.grace)
+		defer h.keeper.Done()
 	}
 	if err == nil && h.podUID == "" {
 		err = errNoUID

@@ -61,32 +61,46 @@ function assertLived(t: TestContext, name: string, from: number, end: number, ex
 }
 
 describe("a wait leaves the app's own grace period as it was", { concurrency: true }, () => {
-  labTest('a leader that stops renewing at SIGTERM is killed before its lease expires', async ({ deploy, history }, t) => {
-    const web = await deploy(waiting({ timings: [12, 8, 1], drain: 45, flags: { 'stop-renewing': true } }));
-    const { leader } = await web.settled();
-    await deletePod(leader);
-    const end = await endOf(history, leader);
-    await web.successor(leader);
-    await history.assertOneWriter();
-    assertLived(t, 'the leader', sigtermOf(history, leader), end, GRACE);
-  });
+  labTest(
+    'a leader that stops renewing at SIGTERM is killed before its lease expires',
+    async ({ deploy, history }, t) => {
+      const web = await deploy(waiting({ timings: [12, 8, 1], drain: 45, flags: { 'stop-renewing': true } }));
+      const { leader } = await web.settled();
+      await deletePod(leader);
+      const end = await endOf(history, leader);
+      await web.successor(leader);
+      await history.assertOneWriter();
+      assertLived(t, 'the leader', sigtermOf(history, leader), end, GRACE);
+    },
+  );
 
-  labTest('the liveness kill of a hung leader takes no longer, and spares its next run', async ({ deploy, history }, t) => {
-    const livenessProbe = { httpGet: { path: '/healthz', port: 8080 }, periodSeconds: 1, timeoutSeconds: 2 };
-    const startupProbe = { ...livenessProbe, failureThreshold: 60 };
-    const web = await deploy(
-      waiting({ replicas: 1 }, (spec) => Object.assign(spec.containers[0], { livenessProbe, startupProbe })),
-    );
-    const { leader } = await web.settled();
-    await signalContainer(leader, 'STOP');
-    const end = await endOf(history, leader);
-    const killing = await until('the Event', () => history.events('Killing')[0]);
-    assertLived(t, 'the leader', Date.parse(killing.firstTimestamp), end - 1000, GRACE);
+  labTest(
+    'the liveness kill of a hung leader takes no longer, and spares its next run',
+    async ({ deploy, history }, t) => {
+      const livenessProbe = {
+        httpGet: { path: '/healthz', port: 8080 },
+        periodSeconds: 1,
+        timeoutSeconds: 2,
+      };
+      const startupProbe = { ...livenessProbe, failureThreshold: 60 };
+      const web = await deploy(
+        waiting({ replicas: 1 }, (spec) =>
+          Object.assign(spec.containers[0], { livenessProbe, startupProbe }),
+        ),
+      );
+      const { leader } = await web.settled();
+      await signalContainer(leader, 'STOP');
+      const end = await endOf(history, leader);
+      const killing = await until('the Event', () => history.events('Killing')[0]);
+      assertLived(t, 'the leader', Date.parse(killing.firstTimestamp), end - 1000, GRACE);
 
-    const next = await until('the next run', () => history.logged(leader, 'started')[1]);
-    await until('a later write', () => history.writes().some(({ at }) => at > next.at + (GRACE + 1) * 1000));
-    assert.equal(history.pod(leader).status.containerStatuses[0].restartCount, 1);
-  });
+      const next = await until('the next run', () => history.logged(leader, 'started')[1]);
+      await until('a later write', () =>
+        history.writes().some(({ at }) => at > next.at + (GRACE + 1) * 1000),
+      );
+      assert.equal(history.pod(leader).status.containerStatuses[0].restartCount, 1);
+    },
+  );
 
   labTest(
     'every container of a restricted standby or leader ends in time, though it ignores SIGTERM',
@@ -114,23 +128,32 @@ describe("a wait leaves the app's own grace period as it was", { concurrency: tr
     },
   );
 
-  labTest('a deletion with a longer period is honoured, in a leader and in a standby', async ({ deploy, history }) => {
-    const drain = GRACE + 4;
-    const follower = {
-      ...{ name: 'follower', image: await busyboxImage() },
-      command: ['/bin/sh', '-c', `trap 'sleep ${drain}; exit 0' TERM; sleep 1000 & wait`],
-    };
-    const web = await deploy(
-      waiting({ mode: 'pre-stop', drain, flags: { 'standby-drains': true, 'exit-on-loss': false } }, (spec) => spec.containers.push(follower)),
-    );
-    const { leader, standbys } = await web.settled();
-    const pods = [leader, ...standbys];
-    await Promise.all(pods.map((pod) => deletePod(pod, { gracePeriodSeconds: 300 })));
-    for (const pod of pods) {
-      await web.gone(pod);
-      const { status } = history.changes('pods', pod.metadata.name).at(-1).object;
-      assert.deepEqual(status.containerStatuses.map(({ state }) => state.terminated?.exitCode), [0, 0]);
-      await until('its Leader to go', () => !history.leaderRecord(pod));
-    }
-  });
+  labTest(
+    'a deletion with a longer period is honoured, in a leader and in a standby',
+    async ({ deploy, history }) => {
+      const drain = GRACE + 4;
+      const follower = {
+        ...{ name: 'follower', image: await busyboxImage() },
+        command: ['/bin/sh', '-c', `trap 'sleep ${drain}; exit 0' TERM; sleep 1000 & wait`],
+      };
+      const web = await deploy(
+        waiting(
+          { mode: 'pre-stop', drain, flags: { 'standby-drains': true, 'exit-on-loss': false } },
+          (spec) => spec.containers.push(follower),
+        ),
+      );
+      const { leader, standbys } = await web.settled();
+      const pods = [leader, ...standbys];
+      await Promise.all(pods.map((pod) => deletePod(pod, { gracePeriodSeconds: 300 })));
+      for (const pod of pods) {
+        await web.gone(pod);
+        const { status } = history.changes('pods', pod.metadata.name).at(-1).object;
+        assert.deepEqual(
+          status.containerStatuses.map(({ state }) => state.terminated?.exitCode),
+          [0, 0],
+        );
+        await until('its Leader to go', () => !history.leaderRecord(pod));
+      }
+    },
+  );
 });

@@ -1,6 +1,7 @@
 package grace
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"strconv"
@@ -42,6 +43,24 @@ func mountID(pid, folder string) string {
 	return ""
 }
 
+// signalTwins signals the container's other processes that have the command line of this one.
+func (c Container) signalTwins(signal syscall.Signal) {
+	ours, err := os.ReadFile("/proc/self/cmdline")
+	if !c.own || err != nil {
+		return
+	}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == os.Getpid() {
+			continue
+		}
+		if theirs, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline"); bytes.Equal(theirs, ours) {
+			_ = syscall.Kill(pid, signal)
+		}
+	}
+}
+
 func (c Container) terminate() {
 	if c.own {
 		_ = syscall.Kill(1, syscall.SIGTERM)
@@ -64,8 +83,10 @@ func (c Container) kill() {
 		_ = syscall.Kill(-1, syscall.SIGKILL)
 		_ = syscall.Kill(1, syscall.SIGCHLD)
 		// SIGABRT ends a Go program even where the limit could not be set, but fills its log with stack traces.
+		// The other two are those that a program most likely has a handler for.
 		if time.Since(began) > abortAfter {
 			_ = syscall.Kill(1, syscall.SIGABRT)
+			_ = syscall.Kill(1, syscall.SIGINT)
 			c.terminate()
 		}
 	}

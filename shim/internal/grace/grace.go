@@ -22,6 +22,8 @@ const (
 	// Most containers exit well before their period is over, and then nobody has to ask about it.
 	askAhead = 5 * time.Second
 	askPause = time.Second
+	// A new keeper sends this to the earlier ones. A Go program ignores it unless it has asked for it.
+	relief = syscall.SIGUSR1
 )
 
 // A Keeper is the hook's end of a pipe to that process. The pipe closes when the hook ends, and SIGTERM follows.
@@ -55,10 +57,17 @@ func (k Keeper) Count(ownHook func()) {
 	_, _ = k.pipe.Write([]byte{0})
 }
 
+// Done says that the hook returns by itself.
+func (k Keeper) Done() {
+	_, _ = k.pipe.Write([]byte{0})
+}
+
 // Keep ends the container when the kubelet would have without the wait, unless isExtended says true before that.
 func Keep(container Container, period time.Duration, hook io.Reader, isExtended func() bool) {
 	// Some entrypoints pass their signals on to every process.
 	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	container.signalTwins(relief)
+	relieved := make(chan os.Signal, 1)
 	steps := stepsOf(hook)
 	<-steps
 	began := time.Now()
@@ -80,16 +89,20 @@ func Keep(container Container, period time.Duration, hook io.Reader, isExtended 
 	case <-steps:
 		// The kubelet counts a hook's time in whole seconds.
 		left = max(period-time.Since(began).Truncate(time.Second), shortest) + kubeletDelay
-		<-steps
+		// A kubelet that restarts has the hook killed, sends no SIGTERM, and runs the hook again.
+		if _, done := <-steps; !done {
+			signal.Notify(relieved, relief)
+		}
 	}
 	select {
+	case <-relieved:
 	case <-extended:
 	case <-time.After(left):
 		container.kill()
 	}
 }
 
-// stepsOf gives the start of the app's own hook, then its end, and is closed when our hook has ended.
+// stepsOf gives the start of the app's own hook, its end, and Done. It is closed when our hook has ended.
 func stepsOf(hook io.Reader) <-chan struct{} {
 	steps := make(chan struct{})
 	go func() {

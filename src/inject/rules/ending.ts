@@ -10,8 +10,8 @@ import { add, type PatchOperation, replace } from './patch.ts';
 const PROBES = ['livenessProbe', 'startupProbe'] as const;
 type ProbeKind = (typeof PROBES)[number];
 
-/** From inside, PID 1 can be killed only while it runs, and nothing wakes `sleep`. A shell replaces itself with it. */
-const ONLY_SLEEPS = /^(?:\S*sh -c )?(?:exec )?(?:\S*\/)?sleep \w+$/;
+/** From inside, PID 1 can be killed only while it runs, and no signal wakes these. A shell replaces itself with them. */
+const ONLY_SLEEPS = /^(?:\S*sh -c )?(?:exec )?(?:\S*\/)?(?:sleep \w+|tail -f \/dev\/null)$/;
 
 /** Why the shim could not end every container when the kubelet would have. `grace` is the app's own period. */
 export function whyNotEndable(spec: PodSpec, grace: number): string | undefined {

@@ -13,7 +13,13 @@ function deleted(deletionGracePeriodSeconds: number, flags = ['--wait=60'], phas
 }
 
 test('only a running pod that waits, and was deleted with more than its lengthened period, has longerGrace', () => {
-  for (const other of [deleted(70), deleted(60), deleted(71, []), deleted(71, undefined, 'Failed'), undefined]) {
+  for (const other of [
+    deleted(70),
+    deleted(60),
+    deleted(71, []),
+    deleted(71, undefined, 'Failed'),
+    undefined,
+  ]) {
     assert.equal(withLongerGrace(undefined, other), undefined);
   }
   const standby = withLongerGrace(undefined, deleted(71));

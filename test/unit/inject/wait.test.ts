@@ -2,7 +2,14 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import * as fc from 'fast-check';
 import { missedInjection, planInjection } from '../../../src/inject/rules/plan.ts';
-import { hookSeconds, isFollower, leadOf, longRunningContainers, splitHook, waitOf } from '../../../src/objects/pods.ts';
+import {
+  hookSeconds,
+  isFollower,
+  leadOf,
+  longRunningContainers,
+  splitHook,
+  waitOf,
+} from '../../../src/objects/pods.ts';
 import { anyPod } from './arbitrary.ts';
 import { container, patched, pod, SHIM } from './pods.ts';
 
@@ -79,11 +86,15 @@ for (const mode of MODES) {
         beside({ volumeMounts: [{ name: 'x', mountPath: '/.lease-handoff' }] }),
         beside({ env: [{ name: 'LEASE_HANDOFF_POD_UID', value: 'x' }] }),
         { terminationGracePeriodSeconds: 2 ** 63 },
-        { initContainers: [tokenless('mesh', { restartPolicy: 'Always', ...own({ tcpSocket: { port: 1 } }) })] },
+        {
+          initContainers: [
+            tokenless('mesh', { restartPolicy: 'Always', ...own({ tcpSocket: { port: 1 } }) }),
+          ],
+        },
         { shareProcessNamespace: true },
         beside({ livenessProbe: { terminationGracePeriodSeconds: 31 } }),
         beside({ startupProbe: { terminationGracePeriodSeconds: 31 } }),
-        beside({ securityContext: { capabilities: { drop: ['ALL'], add: ['SETUID'] } } }),
+        beside({ command: ['tail', '-f', '/dev/null'] }),
         beside({ command: ['/bin/sleep'], args: ['infinity'] }),
         beside({ command: ['sh', '-c', 'sleep 3600'] }),
       ]) {
@@ -115,16 +126,33 @@ test('a pod with hostPID gets no wait', () => {
   assert.deepEqual([patch, reasons], [[], ['no-wait']]);
 });
 
+test('a container that may change its user waits only if it may signal other users', () => {
+  const reasonsWith = (add: string[]) => {
+    const containers = [container('app', { securityContext: { capabilities: { drop: ['ALL'], add } } })];
+    return inject(waits({ containers }, 'after-exit')).reasons;
+  };
+  assert.deepEqual([['SETUID'], ['SETUID', 'KILL'], []].map(reasonsWith), [['no-wait'], [], []]);
+});
+
 test("probes that kill get the app's own grace period, which follows edits and goes with the wait", () => {
-  const probe = (terminationGracePeriodSeconds?: number) => ({ tcpSocket: { port: 1 }, ...(terminationGracePeriodSeconds && { terminationGracePeriodSeconds }) });
-  const probes = (liveness?: number) => ({ livenessProbe: probe(liveness), startupProbe: probe(5), readinessProbe: probe() });
+  const probe = (terminationGracePeriodSeconds?: number) => ({
+    tcpSocket: { port: 1 },
+    ...(terminationGracePeriodSeconds && { terminationGracePeriodSeconds }),
+  });
+  const probes = (liveness?: number) => ({
+    livenessProbe: probe(liveness),
+    startupProbe: probe(5),
+    readinessProbe: probe(),
+  });
   let current = waits({
     containers: [container('app', probes())],
     initContainers: [tokenless('mesh', { restartPolicy: 'Always', ...probes() })],
   }) as any;
   const expectLiveness = (seconds?: number) => {
     current = inject(current).result;
-    for (const { livenessProbe, startupProbe, readinessProbe } of longRunningContainers(current.spec) as any[]) {
+    for (const { livenessProbe, startupProbe, readinessProbe } of longRunningContainers(
+      current.spec,
+    ) as any[]) {
       assert.deepEqual({ livenessProbe, startupProbe, readinessProbe }, probes(seconds));
     }
     assert.deepEqual(inject(current).patch, []);
