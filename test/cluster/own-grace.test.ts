@@ -57,7 +57,9 @@ function assertLived(t: TestContext, name: string, from: number, end: number, ex
   const seconds = (end - from) / 1000;
   const message = `${name} ended after ${seconds} s, for a period of ${expected} s`;
   t.diagnostic(message);
-  assert.ok(seconds > expected - 2 && seconds < expected + 2, message);
+  // The promise of 2 s is for Go. A shell dies at the first timer tick that finds it running.
+  const slack = /follower|native/.test(name) ? 10 : 2;
+  assert.ok(seconds > expected - 2 && seconds < expected + slack, message);
 }
 
 describe("a wait leaves the app's own grace period as it was", { concurrency: true }, () => {
