@@ -4,6 +4,7 @@
  * itself: the shim also needs proof of the fence, which is decided anew when the shim asks.
  */
 import { isSameLeader, locksInDispute, planLeader } from './rules/leader.ts';
+import { withLongerGrace } from './rules/longer-grace.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { lockKey } from '../objects/locks/lock.ts';
 import { API_VERSION } from '../objects/names.ts';
@@ -38,12 +39,16 @@ export async function reconcileLeader(
   const known = cache.pods.get(uid);
   const present = known?.goneAt === undefined ? known : undefined;
   const stored = cache.leaders.get(uid);
-  let plan = await planFor(context, present ? owned(await holdings.judge(present, 'cached')) : [], stored);
+  const planWith = async (claims: Claim[]): Promise<Plan> => {
+    const { spec } = await planFor(context, claims, stored);
+    return { claims, spec: withLongerGrace(spec, present?.pod) };
+  };
+  let plan = await planWith(present ? owned(await holdings.judge(present, 'cached')) : []);
   if (!isSameLeader(plan.spec, stored?.spec)) {
     const pause = rewrites.pauseBefore(uid, plan.spec);
     if (pause > 0) return pause;
     // A replica whose cache lags would otherwise undo what the other one wrote.
-    plan = await planFor(context, await readClaims(context, uid, plan.spec, stored?.spec), stored);
+    plan = await planWith(await readClaims(context, uid, plan.spec, stored?.spec));
     if (await store(context, uid, stored, plan)) rewrites.note(uid, plan.spec);
   }
   reportNotWaiting(context, plan);
@@ -106,10 +111,10 @@ function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpe
   const { resourceVersion } = stored.metadata;
   const path = pathOf(LEADERS, { name });
   if (!spec) return api.call('DELETE', path, { preconditions: { resourceVersion } });
-  const { reason = null, wait = null, waitUntil = null, waitReason = null } = spec;
+  const { reason = null, wait = null, waitUntil = null, waitReason = null, longerGrace = null } = spec;
   return api.patch(path, {
     metadata: { resourceVersion },
-    spec: { ...spec, reason, wait, waitUntil, waitReason },
+    spec: { ...spec, reason, wait, waitUntil, waitReason, longerGrace },
   });
 }
 

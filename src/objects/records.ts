@@ -30,6 +30,8 @@ export interface LeaderSpec extends LeaderWait {
   /** A reason code: why a `pre-stop` pod's locks must wait for its exit. */
   reason?: string;
   locks: LeaderLock[];
+  /** The deletion gave a longer grace period than the spec, so the shim leaves the container's end to the kubelet. */
+  longerGrace?: boolean;
   /** A successor has asked, so the shim returns. It is the one field that is not derived, and is never unset. */
   stop?: boolean;
 }

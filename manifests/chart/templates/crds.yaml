@@ -69,6 +69,9 @@ spec:
                 waitReason:
                   description: A reason code that says why the wait is declined.
                   type: string
+                longerGrace:
+                  description: The pod's deletion gave a longer grace period than its spec, so the hook does not end its containers. Such a pod has a Leader even without a lock.
+                  type: boolean
                 stop:
                   description: A successor has asked for a lock, so the hook returns and the app gets SIGTERM.
                   type: boolean

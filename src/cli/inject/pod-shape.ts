@@ -39,6 +39,8 @@ const preStop = map({
   }),
 });
 
+const probe = map({ terminationGracePeriodSeconds: whole.nullish() });
+
 const container = z.looseObject(
   {
     name: text,
@@ -49,6 +51,8 @@ const container = z.looseObject(
     volumeMounts: maps({ name: text, mountPath: text }),
     volumeDevices: maps({ devicePath: text }),
     lifecycle: map({ preStop }),
+    livenessProbe: probe,
+    startupProbe: probe,
     resources,
     securityContext: map({ capabilities: map({ add: list(text), drop: list(text) }), ...users }),
   },

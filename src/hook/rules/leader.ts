@@ -78,7 +78,8 @@ function fingerprint(spec: LeaderSpec | undefined): string | undefined {
   if (!spec) return undefined;
   const { pod, mode, release, reason, wait, waitUntil, waitReason } = spec;
   const locks = spec.locks.map(fingerprintOfLock);
-  return JSON.stringify([pod.namespace, pod.name, mode, release, reason, wait, waitUntil, waitReason, locks]);
+  const waiting = [wait, waitUntil, waitReason, spec.longerGrace];
+  return JSON.stringify([pod.namespace, pod.name, mode, release, reason, waiting, locks]);
 }
 
 function fingerprintOfLock(lock: LeaderLock): string {

@@ -16,7 +16,7 @@ export function withLongerGrace(spec: LeaderSpec | undefined, pod: Pod | undefin
  * Only a period beyond the lengthened one is surely the deleter's own wish. Node autoscalers take the pod's period and
  * cap it, so one in between may be there only because of the wait.
  */
-function hasLongerGrace({ metadata, spec }: Pod): boolean {
+export function hasLongerGrace({ metadata, spec }: Pod): boolean {
   const lead = leadOf(spec);
   const own = lead && hookSeconds(lead, 'grace');
   return own !== undefined && (metadata.deletionGracePeriodSeconds ?? 0) > own + (waitOf(spec) ?? 0);

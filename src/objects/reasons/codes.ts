@@ -24,7 +24,8 @@ export const INJECTION_REASONS = {
   'injection-refused': `${NO_HOOK}: an earlier pod of this template was refused once it had the hook. Mend that, then restart the workload`,
 
   'invalid-wait': `${WAIT_ANNOTATION} must be from 1s to 10m, such as 90s or 1m30s; the pod will not wait for a successor`,
-  'no-wait': 'The pod will not wait for a successor: that needs the hook in every container',
+  'no-wait':
+    'The pod will not wait for a successor: that needs a hook in every container that can end it in time',
 
   'hook-futile': 'The hook is added, but cannot hand the locks over, so they are released after exit',
   'other-hooks':

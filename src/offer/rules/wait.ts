@@ -9,6 +9,7 @@ import type { Finding, Reason } from '../../objects/reasons/index.ts';
 import type { LeaderSpec, LeaderWait } from '../../objects/records.ts';
 import { type Instant, parseTime } from '../../objects/time.ts';
 import { overdueAt } from '../../objects/locks/renewals.ts';
+import { hasLongerGrace } from '../../hook/rules/longer-grace.ts';
 
 /** The field managers of libraries that step down, or stop and start again, when they read a blank holder. */
 const STEP_DOWN = /^(kubert|fabric8-kubernetes-client|Kubernetes Java Client)$/i;
@@ -60,15 +61,14 @@ export function waitWindow({ metadata, spec }: Pod): { startedAt: number; endsAt
   return { startedAt, endsAt: Math.min(startedAt + (waitOf(spec) ?? 0) * 1000, killedAt - graceMs) };
 }
 
-/** The kubelet gives a container this long after SIGTERM, however little is left of its grace period. */
-const LEAST_GRACE_MS = 2000;
+/** A container always gets 2 s after SIGTERM, and the shim needs a moment to see the stop and to end it. */
+const OVERRUN_MS = 4000;
 
 /** How long the app may work on once it is told to stop: its own grace period, or the deletion's if that is longer. */
-export function ownGraceMs({ metadata, spec }: Pod): number {
-  const lead = leadOf(spec);
-  const own = (lead && hookSeconds(lead, 'grace')) ?? 0;
-  const given = metadata.deletionGracePeriodSeconds ?? 0;
-  return (given > own + (waitOf(spec) ?? 0) ? given : own) * 1000 + LEAST_GRACE_MS;
+export function ownGraceMs(pod: Pod): number {
+  const lead = leadOf(pod.spec);
+  const seconds = hasLongerGrace(pod) ? pod.metadata.deletionGracePeriodSeconds : lead && hookSeconds(lead, 'grace');
+  return (seconds ?? 0) * 1000 + OVERRUN_MS;
 }
 
 /** By when a leader that still works has renewed its offer. */

@@ -77,7 +77,8 @@ export class Shims implements Disposable {
     const now = performance.now();
     const starved = starvedMs(pid) - starvedBefore;
     // The command line is empty from the start of an exit, however late the parent collects it.
-    if (!read(pid, 'cmdline')) return void this.#running.delete(pid);
+    // The process that a hook leaves behind has the hook's name until it has started.
+    if (!read(pid, 'cmdline').includes('pre-stop')) return void this.#running.delete(pid);
     run.livedMs = Math.round(now - firstSeen);
     run.starvedMs = Math.max(run.starvedMs, Math.round(starved));
   }

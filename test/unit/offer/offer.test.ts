@@ -249,10 +249,10 @@ describe('an offer that is no longer renewed', () => {
     mockClocks(t);
     const { ask, acts, offers, patches } = setUp(leaving('after-exit'));
     assert.deepEqual([await glance(ask), acts], [undefined, ['stop']]);
-    t.mock.timers.tick(31_999);
+    t.mock.timers.tick(33_999);
     assert.equal(await glance(ask), undefined);
     await offers.reconcile('ns/lock');
-    assert.deepEqual(patches.at(-1).metadata.annotations, ours({ until: micro(99 + 32 + 30) }));
+    assert.deepEqual(patches.at(-1).metadata.annotations, ours({ until: micro(99 + 34 + 30) }));
     t.mock.timers.tick(1);
     assert.equal(await glance(ask), '7');
   });

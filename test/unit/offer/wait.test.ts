@@ -82,5 +82,5 @@ describe('a standing offer', () => {
 
 test("a drain may last for the app's own grace period, or for a longer one that the deletion gives", () => {
   const graceOf = (seconds) => ownGraceMs(waiter({ metadata: deleted(seconds) }));
-  assert.deepEqual([120, 60, 300].map(graceOf), [32_000, 32_000, 302_000]);
+  assert.deepEqual([120, 60, 300].map(graceOf), [34_000, 34_000, 304_000]);
 });

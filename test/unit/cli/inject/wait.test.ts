@@ -18,6 +18,8 @@ spec:
       terminationGracePeriodSeconds: 45 # to drain
       containers:
         - name: app
+          livenessProbe:
+            tcpSocket: {port: 80}
         - name: proxy
           lifecycle:
             preStop:
@@ -37,6 +39,7 @@ test('a manifest gains its wait once, follows an edit, and loses it with the ann
 
   const without = specOf(inject(text.replace(WAIT, '')).text);
   assert.deepEqual([waitOf(without), without.terminationGracePeriodSeconds], [undefined, 45]);
+  assert.deepEqual(without.containers[0].livenessProbe, { tcpSocket: { port: 80 } });
   assert.deepEqual(without.containers[1].lifecycle, specOf(DEPLOYMENT).containers[1].lifecycle);
 });
 
