@@ -46,7 +46,7 @@ export class Exits {
   async #decide({ pod, locks }: Claim): Promise<number | undefined> {
     const { holdings, reporter } = this.#context;
     // Read the lock first. A pod status older than the lock could miss the restarted container that wrote it.
-    const election = await holdings.readElection(locks[0]);
+    const election = await holdings.readElection(locks[0], pod.metadata.uid);
     const known = await holdings.readPod(pod.metadata.uid, pod.metadata);
     const [suspect] = known ? await holdings.judge(known, 'certain', [election]) : [];
     const verdict = known && suspect && decideFor(suspect, known, Date.now());
@@ -72,9 +72,12 @@ export class Exits {
     return undefined;
   }
 
-  #write(lock: Lock, { settings }: Claim, dryRun: string | undefined): Promise<unknown> {
+  #write(lock: Lock, { pod, settings }: Claim, dryRun: string | undefined): Promise<unknown> {
+    const { api, holdings } = this.#context;
     const patch = releasePatch(lock, settings.clear, Date.now());
     const path = pathOf(LOCKS[lock.kind], lock);
-    return unless([404, 409], this.#context.api.patch(path, patch, { query: { dryRun } }));
+    return holdings.turns.take(pod.metadata.uid, () =>
+      unless([404, 409], api.patch(path, patch, { query: { dryRun } })),
+    );
   }
 }

@@ -1,8 +1,11 @@
 /** Gathers what `whoseLock` needs, from the cache or from uncached reads. */
 import type { Config } from '../config/schema.ts';
+import { saidToActOutside } from '../enrolment/rules/enrol.ts';
 import { watches } from '../enrolment/rules/namespaces.ts';
 import { leasesNaming } from '../fence/rules/entries.ts';
+import { Answers, type Depth } from './answers.ts';
 import type { Claim, Suspect } from './rules/claim.ts';
+import { unlistedHalf } from './rules/halves.ts';
 import {
   type Candidate,
   contenders,
@@ -11,12 +14,21 @@ import {
   suspectWithUid,
   whoseLock,
 } from './rules/owner.ts';
-import { type Election, formatLock, type Lock, type LockId, visibleKinds } from '../objects/locks/lock.ts';
+import {
+  type Election,
+  type Lock,
+  type LockId,
+  lockKey,
+  unlistedKinds,
+  visibleKinds,
+} from '../objects/locks/lock.ts';
 import { readAnnotated, readLease } from '../objects/locks/read.ts';
 import type { Lease, Pod } from '../objects/kubernetes.ts';
-import { podMayWrite } from '../kube/access.ts';
+import { isInjected } from '../objects/pods.ts';
+import type { Finding } from '../objects/reasons/index.ts';
 import type { Api } from '../kube/api.ts';
 import { LOCKS, pathOf, PODS } from '../kube/paths.ts';
+import { Turns } from '../kube/turns.ts';
 import type { ClusterCache } from '../controller/cache/cluster.ts';
 import type { KnownPod } from '../controller/cache/pods.ts';
 import { slimPod } from '../controller/cache/slim-pod.ts';
@@ -24,17 +36,13 @@ import { searchRivals } from './rival-search.ts';
 
 type Name = Pick<LockId, 'namespace' | 'name'>;
 
-/** How long a denial is remembered, since rights may be granted later. A grant is kept until a `certain` review. */
-const DENIAL_MS = 60_000;
-
-/**
- * `cached` uses remembered access reviews, and sees only enrolled pods. `certain` reviews access anew and looks
- * for rivals among all pods. Every fence, offer and release needs `certain`.
- */
-export type Depth = 'cached' | 'certain';
+/** A quarter of the connections. */
+const CALLS_PER_POD = 8;
 
 export class Holdings {
-  readonly rights: Rights;
+  readonly answers: Answers;
+  /** Every call whose number grows with a pod's locks takes a turn. */
+  readonly turns = new Turns(CALLS_PER_POD);
   readonly #api: Api;
   readonly #config: Config;
   readonly #cache: ClusterCache;
@@ -43,8 +51,7 @@ export class Holdings {
     this.#api = api;
     this.#config = config;
     this.#cache = cache;
-    this.rights = new Rights(api, (uid) => cache.pods.get(uid) !== undefined);
-    cache.on('pod', ({ metadata: { uid } }) => cache.pods.get(uid) ?? this.rights.forget(uid));
+    this.answers = new Answers(api, cache, this.turns);
   }
 
   /** A guess from the cache that assumes every pod has the rights. Never fence or release by it. */
@@ -52,7 +59,7 @@ export class Holdings {
     return this.#ask(election, this.#candidates(election, known ? [known] : []), () => true);
   }
 
-  /** What `whoseLock` says of this pod, for each of the elections that points to it. */
+  /** What `whoseLock` says of this pod, for each of the elections that points to it, and what no watch shows of those that it owns. */
   async judge(
     known: KnownPod,
     depth: Depth,
@@ -64,46 +71,92 @@ export class Holdings {
       .flatMap((ownership) => suspectWithUid(ownership, uid)?.claim ?? [])
       .filter(needsRivalSearch);
     const config = { ...this.#config, targets: this.#cache.targets.current };
-    const fresh = [known, ...(await searchRivals(this.#api, config, contestable))];
-    const answers = await Promise.all(elections.map((election) => this.#review(election, fresh, depth)));
-    return answers.flatMap((ownership) => suspectWithUid(ownership, uid) ?? []);
+    const rivals = await searchRivals(this.#api, config, contestable, (list) => this.turns.take(uid, list));
+    const ownerships = await Promise.all(
+      this.#withReuse(uid, elections).map((election) => this.#review(election, [known, ...rivals], depth)),
+    );
+    const suspects = ownerships.flatMap((ownership) => suspectWithUid(ownership, uid) ?? []);
+    const [impersonation, obstacles] = await Promise.all([
+      owned(suspects).length > 0 ? this.#impersonation(known, depth) : undefined,
+      Promise.all(suspects.map((suspect) => this.#obstacle(suspect))),
+    ]);
+    return suspects.map(({ claim, refusals }, i) => ({
+      claim: { ...claim, obstacle: obstacles[i], impersonation },
+      refusals,
+    }));
   }
 
   /** The Leases that point to the pod and that it has the rights for, whether they are covered or not. */
   async writableLeases(pod: Pod): Promise<Lock[]> {
     const leases = leasesNaming(pod, this.#cache.locks.pointingTo(pod).flat());
-    const allowed = await Promise.all(leases.map((lease) => this.rights.mayWrite(pod, lease, 'cached')));
+    const allowed = await Promise.all(leases.map((lease) => this.answers.mayWrite(pod, lease, 'cached')));
     return leases.filter((_lease, i) => allowed[i]);
   }
 
   /** Reads the pod uncached. A deleted pod is returned as last seen, and one that is not enrolled as undefined. */
   async readPod(uid: string, { namespace, name }: Name): Promise<KnownPod | undefined> {
     if (!watches(this.#config, namespace)) return undefined;
-    const pod = await this.#api.get<Pod>(pathOf(PODS, { namespace, name }));
+    const pod = await this.turns.take(uid, () => this.#api.get<Pod>(pathOf(PODS, { namespace, name })));
     const known = this.#cache.pods.get(uid);
     if (pod?.metadata.uid === uid) return this.#cache.pods.updated(known, slimPod(pod));
     return known && { ...known, goneAt: known.goneAt ?? Date.now() };
   }
 
-  /** Reads the lock uncached, in every kind, since the cache may not have seen a multilock's second half yet. */
-  async readElection({ namespace, name }: Name): Promise<Election> {
+  /**
+   * Reads the lock uncached, in every watched kind, since the cache may not have seen a multilock's second half yet.
+   * It takes the turns of the pod with the UID `forPod`, or else of the one in the stamp.
+   */
+  async readElection({ namespace, name }: Name, forPod?: string): Promise<Election> {
     if (!watches(this.#config, namespace)) return [];
+    const key = lockKey({ namespace, name });
+    const uid = forPod ?? this.#cache.locks.lease(key)?.stamp?.writer ?? key;
     const halves = await Promise.all(
       visibleKinds(this.#config, namespace).map(async (kind) => {
-        const object = await this.#api.get<Lease>(pathOf(LOCKS[kind], { namespace, name }));
+        const object = await this.turns.take(uid, () =>
+          this.#api.get<Lease>(pathOf(LOCKS[kind], { namespace, name })),
+        );
         return object && (kind === 'Lease' ? readLease(object) : readAnnotated(kind, object, Date.now()));
       }),
     );
     return halves.flatMap((lock) => (lock ? this.#cache.locks.observed(lock) : []));
   }
 
-  async #review(election: Election, fresh: Candidate[], depth: Depth): Promise<Ownership> {
+  /** The other replica may have seen an earlier pod with the same holder string. It then says so in the Leader. */
+  #withReuse(uid: string, elections: Election[]): Election[] {
+    const leader = this.#cache.leaders.get(uid)?.spec;
+    if (leader?.reason !== 'fixed-holder') return elections;
+    const holders = new Set(leader.locks.map(({ holder }) => holder));
+    return elections.map((election) =>
+      election.map((lock) => (holders.has(lock.holder) ? { ...lock, reused: true } : lock)),
+    );
+  }
+
+  /** Adds a half that is not watched. Only an owner's Lease is looked into, so a stranger's costs no read. */
+  async #obstacle({ claim, refusals }: Suspect): Promise<Finding | undefined> {
+    const lease = claim.locks.find(({ kind }) => kind === 'Lease');
+    if (claim.obstacle || refusals.length > 0 || !lease) return claim.obstacle;
+    const kinds = unlistedKinds(visibleKinds(this.#config, lease.namespace));
+    const found = await Promise.all(kinds.map((kind) => this.answers.hasHalf(claim, lease, kind)));
+    const kind = kinds[found.indexOf(true)];
+    return kind && unlistedHalf(kind, lease.namespace);
+  }
+
+  async #impersonation({ pod, settings }: KnownPod, depth: Depth): Promise<Finding | undefined> {
+    const mayBeFenced = settings.mode === 'pre-stop' && this.#config.preStop.enabled && isInjected(pod.spec);
+    const isOpen = saidToActOutside(pod, settings) === undefined && pod.outsideSigns.length === 0;
+    return mayBeFenced && isOpen ? this.answers.impersonation(pod, depth) : undefined;
+  }
+
+  /** The first of `fresh` is the pod that is being judged. */
+  async #review(election: Election, fresh: [Candidate, ...Candidate[]], depth: Depth): Promise<Ownership> {
     const candidates = this.#candidates(election, fresh);
     const held = election.filter(({ holder }) => holder !== '');
     const allowed = new Set<Pod>();
     await Promise.all(
       contenders(election, candidates).map(async (pod) => {
-        const answers = await Promise.all(held.map((lock) => this.rights.mayWrite(pod, lock, depth)));
+        const answers = await Promise.all(
+          held.map((lock) => this.answers.mayWrite(pod, lock, depth, fresh[0].pod.metadata.uid)),
+        );
         if (answers.every(Boolean)) allowed.add(pod);
       }),
     );
@@ -125,32 +178,4 @@ export class Holdings {
 /** The claims of those suspects that own their locks. */
 export function owned(suspects: Suspect[]): Claim[] {
   return suspects.filter(({ refusals }) => refusals.length === 0).map(({ claim }) => claim);
-}
-
-/** Access reviews, remembered so that a renewal costs no call. */
-class Rights {
-  readonly #api: Api;
-  readonly #answers = new Map<string, Map<string, { allowed: boolean; at: number }>>();
-  readonly #isEnrolled: (podUid: string) => boolean;
-
-  constructor(api: Api, isEnrolled: (podUid: string) => boolean) {
-    this.#api = api;
-    this.#isEnrolled = isEnrolled;
-  }
-
-  forget(podUid: string): void {
-    this.#answers.delete(podUid);
-  }
-
-  async mayWrite(pod: Pod, lock: LockId, depth: Depth): Promise<boolean> {
-    const { uid } = pod.metadata;
-    const answers = this.#answers.get(uid) ?? new Map<string, { allowed: boolean; at: number }>();
-    // Only enrolled pods are remembered, since no watch reports the deletion of any other.
-    if (this.#isEnrolled(uid)) this.#answers.set(uid, answers);
-    const known = depth === 'cached' ? answers.get(formatLock(lock)) : undefined;
-    if (known && (known.allowed || Date.now() - known.at < DENIAL_MS)) return known.allowed;
-    const allowed = await podMayWrite(this.#api, pod, lock);
-    answers.set(formatLock(lock), { allowed, at: Date.now() });
-    return allowed;
-  }
 }

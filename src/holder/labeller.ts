@@ -91,7 +91,7 @@ export class Labeller {
   async #anyMayWrite(pods: Pod[], lease: Lock): Promise<boolean> {
     const accounts = groupBy(pods, (pod) => [`${pod.metadata.namespace}/${serviceAccountOf(pod) ?? ''}`]);
     for (const [pod] of accounts.values()) {
-      if (await this.#context.holdings.rights.mayWrite(pod, lease, 'cached')) return true;
+      if (await this.#context.holdings.answers.mayWrite(pod, lease, 'cached')) return true;
     }
     return false;
   }

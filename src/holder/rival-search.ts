@@ -23,8 +23,13 @@ interface Search {
   optional?: boolean;
 }
 
-/** All `claims` must be of the same pod. */
-export async function searchRivals(api: Api, config: Config, claims: Claim[]): Promise<Candidate[]> {
+/** All `claims` must be of the same pod. `inTurn` may delay each list. */
+export async function searchRivals(
+  api: Api,
+  config: Config,
+  claims: Claim[],
+  inTurn = (list: () => Promise<Pod[]>) => list(),
+): Promise<Candidate[]> {
   const searches = new Map(claims.flatMap((c) => searchesFor(c, config)).map((s) => [JSON.stringify(s), s]));
   const names = new Set(claims.map(({ name }) => name));
   const matters = (pod: Pod): boolean =>
@@ -37,7 +42,14 @@ export async function searchRivals(api: Api, config: Config, claims: Claim[]): P
     }
     return found;
   };
-  const lists = await Promise.all([...searches.values()].map((s) => unless(s.optional ? [403] : [], run(s))));
+  const lists = await Promise.all(
+    [...searches.values()].map((s) =>
+      unless(
+        s.optional ? [403] : [],
+        inTurn(() => run(s)),
+      ),
+    ),
+  );
   return lists
     .flatMap((pods) => pods ?? [])
     .map((pod) => ({ pod, settings: settingsFor(pod, config.targets) }));

@@ -3,14 +3,15 @@
  * how. What a write changes is first read uncached. A Leader may still be out of date, so it allows no release by
  * itself: the shim also needs proof of the fence, which is decided anew when the shim asks.
  */
-import { isSameLeader, locksInDispute, planLeader } from './rules/leader.ts';
+import { isSameLeader, locksInDispute, planLeader, whyFenceIncomplete } from './rules/leader.ts';
+import { saidToActOutside } from '../enrolment/rules/enrol.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { lockKey } from '../objects/locks/lock.ts';
 import { API_VERSION } from '../objects/names.ts';
 import { planWait, reasonOf } from '../offer/rules/wait.ts';
-import { isDeleting, isFinished, serviceAccountOf, waitOf } from '../objects/pods.ts';
+import { isDeleting, isFinished, waitOf } from '../objects/pods.ts';
+import { describe } from '../objects/reasons/index.ts';
 import type { Leader, LeaderSpec } from '../objects/records.ts';
-import { mayImpersonate } from '../kube/access.ts';
 import { unless } from '../kube/errors.ts';
 import { LEADERS, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
@@ -46,6 +47,7 @@ export async function reconcileLeader(
     if (await store(context, uid, stored, plan)) rewrites.note(uid, plan.spec);
   }
   reportNotWaiting(context, plan);
+  reportFenceIncomplete(context, plan);
   return plan.spec?.wait === 'granted' && !stored?.spec.stop ? RECHECK_SUCCESSOR_MS : undefined;
 }
 
@@ -75,9 +77,11 @@ async function readClaims(
   if (!known || known.goneAt !== undefined) return [];
   const all = [expected, stored].flatMap((spec) => spec?.locks ?? []);
   const disputed = new Map(locksInDispute(expected, stored).map((lock) => [lockKey(lock), lock]));
-  const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock)));
+  const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock, uid)));
   // Ask for the rights anew, or the replicas could disagree for as long as their cached answers differ.
-  await Promise.all(elections.flat().map((lock) => holdings.rights.mayWrite(known.pod, lock, 'certain')));
+  await Promise.all(elections.flat().map((lock) => holdings.answers.mayWrite(known.pod, lock, 'certain')));
+  if (stored && (stored.reason === 'may-impersonate') !== (expected?.reason === 'may-impersonate'))
+    holdings.answers.forgetImpersonation(uid);
   const agreed = [...new Set(all.map(lockKey))].filter((key) => !disputed.has(key));
   const depth = isDeleting(known.pod) && expected?.wait === 'granted' ? 'certain' : 'cached';
   return owned(
@@ -94,7 +98,6 @@ async function store(
   if (isSameLeader(plan.spec, stored?.spec)) return false;
   // On a conflict the other replica came first, and the watch will show what it wrote.
   const written = await unless(stored ? [404, 409] : [409], write(context, uid, stored, plan.spec));
-  if (written) await warnOfImpersonation(context, plan, stored);
   return written !== undefined;
 }
 
@@ -119,13 +122,13 @@ function reportNotWaiting({ reporter }: Context, { claims: [claim], spec }: Plan
   void reporter.report(claim, 'not-waiting', { reason: reasonOf(spec) });
 }
 
-/** The fence stops only what the pod writes as itself. An app that may impersonate could write past it. */
-async function warnOfImpersonation({ api, reporter }: Context, plan: Plan, stored?: Leader): Promise<void> {
-  const [claim] = plan.claims;
-  if (!claim || plan.spec?.release !== 'before-stop' || stored?.spec.release === 'before-stop') return;
-  const account = { namespace: claim.pod.metadata.namespace, name: serviceAccountOf(claim.pod) ?? '' };
-  if (await mayImpersonate(api, account))
-    await reporter.report(claim, 'fence-incomplete', { reason: 'may-impersonate' });
+/** Nobody sees admission's warning for a workload's pod. After a failed review it throws, so that the queue asks again. */
+function reportFenceIncomplete({ reporter }: Context, { claims, spec }: Plan): void {
+  const [claim] = claims;
+  const finding = whyFenceIncomplete(claims);
+  if (!claim || !finding || finding.reason !== spec?.reason) return;
+  if (finding.reason === 'review-failed') throw new Error(describe(finding));
+  if (!saidToActOutside(claim.pod, claim.settings)) void reporter.report(claim, 'fence-incomplete', finding);
 }
 
 interface Written {

@@ -47,16 +47,12 @@ export async function podMayWrite(api: Api, pod: Pod, lock: LockId): Promise<boo
 }
 
 /**
- * Whether the account may impersonate others, also with the `impersonate:` verbs of Kubernetes 1.36. A permission
- * that is limited by `resourceNames` is not found.
+ * The ways in which an account of this namespace might impersonate others, also with the `impersonate:` verbs of
+ * Kubernetes 1.36. A permission that is limited by `resourceNames` is not found.
  */
-export async function mayImpersonate(
-  api: Api,
-  account: { namespace: string; name: string },
-): Promise<boolean> {
-  const { namespace } = account;
+export function waysToImpersonate(namespace: string): Action[] {
   const group = 'authentication.k8s.io';
-  const ways: Action[] = [
+  return [
     { verb: 'impersonate', group: '', resource: 'users' },
     { verb: 'impersonate', group: '', resource: 'serviceaccounts', namespace },
     { verb: 'impersonate:user-info', group, resource: 'users' },
@@ -64,5 +60,4 @@ export async function mayImpersonate(
     { verb: 'impersonate:arbitrary-node', group, resource: 'nodes' },
     { verb: 'impersonate:associated-node', group, resource: 'nodes' },
   ];
-  return (await Promise.all(ways.map((action) => accountMay(api, account, action)))).includes(true);
 }

@@ -2,9 +2,13 @@
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
 import { assertHandsOverOnCrash, assertHandsOverOnDelete } from '../lab/holder-forms.ts';
+import { reported } from '../lab/after-exit.ts';
+import { assertHandedOverByOffer, assertNeverOffered } from '../lab/offer.ts';
 import {
   api,
   assertReleasedAfterExit,
+  busyboxImage,
+  callPod,
   deletePod,
   electorArgs,
   kubectl,
@@ -53,6 +57,49 @@ describe('a name that misleads', { concurrency: true }, () => {
     const flags = { 'token-file': '/unbound/token' };
     assert.equal(await assertWaitsForExit(scene, { patch, flags }), 'not-a-pod');
   });
+});
+
+describe('a leader that is more than its lock shows', { concurrency: true }, () => {
+  const env = { AWS_ROLE_ARN: 'arn:aws:iam::123456789012:role/example' };
+
+  labTest('with outside credentials it waits, and is handed over after exit', async ({ deploy, history }) => {
+    const web = await deploy({ mode: 'pre-stop', annotations: { wait: '60s' }, env, drain: 2 });
+    const { leader } = await web.settled();
+    assert.equal((await reported(history, 'outside-credentials', 'Pod')).reason, 'FenceIncomplete');
+    await deletePod(leader);
+    await assertHandedOverByOffer(history, web, leader);
+    assert.equal(history.fenced(leader), undefined);
+  });
+
+  labTest("an elector sidecar's crash frees nothing while its worker runs", async ({ deploy, history }) => {
+    const worker = { name: 'worker', image: await busyboxImage(), imagePullPolicy: 'Never' };
+    const patch = ({ spec }) => {
+      spec.restartPolicy = 'Never';
+      spec.containers.push(worker);
+    };
+    const web = await deploy({ kind: 'Pod', mode: 'after-exit', timings: [8, 6, 1], patch });
+    await callPod((await web.settled()).leader, '/exit?code=1');
+    const { message } = await reported(history, 'container-running');
+    assert.match(message, /act as leader.*the only one that does.*Never name an elector sidecar/);
+    await history.catchUp('leases');
+    assert.deepEqual(history.releases(), []);
+  });
+
+  for (const options of [{ mode: 'after-exit' }, { mode: 'pre-stop', annotations: { wait: '60s' } }]) {
+    labTest(`${options.mode}: a fixed UUID is left for the replacement`, async ({ deploy, history }) => {
+      const flags = { identity: crypto.randomUUID() };
+      const patch = (_pod, { spec }) => void (spec.strategy = { type: 'Recreate' });
+      const web = await deploy({ ...options, replicas: 1, drain: 0, flags, patch });
+      const { leader } = await web.settled();
+      await until('the verdict', () => history.leaderRecord(leader).spec.reason === 'fixed-holder');
+      await (await deploy({ name: 'rival', kind: 'Pod', drain: 0 })).ready();
+      await web.restart();
+      await web.successor(leader);
+      await assertNeverOffered(history);
+      assert.deepEqual(history.releases(), []);
+      await history.assertOneWriter();
+    });
+  }
 });
 
 describe('the stamp', { concurrency: true }, () => {
@@ -157,6 +204,15 @@ describe('locks in an annotation', { concurrency: true }, () => {
       await history.assertOneWriter();
     },
   );
+
+  labTest('a two-part lock that we may not write is left to the app', async (scene) => {
+    const { history } = scene;
+    const { leader, spec } = await deployPair(scene, { lock: 'endpointsleases' }, 1, { 'release-on-cancel': true });
+    assert.deepEqual([spec.release, spec.reason], ['after-exit', 'half-unreadable']);
+    assert.deepEqual([marksOn(history), history.fenced(leader)], [[], undefined]);
+    assert.deepEqual(history.releases().map(({ by }) => by), ['elector']);
+    await history.assertOneWriter();
+  });
 
   // As istiod. Each lock lasts longer than the test waits, so a release that the fence refused would fail it.
   const MIXED = { lock: '', older: 'configmaps' };

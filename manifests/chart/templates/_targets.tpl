@@ -20,7 +20,7 @@
 
 {{/* Takes a target. Gives `.key: sentence` for each mistake, by the rules of src/config/schema.ts. */}}
 {{- define "lease-handoff.targetMistakes" }}
-  {{- $keys := list "name" "namespace" "namespaceSelector" "selector" "election" "wait" "static" "locks" "container" "onCrash" "clear" }}
+  {{- $keys := list "name" "namespace" "namespaceSelector" "selector" "election" "wait" "static" "locks" "container" "onCrash" "clear" "actsOutsideApi" }}
   {{- range keys . | sortAlpha }}
     {{- if not (has . $keys) }}
 .{{ . }}: a target has no such key; it has {{ join ", " $keys }}

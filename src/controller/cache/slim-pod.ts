@@ -1,13 +1,19 @@
 import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../holder/rules/identity.ts';
+import { specTextOf } from '../../holder/rules/spec-text.ts';
 import { pullOfShim, type ShimPull } from '../../inject/rules/image-pull.ts';
 import { missedInjection } from '../../inject/rules/plan.ts';
+import { outsideSigns } from '../../inject/rules/warnings.ts';
 import { GROUP } from '../../objects/names.ts';
 import type { Container, ContainerStatus, Pod } from '../../objects/kubernetes.ts';
 import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../objects/pods.ts';
+import type { Finding } from '../../objects/reasons/index.ts';
 
 export interface SlimPod extends Pod {
   missedInjection: boolean;
   shimPull: ShimPull | undefined;
+  /** These two stand in for the parts of the spec that they are drawn from. */
+  outsideSigns: Finding[];
+  specText: string;
 }
 
 const KEPT_ANNOTATIONS = [`${GROUP}/`, MIRROR_ANNOTATION, JOB_INDEX_ANNOTATION];
@@ -22,6 +28,8 @@ export function slimPod(pod: Pod): SlimPod {
   return {
     missedInjection: missedInjection(pod),
     shimPull: pullOfShim(pod),
+    outsideSigns: outsideSigns(pod),
+    specText: specTextOf(pod),
     metadata: { ...metadata, annotations: Object.fromEntries(annotations), managedFields: undefined },
     spec: {
       containers: spec.containers.map(slimContainer),

@@ -1,4 +1,4 @@
-import { ELECTION_LABEL } from '../../objects/names.ts';
+import { ACTS_OUTSIDE_API_ANNOTATION, ELECTION_LABEL } from '../../objects/names.ts';
 import type { PodTemplate } from '../../objects/kubernetes.ts';
 import { isMirror } from '../../objects/pods.ts';
 import { found, refused, type Result } from '../../objects/reasons/index.ts';
@@ -26,6 +26,16 @@ export function targetOf(pod: PodTemplate, targets: Target[]): Target | undefine
   // If the first match depends on namespace labels that are not known, no later target applies: it might say `observe`.
   const first = targets.find((target) => selectsPod(target, pod) !== false);
   return first && selectsPod(first, pod) ? first : undefined;
+}
+
+/**
+ * The owner's word on whether the pod acts where the fence cannot stop it. This one annotation counts under a target
+ * too. Where the two disagree, or the annotation is mistyped, the pod is taken to act there.
+ */
+export function saidToActOutside(pod: PodTemplate, settings: Settings | undefined): boolean | undefined {
+  const annotation = pod.metadata?.annotations?.[ACTS_OUTSIDE_API_ANNOTATION];
+  if (annotation === undefined) return settings?.actsOutsideApi;
+  return annotation !== 'false' || settings?.actsOutsideApi === true;
 }
 
 /** Whether the pod's own label decides, whatever the targets are. */

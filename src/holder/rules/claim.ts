@@ -4,11 +4,12 @@
  */
 import { type LockPattern, namesLock } from '../../enrolment/rules/lock-patterns.ts';
 import type { Settings } from '../../enrolment/rules/settings.ts';
-import { type Election, type Lock, LOCK_KINDS, type LockKind } from '../../objects/locks/lock.ts';
+import { type Election, type Lock, type LockKind, unlistedKinds } from '../../objects/locks/lock.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import type { Finding } from '../../objects/reasons/index.ts';
 import { parseTime } from '../../objects/time.ts';
-import { identify, identifyStamped, type Identity } from './identity.ts';
+import { unlistedHalf } from './halves.ts';
+import { identify, identifyStamped, type Identity, isFixed } from './identity.ts';
 
 export interface PodWithSettings {
   pod: Pod;
@@ -25,6 +26,8 @@ export interface Claim extends Identity, PodWithSettings {
   renewedAt?: number;
   /** Why the lock is not ours to free although the pod holds it. */
   obstacle?: Finding;
+  /** That the pod's account may impersonate, or could not be reviewed. It is asked only where a fence depends on it. */
+  impersonation?: Finding;
 }
 
 /** A pod that the lock points to, whether or not it turns out to be the owner. */
@@ -69,10 +72,13 @@ function whyNoElection({ pod, uniqueness, acquiredAt }: Claim, election: Electio
   if (protection) return { reason: 'protected-lock', detail: protection };
   if (election.some((lock) => lock.stamp?.type === 'shared')) return { reason: 'shared-holder' };
   // If the lock was acquired before the only pod with this holder string started, the pod overwrote the holder without
-  // acquiring anything. Heartbeats do that, and elections do not.
+  // acquiring anything. Heartbeats do that, and so does a pod that resumes a lock under an earlier pod's string.
   const overwrote = uniqueness === 'random' && (acquiredAt ?? Infinity) < (startOf(pod) ?? -Infinity);
   return overwrote
-    ? { reason: 'protected-lock', detail: 'a heartbeat: its holder never acquired it' }
+    ? {
+        reason: 'protected-lock',
+        detail: 'a heartbeat, or resumed from an earlier pod: its holder never acquired it',
+      }
     : undefined;
 }
 
@@ -109,12 +115,13 @@ function obstacleOf(claim: Claim, election: Election, visible: LockKind[]): Find
   if (election.some((lock) => lock.holder !== '' && lock.holder !== claim.holder)) {
     return { reason: 'halves-differ' };
   }
-  const unreadable = LOCK_KINDS.some(
-    (kind) =>
-      !visible.includes(kind) &&
-      namesLock(claim.settings.locks ?? [], claim.pod.metadata.namespace, { ...claim.locks[0], kind }),
+  const { pod, settings, holder, locks, acquiredAt = Infinity } = claim;
+  const reused = locks.some((lock) => lock.reused) || acquiredAt < (startOf(pod) ?? -Infinity);
+  if (isFixed(holder, pod, reused)) return { reason: 'fixed-holder' };
+  const named = unlistedKinds(visible).find((kind) =>
+    namesLock(settings.locks ?? [], pod.metadata.namespace, { ...locks[0], kind }),
   );
-  return unreadable ? { reason: 'half-unreadable' } : undefined;
+  return named && unlistedHalf(named, locks[0].namespace);
 }
 
 function latest(times: (number | undefined)[]): number | undefined {

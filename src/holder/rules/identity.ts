@@ -9,6 +9,7 @@
  */
 import type { Container, Pod } from '../../objects/kubernetes.ts';
 import { isMirror, longRunningContainers, ownerOf } from '../../objects/pods.ts';
+import { standsIn, standsInSpec, UUID } from './spec-text.ts';
 
 /**
  * How far a name tells pods apart. `random`: from every other pod. `stable`: from the others that are in its
@@ -26,10 +27,9 @@ export interface Identity {
   name?: string;
 }
 
-/** `<name>_<uuid>`, as controller-runtime makes it. The UUID is new for each process, unless it is the pod's UID. */
+/** `<name>_<uuid>`, as controller-runtime makes it. The UUID is new for each process, unless the pod is given it. */
 const WITH_UUID = /^(.+)_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/;
 const WRAPPED = [/^(.+)-external-cert-manager-controller$/, /^elector-(.+)-\d{1,10}$/];
-const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
 /** Words that look random: a Unix time, a Kubernetes suffix (no vowels), or a mix of letters and digits. */
 const RANDOM_WORDS = [/^\d{10,}$/, /^(?!\d+$)[^aeiouy]{8,}$/i, /^(?=.{8})(?:.*\d[a-z]){2}/i];
 const MAX_HOSTNAME = 63;
@@ -68,7 +68,8 @@ export function identify(holder: string, pod: Pod): Identity | undefined {
   const uniqueness = names.get(name ?? '');
   if (!uniqueness) return undefined;
   const uuid = WITH_UUID.exec(holder)?.[2];
-  return { uniqueness, name, recurs: uuid === undefined || uuid === pod.metadata.uid };
+  const recurs = uuid === undefined || uuid === pod.metadata.uid || standsInSpec(uuid, pod);
+  return { uniqueness, name, recurs };
 }
 
 /** What can be said of any holder string, once a stamp has shown that this pod wrote it. */
@@ -78,24 +79,46 @@ export function identifyStamped(holder: string, pod: Pod): Identity {
 
   const { uid } = pod.metadata;
   const name = nameWithin(holder, pod);
-  // A pod's or a node's name often has a random part of its own, which a restart does not change.
-  const rest = [uid, name, pod.spec.nodeName].reduce<string>(
-    (text, own) => (own ? text.replaceAll(own, ' ') : text),
-    holder,
-  );
-  const isRandom = (word: string): boolean => RANDOM_WORDS.some((form) => form.test(word));
-  if (UUID.test(rest) || rest.split(/[^a-z0-9]+/i).some(isRandom)) {
+  if (randomParts(holder, pod).some((part) => !standsInSpec(part, pod))) {
     return { uniqueness: 'random', name, recurs: false, mayRecur: true };
   }
   const uniqueness = holder.includes(uid) ? 'random' : (namesOfPod(pod).get(name ?? '') ?? 'shared');
   return { uniqueness, name, recurs: true };
 }
 
-/** The longest of the pod's names that stands in the holder string as whole words: `web-1` is not in `web-10`. */
+/**
+ * Whether the holder string belongs to the workload or to a task, and not to a pod or a node. The pod's replacement
+ * then resumes the lock, and a release would let somebody else in between. `reused` says that an earlier pod had it.
+ */
+export function isFixed(holder: string, pod: Pod, reused: boolean): boolean {
+  const names = namesOfPod(pod);
+  const name = nameWithin(holder, pod);
+  if (names.has(holder) || names.get(name ?? '') === 'random' || holder.includes(pod.metadata.uid))
+    return false;
+  if (standsInSpec(holder, pod)) return true;
+  const parts = randomParts(holder, pod);
+  if (parts.some((part) => !standsInSpec(part, pod))) return reused;
+  // On the host's network, a plain word may be the host's name, which need not be the node's.
+  return name === undefined && (parts.length > 0 || (reused && !pod.spec.hostNetwork));
+}
+
+/** The parts of the holder string that look random. A pod's or a node's name does not count, as it outlasts a restart. */
+function randomParts(holder: string, pod: Pod): string[] {
+  const rest = [pod.metadata.uid, nameWithin(holder, pod), pod.spec.nodeName].reduce<string>(
+    (text, own) => (own ? text.replaceAll(own, ' ') : text),
+    holder,
+  );
+  const words = rest.replaceAll(UUID, ' ').split(/[^a-z0-9]+/i);
+  return [
+    ...(rest.match(UUID) ?? []),
+    ...words.filter((word) => RANDOM_WORDS.some((form) => form.test(word))),
+  ];
+}
+
+/** The longest of the pod's names that stands in the holder string. */
 export function nameWithin(holder: string, pod: Pod): string | undefined {
-  const words = (text: string): string => ` ${text.replaceAll(/[^a-z0-9]/gi, ' ')} `;
   return [...namesOfPod(pod).keys()]
-    .filter((name) => holder.includes(name) && words(holder).includes(words(name)))
+    .filter((name) => standsIn(holder, name))
     .sort((a, b) => b.length - a.length)[0];
 }
 

@@ -3,10 +3,11 @@ import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
 import { groupBy } from '../../objects/group-by.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { canBeStamped } from '../../holder/rules/watching.ts';
+import { whyUnfenceable } from '../../inject/rules/warnings.ts';
 import { clearFor, formatLock, type Lock } from '../../objects/locks/lock.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { isInjected, ownerOf } from '../../objects/pods.ts';
-import type { Reason } from '../../objects/reasons/index.ts';
+import type { Finding, Reason } from '../../objects/reasons/index.ts';
 import type { LeaderLock, LeaderSpec } from '../../objects/records.ts';
 
 /** `claims` are one pod's, with rights and rivals checked. Undefined for a standby. */
@@ -25,11 +26,25 @@ export function planLeader(claims: Claim[], fenceInstalled: boolean): LeaderSpec
     .sort((a, b) => (formatLock(a) < formatLock(b) ? -1 : 1));
 
   const spec = { pod: { namespace, name }, mode, locks };
-  if (mode !== 'pre-stop') return { ...spec, release: mode === 'observe' ? 'never' : 'after-exit' };
-  // If one lock cannot be freed before exit, none is: a fenced pod could no longer renew the one that it kept.
-  const tooMany = locks.length > MAX_FENCED_LOCKS ? 'too-many-locks' : undefined;
-  const reason = fenceInstalled ? (claims.map(whyNotBeforeStop).find(Boolean) ?? tooMany) : 'not-pre-stop';
+  if (mode === 'observe') return { ...spec, release: 'never' };
+  // A replica that never saw the earlier pod with this holder string learns of it from this reason.
+  if (claims.some(({ obstacle }) => obstacle?.reason === 'fixed-holder'))
+    return { ...spec, release: 'after-exit', reason: 'fixed-holder' };
+  if (mode !== 'pre-stop') return { ...spec, release: 'after-exit' };
+  const reason = fenceInstalled ? whyAfterExit(claims, locks.length) : 'not-pre-stop';
   return reason ? { ...spec, release: 'after-exit', reason } : { ...spec, release: 'before-stop' };
+}
+
+/** If one lock cannot be freed before exit, none is: a fenced pod could no longer renew the one that it kept. */
+function whyAfterExit(claims: Claim[], locks: number): Reason | undefined {
+  const tooMany = locks > MAX_FENCED_LOCKS ? 'too-many-locks' : undefined;
+  return claims.map(whyNotBeforeStop).find(Boolean) ?? tooMany ?? whyFenceIncomplete(claims)?.reason;
+}
+
+/** Why a fence would not stop the pod of these claims. It may still offer its locks, and hand them over after exit. */
+export function whyFenceIncomplete(claims: Claim[]): Finding | undefined {
+  const [sign] = claims[0] ? whyUnfenceable(claims[0].pod, claims[0].settings) : [];
+  return sign ?? claims.find(({ impersonation }) => impersonation)?.impersonation;
 }
 
 /** Why the lock must not look free while its pod runs, whether by a release or by an offer. */

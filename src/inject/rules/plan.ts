@@ -4,8 +4,9 @@
  * It guarantees that a pod which asks for no hook is unchanged, that a second pass adds nothing twice, and that the
  * app's own preStop still runs. If the spec shows that the hook would harm the pod, it adds none and says why.
  * It does not guarantee that the shim's image can be pulled, that a later webhook leaves the hook alone, or that
- * pre-stop is safe for the app: it sees only the spec, and can only warn. It never decides that a lock may be freed.
+ * pre-stop is safe for the app: it sees only the spec. It never decides that a lock may be freed.
  */
+import { saidToActOutside } from '../../enrolment/rules/enrol.ts';
 import { readSettings, type Settings } from '../../enrolment/rules/settings.ts';
 import type { Target } from '../../enrolment/rules/target.ts';
 import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../../objects/kubernetes.ts';
@@ -19,7 +20,7 @@ import {
 } from '../../objects/pods.ts';
 import { type Finding, found, refused, type Result } from '../../objects/reasons/index.ts';
 import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
-import { actsOutsideApi, outsideCredentials, whyFutile } from './warnings.ts';
+import { outsideSigns, whyFutile } from './warnings.ts';
 import { hookPod } from './hook-pod.ts';
 import { findContainer, obstacles, otherHooks, placeHook, placeLead } from './placement.ts';
 import type { PatchOperation } from './patch.ts';
@@ -79,8 +80,7 @@ export function missedInjection(pod: PodTemplate): boolean {
 export function assessPreStop(spec: PodSpec, container: string | undefined, offline = false): Assessment {
   const { hooked, findings } = assessHook(spec, () => placeHook(spec, container, offline));
   const others = hooked.length > 0 ? otherHooks(spec, hooked, offline) : [];
-  const outside = actsOutsideApi(spec);
-  return { hooked, findings: [...findings, ...others, ...(outside ? [outside] : [])] };
+  return { hooked, findings: [...findings, ...others] };
 }
 
 /** What a wait of so many seconds does or would do for a pod, whatever its label and annotation. */
@@ -161,9 +161,10 @@ function possibleWait(
 function cautions(pod: PodTemplate, settings: Settings, { hooked }: Assessment, offline: boolean): Finding[] {
   // These checks take time in proportion to containers times volumes, so a huge pod skips them.
   if (longRunningContainers(pod.spec).length > MAX_CONTAINERS) return [];
+  const signsDecide = settings.mode === 'pre-stop' && saidToActOutside(pod, settings) === undefined;
   return [
     ...(hooked.length > 0 ? whyFutile(pod.spec, settings, offline) : []),
-    ...(settings.mode === 'pre-stop' ? outsideCredentials(pod) : []),
+    ...(signsDecide ? outsideSigns(pod) : []),
   ];
 }
 

@@ -14,14 +14,21 @@ export function hasToken(container: Container, spec: PodSpec, offline: boolean):
   const mount = tokenMount(container);
   if (!mount) return offline && spec.automountServiceAccountToken !== false;
   const volume = spec.volumes?.find(({ name }) => name === mount.name);
-  return volume?.projected?.sources?.some((source) => source.serviceAccountToken) ?? false;
+  return volume !== undefined && projectsToken(volume);
 }
 
-/** Whether a Secret lies where clients look for the token. */
-export function hasSecretToken(container: Container, spec: PodSpec): boolean {
-  const mount = tokenMount(container);
-  const volume = mount && spec.volumes?.find(({ name }) => name === mount.name);
-  return volume !== undefined && secretsOf(volume).length > 0 && !hasToken(container, spec, false);
+/** Whether, in any of these containers, a Secret lies where clients look for the token. */
+export function hasSecretToken(containers: Container[], { volumes }: PodSpec): boolean {
+  const mounted = new Set(containers.map((container) => tokenMount(container)?.name));
+  return (volumes ?? []).some((volume) => mounted.has(volume.name) && isSecretToken(volume));
+}
+
+function isSecretToken(volume: Volume): boolean {
+  return secretsOf(volume).length > 0 && !projectsToken(volume);
+}
+
+function projectsToken({ projected }: Volume): boolean {
+  return projected?.sources?.some((source) => source.serviceAccountToken) ?? false;
 }
 
 export function secretsOf({ secret, projected }: Volume): SecretSource[] {

@@ -1,7 +1,8 @@
 /**
- * Warnings that do not stop an injection: the hook will free nothing, or the pod acts where the fence cannot stop
- * it, which makes after-exit safer. The webhook, `inject` and `status` share them. No release depends on them.
+ * What a spec shows that does not stop an injection: the hook will free nothing, or the pod acts where the fence cannot
+ * stop it. Such a pod is handed over after exit. The controller, the webhook, `inject` and `status` share these rules.
  */
+import { saidToActOutside } from '../../enrolment/rules/enrol.ts';
 import type { Settings } from '../../enrolment/rules/settings.ts';
 import type { Container, PodSpec, PodTemplate, Volume } from '../../objects/kubernetes.ts';
 import { longRunningContainers } from '../../objects/pods.ts';
@@ -20,8 +21,20 @@ export function whyFutile(spec: PodSpec, { locks = [], container }: Settings, of
 
   // If the settings name the electing container, it has been checked already. Otherwise any container may elect.
   const isNamed = container !== undefined || (locks.length > 0 && locks.every((lock) => lock.container));
-  const unbound = !isNamed && containers.find((c) => hasSecretToken(c, spec));
+  const unbound = !isNamed && containers.find((c) => hasSecretToken([c], spec));
   return unbound ? because(`if ${unbound.name} elects: its token, from a Secret, names no pod`) : [];
+}
+
+/** Why the fence would not stop the pod, as far as its spec shows. Its owner's word goes before any sign. */
+export function whyUnfenceable(pod: PodTemplate, settings: Settings | undefined): Finding[] {
+  const said = saidToActOutside(pod, settings);
+  if (said === undefined) return outsideSigns(pod);
+  return said ? [{ reason: 'acts-outside-api', detail: 'its settings say so' }] : [];
+}
+
+/** A slim pod has lost the parts of its spec that show the signs, and brings the answer instead. */
+export function outsideSigns(pod: PodTemplate & { outsideSigns?: Finding[] }): Finding[] {
+  return pod.outsideSigns ?? [...hostAccess(pod.spec), ...outsideCredentials(pod)];
 }
 
 /** What workload identity webhooks and charts set for the three large clouds. */
@@ -37,7 +50,7 @@ const OUTSIDE_FLAG =
   /(?:^|\s)(--?(?:csi-address|cloud-provider|use-service-account-credentials|(?!authentication|authorization)(?:[a-z][a-z-]{0,40}-)?kubeconfig))(?:=(?!false\b|""|'')\S|\s|$)/;
 
 /** Finds signs that the pod can act on its node, where the fence has no effect. */
-export function actsOutsideApi(spec: PodSpec): Finding | undefined {
+function hostAccess(spec: PodSpec): Finding[] {
   const containers = longRunningContainers(spec);
   const signs = [
     spec.hostNetwork && 'hostNetwork',
@@ -46,7 +59,7 @@ export function actsOutsideApi(spec: PodSpec): Finding | undefined {
     containers.some((c) => c.securityContext?.privileged) && 'privileged',
     containers.some(addsCapabilities) && 'added capabilities',
   ].filter(Boolean);
-  return signs.length > 0 ? { reason: 'acts-outside-api', detail: signs.join(', ') } : undefined;
+  return signs.length > 0 ? [{ reason: 'acts-outside-api', detail: signs.join(', ') }] : [];
 }
 
 /** Finds signs that the pod can act on a cloud, a storage system or another cluster, or here as another user. */
@@ -55,7 +68,7 @@ export function outsideCredentials({ spec }: PodTemplate): Finding[] {
   const mounted = new Set(containers.flatMap((c) => c.volumeMounts ?? []).map(({ name }) => name));
   const [sign] = [
     ...containers.flatMap((c) => [...variableSigns(c), ...flagSigns(c)]),
-    ...(containers.some((c) => hasSecretToken(c, spec)) ? ['a token from a Secret'] : []),
+    ...(hasSecretToken(containers, spec) ? ['a token from a Secret'] : []),
     ...(spec.volumes ?? []).filter(({ name }) => mounted.has(name)).flatMap(volumeSigns),
   ];
   return sign ? [{ reason: 'outside-credentials', detail: `it has ${sign}` }] : [];

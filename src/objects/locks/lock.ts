@@ -16,6 +16,11 @@ export function visibleKinds(
   return LOCK_KINDS.filter((kind) => kind === 'Lease' || install[ANNOTATED_KINDS[kind]].includes(namespace));
 }
 
+/** The kinds that are neither watched nor written. One such object can still be read by its name. */
+export function unlistedKinds(visible: LockKind[]): AnnotatedKind[] {
+  return LOCK_KINDS.filter((kind) => kind !== 'Lease').filter((kind) => !visible.includes(kind));
+}
+
 export interface LockId {
   kind: LockKind;
   namespace: string;
@@ -41,6 +46,8 @@ export interface Lock extends LockId {
   watched?: boolean;
   /** Absent if the stamp is from an earlier holder or acquisition. */
   stamp?: Stamp;
+  /** Whether an earlier pod is known to have held it under this holder string. */
+  reused?: boolean;
   /** `leftover` is the label of an offer that has ended. */
   offer?: 'open' | 'leftover';
   /** Each as `kind/name`. */

@@ -1,6 +1,17 @@
-import { CONTAINER_ANNOTATION, ELECTION_LABEL, LOCKS_ANNOTATION, WAIT_ANNOTATION } from '../names.ts';
+import {
+  ACTS_OUTSIDE_API_ANNOTATION,
+  CONTAINER_ANNOTATION,
+  ELECTION_LABEL,
+  LOCKS_ANNOTATION,
+  WAIT_ANNOTATION,
+} from '../names.ts';
 
 const NO_HOOK = 'No hook is added, so the pod is treated as after-exit';
+
+const UNLESS_INSIDE = `so it is handed over after exit. If its leader never does, annotate it ${ACTS_OUTSIDE_API_ANNOTATION}: "false"`;
+
+/** What must go with every advice to name a container. */
+export const NO_ELECTOR_SIDECAR = 'Never name an elector sidecar, for which another container works';
 
 /** Why a pod is not enrolled or not injected, and what admission warns about. */
 export const INJECTION_REASONS = {
@@ -12,7 +23,7 @@ export const INJECTION_REASONS = {
 
   windows: `${NO_HOOK}: the hook runs on Linux only. Label it after-exit`,
   'no-token': `${NO_HOOK}: the hook needs the pod's service account token. Mount it in the container that acts as leader`,
-  'container-needed': `${NO_HOOK}: name the only container that acts as leader in the annotation ${CONTAINER_ANNOTATION}`,
+  'container-needed': `${NO_HOOK}: name the only container that acts as leader in the annotation ${CONTAINER_ANNOTATION}. ${NO_ELECTOR_SIDECAR}`,
   'unknown-container': `${CONTAINER_ANNOTATION} must name a container or native sidecar of the pod; no hook is added`,
   'grace-too-short': `${NO_HOOK}: a handoff needs 3 s of the grace period. Raise terminationGracePeriodSeconds`,
   'hook-not-wrappable': `${NO_HOOK}: the container's own preStop cannot be run from inside the pod`,
@@ -29,10 +40,6 @@ export const INJECTION_REASONS = {
   'hook-futile': 'The hook is added, but cannot hand the locks over, so they are released after exit',
   'other-hooks':
     "The pod's API writes may be fenced while other preStop hooks still run. If those write to the API, use after-exit",
-  'acts-outside-api':
-    'The fence stops only writes to the Kubernetes API, and this pod likely acts outside it. If so, use after-exit',
-  'outside-credentials':
-    'The pod likely acts outside the Kubernetes API, where the fence does not stop it. If so, use after-exit',
   'pull-secrets-displaced':
     "A pod that lists imagePullSecrets gets none from its service account. If it needs the account's, list them too",
 
@@ -74,7 +81,10 @@ export const TOO_EARLY_REASONS = {
     'Others take a blank holder on this Lease to mean that the pod has stopped, so it is released only after exit',
   'too-many-locks': 'The pod holds more than 256 locks, so they are released after exit',
   'halves-differ': 'The two halves of this lock name different holders',
-  'half-unreadable': 'Half of the lock is in a namespace that configMapLocks or endpointsLocks does not list',
+  'half-unreadable':
+    "The lock has two halves, and neither is freed, since the install's values do not let it write both",
+  'fixed-holder':
+    "The holder string stands in the pod's spec, or an earlier pod used it, so the lock is left for the pod's replacement",
 } as const;
 
 /** The other reasons for leaving a lock alone. */
@@ -96,6 +106,11 @@ export const KEEP_REASONS = {
   'mark-late':
     "Less than 0.5 s were left of the hook, or its node's clock is behind, so the pod was not fenced",
   'clock-skew': "The hook's deadline is too far ahead: the node's clock and the controller's disagree",
+  'acts-outside-api': `The pod can act outside the Kubernetes API, where no fence stops it, ${UNLESS_INSIDE}`,
+  'outside-credentials': `The pod can act with credentials that no fence stops, ${UNLESS_INSIDE}`,
+  'may-impersonate': `The pod can impersonate, which no fence stops, ${UNLESS_INSIDE}`,
+  'review-failed':
+    'It could not be checked whether the pod can impersonate, so for now it is handed over after exit',
   'fence-missing': 'The admission policy, its binding or the Fence object is missing',
   'fence-full': 'The Fence has reached its limit of 128 KiB, so the locks are released after exit',
   'fence-failed': 'The controller could not write the Fence in time',
@@ -103,7 +118,7 @@ export const KEEP_REASONS = {
 
   'no-termination': 'The pod is gone, but the kubelet never reported that it ended',
   'status-unknown': 'The kubelet does not know how a container ended',
-  'container-running': `A container that may act as leader still runs. If another is the only one that does, say so with name@container in ${LOCKS_ANNOTATION}. Never name an elector sidecar, for which another container works`,
+  'container-running': `A container that may act as leader still runs. If another is the only one that does, say so with name@container in ${LOCKS_ANNOTATION}. ${NO_ELECTOR_SIDECAR}`,
   'next-run': "The container's next run may be the holder",
   'renewed-after-exit': 'A container ended, but the lock has been renewed since, so its holder is alive',
   'no-times': 'The lock does not say when it was acquired and renewed',
@@ -117,8 +132,6 @@ export const HANDOFF_REASONS = {
   ...TOO_EARLY_REASONS,
   ...KEEP_REASONS,
   'taken-over': 'A successor leads',
-  'may-impersonate':
-    "The pod's service account may impersonate, and the fence does not stop writes made as someone else",
   stalled: 'The lock is still free although another pod of the workload runs',
 } as const;
 
@@ -158,9 +171,10 @@ export const STATUS_REASONS = {
   'not-installed': 'lease-handoff is not installed',
   'controller-down': 'No replica of lease-handoff is ready: run lease-handoff check',
   'namespace-not-watched': "Add the namespace to the install's namespaces",
-  'configmaps-not-watched': "The lock is a ConfigMap: add its namespace to the install's configMapLocks",
+  'configmaps-not-watched':
+    "The lock, or half of it, is a ConfigMap. To have all of it freed, add its namespace to the install's configMapLocks",
   'endpoints-not-watched':
-    "The lock is an Endpoints object: add its namespace to the install's endpointsLocks",
+    "The lock, or half of it, is an Endpoints object. To have all of it freed, add its namespace to the install's endpointsLocks",
   'own-namespace': "Pods in the install's own namespace get no hook",
   'long-drain': 'The pod asks for time to drain, and a fenced pod could not use the API during it',
   'not-recreated': 'The hook is added only to new pods, and nothing recreates this one',

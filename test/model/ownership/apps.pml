@@ -33,7 +33,7 @@ proctype Elector(byte me) {
   :: d_step { can_write(me) && may_be_missed && looks_free -> lock.stale = true; write() }
   :: d_step { can_write(me) && may_be_missed && is_mine -> write() }
   :: d_step { /* As kubert does, it leads on finding its own name in a lock that is not yet due for renewal. */
-       can_write(me) && may_be_silent && form == BARE_NAME && me != STRANGER && is_mine && !lock.due && !leads[me] ->
+       can_write(me) && may_be_silent && recurs && me != STRANGER && is_mine && !lock.due && !leads[me] ->
        leads[me] = true;
        silent[me] = true
      }

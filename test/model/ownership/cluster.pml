@@ -11,13 +11,15 @@
 #define BARE_NAME 0 /* web-0, in both of them and in every run */
 #define NAME_AND_UUID 1
 #define NO_NAME 2 /* a bare UUID */
+#define FIXED 3 /* a UUID from the spec, in both of them and in every run */
 byte form;
+#define recurs (form == BARE_NAME || form == FIXED)
 
 /* A holder string is its writer's number, but for these. */
 #define SECOND_RUN 5
 #define string_of(writer) \
-  (writer == STRANGER -> STRANGER : (form == BARE_NAME -> POD : (writer == POD && runs_started == 2 -> SECOND_RUN : writer)))
-#define has_pods_name(holder) (form != NO_NAME && holder != NOBODY && holder != STRANGER)
+  (writer == STRANGER -> STRANGER : (recurs -> POD : (writer == POD && runs_started == 2 -> SECOND_RUN : writer)))
+#define has_pods_name(holder) (form != NO_NAME && form != FIXED && holder != NOBODY && holder != STRANGER)
 
 /* Where the namesake is. */
 #define LISTED 0 /* in another namespace, which the controller can list */

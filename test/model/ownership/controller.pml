@@ -19,7 +19,13 @@
 #define has_rights pod_may_write
 #endif
 
-#define owned (lock.holder != NOBODY && (by_stamp || by_name) && !(stamped && lock.shared) && has_rights)
+#ifdef FIXED_COUNTS_AS_RANDOM
+#define is_left false
+#else
+#define is_left (form == FIXED)
+#endif
+
+#define owned (lock.holder != NOBODY && (by_stamp || by_name) && !(stamped && lock.shared) && has_rights && !is_left)
 
 /* A holder string with a UUID in it has one writer, and a stamp says which. */
 #if defined(NO_RIVALS_WITH_A_STAMP)

@@ -11,7 +11,7 @@
 
 init {
   atomic {
-    select(form : BARE_NAME .. NO_NAME);
+    select(form : BARE_NAME .. FIXED);
     select(namesake : LISTED .. REPLACEMENT);
     namesake_alive = (namesake != REPLACEMENT);
     if

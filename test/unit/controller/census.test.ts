@@ -91,7 +91,7 @@ describe('the label alone covers', () => {
       const { release, locks } = w.leader(by);
       assert.deepEqual(
         [release, locks.map(({ knownBy }) => knownBy), w.leader(standby)],
-        ['before-stop', Array(leases).fill('stamp'), undefined],
+        [shape.spec?.hostNetwork ? 'after-exit' : 'before-stop', Array(leases).fill('stamp'), undefined],
       );
       assert.deepEqual(afterExit(by, readLease(w.lease('lock-0', namespace))), {
         action: 'release',

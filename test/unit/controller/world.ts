@@ -32,8 +32,8 @@ function parse(path) {
 /** A Lease's last write, as the API server notes it. */
 export const writtenBy = (manager) => [{ manager, fieldsV1: { 'f:spec': { 'f:renewTime': {} } } }];
 
-/** It has only what the controller's own writes need. `refuse` may throw for any call. */
-function fakeApi(mayWrite, refuse) {
+/** It has only what the controller's own writes need. `refuse` may throw for any call, and delay any but a list. */
+function fakeApi({ mayWrite, mayImpersonate, refuse }) {
   const [objects, changes, calls] = [new Map(), new EventEmitter().setMaxListeners(0), []];
   let version = 1;
   const keyOf = (resource, { namespace, name }) => [resource, namespace, name].join('/');
@@ -56,6 +56,7 @@ function fakeApi(mayWrite, refuse) {
     },
     create(path, body) {
       const { resourceAttributes } = body.spec ?? {};
+      if (resourceAttributes?.verb.startsWith('impersonate')) return { status: { allowed: mayImpersonate() } };
       if (resourceAttributes)
         return { status: { allowed: resourceAttributes.resource === 'leases' && mayWrite() } };
       if (objects.has(keyOf(parse(path).resource, body.metadata))) throw new ApiError(409, 'it exists');
@@ -80,7 +81,7 @@ function fakeApi(mayWrite, refuse) {
   };
   const counted = (verb) => async (path, body) => {
     calls.push(`${verb} ${parse(path).resource}`);
-    refuse(verb, parse(path).resource);
+    await refuse(verb, parse(path).resource, { path, body });
     return answers[verb](path, body);
   };
   const api = {
@@ -115,13 +116,14 @@ export async function world(t, options = {}) {
     config = '',
     replicas = 1,
     mayWrite = () => true,
+    mayImpersonate = () => false,
     refuse = () => {},
   } = options;
   t.mock.timers.enable({ apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
   // The monotonic clock follows the mock timers, from another origin. Only `stepClock` parts the two.
   let origin = at(20) - 5000;
   t.mock.method(performance, 'now', () => Date.now() - origin);
-  const { api, put, calls, all, read } = fakeApi(mayWrite, refuse);
+  const { api, put, calls, all, read } = fakeApi({ mayWrite, mayImpersonate, refuse });
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);
   const [lines, registries] = [[], []];

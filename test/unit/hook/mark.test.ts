@@ -38,7 +38,7 @@ describe('the Leader', () => {
     const onHost = preStop(injected({ spec: { hostNetwork: true } }), [lock({ holder: 'node-1' })]);
     const configMap = preStop(injected(), [lock({ kind: 'ConfigMap', name: 'old' })]);
     assert.deepEqual(how([preStop(injected()), configMap]), ['after-exit', 'configmap-lock']);
-    assert.deepEqual(how([onHost]), ['before-stop', undefined]);
+    assert.deepEqual(how([onHost]), ['after-exit', 'acts-outside-api']);
     for (const [reason, fields] of [
       ['no-stamp', { stamp: undefined }],
       ['not-a-pod', { stamp: { type: 'not-a-pod', writer: 'not-a-pod' } }],

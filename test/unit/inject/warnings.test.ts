@@ -89,3 +89,16 @@ describe('a hook that can never release', () => {
     assert.equal(futile(pod(spec, { 'lease-handoff.io/container': 'sidecar' })), undefined);
   });
 });
+
+test('a sign earns no warning once the annotation or the target has the last word', () => {
+  const onHost = pod({ hostPID: true });
+  const annotated = (value) => ({
+    ...onHost,
+    metadata: { ...onHost.metadata, annotations: { 'lease-handoff.io/acts-outside-api': value } },
+  });
+  assert.match(String(byInject(onHost)), /handed over after exit.*acts-outside-api: "false"/);
+  assert.deepEqual([byInject(annotated('false')), byInject(annotated('true'))], [[], []]);
+  const settings = { mode: 'pre-stop', onCrash: 'release', actsOutsideApi: false } as const;
+  const target = { selector: {}, static: false, settings };
+  assert.deepEqual(planInjection(onHost, { shim: SHIM, target }).findings, []);
+});

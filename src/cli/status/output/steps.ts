@@ -1,5 +1,6 @@
 /** What to change, the safest first. Workloads with the same advice share its conditions and costs. */
 import { groupBy } from '../../../objects/group-by.ts';
+import { LOCKS_ANNOTATION } from '../../../objects/names.ts';
 import { some } from '../../text.ts';
 import type { TargetEntry } from '../rules/targets.ts';
 import type { Timing } from '../rules/timings.ts';
@@ -7,6 +8,7 @@ import { workloadKey } from '../rules/workloads.ts';
 import { type Change, type StatusDocument, titleOf } from './document.ts';
 import {
   code,
+  CONTAINER_CONDITION,
   heading,
   hookCost,
   PRE_STOP_CONDITION,
@@ -35,9 +37,12 @@ export function stepSections(document: StatusDocument, say: Say): string[][] {
     .filter(({ items }) => items.length > 0)
     .map(({ title, terms, items }) => {
       const rolls = items.some(({ command, workload }) => command && workload.kind !== 'Pod');
+      const namesLocks = items.some(
+        ({ annotations, target }) => annotations[LOCKS_ANNOTATION] ?? target?.locks,
+      );
       return [
         heading(`→ ${title}`),
-        ...[...terms, ...(rolls ? [ROLLOUT] : [])].flatMap(say),
+        ...[...terms, ...(namesLocks ? [CONTAINER_CONDITION] : []), ...(rolls ? [ROLLOUT] : [])].flatMap(say),
         ...capped(items, say, itemLines),
       ];
     });

@@ -1,12 +1,20 @@
 /** `status -o values`: a values file for the chart, with the advice as targets. */
 import { stringify } from 'yaml';
 import { groupBy } from '../../../objects/group-by.ts';
+import { ANNOTATED_KINDS } from '../../../objects/locks/lock.ts';
 import { PRODUCT } from '../../../objects/names.ts';
 import { paragraph, printable, some } from '../../text.ts';
 import { type Listed, mergeTargets } from '../rules/targets.ts';
 import { type Workload, workloadKey } from '../rules/workloads.ts';
 import { type StatusDocument, titleOf } from './document.ts';
-import { hookCost, PRE_STOP_CONDITION, sentence, WAIT_CONDITION, WAIT_COST } from './wording.ts';
+import {
+  CONTAINER_CONDITION,
+  hookCost,
+  PRE_STOP_CONDITION,
+  sentence,
+  WAIT_CONDITION,
+  WAIT_COST,
+} from './wording.ts';
 
 const WIDTH = 110;
 
@@ -22,7 +30,36 @@ export function renderValues(document: StatusDocument): string {
     .flatMap((text) => [...comment(text), '#'])
     .concat(howToApply(document));
   const list = targets.flatMap((each) => entryLines(each, document)).map((line) => `  ${line}`);
-  return [...header, ...(list.length > 0 ? ['targets:', ...list] : ['targets: []'])].join('\n');
+  const lists = lockLists(document);
+  return [...header, ...lists, ...(list.length > 0 ? ['targets:', ...list] : ['targets: []'])].join('\n');
+}
+
+const UNLISTED = [
+  { code: 'configmaps-not-watched', key: ANNOTATED_KINDS.ConfigMap, objects: 'ConfigMap' },
+  { code: 'endpoints-not-watched', key: ANNOTATED_KINDS.Endpoints, objects: 'Endpoints object' },
+] as const;
+
+/** The lists that must grow for the locks of enrolled and advised workloads. Helm replaces these as a whole too. */
+function lockLists({ install, locks, targetSuggestions }: StatusDocument): string[] {
+  const advised = new Set(targetSuggestions.map(({ workload }) => workloadKey(workload)));
+  const wanted = locks
+    .filter(({ mode, workload }) => mode !== null || (workload && advised.has(workloadKey(workload))))
+    .filter(({ reasons }) => reasons.every(({ code }) => code !== 'namespace-not-watched'));
+  return UNLISTED.flatMap(({ code, key, objects }) => {
+    const added = wanted.filter(({ reasons }) => reasons.some((reason) => reason.code === code));
+    if (added.length === 0) return [];
+    const namespaces = new Set([...install[key], ...added.map(({ namespace }) => namespace)]);
+    const names = some(
+      added.map((lock) => `${lock.namespace}/${lock.name}`),
+      10,
+    );
+    return [
+      ...comment(
+        `To free all of ${names}. It lets ${PRODUCT} read and patch every ${objects} in these namespaces.`,
+      ),
+      `${key}: ${JSON.stringify([...namespaces])}`,
+    ];
+  });
 }
 
 /** Text from the cluster is made printable, so it cannot end its line and become a value. */
@@ -32,7 +69,7 @@ function comment(text: string): string[] {
 
 function introduction({ install, targetSuggestions }: StatusDocument): string[] {
   return [
-    `The targets that ${PRODUCT} status advises. ${targetSuggestions.length > 0 ? '' : 'It advises no change. '}` +
+    `The targets that ${PRODUCT} status advises. ${targetSuggestions.length > 0 ? '' : 'It advises no change to them. '}` +
       `Helm replaces a list as a whole, so those that are installed (${install.targets.length}) are here too.`,
   ];
 }
@@ -43,6 +80,7 @@ function terms(document: StatusDocument): string[] {
   const waits = targets.some(({ wait }) => wait !== undefined);
   return [
     targets.length > 0 && 'after-exit alone adds nothing to a pod, and holds at once.',
+    targets.some(({ locks, container }) => locks ?? container) && CONTAINER_CONDITION,
     fences && PRE_STOP_CONDITION,
     waits && `${WAIT_CONDITION} ${WAIT_COST} It is optional: delete its line to do without.`,
     (fences || waits) &&

@@ -3,6 +3,8 @@
  * pod.
  */
 import { styleText } from 'node:util';
+import { CONTAINER_ANNOTATION } from '../../../objects/names.ts';
+import { NO_ELECTOR_SIDECAR } from '../../../objects/reasons/codes.ts';
 import { printable } from '../../text.ts';
 import type { Explained, StatusDocument } from './document.ts';
 
@@ -21,6 +23,8 @@ export const remark = (line: string): string => `    ${styleText('dim', `# ${pri
 
 export const PRE_STOP_CONDITION =
   'Use pre-stop only if the leader acts through the Kubernetes API alone and need not write while it stops, which status cannot see. It drains beside its successor, its API writes get 403, and some libraries end a leader that cannot renew. If in doubt, use after-exit.';
+
+export const CONTAINER_CONDITION = `Beside a single lock in locks, ${CONTAINER_ANNOTATION} must name the only container that acts as leader, and so must name@container. ${NO_ELECTOR_SIDECAR}: its crash would free the lock under that work.`;
 
 export const WAIT_CONDITION =
   'Use wait only if the library is client-go or builds on it, and no other program acts on a Lease that shows no holder.';

@@ -4,16 +4,18 @@
  */
 import { identify, namesInHolder, namesOfPod } from '../../../holder/rules/identity.ts';
 import { contenders } from '../../../holder/rules/owner.ts';
-import { podMayWrite } from '../../../kube/access.ts';
+import { accountMay, podMayWrite, waysToImpersonate } from '../../../kube/access.ts';
 import type { Api } from '../../../kube/api.ts';
 import { hasStatus, unless } from '../../../kube/errors.ts';
 import { pathOf, PODS } from '../../../kube/paths.ts';
 import type { Pod } from '../../../objects/kubernetes.ts';
 import { type Lock, lockKey } from '../../../objects/locks/lock.ts';
 import { ELECTION_LABEL } from '../../../objects/names.ts';
-import { isInjected } from '../../../objects/pods.ts';
+import { isInjected, serviceAccountOf } from '../../../objects/pods.ts';
+import type { HandoverHistory } from '../../../outcome/rules/record.ts';
 import { serverVersion } from '../../cluster.ts';
 import { findHoldings, goneHolder, hasExpired, type Holding, workloadNamedIn } from '../rules/holders.ts';
+import { measure, SLOW_DRAIN_SECONDS, usualDrainSeconds } from '../rules/history.ts';
 import type { Survey } from '../rules/report.ts';
 import { settingsOf, type Setup } from '../rules/settings.ts';
 import { trimPod } from '../rules/successor.ts';
@@ -48,7 +50,8 @@ export async function survey(
   const { holdings, workloads } = await findHolders(api, view, own, notes);
   const judge = async (): Promise<Holding[]> => {
     const contested = await addRivals(api, holdings, setup, notes);
-    return addForecasts(api, await reviewAccess(api, contested, setup, notes), workloads, notes);
+    const reviewed = await reviewAccess(api, contested, setup, notes);
+    return addForecasts(api, await reviewImpersonation(api, reviewed, setup, histories), workloads, notes);
   };
   const [judged, renewals] = await Promise.all([judge(), watchRenewals(api, holdings, lookMs, watchNotes)]);
   return {
@@ -153,8 +156,37 @@ async function reviewAccess(
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     notes.push(
-      'You may not create SubjectAccessReviews, so each pod is taken to be allowed to write its lock.',
+      'You may not create SubjectAccessReviews, so each pod is taken to be allowed to write its lock, and not to impersonate.',
     );
     return holdings;
   }
+}
+
+/** It takes six reviews for each account, so it asks only where pre-stop is set or a slow drain speaks for it. */
+async function reviewImpersonation(
+  api: Api,
+  holdings: Holding[],
+  setup: Setup,
+  histories: HandoverHistory[],
+): Promise<Holding[]> {
+  const slow = histories.filter((each) => (usualDrainSeconds(measure(each)) ?? 0) >= SLOW_DRAIN_SECONDS);
+  const drainsSlowly = new Set(slow.map(({ workload }) => workloadKey(workload)));
+  const answers = new Map<string, Promise<boolean>>();
+  const review = async (account: { namespace: string; name: string }): Promise<boolean> => {
+    for (const way of waysToImpersonate(account.namespace)) {
+      if (await unless([403], accountMay(api, account, way))) return true;
+    }
+    return false;
+  };
+  return inBatches(holdings, async (holding) => {
+    const { pod } = holding;
+    const name = pod && serviceAccountOf(pod);
+    if (!pod || !name) return holding;
+    if (settingsOf(pod, setup)?.mode !== 'pre-stop' && !drainsSlowly.has(workloadKey(workloadIn(pod))))
+      return holding;
+    const account = { namespace: pod.metadata.namespace, name };
+    const answer = answers.get(lockKey(account)) ?? review(account);
+    answers.set(lockKey(account), answer);
+    return { ...holding, mayImpersonate: await answer };
+  });
 }

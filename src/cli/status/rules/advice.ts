@@ -43,9 +43,6 @@ export interface AdviceContext {
   now: number;
 }
 
-/** The chart refuses a target whose pods or locks the install cannot see. */
-const NOT_WATCHED: Reason[] = ['namespace-not-watched', 'configmaps-not-watched', 'endpoints-not-watched'];
-
 /** `coverage` has one entry for each lock that the workload holds. */
 export function planFor(subject: Subject, coverage: Coverage[], around: AdviceContext): Plan {
   const { setup, others, now } = around;
@@ -57,7 +54,8 @@ export function planFor(subject: Subject, coverage: Coverage[], around: AdviceCo
   const slowDrainSeconds = gaps.length === 0 ? gainFromPreStop(subject, setup) : undefined;
   const deadlock = findDeadlock(subject, now);
 
-  const unseen = gaps.find(({ reason }) => NOT_WATCHED.includes(reason));
+  // The chart refuses a target whose pods or locks the install cannot see.
+  const unseen = gaps.find(({ reason }) => reason === 'namespace-not-watched');
   const changes = wait ?? advice;
   const place = <Change extends Labelling>(change: Change): Placed<Change> => {
     if (!goesByTarget(subject, setup)) return { ...change, target: null };

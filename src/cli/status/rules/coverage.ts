@@ -2,7 +2,7 @@
 import { enrol } from '../../../enrolment/rules/enrol.ts';
 import { watches } from '../../../enrolment/rules/namespaces.ts';
 import type { Mode } from '../../../enrolment/rules/settings.ts';
-import { planLeader } from '../../../hook/rules/leader.ts';
+import { planLeader, whyFenceIncomplete } from '../../../hook/rules/leader.ts';
 import type { Claim, Suspect } from '../../../holder/rules/claim.ts';
 import { identify } from '../../../holder/rules/identity.ts';
 import { suspectWithUid } from '../../../holder/rules/owner.ts';
@@ -10,6 +10,7 @@ import { assessPreStop } from '../../../inject/rules/plan.ts';
 import { visibleKinds } from '../../../objects/locks/lock.ts';
 import type { Finding, Reason } from '../../../objects/reasons/index.ts';
 import { getsStamp, hasExpired, type Held, type Holding, IF_LABELLED, ownershipOf } from './holders.ts';
+import { whyImpersonates } from './pre-stop.ts';
 import type { Setup } from './settings.ts';
 
 export type Release = 'before-stop' | 'after-exit' | 'on-expiry';
@@ -39,7 +40,14 @@ export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Co
     suspect: suspectWithUid(ownershipOf(holding, setup), pod.metadata.uid),
   }));
   const owned = judged.flatMap(({ suspect }) => (suspect?.refusals.length === 0 ? suspect.claim : []));
-  const delays = mode === 'pre-stop' ? whyAfterExit(owned, setup) : [];
+  const [impersonation] = whyImpersonates(held, settings);
+  const delays =
+    mode === 'pre-stop'
+      ? whyAfterExit(
+          owned.map((claim) => ({ ...claim, impersonation })),
+          setup,
+        )
+      : [];
   const release = mode === 'pre-stop' && delays.length === 0 ? 'before-stop' : 'after-exit';
   return new Map(
     judged.map(({ holding, suspect }): [Holding, Coverage] => {
@@ -102,7 +110,8 @@ function whyAfterExit(claims: Claim[], setup: Setup): Finding[] {
   const [claim] = claims;
   const reason = planLeader(claims, setup.preStop)?.reason as Reason | undefined;
   if (!claim || !reason) return setup.fenceMissing ? [{ reason: 'fence-missing' }] : [];
-  if (reason !== 'not-injected') return [{ reason }];
+  const incomplete = whyFenceIncomplete(claims);
+  if (reason !== 'not-injected') return [reason === incomplete?.reason ? incomplete : { reason }];
   if (claim.pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
   const { hooked, findings } = assessPreStop(claim.pod.spec, claim.settings.container);
   return hooked.length > 0 ? [{ reason }] : findings;

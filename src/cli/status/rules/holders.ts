@@ -4,6 +4,7 @@
  */
 import { settingsFor } from '../../../enrolment/rules/enrol.ts';
 import type { Settings } from '../../../enrolment/rules/settings.ts';
+import { isOtherHalf } from '../../../holder/rules/halves.ts';
 import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../../../holder/rules/identity.ts';
 import { type Candidate, type Ownership, whoseLock } from '../../../holder/rules/owner.ts';
 import { canBeStamped } from '../../../holder/rules/watching.ts';
@@ -24,6 +25,8 @@ export interface Holding {
   /** The UIDs of the candidates that RBAC does not allow to write the lock. */
   denied?: string[];
   pod?: Pod;
+  /** Whether that pod's account may impersonate. It is asked only where pre-stop is set or might be advised. */
+  mayImpersonate?: boolean;
   forecast?: Forecast;
   /** Set if the holder was a pod that no longer exists. */
   gone?: { workload: Workload | null };
@@ -37,7 +40,8 @@ export function findHoldings(locks: Lock[], pods: Pod[], setup: Setup): Holding[
   const all = pods.map((pod): Candidate => ({ pod, settings: settingsFor(pod, setup.targets) }));
   const byName = groupBy(all, ({ pod }) => [pod.metadata.uid, ...namesOfPod(pod).keys()]);
   const byNamespace = groupBy(all, ({ pod }) => [pod.metadata.namespace]);
-  return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((election) => {
+  return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((sameName) => {
+    const election = withoutLeftovers(sameName, setup);
     const lock = election.reduce((best, half) => (rank(half) > rank(best) ? half : best));
     const [stamped] = byName.get(lock.stamp?.writer ?? '') ?? [];
     const neighbours = (stamped && byNamespace.get(stamped.pod.metadata.namespace)) ?? [];
@@ -51,6 +55,14 @@ export function findHoldings(locks: Lock[], pods: Pod[], setup: Setup): Holding[
 export function ownershipOf({ lock, election, candidates, denied = [] }: Holding, setup: Setup): Ownership {
   const mayWrite = (pod: Pod): boolean => !denied.includes(pod.metadata.uid);
   return whoseLock(election, { candidates, visible: visibleKinds(setup, lock.namespace), mayWrite });
+}
+
+/** As for the controller, a record that is not watched counts beside a held Lease only if it is that Lease's other half. */
+function withoutLeftovers(sameName: Lock[], setup: Setup): Lock[] {
+  const lease = sameName.find(({ kind, holder }) => kind === 'Lease' && holder !== '');
+  if (!lease) return sameName;
+  const visible = visibleKinds(setup, lease.namespace);
+  return sameName.filter((lock) => visible.includes(lock.kind) || isOtherHalf(lock, lease));
 }
 
 function rank({ holder, kind }: Lock): number {

@@ -2,18 +2,20 @@
  * Whether a workload would gain from pre-stop, and what speaks against it. The app's own preStop matters here: it
  * runs before our hook, while the app still leads, so no mode shortens it.
  */
+import { saidToActOutside } from '../../../enrolment/rules/enrol.ts';
+import type { Settings } from '../../../enrolment/rules/settings.ts';
 import { whyNeverBeforeStop } from '../../../hook/rules/leader.ts';
 import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
 import { assessPreStop } from '../../../inject/rules/plan.ts';
 import { ownGraceSeconds } from '../../../inject/rules/wait.ts';
-import { outsideCredentials } from '../../../inject/rules/warnings.ts';
+import { whyUnfenceable } from '../../../inject/rules/warnings.ts';
 import type { Container, Pod } from '../../../objects/kubernetes.ts';
 import { CONTAINER_ANNOTATION } from '../../../objects/names.ts';
 import { hasShimHook, ownerOf, splitHook } from '../../../objects/pods.ts';
 import type { Finding } from '../../../objects/reasons/index.ts';
 import { type Measured, type Range, SLOW_DRAIN_SECONDS, usualDrainSeconds } from './history.ts';
 import type { Held } from './holders.ts';
-import { asLabelled, type Setup } from './settings.ts';
+import { asLabelled, settingsOf, type Setup } from './settings.ts';
 import type { Subject } from './workloads.ts';
 
 /** The measured drain that pre-stop would save, if that is worth it. The app's own sleep is not part of it. */
@@ -31,7 +33,16 @@ export function againstPreStop({ held, measured }: Subject, setup: Setup): Findi
   const { annotations } = asLabelled(pod, setup).metadata;
   const { findings } = assessPreStop(pod.spec, annotations?.[CONTAINER_ANNOTATION]);
   const drain = drainsInOwnHook(pod, measured) ?? longDrain(held[0], measured);
-  return [...lockDelays(held), ...findings, ...outsideCredentials(pod), ...(drain ? [drain] : [])];
+  const settings = settingsOf(pod, setup);
+  const outside = [...whyUnfenceable(pod, settings), ...whyImpersonates(held, settings)];
+  return [...lockDelays(held), ...findings, ...outside, ...(drain ? [drain] : [])];
+}
+
+/** A right to impersonate is a sign like those in the spec, so the owner's word goes before it too. */
+export function whyImpersonates(held: Held[], settings: Settings | undefined): Finding[] {
+  const counts = ({ pod, mayImpersonate }: Held): boolean =>
+    mayImpersonate === true && saidToActOutside(pod, settings) === undefined;
+  return held.some(counts) ? [{ reason: 'may-impersonate' }] : [];
 }
 
 /** The reasons why no hook could free these locks before the pod stops. */

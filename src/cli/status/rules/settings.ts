@@ -2,7 +2,7 @@
  * The install's settings, and a pod's. A pod's are given as labels and annotations, even if they come from a
  * target.
  */
-import { settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
+import { saidToActOutside, settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
 import type { LockPattern } from '../../../enrolment/rules/lock-patterns.ts';
 import type { Settings } from '../../../enrolment/rules/settings.ts';
 import type { Target } from '../../../enrolment/rules/target.ts';
@@ -10,6 +10,7 @@ import type { ShimImage } from '../../../inject/rules/delivery.ts';
 import type { Metadata, Pod, StringMap } from '../../../objects/kubernetes.ts';
 import { formatLock } from '../../../objects/locks/lock.ts';
 import {
+  ACTS_OUTSIDE_API_ANNOTATION,
   CLEAR_ANNOTATION,
   CONTAINER_ANNOTATION,
   ELECTION_LABEL,
@@ -81,6 +82,7 @@ export function asLabelled(pod: Pod, { targets }: Setup, changes?: Labelling): P
     [CONTAINER_ANNOTATION]: container,
     [ON_CRASH_ANNOTATION]: onCrash,
     [CLEAR_ANNOTATION]: clear,
+    [ACTS_OUTSIDE_API_ANNOTATION]: saidToActOutside(pod, target.settings)?.toString(),
     [WAIT_ANNOTATION]: target.wait === undefined ? undefined : `${target.wait}s`,
   };
   const labels = { ...pod.metadata.labels, ...(mode && { [ELECTION_LABEL]: mode }), ...changes?.labels };

@@ -24,6 +24,7 @@ export interface TargetEntry {
   container?: string;
   onCrash?: Settings['onCrash'];
   clear?: Clear;
+  actsOutsideApi?: boolean;
 }
 
 export interface TargetAdvice {
@@ -76,7 +77,7 @@ function entrySettings(
   pod: Pod,
   settings: Settings,
 ): Omit<TargetEntry, 'namespace' | 'selector'> {
-  const { mode, container, onCrash, clear } = settings;
+  const { mode, container, onCrash, clear, actsOutsideApi } = settings;
   const isStatic = isMirror(pod);
   const wait = isStatic ? undefined : readWait(pod.metadata);
   const locks = settings.locks ?? (isStatic ? held.flatMap(({ election }) => election) : undefined);
@@ -88,6 +89,7 @@ function entrySettings(
     container,
     onCrash: pod.metadata.annotations?.[ON_CRASH_ANNOTATION] === undefined ? undefined : onCrash,
     clear,
+    ...(actsOutsideApi !== undefined && { actsOutsideApi }),
   };
 }
 

@@ -8,6 +8,7 @@ import { readSettings } from '../../../enrolment/rules/settings.ts';
 import { namedNamespace } from '../../../enrolment/rules/target.ts';
 import type { Container, Metadata, Pod } from '../../../objects/kubernetes.ts';
 import {
+  ACTS_OUTSIDE_API_ANNOTATION,
   CLEAR_ANNOTATION,
   CONTAINER_ANNOTATION,
   ELECTION_LABEL,
@@ -39,7 +40,13 @@ export function findMistakes(
   return [...new Map(found.map((m) => [`${workloadKey(m.workload)} ${m.finding.reason}`, m])).values()];
 }
 
-const SETTINGS = [LOCKS_ANNOTATION, CONTAINER_ANNOTATION, ON_CRASH_ANNOTATION, CLEAR_ANNOTATION];
+const SETTINGS = [
+  LOCKS_ANNOTATION,
+  CONTAINER_ANNOTATION,
+  ON_CRASH_ANNOTATION,
+  CLEAR_ANNOTATION,
+  ACTS_OUTSIDE_API_ANNOTATION,
+];
 
 /** Many charts put their labels in both places, which does no harm. */
 function misplaced({ own, template }: Definition): Finding[] {

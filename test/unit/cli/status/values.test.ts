@@ -35,12 +35,12 @@ function install(text) {
   const file = join(folder, 'targets.yaml');
   writeFileSync(file, text);
   const { config } = render({}, '--values', file);
-  const { targets } = parseConfig(config);
+  const { targets, configMapLocks } = parseConfig(config);
   const settingsOf = (each) => {
     const target = targetOf(each, targets);
     return target && [target.settings.mode, target.wait].filter(Boolean).join(' ');
   };
-  return { targets, installed: parse(config).targets, settingsOf };
+  return { targets, configMapLocks, installed: parse(config).targets, settingsOf };
 }
 
 describe('the values', () => {
@@ -131,6 +131,28 @@ describe('the values', () => {
     assert.deepEqual(targetsFor([web, member('twin', { app: 'web' })]), []);
     assert.deepEqual(targetsFor([member('web', {})]), []);
     assert.deepEqual(targetsFor([web], { setup: { namespaces: ['other'] } }), []);
+  });
+
+  it('list the namespace of a two-part lock beside those that are installed', () => {
+    const halves = [lockOf(web), { ...lockOf(web), kind: 'ConfigMap' as const }];
+    const labelled = member('web', { app: 'web', [LABEL]: 'pre-stop' });
+    for (const holder of [web, labelled]) {
+      const text = valuesFor(halves, [holder], { setup: { configMapLocks: ['other'] } });
+      assert.deepEqual(install(text).configMapLocks, ['other', 'apps']);
+      assert.equal(parse(text).endpointsLocks, undefined);
+    }
+  });
+
+  it('list none for a record that is left over from before the Lease', () => {
+    const old = { ...lockOf(web), kind: 'ConfigMap' as const, holder: 'old', renewedAt: 0 };
+    assert.deepEqual(Object.keys(parse(valuesFor([lockOf(web), old], [web]))), ['targets']);
+  });
+
+  it("keep a target's word on acting outside the API, and say whom `container` must name", () => {
+    const installed = [{ ...narrow, election: 'observe', actsOutsideApi: false, container: 'app' }];
+    const text = valuesFor([lockOf(web)], [web], { installed });
+    assert.equal(install(text).targets[0].settings.actsOutsideApi, false);
+    assert.match(text.replaceAll('\n#', ''), /the only container that acts as leader.*elector sidecar/);
   });
 
   it('are refused if the installed targets cannot be read', () => {
