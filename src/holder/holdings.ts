@@ -33,6 +33,7 @@ import type { ClusterCache } from '../controller/cache/cluster.ts';
 import type { KnownPod } from '../controller/cache/pods.ts';
 import { slimPod } from '../controller/cache/slim-pod.ts';
 import { searchRivals } from './rival-search.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
 type Name = Pick<LockId, 'namespace' | 'name'>;
 
@@ -99,7 +100,7 @@ export class Holdings {
     const pod = await this.turns.take(uid, () => this.#api.get<Pod>(pathOf(PODS, { namespace, name })));
     const known = this.#cache.pods.get(uid);
     if (pod?.metadata.uid === uid) return this.#cache.pods.updated(known, slimPod(pod));
-    return known && { ...known, goneAt: known.goneAt ?? Date.now() };
+    return known && { ...known, goneAt: known.goneAt ?? monotonicNow() };
   }
 
   /**

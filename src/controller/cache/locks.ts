@@ -3,6 +3,7 @@ import { type Election, type Lock, LOCK_KINDS, lockKey, type LockKind } from '..
 import { withRenewals } from '../../objects/locks/renewals.ts';
 import type { Pod } from '../../objects/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
+import { monotonicNow } from '../../kube/clock.ts';
 
 /** Others may hold a lock between two pods that have the same holder string. */
 const REMEMBERED_HOLDERS = 8;
@@ -50,7 +51,7 @@ export class LockCache {
   observed(lock: Lock): Lock {
     const first = this.#firstUsers.get(lockKey(lock))?.get(lock.holder);
     if (first && lock.stamp?.type === 'pod' && lock.stamp.writer !== first) lock = { ...lock, reused: true };
-    return withRenewals(lock, this.#locks[lock.kind].get(lockKey(lock)), Date.now());
+    return withRenewals(lock, this.#locks[lock.kind].get(lockKey(lock)), monotonicNow());
   }
 
   accept(before: Lock | undefined, after: Lock | undefined): void {

@@ -11,6 +11,7 @@ import { isWatched } from '../../../src/objects/locks/stamp.ts';
 import { formatMicroTime } from '../../../src/objects/time.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { at, ended, pod, statuses } from '../fixtures.ts';
+import { mockClocks } from '../clocks.ts';
 
 const ELECTION = 'lease-handoff.io/election';
 
@@ -119,10 +120,7 @@ export async function world(t, options = {}) {
     mayImpersonate = () => false,
     refuse = () => {},
   } = options;
-  t.mock.timers.enable({ apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
-  // The monotonic clock follows the mock timers, from another origin. Only `stepClock` parts the two.
-  let origin = at(20) - 5000;
-  t.mock.method(performance, 'now', () => Date.now() - origin);
+  const stepClock = mockClocks(t, { apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
   const { api, put, calls, all, read } = fakeApi({ mayWrite, mayImpersonate, refuse });
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);
@@ -204,6 +202,7 @@ export async function world(t, options = {}) {
     write,
     pass,
     step,
+    stepClock,
     lines,
     registries,
     addReplica,
