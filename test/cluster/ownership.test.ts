@@ -207,10 +207,15 @@ describe('locks in an annotation', { concurrency: true }, () => {
 
   labTest('a two-part lock that we may not write is left to the app', async (scene) => {
     const { history } = scene;
-    const { leader, spec } = await deployPair(scene, { lock: 'endpointsleases' }, 1, { 'release-on-cancel': true });
+    const { leader, spec } = await deployPair(scene, { lock: 'endpointsleases' }, 1, {
+      'release-on-cancel': true,
+    });
     assert.deepEqual([spec.release, spec.reason], ['after-exit', 'half-unreadable']);
     assert.deepEqual([marksOn(history), history.fenced(leader)], [[], undefined]);
-    assert.deepEqual(history.releases().map(({ by }) => by), ['elector']);
+    assert.deepEqual(
+      history.releases().map(({ by }) => by),
+      ['elector'],
+    );
     await history.assertOneWriter();
   });
 

@@ -57,7 +57,8 @@ function fakeApi({ mayWrite, mayImpersonate, refuse }) {
     },
     create(path, body) {
       const { resourceAttributes } = body.spec ?? {};
-      if (resourceAttributes?.verb.startsWith('impersonate')) return { status: { allowed: mayImpersonate() } };
+      if (resourceAttributes?.verb.startsWith('impersonate'))
+        return { status: { allowed: mayImpersonate() } };
       if (resourceAttributes)
         return { status: { allowed: resourceAttributes.resource === 'leases' && mayWrite() } };
       if (objects.has(keyOf(parse(path).resource, body.metadata))) throw new ApiError(409, 'it exists');
@@ -80,10 +81,10 @@ function fakeApi({ mayWrite, mayImpersonate, refuse }) {
       });
     },
   };
-  const counted = (verb) => async (path, body) => {
+  const counted = (verb) => async (path, body, options?) => {
     calls.push(`${verb} ${parse(path).resource}`);
     await refuse(verb, parse(path).resource, { path, body });
-    return answers[verb](path, body);
+    return verb === 'patch' && options?.query?.dryRun ? find(path) : answers[verb](path, body);
   };
   const api = {
     withReadCheck: () => api,

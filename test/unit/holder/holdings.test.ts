@@ -91,7 +91,8 @@ describe('a pre-stop pod that acts outside the API', () => {
     test(`a failed review means after exit, until it is asked again and gives ${allowed}`, async (t) => {
       let fails = true;
       const refuse = (_verb, _resource, call) => {
-        if (fails && call?.body?.spec?.resourceAttributes?.verb === 'impersonate') throw new ApiError(500, 'no');
+        if (fails && call?.body?.spec?.resourceAttributes?.verb === 'impersonate')
+          throw new ApiError(500, 'no');
       };
       const by = hooked();
       const w = await leading(t, by, { refuse, mayImpersonate: () => allowed });
@@ -119,7 +120,11 @@ describe('a pre-stop pod that acts outside the API', () => {
 
 describe('a Lease with a namesake that is not watched', () => {
   const record = (holderIdentity, second) => ({
-    [LEADER_ANNOTATION]: JSON.stringify({ holderIdentity, acquireTime: stamp(second), renewTime: stamp(second) }),
+    [LEADER_ANNOTATION]: JSON.stringify({
+      holderIdentity,
+      acquireTime: stamp(second),
+      renewTime: stamp(second),
+    }),
   });
   const beside = (resource, annotations) => ({
     before: (w) => w.put(resource, { metadata: { namespace: 'ns', name: 'lock', annotations } }),
@@ -157,7 +162,10 @@ describe('a Lease with a namesake that is not watched', () => {
     const by = hooked();
     const w = await leading(t, by, { refuse });
     await w.pass(100, () => w.write(HOLDER, { by }));
-    assert.deepEqual(accepted.map((accept) => /as=(\w+)/.exec(accept)[1]), Array(2).fill('PartialObjectMetadata'));
+    assert.deepEqual(
+      accepted.map((accept) => /as=(\w+)/.exec(accept)[1]),
+      Array(2).fill('PartialObjectMetadata'),
+    );
   });
 
   test('is not freed while the namesake cannot be read', async (t) => {
@@ -189,7 +197,10 @@ describe('a holder string', () => {
 
   const NODE = { name: 'NODE', valueFrom: { fieldRef: { fieldPath: 'spec.nodeName' } } };
   const FREED = {
-    "a StatefulSet's pod name": ['web-0', { name: 'web-0', owner: 'StatefulSet', app: { args: ['--peers=web-0,web-1'] } }],
+    "a StatefulSet's pod name": [
+      'web-0',
+      { name: 'web-0', owner: 'StatefulSet', app: { args: ['--peers=web-0,web-1'] } },
+    ],
     "a node's name": ['node-1', { app: { args: ['--nodes=node-1'], env: [NODE] } }],
     "a random pod name with the spec's UUID": [HOLDER, { app: { args: [`--cluster=${UUID}`] } }],
     'a UUID beside another in the spec': [UUID, { app: { args: [`--cluster=${UUID.replace('0e', 'ff')}`] } }],
@@ -254,9 +265,16 @@ describe("one pod's locks", () => {
       inFlight--;
     };
     const times = { acquireTime: stamp(10), renewTime: stamp(19), leaseDurationSeconds: 4 };
-    const lease = (name, holderIdentity) => ({ metadata: { namespace: 'ns', name }, spec: { holderIdentity, ...times } });
+    const lease = (name, holderIdentity) => ({
+      metadata: { namespace: 'ns', name },
+      spec: { holderIdentity, ...times },
+    });
     const leases = Array.from({ length: 40 }, (_, i) => lease(`many-${i}`, HOLDER));
-    const w = await world(t, { pods: [greedy, other], leases: [...leases, lease('lock', 'web-def34')], refuse });
+    const w = await world(t, {
+      pods: [greedy, other],
+      leases: [...leases, lease('lock', 'web-def34')],
+      refuse,
+    });
     await w.step(0.1);
     assert.deepEqual([w.leader(other).locks.length, w.leader(greedy)], [1, undefined]);
     for (let i = 0; i < 40; i++) await w.step(0.1);

@@ -78,7 +78,9 @@ describe('when a lock is freed', () => {
     const twin = pod({ name: 'twin' }, { hostNetwork: true });
     assert.deepEqual(verdicts(report([onNode], [holder])), ['after-exit no-stamp']);
     assert.deepEqual(verdicts(report([onNode], [holder, twin])), ['on-expiry rival-pod']);
-    assert.deepEqual(verdicts(report([stamped(onNode, holder)], [holder, twin])), ['after-exit acts-outside-api']);
+    assert.deepEqual(verdicts(report([stamped(onNode, holder)], [holder, twin])), [
+      'after-exit acts-outside-api',
+    ]);
   });
 
   it('is on expiry beside a namesake in another namespace, as the controller would find', () => {
