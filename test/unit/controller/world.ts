@@ -33,8 +33,8 @@ function parse(path) {
 /** A Lease's last write, as the API server notes it. */
 export const writtenBy = (manager) => [{ manager, fieldsV1: { 'f:spec': { 'f:renewTime': {} } } }];
 
-/** It has only what the controller's own writes need. `refuse` may throw for any call. */
-function fakeApi(mayWrite, refuse) {
+/** It has only what the controller's own writes need. `refuse` may throw for any call, and delay any but a list. */
+function fakeApi({ mayWrite, mayImpersonate, refuse }) {
   const [objects, changes, calls] = [new Map(), new EventEmitter().setMaxListeners(0), []];
   let version = 1;
   const keyOf = (resource, { namespace, name }) => [resource, namespace, name].join('/');
@@ -57,6 +57,8 @@ function fakeApi(mayWrite, refuse) {
     },
     create(path, body) {
       const { resourceAttributes } = body.spec ?? {};
+      if (resourceAttributes?.verb.startsWith('impersonate'))
+        return { status: { allowed: mayImpersonate() } };
       if (resourceAttributes)
         return { status: { allowed: resourceAttributes.resource === 'leases' && mayWrite() } };
       if (objects.has(keyOf(parse(path).resource, body.metadata))) throw new ApiError(409, 'it exists');
@@ -79,10 +81,10 @@ function fakeApi(mayWrite, refuse) {
       });
     },
   };
-  const counted = (verb) => async (path, body) => {
+  const counted = (verb) => async (path, body, options?) => {
     calls.push(`${verb} ${parse(path).resource}`);
-    refuse(verb, parse(path).resource);
-    return answers[verb](path, body);
+    await refuse(verb, parse(path).resource, { path, body });
+    return verb === 'patch' && options?.query?.dryRun ? find(path) : answers[verb](path, body);
   };
   const api = {
     withReadCheck: () => api,
@@ -116,10 +118,11 @@ export async function world(t, options = {}) {
     config = '',
     replicas = 1,
     mayWrite = () => true,
+    mayImpersonate = () => false,
     refuse = () => {},
   } = options;
   mockClocks(t, { apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
-  const { api, put, calls, all, read } = fakeApi(mayWrite, refuse);
+  const { api, put, calls, all, read } = fakeApi({ mayWrite, mayImpersonate, refuse });
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);
   const [lines, registries] = [[], []];
