@@ -17,6 +17,7 @@ targets: []
 #    selector: { matchLabels: { app.kubernetes.io/component: operator } }
 #    election: after-exit # or pre-stop, or observe
 #    wait: 90s # optional; like pre-stop, it adds the hook to pods that are created from now on
+#    actsOutsideApi: false # optional; lets pre-stop hand over before exit despite host access or other credentials
 #  - namespace: kube-system # no pattern or selector reaches this one
 #    selector: { matchLabels: { component: kube-controller-manager } }
 #    election: after-exit

@@ -70,9 +70,11 @@ const target = z
     container: z.string().min(1).optional(),
     onCrash: z.enum(ON_CRASH).default('release'),
     clear: z.enum(CLEAR).optional(),
+    actsOutsideApi: z.boolean().optional(),
   })
-  .transform(({ election, locks, container, onCrash, clear, ...pods }, context): Target => {
-    const parsed = { ...pods, settings: { mode: election, locks, container, onCrash, clear } };
+  .transform(({ election, locks, container, onCrash, clear, actsOutsideApi, ...pods }, context): Target => {
+    const word = actsOutsideApi === undefined ? {} : { actsOutsideApi };
+    const parsed = { ...pods, settings: { mode: election, locks, container, onCrash, clear, ...word } };
     for (const [key, message] of contradictionsIn(parsed)) {
       context.addIssue({ code: 'custom', path: [key], message });
     }

@@ -10,6 +10,7 @@ import { explain, type Finding } from '../objects/reasons/index.ts';
 import type { Api } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { EVENTS, LOCKS, pathOf } from '../kube/paths.ts';
+import { Turns } from '../kube/turns.ts';
 import type { Metrics } from './metrics.ts';
 
 const OUTCOMES = {
@@ -56,6 +57,8 @@ export class Reporter {
   readonly #log: Logger;
   readonly #metrics: Metrics;
   readonly #reported = new Set<string>();
+  /** A pod with many locks has as many Events at once. */
+  readonly #turns = new Turns(4);
 
   constructor(api: Api, log: Logger, metrics: Metrics) {
     this.#api = api;
@@ -102,12 +105,14 @@ export class Reporter {
     const [lock] = claim.locks;
     const pod = lockKey(claim.pod.metadata);
     const event = { ...report.event, message: `${formatLock(lock)}, held by pod ${pod}: ${sentence}` };
-    if (!(await this.#create({ ...lock, apiVersion: LOCKS[lock.kind].apiVersion }, id, event))) return false;
+    const create = (subject: Subject): Promise<boolean> =>
+      this.#turns.take(claim.pod.metadata.uid, () => this.#create(subject, id, event)).catch(() => true);
+    if (!(await create({ ...lock, apiVersion: LOCKS[lock.kind].apiVersion }))) return false;
 
     count?.();
     const line = { ...fields, lock: formatLock(lock), pod, holder: claim.holder };
     this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, sentence);
-    await this.#create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' }, id, event);
+    await create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' });
     return true;
   }
 

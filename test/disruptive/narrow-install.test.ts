@@ -33,7 +33,7 @@ async function resourcesIn(namespace: string): Promise<string[]> {
     body: { spec: { namespace } },
     headers: { 'impersonate-user': `system:serviceaccount:${PRODUCT}:${PRODUCT}` },
   });
-  return status.resourceRules.flatMap((rule: Json) => rule.resources);
+  return [...new Set<string>(status.resourceRules.flatMap((rule: Json) => rule.resources))];
 }
 
 async function admit(namespace: string, labels: Json): Promise<Json> {

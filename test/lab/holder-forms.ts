@@ -1,4 +1,4 @@
-/** Holder strings that only a stamp ties to a pod. Each workload here has the label and no other setting. */
+/** Holder strings that only a stamp ties to a pod. Each workload here has the label, and no setting that names its lock. */
 import assert from 'node:assert/strict';
 import { assertReleasedAfterExit } from './after-exit.ts';
 import { signalContainer } from './cluster.ts';
@@ -25,6 +25,7 @@ async function deployLeader({ deploy }: Scene, form: HolderForm) {
   const common = { locks, flags: { 'write-every': '400ms' } };
   const web = await deploy({
     ...{ kind, locks, mode: 'pre-stop', replicas: 1, drain: 3 },
+    annotations: hostNetwork ? { 'acts-outside-api': 'false' } : {},
     // A renewal within the second of a crash could be the next run's, if that would have the same name.
     timings: [137, 107, recurs(form) ? 4 : 1],
     flags: { ...common.flags, identity, port: 0 },

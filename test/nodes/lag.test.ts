@@ -29,7 +29,8 @@ async function splitOptions(hostNetwork = false) {
     Object.assign(spec.containers[0], { image, command: ['/bin/env', ...variables, '/elector'] });
     spec.hostNetwork = hostNetwork;
   };
-  return { mode: 'pre-stop', drain: 6, env: pinnedTo(PROMPT), patch };
+  const annotations = { 'acts-outside-api': 'false' };
+  return { mode: 'pre-stop', annotations, drain: 6, env: pinnedTo(PROMPT), patch };
 }
 
 async function deploySplit({ deploy }: Scene, more = {}) {

@@ -53,6 +53,10 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch, patch]
+# To see whether a Lease is half of a two-part lock. Only the metadata of the object with its name is asked for.
+- apiGroups: [""]
+  resources: [configmaps, endpoints]
+  verbs: [get]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]

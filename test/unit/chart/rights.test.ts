@@ -45,6 +45,8 @@ const FENCE = [
   '* validatingadmissionpolicybindings.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup/lease-handoff-gate list,watch',
 ];
 const elections = (namespace: string) => [
+  `${namespace} configmaps get`,
+  `${namespace} endpoints get`,
   `${namespace} events create`,
   `${namespace} limitranges list,watch`,
   `${namespace} deployments.apps get`,

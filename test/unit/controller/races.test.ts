@@ -46,7 +46,9 @@ function setUp(cached, differences = {}) {
   const api = {
     get: async (path) => (path.includes('/pods/') ? server.pod : server.lease),
     create: async (path, body) =>
-      path.endsWith('reviews') ? { status: server } : writes.push({ path, body }),
+      path.endsWith('reviews')
+        ? { status: { allowed: server.allowed && body.spec.resourceAttributes.resource === 'leases' } }
+        : writes.push({ path, body }),
     patch: async (path, body) => {
       writes.push({ path, body });
       server.onPatch?.(path);

@@ -116,7 +116,7 @@ test('what speaks against the fence does not concern after-exit', () => {
     hostNetwork: true,
     containers: [container('a'), container('b', own({ sleep: { seconds: 1 } }))],
   };
-  assert.deepEqual(inject(waits(spec)).reasons, ['container-needed', 'acts-outside-api', 'no-wait']);
+  assert.deepEqual(inject(waits(spec)).reasons, ['container-needed', 'no-wait', 'acts-outside-api']);
   const { reasons, grace } = inject(waits(spec, 'after-exit'));
   assert.deepEqual([reasons, grace], [[], 120]);
 });

@@ -43,7 +43,9 @@ function setUp(leader = leaving('pre-stop'), leases = [offered('7')]) {
   const [acts, patches, reports] = [[], [], []];
   const api = {
     get: async (path) => server.objects.get(path.split('/').at(-1)),
-    create: async () => ({ status: server }),
+    create: async (_path, { spec }) => ({
+      status: { allowed: server.allowed && spec.resourceAttributes.resource === 'leases' },
+    }),
     patch: async (path, body) => {
       acts.push(body.spec?.stop ? 'stop' : `patch ${path.split('/').at(-1)}`);
       patches.push(body);

@@ -39,8 +39,8 @@ test('a new replica shows each of them at 0, and every reason for a decision', a
       samples.some(({ labels }) => labels.result === result),
       result,
     );
-  // These two are told, but are no decisions.
-  assert.deepEqual(missing, ['taken-over', 'may-impersonate']);
+  // This one is told, but is no decision.
+  assert.deepEqual(missing, ['taken-over']);
 });
 
 test('the series of workloads are bounded, and what finds no room still counts', async () => {

@@ -91,6 +91,7 @@ function controllerActions(config: Config, installNamespace: string): Action[] {
     ...scopes.flatMap((namespace) => [
       ...actions(PODS, READ, { namespace }),
       ...actions(LEASES, [...READ, 'patch'], { namespace }),
+      ...[CONFIG_MAPS, ENDPOINTS].flatMap((kind) => actions(kind, ['get'], { namespace })),
       ...actions(EVENTS, ['create'], { namespace }),
       ...[REPLICA_SETS, DEPLOYMENTS, NAMESPACES].flatMap((kind) => actions(kind, ['get'], { namespace })),
     ]),

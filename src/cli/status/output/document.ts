@@ -28,6 +28,8 @@ export interface StatusDocument {
     shimDelivery: Setup['shimDelivery'];
     /** The installed targets, written as in the chart's values. */
     targets: object[];
+    configMapLocks: string[];
+    endpointsLocks: string[];
   };
   /** Null if all namespaces are shown. */
   namespace: string | null;
@@ -52,9 +54,16 @@ export interface StatusDocument {
 
 export function toDocument(report: Report, scope: Scope): StatusDocument {
   const { setup, namespace = null, notes } = scope;
-  const { state, shimDelivery, targetValues: targets } = setup;
+  const { state, shimDelivery, targetValues: targets, configMapLocks, endpointsLocks } = setup;
   return {
-    install: { state, namespace: setup.namespace ?? null, shimDelivery, targets },
+    install: {
+      state,
+      namespace: setup.namespace ?? null,
+      shimDelivery,
+      targets,
+      configMapLocks,
+      endpointsLocks,
+    },
     namespace,
     locks: report.locks.map((lock) => ({
       ...withSentences(lock),

@@ -1,5 +1,5 @@
 warnings:
-  - The fence stops only writes to the Kubernetes API, and this pod likely acts outside it. If so, use after-exit (hostNetwork) [acts-outside-api]
+  - 'The pod can act outside the Kubernetes API, where no fence stops it, so it is handed over after exit. If its leader never does, annotate it lease-handoff.io/acts-outside-api: "false" (hostNetwork) [acts-outside-api]'
 patch:
   - op: add
     path: /spec/containers/0/env
