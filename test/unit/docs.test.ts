@@ -33,7 +33,7 @@ test('every link between pages leads to a file and a heading', () => {
       .replaceAll(/[^\w -]/g, '')
       .trim()
       .replaceAll(' ', '-');
-  const broken = globSync(['README.md', 'docs/*.md'], { cwd: ROOT }).flatMap((page) =>
+  const broken = globSync(['*.md', 'docs/*.md'], { cwd: ROOT }).flatMap((page) =>
     [...read(page).matchAll(/]\(([\w./-]*)(?:#([\w-]+))?\)/g)]
       .filter(([, file, anchor]) => {
         const target = file ? join(dirname(page), file) : page;
