@@ -8,6 +8,7 @@ import { ManifestDocument } from '../../src/cli/inject/yaml/document.ts';
 import { api, kubectl, labTest, open, path, until } from '../lab/index.ts';
 import { SCALARS } from '../unit/cli/inject/scalars.ts';
 import { skip, workloadFiles } from '../unit/cli/inject/workloads.ts';
+import { SHIM } from '../unit/inject/pods.ts';
 
 const LABEL = 'lease-handoff.io/election';
 const APP = { name: 'app', image: 'app' };
@@ -61,18 +62,21 @@ describe('admission', { concurrency: true }, () => {
     assert.match(warnings, /pre-stop, after-exit, observe or disabled/);
   });
 
-  labTest('an after-exit pod reaches the webhook only if it asks to wait', async ({ namespace }) => {
-    const spec = { containers: [APP, { ...APP, name: 'proxy' }] };
-    const { pod } = await admit(namespace, spec, 'after-exit', { 'lease-handoff.io/wait': '1m30s' });
-    assert.deepEqual([waitOf(pod.spec), pod.spec.terminationGracePeriodSeconds], [90, 120]);
+  labTest(
+    'an after-exit pod with known keys reaches the webhook only if it asks to wait',
+    async ({ namespace }) => {
+      const spec = { containers: [APP, { ...APP, name: 'proxy' }] };
+      const { pod } = await admit(namespace, spec, 'after-exit', { 'lease-handoff.io/wait': '1m30s' });
+      assert.deepEqual([waitOf(pod.spec), pod.spec.terminationGracePeriodSeconds], [90, 120]);
 
-    // The webhook warns of this typo whenever it sees the pod.
-    const typo = { 'lease-handoff.io/container': 'ap' };
-    assert.equal((await admit(namespace, spec, 'after-exit', typo)).warnings, '');
-    const seen = await admit(namespace, spec, 'after-exit', { ...typo, 'lease-handoff.io/wait': 'soon' });
-    assert.match(seen.warnings, /\[invalid-wait\].*\[unknown-container\]/);
-    assert.deepEqual([isInjected(seen.pod.spec), seen.pod.spec.terminationGracePeriodSeconds], [false, 30]);
-  });
+      // The webhook warns of this typo whenever it sees the pod.
+      const typo = { 'lease-handoff.io/container': 'ap' };
+      assert.equal((await admit(namespace, spec, 'after-exit', typo)).warnings, '');
+      const seen = await admit(namespace, spec, 'after-exit', { ...typo, 'lease-handoff.io/wait': 'soon' });
+      assert.match(seen.warnings, /\[invalid-wait\].*\[unknown-container\]/);
+      assert.deepEqual([isInjected(seen.pod.spec), seen.pod.spec.terminationGracePeriodSeconds], [false, 30]);
+    },
+  );
 
   labTest('a pod keeps its QoS class', async ({ namespace }) => {
     const amounts = { cpu: '100m', memory: '64Mi' };
@@ -94,6 +98,16 @@ describe('admission', { concurrency: true }, () => {
     ].join('\n');
     const [{ spec }] = await readByKubectl(text);
     assert.deepEqual((new ManifestDocument({ text, firstLine: 1 }).value as any).spec, spec);
+  });
+
+  test('inject and kubectl read a byte order mark before a later document', async () => {
+    const pod = `\uFEFFapiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: app}]}\n`;
+    const { text } = injectManifest(`${pod}---\n${pod}`, { shim: SHIM, election: 'pre-stop' });
+    const read = (await readByKubectl(text)).map(({ apiVersion, spec }) => [apiVersion, isInjected(spec)]);
+    assert.deepEqual(read, [
+      ['v1', true],
+      ['v1', true],
+    ]);
   });
 
   labTest(

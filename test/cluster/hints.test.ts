@@ -1,12 +1,15 @@
-/** What the author of a misplaced or mistyped label is told, by the real API server. */
+/** What the author of a misplaced or mistyped key is told, by the real API server. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
 import { readSettings } from '../../src/enrolment/rules/settings.ts';
+import { readWait } from '../../src/inject/rules/wait.ts';
 import { explain } from '../../src/objects/reasons/index.ts';
 import { api, labTest, open, path, until } from '../lab/index.ts';
+import { FOREIGN_KEYS, MISTAKES, VALID } from '../unit/enrolment/mistakes.ts';
 
 const LABEL = 'lease-handoff.io/election';
 const WAIT = 'lease-handoff.io/wait';
+const ON_CRASH = 'lease-handoff.io/on-crash';
 const spec = { containers: [{ name: 'app', image: 'none' }] };
 
 /** The warnings of a dry run that was admitted, without the words that the API server puts before them. */
@@ -21,6 +24,47 @@ async function warningsOf(method: string, url: string, body: object): Promise<st
 const mistyped = (value: string) => [explain((readSettings({ labels: { [LABEL]: value } }) as any).finding)];
 
 describe('hints', { concurrency: true }, () => {
+  labTest(
+    'an unknown key is named once, on a workload, a new pod and a changed pod',
+    async ({ namespace }) => {
+      const pods = path('pods', namespace);
+      const workload = ({ labels, annotations }: any) =>
+        warningsOf('POST', path('deployments', namespace), {
+          metadata: { name: 'web' },
+          spec: {
+            selector: { matchLabels: { app: 'web' } },
+            template: { metadata: { labels: { app: 'web', ...labels }, annotations }, spec },
+          },
+        });
+      const told = async (metadata: object) => [
+        await workload(metadata),
+        await warningsOf('POST', pods, { metadata: { name: 'new', ...metadata }, spec }),
+        await warningsOf('PATCH', path('pods', namespace, 'web'), { metadata }),
+      ];
+      const gated = { ...spec, schedulingGates: [{ name: 'test' }] };
+      await until('the pod to be admitted', () =>
+        api.create({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name: 'web' }, spec: gated }),
+      );
+
+      for (const [metadata, detail] of MISTAKES) {
+        const warnings = [explain({ reason: 'invalid-annotation', detail })];
+        assert.deepEqual(await told(metadata), [warnings, warnings, warnings]);
+      }
+      const foreign = Object.fromEntries(FOREIGN_KEYS.map((key) => [key, 'a']));
+      for (const metadata of [
+        VALID,
+        { labels: { ...foreign, [LABEL]: 'after-exit' }, annotations: foreign },
+        { labels: { [LABEL]: 'disabled' }, annotations: { 'lease-handoff.io/onCrash': 'keep' } },
+      ]) {
+        assert.deepEqual(await told(metadata), [[], [], []]);
+      }
+
+      const noUnit = { labels: { [LABEL]: 'after-exit' }, annotations: { [WAIT]: '45' } };
+      const asked = [explain((readWait(noUnit) as any).finding)];
+      assert.deepEqual((await told(noUnit)).slice(0, 2), [asked, asked]);
+    },
+  );
+
   labTest(
     'a workload with a misplaced or mistyped label is admitted with a warning',
     async ({ namespace }) => {
@@ -39,6 +83,9 @@ describe('hints', { concurrency: true }, () => {
         assert.deepEqual(await apply({ labels: { [LABEL]: 'disabled' } }, labels), misplaced);
         assert.deepEqual(await apply({ annotations: { [WAIT]: '9s' } }, labels), [
           explain({ reason: 'wait-misplaced' }),
+        ]);
+        assert.deepEqual(await apply({ annotations: { [ON_CRASH]: 'keep' } }, labels), [
+          explain({ reason: 'annotation-misplaced', detail: ON_CRASH }),
         ]);
         for (const value of ['preStop', 'after_exit', 'obsreve', 'off', 'true', '']) {
           assert.deepEqual(await apply({}, { [LABEL]: value }), mistyped(value));

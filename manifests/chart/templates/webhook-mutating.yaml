@@ -14,12 +14,14 @@ webhooks:
         - key: lease-handoff.io/election
           operator: NotIn
           values: [observe, disabled]
-    # An after-exit pod needs the hook only to wait, and a selector cannot see an annotation.
+    # An after-exit pod is sent only to wait, or to be warned of an unknown key. A selector can see neither.
     matchConditions:
       - name: needs-the-hook
         expression: >-
           object.metadata.?labels[?'lease-handoff.io/election'].orValue('') != 'after-exit' ||
-          object.metadata.?annotations[?'lease-handoff.io/wait'].hasValue()
+          object.metadata.?annotations[?'lease-handoff.io/wait'].hasValue() ||
+          size({{ include "lease-handoff.unknownKeys" (list "object.metadata" "label") }}) > 0 ||
+          size({{ include "lease-handoff.unknownKeys" (list "object.metadata" "annotation") }}) > 0
     namespaceSelector:
       matchExpressions:
         # A webhook that sees its own pods can hold up its own recovery.

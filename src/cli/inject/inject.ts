@@ -1,4 +1,5 @@
 /** `lease-handoff inject`: text in, text out. The decision is the webhook's own. */
+import { POD_KEYS, unknownKey } from '../../enrolment/rules/keys.ts';
 import type { ShimImage } from '../../inject/rules/delivery.ts';
 import { add, type PatchOperation } from '../../inject/rules/patch.ts';
 import { planInjection } from '../../inject/rules/plan.ts';
@@ -53,7 +54,7 @@ function injectDocument(source: Source, options: ManifestOptions): Injected & { 
   const draft = new Draft();
   const workloads = findWorkloads(document);
   const warnings = workloads.flatMap((workload) =>
-    [...injectWorkload(workload, document, draft, options), ...misplacedWait(workload)].map((finding) => ({
+    [...injectWorkload(workload, document, draft, options), ...misplaced(workload)].map((finding) => ({
       line: document.lineOf(workload.path),
       message: `${workload.title}: ${explain(finding)}`,
     })),
@@ -81,10 +82,9 @@ function injectWorkload(
 ): Finding[] {
   const election = !only || only.some((filter) => matches(filter, workload)) ? mode : undefined;
   const own = dig(workload.pod, LABEL_PATH);
-  if (!workload.builtIn) return asksForHook(workload.pod) ? [{ reason: 'custom-kind' }] : [];
+  if (!workload.builtIn) return whyLeftAlone(workload);
   if (own === undefined) {
-    if (!election)
-      return dig(workload.object, LABEL_PATH) === undefined ? [] : [{ reason: 'label-misplaced' }];
+    if (!election) return whyLeftAlone(workload);
     draft.apply(workload.pod, [addLabel(readPod(document, workload), election)]);
   }
   const { patch, findings } = planInjection(readPod(document, workload), { shim, offline: true });
@@ -94,10 +94,25 @@ function injectWorkload(
   return kept ? [{ reason: 'label-kept', detail: `it is ${JSON.stringify(own)}` }, ...findings] : findings;
 }
 
-function misplacedWait({ object, pod }: Workload): Finding[] {
-  return dig(object, WAIT_PATH) !== undefined && dig(pod, WAIT_PATH) === undefined
-    ? [{ reason: 'wait-misplaced' }]
-    : [];
+/** For a pod that is not injected, and so not checked: any field of it may have any type. */
+function whyLeftAlone({ object, pod, builtIn }: Workload): Finding[] {
+  const { metadata } = pod as Partial<PodTemplate>;
+  const unknown = dig(pod, LABEL_PATH) === 'disabled' ? undefined : unknownKey(metadata);
+  if (unknown) return [unknown];
+  if (!builtIn) return asksForHook(pod) ? [{ reason: 'custom-kind' }] : [];
+  return dig(object, LABEL_PATH) === undefined ? [] : [{ reason: 'label-misplaced' }];
+}
+
+function misplaced({ object, pod }: Workload): Finding[] {
+  return POD_KEYS.flatMap(({ key, place }): Finding[] => {
+    const path = ['metadata', 'annotations', key];
+    if (place === 'label' || dig(object, path) === undefined || dig(pod, path) !== undefined) return [];
+    return [
+      key === WAIT_ANNOTATION
+        ? { reason: 'wait-misplaced' }
+        : { reason: 'annotation-misplaced', detail: key },
+    ];
+  });
 }
 
 function asksForHook(pod: unknown): boolean {

@@ -3,7 +3,11 @@
  * webhook, and nobody has for a file. Whatever else is wrong with a pod is for the API server to say.
  */
 import { z } from 'zod';
+import { unknownKey } from '../../enrolment/rules/keys.ts';
+import { parseWait } from '../../inject/rules/wait.ts';
+import { dig, type Fields } from '../../objects/json.ts';
 import type { PodTemplate } from '../../objects/kubernetes.ts';
+import { ACTS_OUTSIDE_API_ANNOTATION, WAIT_ANNOTATION } from '../../objects/names.ts';
 import { ManifestError } from './problem.ts';
 import type { Workload } from './workloads.ts';
 import type { ManifestDocument } from './yaml/document.ts';
@@ -79,6 +83,19 @@ export function readPod(document: ManifestDocument, workload: Workload): PodTemp
   const [issue] = error?.issues ?? [];
   if (!issue) return data as PodTemplate;
   const path = [...workload.path, ...issue.path];
-  const message = `${workload.title}: ${z.core.toDotPath(path)} ${issue.message}`;
+  const advice = adviceOnSetting(workload.pod, issue.path) ?? issue.message;
+  const message = `${workload.title}: ${z.core.toDotPath(path)} ${advice}`;
   throw new ManifestError({ line: document.lineOf(path), message });
+}
+
+/** For a setting that is not text, where quotes alone would only lead to the next message. */
+function adviceOnSetting(pod: Fields, [root, place, key]: PropertyKey[]): string | undefined {
+  if (root !== 'metadata' || typeof place !== 'string' || typeof key !== 'string') return undefined;
+  const unknown = unknownKey({ [place]: { [key]: '' } });
+  if (unknown) return `must be text, and ${unknown.detail ?? ''}`;
+  if (key === ACTS_OUTSIDE_API_ANNOTATION) return 'must be "true" or "false". Put it in quotes';
+  if (key !== WAIT_ANNOTATION) return undefined;
+  const value = dig(pod, [root, place, key]);
+  const meant = typeof value === 'number' && parseWait(`${value}s`);
+  return meant ? `needs a unit. Write ${meant}s` : 'must be from 1s to 10m, such as 90s or 1m30s';
 }

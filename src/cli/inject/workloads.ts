@@ -1,6 +1,7 @@
 import { dig, type Fields, isFields, type Path } from '../../objects/json.ts';
 import { ManifestError } from './problem.ts';
 import type { ManifestDocument } from './yaml/document.ts';
+import { STRAY_BOM } from './yaml/syntax.ts';
 
 const TEMPLATE = ['spec', 'template'];
 
@@ -39,6 +40,12 @@ function search(document: ManifestDocument, object: unknown, path: Path, implied
   const { apiVersion, kind, items } = { ...implied, ...(isFields(object) && object) };
   if (!isFields(object) || typeof kind !== 'string' || typeof apiVersion !== 'string') {
     const message = 'this is not a Kubernetes object: a map with apiVersion and kind';
+    const marked = Object.keys(isFields(object) ? object : {}).find((key) => key.startsWith('\uFEFF'));
+    if (marked)
+      throw new ManifestError({
+        line: document.lineOf([...path, marked]),
+        message: `${message}. ${STRAY_BOM}`,
+      });
     throw new ManifestError({ line: document.lineOf(path), message });
   }
   if (kind.endsWith('List') && Array.isArray(items)) {

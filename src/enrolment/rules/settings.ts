@@ -8,6 +8,7 @@ import {
 } from '../../objects/names.ts';
 import type { Metadata, StringMap } from '../../objects/kubernetes.ts';
 import { found, refused, type Result } from '../../objects/reasons/index.ts';
+import { unknownKey } from './keys.ts';
 import { LOCK_LIST_SYNTAX, type LockPattern, parseLockPatterns } from './lock-patterns.ts';
 import { nearestMode } from './nearest-mode.ts';
 
@@ -31,8 +32,11 @@ export interface Settings {
 /** What the pod's own label and annotations ask for, or why nothing is done for it. */
 export function readSettings(metadata: Metadata | undefined): Result<Settings> {
   const label = metadata?.labels?.[ELECTION_LABEL];
-  if (label === undefined) return refused('not-labelled');
   if (label === 'disabled') return refused('disabled');
+  // The unknown key may be the label itself.
+  const finding = unknownKey(metadata);
+  if (finding) return { type: 'refused', finding };
+  if (label === undefined) return refused('not-labelled');
   if (!isOneOf(MODES, label)) return unknownMode(label);
   return readAnnotations(label, metadata?.annotations ?? {});
 }

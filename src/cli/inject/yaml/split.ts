@@ -7,6 +7,9 @@ export interface Source {
 }
 
 const BEFORE_MARKER = /(?<=\n)(?=\uFEFF?---(?:\s|$))(?<!(?:^|\n)\uFEFF?%YAML [\d.]+\r?\n)/;
+// kubectl parses what follows a `---` between documents on its own, so a byte order mark may stand there.
+const BEFORE_BOM = /(?=\uFEFF)(?<=\n---(?:[ \t].*)?\r?\n)/;
+const BOUNDARY = new RegExp(`${BEFORE_MARKER.source}|${BEFORE_BOM.source}`);
 // This matches single marks. A pattern for a whole JSON string would overflow the stack on a long one.
 const JSON_MARK = /\\.|["{]|\}\s*/g;
 
@@ -17,7 +20,7 @@ const MAX_DOCUMENTS = 50_000;
 export function splitDocuments(file: string): Source[] {
   let line = 1;
   return file
-    .split(BEFORE_MARKER)
+    .split(BOUNDARY)
     .flatMap(splitJsonStream)
     .map((text, index) => {
       if (index >= MAX_DOCUMENTS) {

@@ -9,10 +9,14 @@ export const MAX_DEPTH = 200;
 /** Memory grows with tokens, not with bytes. The largest object that the API server takes has about 600,000. */
 const MAX_TOKENS = 2_000_000;
 
+export const STRAY_BOM =
+  'The line starts with a byte order mark (BOM), which kubectl takes for text there: remove it';
+
 /** The parser only names the rule that a line breaks. These are the usual causes. */
 const HINTS: [RegExp, string][] = [
   [/\{\{/, 'If this is a template, render it first'],
   [/\u00A0/, 'The line has a no-break space: type a plain one'],
+  [/^\uFEFF/, STRAY_BOM],
   [/^\s*```/, 'Remove the Markdown fence'],
   [/^\s*\/\//, 'Neither YAML nor JSON has // comments'],
 ];
