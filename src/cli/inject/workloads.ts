@@ -53,7 +53,16 @@ function search(document: ManifestDocument, object: unknown, path: Path, implied
     return items.flatMap((item, index) => search(document, item, [...path, 'items', index], type));
   }
   const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
-  const known = POD_PATHS.get(`${group ?? ''}/${kind}`);
+  const type = `${group ?? ''}/${kind}`;
+  const known = POD_PATHS.get(type);
+  // It would pass for a custom kind, whose pods the webhook injects.
+  const meant = known
+    ? undefined
+    : [...POD_PATHS.keys()].find((each) => each.toLowerCase() === type.toLowerCase());
+  if (meant) {
+    const message = `the kind ${kind} must be written ${meant.replace(/.*\//, '')}`;
+    throw new ManifestError({ line: document.lineOf([...path, 'kind']), message });
+  }
   const podPath = known ?? TEMPLATE;
   const pod = dig(object, podPath);
   if (!isFields(pod)) return [];

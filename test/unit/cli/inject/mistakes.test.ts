@@ -43,6 +43,10 @@ test('an annotation on the workload itself gets a warning', () => {
   assert.match(inject(file).warnings[0].message, /on-crash\) \[annotation-misplaced\]$/);
 });
 
+test('a built-in kind in the wrong case is not taken for a custom one', () => {
+  assert.throws(() => inject(POD.replace('Pod', 'pod')), { line: 2, message: /must be written Pod$/ });
+});
+
 test('a byte order mark after --- is read and kept, and lines still count from the start of the file', () => {
   for (const marker of ['---\n', '--- # next\n', '---\r\n']) {
     const { text } = inject(POD);
