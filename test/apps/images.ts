@@ -118,7 +118,27 @@ const go = async (app: string): Promise<Omit<Image, 'name'>> => ({
   entrypoint: ['/elector'],
 });
 
+/** client-go 0.38 needs a later Go than environment.yml has. Go fetches the one that the app's go.mod names. */
+const recoveryLayer = (): Promise<string> =>
+  cached('client-go-recovery', hashOf(['test/apps/client-go-recovery/*']), (folder) =>
+    build(
+      'go',
+      ['build', '-trimpath', '-buildvcs=false', '-ldflags=-s -w', '-o', join(folder, 'elector'), '.'],
+      {
+        cwd: join(APPS, 'client-go-recovery'),
+        env: { CGO_ENABLED: '0', GOTOOLCHAIN: 'auto' },
+      },
+    ),
+  );
+
+const recovery = async (flag: string): Promise<Omit<Image, 'name'>> => ({
+  layers: [await recoveryLayer()],
+  entrypoint: ['/elector', flag],
+});
+
 const BUILDERS = {
+  'client-go-recovery': () => recovery('--recovery'),
+  'client-go-release-on-cancel': () => recovery('--release-on-cancel'),
   'controller-runtime': () => go('controller-runtime'),
   configmapsleases: () => go('configmapsleases'),
   'java-official': () => java('official'),

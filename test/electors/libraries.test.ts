@@ -7,6 +7,7 @@ import {
   handOverBeforeStop,
   handOverWithOtherWrite,
   LIBRARIES,
+  type Library,
   TIMINGS,
 } from './libraries.ts';
 import { ANY_LOCK_RULES, deployPair, stop } from './pair.ts';
@@ -21,8 +22,9 @@ describe('release before SIGTERM', { concurrency: true }, () => {
 });
 
 describe('release after the exit', { concurrency: 4 }, () => {
-  for (const [name, library] of Object.entries(LIBRARIES)) {
+  for (const [name, library] of Object.entries<Library>(LIBRARIES)) {
     labTest(`${name}: after-exit`, (scene, t) => handOverAfterExit(library, scene, t));
+    if (library.releases) continue;
     labTest(`${name}: the other release write`, (scene, t) => handOverWithOtherWrite(library, scene, t));
   }
 

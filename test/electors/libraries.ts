@@ -26,6 +26,8 @@ export interface Library {
   offers?: true;
   /** As a standby it tries for an offered lock. */
   asks?: true;
+  /** It frees the lock itself before it exits, unless that is offered. */
+  releases?: true;
 }
 
 export const LIBRARIES = {
@@ -35,6 +37,21 @@ export const LIBRARIES = {
     loses: 'at-renew-deadline',
     offers: true,
     asks: true,
+  },
+  'client-go 0.38 with Recovery': {
+    image: () => appImage('client-go-recovery'),
+    clear: 'blank',
+    loses: 'at-next-renewal',
+    offers: true,
+    asks: true,
+  },
+  'client-go 0.38 with ReleaseOnCancel': {
+    image: () => appImage('client-go-release-on-cancel'),
+    clear: 'blank',
+    loses: 'at-renew-deadline',
+    offers: true,
+    asks: true,
+    releases: true,
   },
   'controller-runtime': {
     image: () => appImage('controller-runtime'),
@@ -125,11 +142,15 @@ async function stopAndRelease(library: Library, scene: Scene, t: TestContext, mo
   await lock.renewed(2);
 
   await stop(leader);
-  const release = await assertReleasedAfterExit(t, await exitReport(history, leader), lock);
-  assert.equal(history.releases()[0]?.by, 'lease-handoff');
+  const report = await exitReport(history, leader);
+  const release = await (library.releases ? lock.released() : assertReleasedAfterExit(t, report, lock));
   const takeover = await lock.takenOver();
   await next.leader();
   await history.assertOneWriter();
+  assert.deepEqual(
+    history.releases().map(({ by }) => by),
+    [library.releases ? 'elector' : 'lease-handoff'],
+  );
   assert.equal(history.fenced(leader), undefined);
   return { release, takeover };
 }

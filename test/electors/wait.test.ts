@@ -7,6 +7,8 @@ import {
   assertNeverOffered,
   assertWithdrawn,
   declined,
+  deletePod,
+  deployWaiter,
   electorArgs,
   electorImage,
   type ElectorOptions,
@@ -15,6 +17,7 @@ import {
   pathOf,
   type Scene,
   type Timings,
+  until,
 } from '../lab/index.ts';
 import { LIBRARIES, type Library } from './libraries.ts';
 import { logged, measure, nextPoll, SLACK } from './timeline.ts';
@@ -65,6 +68,34 @@ describe('as the old leader', { concurrency: 2 }, () => {
         const { web, leader } = await roll(scene, t, { mode, image }, image, ONE_POLL);
         if (library.offers) await assertHandedOverByOffer(history, web, leader);
         else await Promise.all([declined(history, leader, 'elector-unsuited'), assertNeverOffered(history)]);
+      });
+    }
+  }
+});
+
+describe('with a successor that is slow to ask', { concurrency: 2 }, () => {
+  for (const [name, library] of Object.entries<Library>(LIBRARIES)) {
+    if (!library.offers) continue;
+    for (const mode of ['pre-stop', 'after-exit']) {
+      labTest(`${name}, ${mode}: leads on through renewals of its offer`, async (scene) => {
+        const { history } = scene;
+        const options = { mode, image: await library.image(), timings: TIMINGS, drain: 1 };
+        const { web, leader, thaw } = await deployWaiter(scene, { ...options, args: electorArgs(options) });
+        await deletePod(leader);
+        const offer = await offerOf(history, leader);
+        const losses = () => history.logged(leader, 'lost');
+        const renewals = () =>
+          new Set(
+            history
+              .changes('leases', 'lock')
+              .filter(({ revision }) => revision >= offer.revision)
+              .map(({ object }) => object.spec.renewTime),
+          );
+        await until('three renewals, or a loss', () => renewals().size > 3 || losses().length > 0);
+        assert.deepEqual(losses(), [], 'The offer ended the elector');
+
+        await thaw();
+        await assertHandedOverByOffer(history, web, leader);
       });
     }
   }
