@@ -39,36 +39,36 @@ export function findWorkloads(document: ManifestDocument): Workload[] {
 function search(document: ManifestDocument, object: unknown, path: Path, implied: Fields): Workload[] {
   const { apiVersion, kind, items } = { ...implied, ...(isFields(object) && object) };
   if (!isFields(object) || typeof kind !== 'string' || typeof apiVersion !== 'string') {
-    const message = 'this is not a Kubernetes object: a map with apiVersion and kind';
-    const marked = Object.keys(isFields(object) ? object : {}).find((key) => key.startsWith('\uFEFF'));
-    if (marked)
-      throw new ManifestError({
-        line: document.lineOf([...path, marked]),
-        message: `${message}. ${STRAY_BOM}`,
-      });
-    throw new ManifestError({ line: document.lineOf(path), message });
+    throw notAnObject(document, object, path);
   }
   if (kind.endsWith('List') && Array.isArray(items)) {
     const type = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
     return items.flatMap((item, index) => search(document, item, [...path, 'items', index], type));
   }
-  const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
-  const type = `${group ?? ''}/${kind}`;
-  const known = POD_PATHS.get(type);
-  // It would pass for a custom kind, whose pods the webhook injects.
-  const meant = known
-    ? undefined
-    : [...POD_PATHS.keys()].find((each) => each.toLowerCase() === type.toLowerCase());
-  if (meant) {
-    const message = `the kind ${kind} must be written ${meant.replace(/.*\//, '')}`;
-    throw new ManifestError({ line: document.lineOf([...path, 'kind']), message });
-  }
+  const known = podPathOf(apiVersion, kind, () => document.lineOf([...path, 'kind']));
   const podPath = known ?? TEMPLATE;
   const pod = dig(object, podPath);
   if (!isFields(pod)) return [];
   const name = nameOf(object);
   const title = name === undefined ? kind : `${kind} ${name}`;
   return [{ title, kind, name, object, pod, path: [...path, ...podPath], builtIn: Boolean(known) }];
+}
+
+function notAnObject(document: ManifestDocument, object: unknown, path: Path): ManifestError {
+  const message = 'this is not a Kubernetes object: a map with apiVersion and kind';
+  const marked = Object.keys(isFields(object) ? object : {}).find((key) => key.startsWith('\uFEFF'));
+  return marked
+    ? new ManifestError({ line: document.lineOf([...path, marked]), message: `${message}. ${STRAY_BOM}` })
+    : new ManifestError({ line: document.lineOf(path), message });
+}
+
+/** Throws for a built-in kind in the wrong case, which would pass for a custom kind. */
+function podPathOf(apiVersion: string, kind: string, line: () => number): Path | undefined {
+  const type = `${apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : ''}/${kind}`;
+  const meant = [...POD_PATHS.keys()].find((each) => each.toLowerCase() === type.toLowerCase());
+  if (meant === undefined || meant === type) return POD_PATHS.get(type);
+  const message = `the kind ${kind} must be written ${meant.slice(meant.indexOf('/') + 1)}`;
+  throw new ManifestError({ line: line(), message });
 }
 
 function nameOf(object: Fields): string | undefined {
