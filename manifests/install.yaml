@@ -158,6 +158,9 @@ spec:
                 waitReason:
                   description: A reason code that says why the wait is declined.
                   type: string
+                longerGrace:
+                  description: The pod's deletion gave a longer grace period than its spec, so the hook does not end its containers. Such a pod has a Leader even without a lock.
+                  type: boolean
                 stop:
                   description: A successor has asked for a lock, so the hook returns and the app gets SIGTERM.
                   type: boolean
@@ -295,6 +298,61 @@ spec:
                   leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock."}
                   waitedSeconds: {type: number, description: How long the pod led on after its deletion.}
                   savedSeconds: {type: number, description: "An estimate of the time saved against the lock's expiry, or against the app's own release."}
+---
+# Source: lease-handoff/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: stepdowns.lease-handoff.io
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  group: lease-handoff.io
+  scope: Cluster
+  names:
+    kind: StepDown
+    listKind: StepDownList
+    plural: stepdowns
+    singular: stepdown
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Namespace, type: string, jsonPath: .spec.workload.namespace}
+        - {name: Kind, type: string, jsonPath: .spec.workload.kind}
+        - {name: Workload, type: string, jsonPath: .spec.workload.name}
+        - {name: Step, type: string, jsonPath: .spec.step}
+        - {name: Reason, type: string, jsonPath: .spec.reason}
+        - {name: Detail, type: string, jsonPath: .spec.detail, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: A pod template whose new pods get less of the hook, because injection harmed one. The controller writes and removes it, and the webhook follows the lowest of a template's.
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            spec:
+              description: Which pods get less, and why.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                workload:
+                  description: What the pods belong to.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    namespace: {type: string}
+                    kind: {type: string}
+                    name: {type: string}
+                owner: {type: string, description: "The UID of the pods' owner, or the name of a pod that has none."}
+                template: {type: string, description: "A hash of the template and of the shim's settings."}
+                step: {type: string, description: "What new pods get, such as init-container or no-hook."}
+                reason: {type: string, description: "A reason code, such as image-failing or injection-refused."}
+                detail: {type: string, description: The words of the kubelet or the API server.}
+                podUID: {type: string, description: The pod that showed the harm.}
+                since: {type: string, description: When that pod was created.}
 
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -315,6 +373,9 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  - apiGroups: [lease-handoff.io]
+    resources: [stepdowns]
+    verbs: [list, watch, create, delete]
   # RBAC cannot limit a create by name.
   - apiGroups: [lease-handoff.io]
     resources: [fences]
@@ -331,6 +392,10 @@ rules:
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
     verbs: [list, watch]
+  # A wait ends when its node is going down.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
   # The addresses of the API servers, each of which must refuse a fenced pod.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
@@ -356,12 +421,19 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, patch]
+  # To see whether a Lease is half of a two-part lock. Only the metadata of the object with its name is asked for.
+  - apiGroups: [""]
+    resources: [configmaps, endpoints]
+    verbs: [get]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
   - apiGroups: [""]
     resources: [limitranges]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
   - apiGroups: [apps]
     resources: [replicasets, deployments]
     verbs: [get]
@@ -753,7 +825,8 @@ webhooks:
         port: 443
         path: /mutate
     timeoutSeconds: 3
-    sideEffects: None
+    # It counts an owner's requests, to notice that its pods are refused.
+    sideEffects: NoneOnDryRun
     # A later webhook may add a container or a hook, which changes where ours belongs.
     reinvocationPolicy: IfNeeded
     rules:
@@ -770,19 +843,23 @@ webhooks:
         - key: lease-handoff.io/election
           operator: NotIn
           values: [observe, disabled]
-    # An after-exit pod needs the hook only to wait, and a selector cannot see an annotation.
+    # An after-exit pod is sent only to wait, or to be warned of an unknown key. A selector can see neither.
     matchConditions:
       - name: needs-the-hook
         expression: >-
           object.metadata.?labels[?'lease-handoff.io/election'].orValue('') != 'after-exit' ||
-          object.metadata.?annotations[?'lease-handoff.io/wait'].hasValue()
+          object.metadata.?annotations[?'lease-handoff.io/wait'].hasValue() ||
+          size(object.metadata.?labels.orValue({}).filter(k, k.lowerAscii().matches('^(lease-handoff[.]io/|l[eas]{3,5}[-_.]?h[and]{2,4}[-_.]?(of{1,3}|over)([-.](k8s[.])?[a-z]{1,3})?[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?|l[ocks]{2,5}|leases?|co[ntaier]{5,8}(s|.?name)?|(on.?)?c[rash]{3,5}|c[learn]{3,5}|w[ait]{2,4}(s|.?(for|time|sec).*)?|(acts?.?)?out.?side.*)$)') && !(k in ['lease-handoff.io/election']))) > 0 ||
+          size(object.metadata.?annotations.orValue({}).filter(k, k.lowerAscii().matches('^(lease-handoff[.]io/|l[eas]{3,5}[-_.]?h[and]{2,4}[-_.]?(of{1,3}|over)([-.](k8s[.])?[a-z]{1,3})?[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?|l[ocks]{2,5}|leases?|co[ntaier]{5,8}(s|.?name)?|(on.?)?c[rash]{3,5}|c[learn]{3,5}|w[ait]{2,4}(s|.?(for|time|sec).*)?|(acts?.?)?out.?side.*)$)') && !(k in ['lease-handoff.io/locks', 'lease-handoff.io/container', 'lease-handoff.io/on-crash', 'lease-handoff.io/clear', 'lease-handoff.io/wait', 'lease-handoff.io/acts-outside-api']))) > 0
     namespaceSelector:
       matchExpressions:
         # A webhook that sees its own pods can hold up its own recovery.
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["lease-handoff"]
-  # Holds a successor's write to an offered Lease until the old leader is fenced or dead. It must come first.
+  # These hold a successor's write to an offered Lease until the old leader is fenced or dead, and must come first. Each
+  # is called only if the one before it has answered, so nobody waits for long on a webhook that hangs: see
+  # src/offer/rules/hold.ts. Together they fit into the 34 s that the API server gives an update.
   - name: hand-over.lease-handoff.io
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
@@ -810,12 +887,113 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: [kube-node-lease]
-    # The API server gives a whole update 34 s.
-    timeoutSeconds: 25
+    timeoutSeconds: 1
     sideEffects: NoneOnDryRun
     matchConditions:
       - name: successor-asks
         expression: "oldObject != null && oldObject.spec.?holderIdentity.orValue('') == '' && object.spec.?holderIdentity.orValue('') != '' && object.spec.?acquireTime != oldObject.spec.?acquireTime && !(request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') in [oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue(''), object.metadata.?labels[?'lease-handoff.io/offered'].orValue('')]) && ((oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != '' && oldObject.spec.?leaseDurationSeconds.orValue(0) > 1) ? object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('') : object.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != '' && object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion)"
+  - name: hold-1.lease-handoff.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "lease-handoff"
+        name: lease-handoff
+        port: 443
+        path: /hand-over
+    rules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [UPDATE]
+        scope: Namespaced
+    objectSelector:
+      matchExpressions:
+        - key: lease-handoff.io/offered
+          operator: Exists
+        # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
+        - key: apiserver.kubernetes.io/identity
+          operator: DoesNotExist
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-node-lease]
+    timeoutSeconds: 9
+    sideEffects: NoneOnDryRun
+    matchConditions:
+      - name: still-held
+        expression: >-
+          object.metadata.?annotations[?'lease-handoff.io/held'].orValue('')
+          .startsWith(oldObject.metadata.resourceVersion + '/1/')
+  - name: hold-2.lease-handoff.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "lease-handoff"
+        name: lease-handoff
+        port: 443
+        path: /hand-over
+    rules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [UPDATE]
+        scope: Namespaced
+    objectSelector:
+      matchExpressions:
+        - key: lease-handoff.io/offered
+          operator: Exists
+        # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
+        - key: apiserver.kubernetes.io/identity
+          operator: DoesNotExist
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-node-lease]
+    timeoutSeconds: 9
+    sideEffects: NoneOnDryRun
+    matchConditions:
+      - name: still-held
+        expression: >-
+          object.metadata.?annotations[?'lease-handoff.io/held'].orValue('')
+          .startsWith(oldObject.metadata.resourceVersion + '/2/')
+  - name: hold-3.lease-handoff.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        namespace: "lease-handoff"
+        name: lease-handoff
+        port: 443
+        path: /hand-over
+    rules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [UPDATE]
+        scope: Namespaced
+    objectSelector:
+      matchExpressions:
+        - key: lease-handoff.io/offered
+          operator: Exists
+        # Neither an API server's identity nor a node's heartbeat may wait for us, whoever labels it.
+        - key: apiserver.kubernetes.io/identity
+          operator: DoesNotExist
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-node-lease]
+    timeoutSeconds: 9
+    sideEffects: NoneOnDryRun
+    matchConditions:
+      - name: still-held
+        expression: >-
+          object.metadata.?annotations[?'lease-handoff.io/held'].orValue('')
+          .startsWith(oldObject.metadata.resourceVersion + '/3/')
   - name: stamp.lease-handoff.io
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
@@ -855,12 +1033,13 @@ webhooks:
           || object.metadata.?labels[?'lease-handoff.io/watched'].hasValue() != oldObject.metadata.?labels[?'lease-handoff.io/watched'].hasValue() && (object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != '' || (object.spec.?holderIdentity.orValue('') != '' && object.spec.?renewTime != oldObject.spec.?renewTime))
           || (object.spec.?holderIdentity.orValue('') != '' && object.spec.?renewTime != oldObject.spec.?renewTime) && (oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != ''
           || oldObject.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') + '/' + object.spec.?acquireTime.orValue('') + '/' + object.spec.?holderIdentity.orValue(''))
-      # A signed-off write has its stamp already, and another call would only lengthen the gap.
-      - name: not-signed-off
+      # A signed-off bid has its stamp already, and the gate refuses any other. Another call would only lengthen the gap.
+      - name: no-bid
         expression: >-
           oldObject == null || oldObject.spec.?holderIdentity.orValue('') != ''
-          || object.metadata.?annotations[?'lease-handoff.io/signed-off'] != oldObject.metadata.?resourceVersion
-          || object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') + '/' + object.spec.?acquireTime.orValue('') + '/' + object.spec.?holderIdentity.orValue('')
+          || (object.metadata.?annotations[?'lease-handoff.io/signed-off'] == oldObject.metadata.?resourceVersion
+          ? object.metadata.?annotations[?'lease-handoff.io/holder'].orValue('') != request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') + '/' + object.spec.?acquireTime.orValue('') + '/' + object.spec.?holderIdentity.orValue('')
+          : !((oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != '' && oldObject.spec.?leaseDurationSeconds.orValue(0) > 1) && oldObject != null && oldObject.spec.?holderIdentity.orValue('') == '' && object.spec.?holderIdentity.orValue('') != '' && object.spec.?acquireTime != oldObject.spec.?acquireTime && !(request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('not-a-pod') in [oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue(''), object.metadata.?labels[?'lease-handoff.io/offered'].orValue('')]) && ((oldObject.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != '' && oldObject.spec.?leaseDurationSeconds.orValue(0) > 1) ? object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('') : object.metadata.?labels[?'lease-handoff.io/offered'].orValue('') != '' && object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion)))
 
 ---
 # Source: lease-handoff/templates/cert-manager.yaml
@@ -1291,6 +1470,13 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Ignore
+  variables:
+    - name: mode
+      expression: object.spec.?template.?metadata.?labels[?'lease-handoff.io/election']
+    - name: unknown_labels
+      expression: "object.spec.?template.?metadata.?labels.orValue({}).filter(k, k.lowerAscii().matches('^(lease-handoff[.]io/|l[eas]{3,5}[-_.]?h[and]{2,4}[-_.]?(of{1,3}|over)([-.](k8s[.])?[a-z]{1,3})?[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?|l[ocks]{2,5}|leases?|co[ntaier]{5,8}(s|.?name)?|(on.?)?c[rash]{3,5}|c[learn]{3,5}|w[ait]{2,4}(s|.?(for|time|sec).*)?|(acts?.?)?out.?side.*)$)') && !(k in ['lease-handoff.io/election']))"
+    - name: unknown_annotations
+      expression: "object.spec.?template.?metadata.?annotations.orValue({}).filter(k, k.lowerAscii().matches('^(lease-handoff[.]io/|l[eas]{3,5}[-_.]?h[and]{2,4}[-_.]?(of{1,3}|over)([-.](k8s[.])?[a-z]{1,3})?[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?|l[ocks]{2,5}|leases?|co[ntaier]{5,8}(s|.?name)?|(on.?)?c[rash]{3,5}|c[learn]{3,5}|w[ait]{2,4}(s|.?(for|time|sec).*)?|(acts?.?)?out.?side.*)$)') && !(k in ['lease-handoff.io/locks', 'lease-handoff.io/container', 'lease-handoff.io/on-crash', 'lease-handoff.io/clear', 'lease-handoff.io/wait', 'lease-handoff.io/acts-outside-api']))"
   matchConstraints:
     matchPolicy: Equivalent
     namespaceSelector: {}
@@ -1302,12 +1488,6 @@ spec:
         resources: [deployments, statefulsets, daemonsets]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-  matchConditions:
-    - name: labelled
-      expression: "object.metadata.?labels[?'lease-handoff.io/election'].hasValue() || object.spec.?template.?metadata.?labels[?'lease-handoff.io/election'].hasValue()"
-  variables:
-    - name: mode
-      expression: "object.spec.?template.?metadata.?labels[?'lease-handoff.io/election']"
   validations:
     # Many charts put the same labels on both.
     - expression: "!object.metadata.?labels[?'lease-handoff.io/election'].hasValue() || object.metadata.?labels[?'lease-handoff.io/election'] == variables.mode"
@@ -1316,6 +1496,40 @@ spec:
         !object.metadata.?annotations[?'lease-handoff.io/wait'].hasValue()
         || object.spec.?template.?metadata.?annotations[?'lease-handoff.io/wait'].hasValue()
       message: lease-handoff.io/wait has no effect on the workload itself. Put it on the pod template [wait-misplaced]
+    - expression: size(['lease-handoff.io/locks', 'lease-handoff.io/container', 'lease-handoff.io/on-crash', 'lease-handoff.io/clear', 'lease-handoff.io/acts-outside-api'].filter(k, object.metadata.?annotations[?k].hasValue() && !object.spec.?template.?metadata.?annotations[?k].hasValue())) == 0
+      messageExpression: >-
+        'An annotation has no effect on the workload itself. Put it on the pod template ('
+        + ['lease-handoff.io/locks', 'lease-handoff.io/container', 'lease-handoff.io/on-crash', 'lease-handoff.io/clear', 'lease-handoff.io/acts-outside-api'].filter(k, object.metadata.?annotations[?k].hasValue() && !object.spec.?template.?metadata.?annotations[?k].hasValue()).join(', ')
+        + ') [annotation-misplaced]'
+    # The most common bad value. The webhook knows the others.
+    - expression: >-
+        !object.spec.?template.?metadata.?annotations[?'lease-handoff.io/wait'].orValue('').matches('^([1-9][0-9]?|[1-5][0-9][0-9]|600)$')
+      messageExpression: >-
+        'lease-handoff.io/wait must be from 1s to 10m, such as 90s or 1m30s; the pod will not wait for a successor (it is "'
+        + object.spec.?template.?metadata.?annotations[?'lease-handoff.io/wait'].value() + '"; did you mean '
+        + object.spec.?template.?metadata.?annotations[?'lease-handoff.io/wait'].value() + 's?) [invalid-wait]'
+    - expression: size(variables.unknown_labels) == 0 || variables.mode.orValue('') == 'disabled'
+      messageExpression: >-
+        'A label or annotation cannot be read; nothing is done for this pod (the label ' + variables.unknown_labels[0] + ' is unknown' + (
+        variables.unknown_labels[0].lowerAscii().matches('[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?)$') ? '; did you mean the label lease-handoff.io/election?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](l[ocks]{2,5}|leases?)$') ? '; did you mean the annotation lease-handoff.io/locks?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](co[ntaier]{5,8}(s|.?name)?)$') ? '; did you mean the annotation lease-handoff.io/container?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.]((on.?)?c[rash]{3,5})$') ? '; did you mean the annotation lease-handoff.io/on-crash?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](c[learn]{3,5})$') ? '; did you mean the annotation lease-handoff.io/clear?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](w[ait]{2,4}(s|.?(for|time|sec).*)?)$') ? '; did you mean the annotation lease-handoff.io/wait?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.]((acts?.?)?out.?side.*)$') ? '; did you mean the annotation lease-handoff.io/acts-outside-api?' :
+        '') + ') [invalid-annotation]'
+    - expression: size(variables.unknown_annotations) == 0 || variables.mode.orValue('') == 'disabled'
+      messageExpression: >-
+        'A label or annotation cannot be read; nothing is done for this pod (the annotation ' + variables.unknown_annotations[0] + ' is unknown' + (
+        variables.unknown_annotations[0].lowerAscii().matches('[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?)$') ? '; did you mean the label lease-handoff.io/election?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](l[ocks]{2,5}|leases?)$') ? '; did you mean the annotation lease-handoff.io/locks?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](co[ntaier]{5,8}(s|.?name)?)$') ? '; did you mean the annotation lease-handoff.io/container?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.]((on.?)?c[rash]{3,5})$') ? '; did you mean the annotation lease-handoff.io/on-crash?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](c[learn]{3,5})$') ? '; did you mean the annotation lease-handoff.io/clear?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](w[ait]{2,4}(s|.?(for|time|sec).*)?)$') ? '; did you mean the annotation lease-handoff.io/wait?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.]((acts?.?)?out.?side.*)$') ? '; did you mean the annotation lease-handoff.io/acts-outside-api?' :
+        '') + ') [invalid-annotation]'
     - expression: variables.mode.orValue('observe') in ['pre-stop', 'after-exit', 'observe', 'disabled']
       messageExpression: >-
         'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
@@ -1336,23 +1550,54 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Ignore
+  variables:
+    - name: mode
+      expression: object.metadata.?labels[?'lease-handoff.io/election']
+    - name: unknown_labels
+      expression: "object.metadata.?labels.orValue({}).filter(k, k.lowerAscii().matches('^(lease-handoff[.]io/|l[eas]{3,5}[-_.]?h[and]{2,4}[-_.]?(of{1,3}|over)([-.](k8s[.])?[a-z]{1,3})?[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?|l[ocks]{2,5}|leases?|co[ntaier]{5,8}(s|.?name)?|(on.?)?c[rash]{3,5}|c[learn]{3,5}|w[ait]{2,4}(s|.?(for|time|sec).*)?|(acts?.?)?out.?side.*)$)') && !(k in ['lease-handoff.io/election']))"
+    - name: unknown_annotations
+      expression: "object.metadata.?annotations.orValue({}).filter(k, k.lowerAscii().matches('^(lease-handoff[.]io/|l[eas]{3,5}[-_.]?h[and]{2,4}[-_.]?(of{1,3}|over)([-.](k8s[.])?[a-z]{1,3})?[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?|l[ocks]{2,5}|leases?|co[ntaier]{5,8}(s|.?name)?|(on.?)?c[rash]{3,5}|c[learn]{3,5}|w[ait]{2,4}(s|.?(for|time|sec).*)?|(acts?.?)?out.?side.*)$)') && !(k in ['lease-handoff.io/locks', 'lease-handoff.io/container', 'lease-handoff.io/on-crash', 'lease-handoff.io/clear', 'lease-handoff.io/wait', 'lease-handoff.io/acts-outside-api']))"
   matchConstraints:
     matchPolicy: Equivalent
     namespaceSelector: {}
+    # Other people's pods must cost nothing, so a pod whose mistake is that it lacks the label gets no warning here.
     objectSelector:
       matchExpressions:
         - {key: lease-handoff.io/election, operator: Exists}
-        - {key: lease-handoff.io/election, operator: NotIn, values: [pre-stop, after-exit, observe, disabled]}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [pods]
-        operations: [UPDATE]
+        operations: [CREATE, UPDATE]
         scope: Namespaced
-  variables:
-    - name: mode
-      expression: object.metadata.?labels[?'lease-handoff.io/election']
+  matchConditions:
+    - name: not-told-by-the-webhook
+      expression: >-
+        request.operation == 'UPDATE' ||
+        object.metadata.?labels[?'lease-handoff.io/election'].orValue('observe') == 'observe'
   validations:
+    - expression: size(variables.unknown_labels) == 0 || variables.mode.orValue('') == 'disabled'
+      messageExpression: >-
+        'A label or annotation cannot be read; nothing is done for this pod (the label ' + variables.unknown_labels[0] + ' is unknown' + (
+        variables.unknown_labels[0].lowerAscii().matches('[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?)$') ? '; did you mean the label lease-handoff.io/election?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](l[ocks]{2,5}|leases?)$') ? '; did you mean the annotation lease-handoff.io/locks?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](co[ntaier]{5,8}(s|.?name)?)$') ? '; did you mean the annotation lease-handoff.io/container?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.]((on.?)?c[rash]{3,5})$') ? '; did you mean the annotation lease-handoff.io/on-crash?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](c[learn]{3,5})$') ? '; did you mean the annotation lease-handoff.io/clear?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.](w[ait]{2,4}(s|.?(for|time|sec).*)?)$') ? '; did you mean the annotation lease-handoff.io/wait?' :
+        variables.unknown_labels[0].lowerAscii().matches('[/.]((acts?.?)?out.?side.*)$') ? '; did you mean the annotation lease-handoff.io/acts-outside-api?' :
+        '') + ') [invalid-annotation]'
+    - expression: size(variables.unknown_annotations) == 0 || variables.mode.orValue('') == 'disabled'
+      messageExpression: >-
+        'A label or annotation cannot be read; nothing is done for this pod (the annotation ' + variables.unknown_annotations[0] + ' is unknown' + (
+        variables.unknown_annotations[0].lowerAscii().matches('[/.]((leader.?)?e[lect]{3,5}[ion]{0,4}s?)$') ? '; did you mean the label lease-handoff.io/election?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](l[ocks]{2,5}|leases?)$') ? '; did you mean the annotation lease-handoff.io/locks?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](co[ntaier]{5,8}(s|.?name)?)$') ? '; did you mean the annotation lease-handoff.io/container?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.]((on.?)?c[rash]{3,5})$') ? '; did you mean the annotation lease-handoff.io/on-crash?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](c[learn]{3,5})$') ? '; did you mean the annotation lease-handoff.io/clear?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.](w[ait]{2,4}(s|.?(for|time|sec).*)?)$') ? '; did you mean the annotation lease-handoff.io/wait?' :
+        variables.unknown_annotations[0].lowerAscii().matches('[/.]((acts?.?)?out.?side.*)$') ? '; did you mean the annotation lease-handoff.io/acts-outside-api?' :
+        '') + ') [invalid-annotation]'
     - expression: variables.mode.orValue('observe') in ['pre-stop', 'after-exit', 'observe', 'disabled']
       messageExpression: >-
         'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'

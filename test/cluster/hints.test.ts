@@ -48,7 +48,8 @@ describe('hints', { concurrency: true }, () => {
 
       for (const [metadata, detail] of MISTAKES) {
         const warnings = [explain({ reason: 'invalid-annotation', detail })];
-        assert.deepEqual(await told(metadata), [warnings, warnings, warnings]);
+        const onPods = metadata.labels?.[LABEL] ? warnings : [];
+        assert.deepEqual(await told(metadata), [warnings, onPods, onPods]);
       }
       const foreign = Object.fromEntries(FOREIGN_KEYS.map((key) => [key, 'a']));
       for (const metadata of [

@@ -107,8 +107,10 @@ validations:
 {{- define "lease-handoff.hint.pods" }}
 matchConstraints:
   {{- include "lease-handoff.hint.scope" . | nindent 2 }}
-  # No selector finds a pod whose mistake is that it lacks the label.
-  objectSelector: {}
+  # Other people's pods must cost nothing, so a pod whose mistake is that it lacks the label gets no warning here.
+  objectSelector:
+    matchExpressions:
+      - {key: lease-handoff.io/election, operator: Exists}
   resourceRules:
     - apiGroups: [""]
       apiVersions: [v1]

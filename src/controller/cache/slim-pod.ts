@@ -1,10 +1,10 @@
+import { isMeantForUs } from '../../enrolment/rules/keys.ts';
 import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../holder/rules/identity.ts';
 import { specTextOf } from '../../holder/rules/spec-text.ts';
 import { pullOfShim, type ShimPull } from '../../inject/rules/image-pull.ts';
 import { missedInjection } from '../../inject/rules/plan.ts';
 import { type Injection, injectionOf } from '../../inject/rules/steps.ts';
 import { outsideSigns } from '../../inject/rules/warnings.ts';
-import { GROUP } from '../../objects/names.ts';
 import type { Container, ContainerStatus, Pod } from '../../objects/kubernetes.ts';
 import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../objects/pods.ts';
 import type { Finding } from '../../objects/reasons/index.ts';
@@ -18,13 +18,13 @@ export interface SlimPod extends Pod {
   specText: string;
 }
 
-const KEPT_ANNOTATIONS = [`${GROUP}/`, MIRROR_ANNOTATION, JOB_INDEX_ANNOTATION];
+const KEPT_ANNOTATIONS = [MIRROR_ANNOTATION, JOB_INDEX_ANNOTATION];
 
 /** Keeps what the controller's decisions read, which is a small part of a pod. */
 export function slimPod(pod: Pod): SlimPod {
   const { metadata, spec, status = {} } = pod;
-  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
-    KEPT_ANNOTATIONS.some((prefix) => key.startsWith(prefix)),
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => isMeantForUs(key) || KEPT_ANNOTATIONS.includes(key),
   );
   const antiAffinity = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return {

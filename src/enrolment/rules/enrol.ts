@@ -2,6 +2,7 @@ import { ACTS_OUTSIDE_API_ANNOTATION, ELECTION_LABEL } from '../../objects/names
 import type { PodTemplate } from '../../objects/kubernetes.ts';
 import { isMirror } from '../../objects/pods.ts';
 import { found, refused, type Result } from '../../objects/reasons/index.ts';
+import { unknownKey } from './keys.ts';
 import { readSettings, type Settings } from './settings.ts';
 import { selectsPod, type Target } from './target.ts';
 
@@ -40,6 +41,8 @@ export function saidToActOutside(pod: PodTemplate, settings: Settings | undefine
 
 /** Whether the pod's own label decides, whatever the targets are. */
 export function isDecidedByLabel(pod: PodTemplate): boolean {
+  // It may be a mistyped attempt to opt out.
+  if (unknownKey(pod.metadata)) return true;
   const label = pod.metadata?.labels?.[ELECTION_LABEL];
   // Anyone who may create pods can forge a mirror pod, and it has no account whose rights could be checked.
   return label === 'disabled' || (label !== undefined && !isMirror(pod));

@@ -22,7 +22,8 @@ export function readWait(metadata: Metadata | undefined): Result<number> | undef
   const text = metadata?.annotations?.[WAIT_ANNOTATION];
   if (text === undefined) return undefined;
   // A manifest's key with no value is null here, and empty to Kubernetes.
-  const detail = `it is ${JSON.stringify((text || '').slice(0, 40))}`;
+  const hint = parseWait(`${text}s`) === undefined ? '' : `; did you mean ${text}s?`;
+  const detail = `it is ${JSON.stringify((text || '').slice(0, 40))}${hint}`;
   const seconds = parseWait(text);
   return seconds === undefined ? refused('invalid-wait', detail) : found(seconds);
 }

@@ -3,6 +3,7 @@
  * target.
  */
 import { saidToActOutside, settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
+import { isMeantForUs } from '../../../enrolment/rules/keys.ts';
 import type { LockPattern } from '../../../enrolment/rules/lock-patterns.ts';
 import type { Settings } from '../../../enrolment/rules/settings.ts';
 import type { Target } from '../../../enrolment/rules/target.ts';
@@ -14,7 +15,6 @@ import {
   CLEAR_ANNOTATION,
   CONTAINER_ANNOTATION,
   ELECTION_LABEL,
-  GROUP,
   LOCKS_ANNOTATION,
   ON_CRASH_ANNOTATION,
   WAIT_ANNOTATION,
@@ -64,7 +64,7 @@ export interface Labelling {
 /** Keeps only the labels and annotations of lease-handoff. */
 export function labellingOf({ metadata }: { metadata?: Metadata }): Labelling {
   const ours = (map: StringMap = {}): StringMap =>
-    Object.fromEntries(Object.entries(map).filter(([key]) => key.startsWith(`${GROUP}/`)));
+    Object.fromEntries(Object.entries(map).filter(([key]) => isMeantForUs(key)));
   return { labels: ours(metadata?.labels), annotations: ours(metadata?.annotations) };
 }
 
