@@ -17,12 +17,13 @@ targets: []
 #    selector: { matchLabels: { app.kubernetes.io/component: operator } }
 #    election: after-exit # or pre-stop, or observe
 #    wait: 90s # optional; like pre-stop, it adds the hook to pods that are created from now on
+#    actsOutsideApi: false # optional; lets pre-stop hand over before exit despite host access or other credentials
 #  - namespace: kube-system # no pattern or selector reaches this one
 #    selector: { matchLabels: { component: kube-controller-manager } }
 #    election: after-exit
 #    static: true # selects static pods, and only those; needs locks and a certificate
 #    locks: kube-controller-manager # [configmap:|endpoints:][namespace/]name[@container], comma-separated, * allowed in the name
-#    container: kube-controller-manager # the one that elects
+#    container: kube-controller-manager # the only one that acts as leader, never an elector sidecar
 #    onCrash: release # or keep
 #    clear: blank # or remove
 
@@ -39,6 +40,10 @@ preStop:
   # With false there is no mutating webhook and no fence, no pod is changed, and pre-stop acts as after-exit.
   # Removing the fence under a leader that still drains gives two writers: see docs/install.md first.
   enabled: true
+
+# Lets the controller delete a pod that never started because of the hook, so that its owner makes one that does.
+# With false it has no right to delete pods, and you recreate such a pod yourself.
+replacePods: true
 
 # Where both images are, such as registry.example.com/platform: lease-handoff:<version> with the controller, and
 # lease-handoff:<version>-shim with the shim alone. Every node that runs a hooked pod must be able to pull from it.

@@ -11,6 +11,7 @@ import { unless } from '../kube/errors.ts';
 import { LOCKS, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import type { Vacancies } from '../outcome/vacancies.ts';
+import { instant } from '../kube/clock.ts';
 
 const AFTER_CONFLICT_MS = 20;
 
@@ -35,7 +36,7 @@ export class Exits {
   async #consider(suspect: Suspect): Promise<number | undefined> {
     const { cache, reporter } = this.#context;
     const known = cache.pods.get(suspect.claim.pod.metadata.uid);
-    const verdict = known && decideFor(suspect, known, Date.now());
+    const verdict = known && decideFor(suspect, known, instant());
     if (!verdict || verdict.action === 'wait') return verdict?.ms;
     const outcome = verdict.action === 'keep' ? 'not-released' : 'would-release';
     // A cached rival may lack the right to write the lock. Only an access review shows that, so always look again.
@@ -46,10 +47,10 @@ export class Exits {
   async #decide({ pod, locks }: Claim): Promise<number | undefined> {
     const { holdings, reporter } = this.#context;
     // Read the lock first. A pod status older than the lock could miss the restarted container that wrote it.
-    const election = await holdings.readElection(locks[0]);
+    const election = await holdings.readElection(locks[0], pod.metadata.uid);
     const known = await holdings.readPod(pod.metadata.uid, pod.metadata);
     const [suspect] = known ? await holdings.judge(known, 'certain', [election]) : [];
-    const verdict = known && suspect && decideFor(suspect, known, Date.now());
+    const verdict = known && suspect && decideFor(suspect, known, instant());
     if (!suspect || !verdict) return undefined;
     if (verdict.action === 'wait') return verdict.ms;
     if (verdict.action === 'release') return this.#release(suspect.claim, verdict);
@@ -72,9 +73,12 @@ export class Exits {
     return undefined;
   }
 
-  #write(lock: Lock, { settings }: Claim, dryRun: string | undefined): Promise<unknown> {
+  #write(lock: Lock, { pod, settings }: Claim, dryRun: string | undefined): Promise<unknown> {
+    const { api, holdings } = this.#context;
     const patch = releasePatch(lock, settings.clear, Date.now());
     const path = pathOf(LOCKS[lock.kind], lock);
-    return unless([404, 409], this.#context.api.patch(path, patch, { query: { dryRun } }));
+    return holdings.turns.take(pod.metadata.uid, () =>
+      unless([404, 409], api.patch(path, patch, { query: { dryRun } })),
+    );
   }
 }

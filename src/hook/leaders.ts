@@ -3,21 +3,24 @@
  * how. What a write changes is first read uncached. A Leader may still be out of date, so it allows no release by
  * itself: the shim also needs proof of the fence, which is decided anew when the shim asks.
  */
-import { isSameLeader, locksInDispute, planLeader } from './rules/leader.ts';
+import { withLongerGrace } from './rules/longer-grace.ts';
+import { isSameLeader, locksInDispute, planLeader, whyFenceIncomplete } from './rules/leader.ts';
+import { saidToActOutside } from '../enrolment/rules/enrol.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { lockKey } from '../objects/locks/lock.ts';
 import { API_VERSION } from '../objects/names.ts';
 import { planWait, reasonOf } from '../offer/rules/wait.ts';
-import { isDeleting, isFinished, serviceAccountOf, waitOf } from '../objects/pods.ts';
+import { isDeleting, isFinished, waitOf } from '../objects/pods.ts';
+import { describe } from '../objects/reasons/index.ts';
 import type { Leader, LeaderSpec } from '../objects/records.ts';
-import { mayImpersonate } from '../kube/access.ts';
 import { unless } from '../kube/errors.ts';
 import { LEADERS, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { owned } from '../holder/holdings.ts';
-import { lookForSuccessor } from '../offer/successors.ts';
+import { whyWaitIsPointless } from '../offer/successors.ts';
+import { monotonicNow } from '../kube/clock.ts';
 
-/** A waiting pod's workload is not watched, so a scale to zero shows only when it is read again. */
+/** A waiting pod's workload and node are not watched, so a change shows only when they are read again. */
 const RECHECK_SUCCESSOR_MS = 2000;
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 30_000;
@@ -37,29 +40,34 @@ export async function reconcileLeader(
   const known = cache.pods.get(uid);
   const present = known?.goneAt === undefined ? known : undefined;
   const stored = cache.leaders.get(uid);
-  let plan = await planFor(context, present ? owned(await holdings.judge(present, 'cached')) : [], stored);
+  const planWith = async (claims: Claim[]): Promise<Plan> => {
+    const { spec } = await planFor(context, claims, stored);
+    return { claims, spec: withLongerGrace(spec, present?.pod) };
+  };
+  let plan = await planWith(present ? owned(await holdings.judge(present, 'cached')) : []);
   if (!isSameLeader(plan.spec, stored?.spec)) {
     const pause = rewrites.pauseBefore(uid, plan.spec);
     if (pause > 0) return pause;
     // A replica whose cache lags would otherwise undo what the other one wrote.
-    plan = await planFor(context, await readClaims(context, uid, plan.spec, stored?.spec), stored);
+    plan = await planWith(await readClaims(context, uid, plan.spec, stored?.spec));
     if (await store(context, uid, stored, plan)) rewrites.note(uid, plan.spec);
   }
   reportNotWaiting(context, plan);
+  reportFenceIncomplete(context, plan);
   return plan.spec?.wait === 'granted' && !stored?.spec.stop ? RECHECK_SUCCESSOR_MS : undefined;
 }
 
 async function planFor(context: Context, claims: Claim[], stored: Leader | undefined): Promise<Plan> {
   const spec = planLeader(claims, context.config.preStop.enabled);
-  const [claim] = claims;
+  const [claim, ...more] = claims;
   if (!spec || !claim) return { claims, spec };
   // Once a successor has asked, the shim has returned, and nothing is left to decide.
   const { wait, waitUntil, waitReason, stop } = stored?.spec ?? {};
   if (stop) return { claims, spec: { ...spec, wait, waitUntil, waitReason } };
 
   const leaving = isDeleting(claim.pod) && waitOf(claim.pod.spec) !== undefined;
-  const noSuccessor = leaving ? await lookForSuccessor(context, claim) : undefined;
-  const facts = { gateInPlace: context.cache.gateInPlace, noSuccessor, now: Date.now() };
+  const pointless = leaving ? await whyWaitIsPointless(context, [claim, ...more], stored?.spec) : undefined;
+  const facts = { gateInPlace: context.cache.gateInPlace, pointless, now: Date.now() };
   return { claims, spec: { ...spec, ...planWait(claims, facts) } };
 }
 
@@ -75,9 +83,11 @@ async function readClaims(
   if (!known || known.goneAt !== undefined) return [];
   const all = [expected, stored].flatMap((spec) => spec?.locks ?? []);
   const disputed = new Map(locksInDispute(expected, stored).map((lock) => [lockKey(lock), lock]));
-  const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock)));
+  const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock, uid)));
   // Ask for the rights anew, or the replicas could disagree for as long as their cached answers differ.
-  await Promise.all(elections.flat().map((lock) => holdings.rights.mayWrite(known.pod, lock, 'certain')));
+  await Promise.all(elections.flat().map((lock) => holdings.answers.mayWrite(known.pod, lock, 'certain')));
+  if (stored && (stored.reason === 'may-impersonate') !== (expected?.reason === 'may-impersonate'))
+    holdings.answers.forgetImpersonation(uid);
   const agreed = [...new Set(all.map(lockKey))].filter((key) => !disputed.has(key));
   const depth = isDeleting(known.pod) && expected?.wait === 'granted' ? 'certain' : 'cached';
   return owned(
@@ -94,7 +104,6 @@ async function store(
   if (isSameLeader(plan.spec, stored?.spec)) return false;
   // On a conflict the other replica came first, and the watch will show what it wrote.
   const written = await unless(stored ? [404, 409] : [409], write(context, uid, stored, plan.spec));
-  if (written) await warnOfImpersonation(context, plan, stored);
   return written !== undefined;
 }
 
@@ -105,10 +114,10 @@ function write({ api }: Context, name: string, stored?: Leader, spec?: LeaderSpe
   const { resourceVersion } = stored.metadata;
   const path = pathOf(LEADERS, { name });
   if (!spec) return api.call('DELETE', path, { preconditions: { resourceVersion } });
-  const { reason = null, wait = null, waitUntil = null, waitReason = null } = spec;
+  const { reason = null, wait = null, waitUntil = null, waitReason = null, longerGrace = null } = spec;
   return api.patch(path, {
     metadata: { resourceVersion },
-    spec: { ...spec, reason, wait, waitUntil, waitReason },
+    spec: { ...spec, reason, wait, waitUntil, waitReason, longerGrace },
   });
 }
 
@@ -119,13 +128,13 @@ function reportNotWaiting({ reporter }: Context, { claims: [claim], spec }: Plan
   void reporter.report(claim, 'not-waiting', { reason: reasonOf(spec) });
 }
 
-/** The fence stops only what the pod writes as itself. An app that may impersonate could write past it. */
-async function warnOfImpersonation({ api, reporter }: Context, plan: Plan, stored?: Leader): Promise<void> {
-  const [claim] = plan.claims;
-  if (!claim || plan.spec?.release !== 'before-stop' || stored?.spec.release === 'before-stop') return;
-  const account = { namespace: claim.pod.metadata.namespace, name: serviceAccountOf(claim.pod) ?? '' };
-  if (await mayImpersonate(api, account))
-    await reporter.report(claim, 'fence-incomplete', { reason: 'may-impersonate' });
+/** Nobody sees admission's warning for a workload's pod. After a failed review it throws, so that the queue asks again. */
+function reportFenceIncomplete({ reporter }: Context, { claims, spec }: Plan): void {
+  const [claim] = claims;
+  const finding = whyFenceIncomplete(claims);
+  if (!claim || !finding || finding.reason !== spec?.reason) return;
+  if (finding.reason === 'review-failed') throw new Error(describe(finding));
+  if (!saidToActOutside(claim.pod, claim.settings)) void reporter.report(claim, 'fence-incomplete', finding);
 }
 
 interface Written {
@@ -141,13 +150,13 @@ export class Rewrites {
   /** How long to wait before this write. It is 0 unless the write repeats this replica's last one. */
   pauseBefore(uid: string, spec: LeaderSpec | undefined): number {
     const last = this.#lastOf(uid, spec);
-    return last ? Math.max(0, last.at + last.pauseMs - Date.now()) : 0;
+    return last ? Math.max(0, last.at + last.pauseMs - monotonicNow()) : 0;
   }
 
   note(uid: string, spec: LeaderSpec | undefined): void {
     const last = this.#lastOf(uid, spec);
     const pauseMs = last ? Math.min(last.pauseMs * 2, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
-    const written = { spec, at: Date.now(), pauseMs };
+    const written = { spec, at: monotonicNow(), pauseMs };
     this.#written.set(uid, written);
     setTimeout(() => this.#written.get(uid) === written && this.#written.delete(uid), REMEMBER_MS).unref();
   }

@@ -8,6 +8,7 @@ export interface Resource {
 
 export const PODS: Resource = { apiVersion: 'v1', resource: 'pods' };
 export const NAMESPACES: Resource = { apiVersion: 'v1', resource: 'namespaces' };
+export const NODES: Resource = { apiVersion: 'v1', resource: 'nodes' };
 export const EVENTS: Resource = { apiVersion: 'v1', resource: 'events' };
 export const CONFIG_MAPS: Resource = { apiVersion: 'v1', resource: 'configmaps' };
 export const ENDPOINTS: Resource = { apiVersion: 'v1', resource: 'endpoints' };
@@ -19,6 +20,7 @@ export const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', resource
 export const LEADERS: Resource = { apiVersion: API_VERSION, resource: 'leaders' };
 export const FENCES: Resource = { apiVersion: API_VERSION, resource: 'fences' };
 export const HISTORIES: Resource = { apiVersion: API_VERSION, resource: 'handoverhistories' };
+export const STEP_DOWNS: Resource = { apiVersion: API_VERSION, resource: 'stepdowns' };
 export const ACCESS_REVIEWS: Resource = {
   apiVersion: 'authorization.k8s.io/v1',
   resource: 'subjectaccessreviews',

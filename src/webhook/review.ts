@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { PatchOperation } from '../inject/rules/patch.ts';
 import { PRODUCT } from '../objects/names.ts';
+import type { Call } from '../offer/held-bids.ts';
 
 const API_VERSION = 'admission.k8s.io/v1';
 const KIND = 'AdmissionReview';
@@ -33,13 +34,13 @@ export type AdmissionRequest = z.output<typeof review>['request'];
 
 /** A verdict cannot refuse a request, because this webhook must never keep a pod from being created or deleted. */
 export interface Verdict {
-  result: 'injected' | 'unchanged' | 'image-failing' | 'observed' | 'stamped' | 'signed-off';
+  result:
+    'injected' | 'unchanged' | 'image-failing' | 'injection-refused' | 'observed' | 'stamped' | 'signed-off';
   patch?: PatchOperation[];
   warnings?: string[];
 }
 
-/** `timeoutMs` is how long the API server says that it will wait. */
-export type Handler = (request: AdmissionRequest, timeoutMs: number) => Verdict | Promise<Verdict>;
+export type Handler = (request: AdmissionRequest, call: Call) => Verdict | Promise<Verdict>;
 
 export function readReview(body: unknown): AdmissionRequest | undefined {
   return review.safeParse(body).data?.request;

@@ -11,6 +11,9 @@
   resources: [subjectaccessreviews]
   verbs: [create]
 {{- if .Values.preStop.enabled }}
+- apiGroups: [lease-handoff.io]
+  resources: [stepdowns]
+  verbs: [list, watch, create, delete]
 # RBAC cannot limit a create by name.
 - apiGroups: [lease-handoff.io]
   resources: [fences]
@@ -27,6 +30,10 @@
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
   verbs: [list, watch]
+# A wait ends when its node is going down.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
 # The addresses of the API servers, each of which must refuse a fenced pod.
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
@@ -46,6 +53,10 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch, patch]
+# To see whether a Lease is half of a two-part lock. Only the metadata of the object with its name is asked for.
+- apiGroups: [""]
+  resources: [configmaps, endpoints]
+  verbs: [get]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
@@ -53,6 +64,11 @@
 - apiGroups: [""]
   resources: [limitranges]
   verbs: [list, watch]
+{{- if include "lease-handoff.replacesPods" . }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [delete]
+{{- end }}
 {{- end }}
 - apiGroups: [apps]
   resources: [replicasets, deployments]

@@ -1,7 +1,8 @@
-import { ELECTION_LABEL } from '../../objects/names.ts';
+import { ACTS_OUTSIDE_API_ANNOTATION, ELECTION_LABEL } from '../../objects/names.ts';
 import type { PodTemplate } from '../../objects/kubernetes.ts';
 import { isMirror } from '../../objects/pods.ts';
 import { found, refused, type Result } from '../../objects/reasons/index.ts';
+import { unknownKey } from './keys.ts';
 import { readSettings, type Settings } from './settings.ts';
 import { selectsPod, type Target } from './target.ts';
 
@@ -28,8 +29,20 @@ export function targetOf(pod: PodTemplate, targets: Target[]): Target | undefine
   return first && selectsPod(first, pod) ? first : undefined;
 }
 
+/**
+ * The owner's word on whether the pod acts where the fence cannot stop it. This one annotation counts under a target
+ * too. Where the two disagree, or the annotation is mistyped, the pod is taken to act there.
+ */
+export function saidToActOutside(pod: PodTemplate, settings: Settings | undefined): boolean | undefined {
+  const annotation = pod.metadata?.annotations?.[ACTS_OUTSIDE_API_ANNOTATION];
+  if (annotation === undefined) return settings?.actsOutsideApi;
+  return annotation !== 'false' || settings?.actsOutsideApi === true;
+}
+
 /** Whether the pod's own label decides, whatever the targets are. */
 export function isDecidedByLabel(pod: PodTemplate): boolean {
+  // It may be a mistyped attempt to opt out.
+  if (unknownKey(pod.metadata)) return true;
   const label = pod.metadata?.labels?.[ELECTION_LABEL];
   // Anyone who may create pods can forge a mirror pod, and it has no account whose rights could be checked.
   return label === 'disabled' || (label !== undefined && !isMirror(pod));

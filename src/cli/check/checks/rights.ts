@@ -18,6 +18,7 @@ import {
   LEASES,
   MUTATING_WEBHOOKS,
   NAMESPACES,
+  NODES,
   pathOf,
   PODS,
   POLICIES,
@@ -25,6 +26,7 @@ import {
   REPLICA_SETS,
   type Resource,
   SECRETS,
+  STEP_DOWNS,
 } from '../../../kube/paths.ts';
 import type { Stored } from '../../../objects/kubernetes.ts';
 import {
@@ -70,11 +72,14 @@ function controllerActions(config: Config, installNamespace: string): Action[] {
   const scopes = config.namespaces.length > 0 ? config.namespaces : [undefined];
   const selectsNamespaces = config.targets.some(({ namespaceSelector }) => namespaceSelector);
   const fence = [
+    ...actions(STEP_DOWNS, ['list', 'watch', 'create', 'delete']),
+    ...(config.replacePods ? scopes.flatMap((namespace) => actions(PODS, ['delete'], { namespace })) : []),
     ...actions(FENCES, ['create']),
     ...actions(FENCES, [...READ, 'patch'], { name: FENCE_NAME }),
     ...actions(NAMESPACES, [...READ, 'patch'], { name: installNamespace }),
     ...actions(SERVICE_ACCOUNTS, ['impersonate'], { namespace: installNamespace, name: PROOF_NAME }),
     ...actions(POD_UID_EXTRA, ['impersonate']),
+    ...actions(NODES, ['get']),
     ...actions(ENDPOINT_SLICES, ['list', 'watch'], API_SERVER_SLICE),
     ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
       [FENCE_POLICY, BACKUP_POLICY, GATE_POLICY].flatMap((name) =>
@@ -86,6 +91,7 @@ function controllerActions(config: Config, installNamespace: string): Action[] {
     ...scopes.flatMap((namespace) => [
       ...actions(PODS, READ, { namespace }),
       ...actions(LEASES, [...READ, 'patch'], { namespace }),
+      ...[CONFIG_MAPS, ENDPOINTS].flatMap((kind) => actions(kind, ['get'], { namespace })),
       ...actions(EVENTS, ['create'], { namespace }),
       ...[REPLICA_SETS, DEPLOYMENTS, NAMESPACES].flatMap((kind) => actions(kind, ['get'], { namespace })),
     ]),

@@ -20,9 +20,14 @@ import { formatMicroTime } from '../../../objects/time.ts';
 import { failed, ok, type Verdict } from '../runner.ts';
 import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
 import { checkImageVolume } from './image-volume.ts';
+import { HOLDING_ENTRIES } from '../../../offer/rules/hold.ts';
 
-/** The API server calls these in order, and the stamp must see the write as the hand-over entry has changed it. */
-const LEASE_ENTRIES = [`hand-over.${GROUP}`, `stamp.${GROUP}`];
+/** The API server calls these in order, and the stamp must see the write as the others have changed it. */
+const LEASE_ENTRIES = [
+  'hand-over',
+  ...Array.from({ length: HOLDING_ENTRIES }, (_, i) => `hold-${i + 1}`),
+  'stamp',
+].map((name) => `${name}.${GROUP}`);
 
 export interface Webhook {
   name: string;
@@ -52,9 +57,10 @@ export function judgeLeaseEntries(webhooks: Webhook[]): Verdict {
   const missing = LEASE_ENTRIES.filter((name) => !names.includes(name));
   if (missing.length > 0)
     return failed(`the webhook configuration has no entry ${missing.join(', and no ')}`);
-  return names[0] === LEASE_ENTRIES[0]
-    ? ok(`${names.join(' and ')} are registered`)
-    : failed(LEASE_ENTRIES.join(' must come before '));
+  const misplaced = LEASE_ENTRIES.findIndex((name, i) => names[i] !== name);
+  return misplaced < 0
+    ? ok(`the ${names.length} entries for Leases are registered`)
+    : failed(`${LEASE_ENTRIES[misplaced]} must come before ${names[misplaced]}`);
 }
 
 export async function checkLeaseEntries(context: Context): Promise<Verdict> {
@@ -96,26 +102,15 @@ export async function checkInjection(context: Context): Promise<Verdict> {
   }
   try {
     const probe = probePod(install.config.shim.image ?? PRODUCT);
-    const warnings: string[] = [];
-    const options = { query: { dryRun: 'All' }, onWarning: (text: string) => warnings.push(text) };
+    const options = { query: { dryRun: 'All' } };
     const pod = await context.api.create<PodTemplate>(pathOf(PODS, { namespace }), probe, options);
-    if (!isInjected(pod.spec)) return withoutHook(namespace, warnings);
+    if (!isInjected(pod.spec)) return failed(`a dry-run pod in ${namespace} came back without the hook`);
     return install.config.shim.delivery === 'image-volume'
       ? await checkImageVolume(context.api, pod.spec)
       : ok(`a dry-run pod in ${namespace} came back with the hook`);
   } catch (error) {
     return dryRunRefused(error, 'pod', namespace);
   }
-}
-
-function withoutHook(namespace: string, warnings: string[]): Verdict {
-  const message = `a dry-run pod in ${namespace} came back without the hook`;
-  const holdingBack = warnings.find((text) => text.includes('[image-failing]'));
-  if (!holdingBack) return failed(message);
-  return failed(`${message}: ${holdingBack}`, {
-    remedy:
-      "Delete the pods that are stuck on the shim's image, which status -A lists. Then run check again: a pull that succeeds lets the webhook inject.",
-  });
 }
 
 export async function checkStamp(context: Context): Promise<Verdict> {

@@ -2,6 +2,7 @@
  * The report with its sentences and commands. `-o json` prints it, and the other outputs are made from it. Every
  * command repeats the user's --context and --kubeconfig, or pasting it could change another cluster.
  */
+import { explainStep } from '../../../inject/rules/steps.ts';
 import type { ConnectOptions } from '../../../kube/connect.ts';
 import type { StringMap } from '../../../objects/kubernetes.ts';
 import { PRODUCT } from '../../../objects/names.ts';
@@ -27,6 +28,8 @@ export interface StatusDocument {
     shimDelivery: Setup['shimDelivery'];
     /** The installed targets, written as in the chart's values. */
     targets: object[];
+    configMapLocks: string[];
+    endpointsLocks: string[];
   };
   /** Null if all namespaces are shown. */
   namespace: string | null;
@@ -44,15 +47,23 @@ export interface StatusDocument {
   idleTargets: ({ index: number } & Explained)[];
   missedInjection: WithCommand<Report['missedInjection'][number]>[];
   stuckPods: WithCommand<Report['stuckPods'][number]>[];
+  steppedDown: (Report['steppedDown'][number] & { message: string })[];
   /** What could not be read. */
   notes: string[];
 }
 
 export function toDocument(report: Report, scope: Scope): StatusDocument {
   const { setup, namespace = null, notes } = scope;
-  const { state, shimDelivery, targetValues: targets } = setup;
+  const { state, shimDelivery, targetValues: targets, configMapLocks, endpointsLocks } = setup;
   return {
-    install: { state, namespace: setup.namespace ?? null, shimDelivery, targets },
+    install: {
+      state,
+      namespace: setup.namespace ?? null,
+      shimDelivery,
+      targets,
+      configMapLocks,
+      endpointsLocks,
+    },
     namespace,
     locks: report.locks.map((lock) => ({
       ...withSentences(lock),
@@ -87,6 +98,7 @@ export function toDocument(report: Report, scope: Scope): StatusDocument {
       ...pod,
       command: deleteCommand(pod.workload, pod.name, scope),
     })),
+    steppedDown: report.steppedDown.map((pod) => ({ ...pod, message: explainStep(pod) })),
     notes,
   };
 }

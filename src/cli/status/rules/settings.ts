@@ -2,7 +2,8 @@
  * The install's settings, and a pod's. A pod's are given as labels and annotations, even if they come from a
  * target.
  */
-import { settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
+import { saidToActOutside, settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
+import { isMeantForUs } from '../../../enrolment/rules/keys.ts';
 import type { LockPattern } from '../../../enrolment/rules/lock-patterns.ts';
 import type { Settings } from '../../../enrolment/rules/settings.ts';
 import type { Target } from '../../../enrolment/rules/target.ts';
@@ -10,10 +11,10 @@ import type { ShimImage } from '../../../inject/rules/delivery.ts';
 import type { Metadata, Pod, StringMap } from '../../../objects/kubernetes.ts';
 import { formatLock } from '../../../objects/locks/lock.ts';
 import {
+  ACTS_OUTSIDE_API_ANNOTATION,
   CLEAR_ANNOTATION,
   CONTAINER_ANNOTATION,
   ELECTION_LABEL,
-  GROUP,
   LOCKS_ANNOTATION,
   ON_CRASH_ANNOTATION,
   WAIT_ANNOTATION,
@@ -63,7 +64,7 @@ export interface Labelling {
 /** Keeps only the labels and annotations of lease-handoff. */
 export function labellingOf({ metadata }: { metadata?: Metadata }): Labelling {
   const ours = (map: StringMap = {}): StringMap =>
-    Object.fromEntries(Object.entries(map).filter(([key]) => key.startsWith(`${GROUP}/`)));
+    Object.fromEntries(Object.entries(map).filter(([key]) => isMeantForUs(key)));
   return { labels: ours(metadata?.labels), annotations: ours(metadata?.annotations) };
 }
 
@@ -81,6 +82,7 @@ export function asLabelled(pod: Pod, { targets }: Setup, changes?: Labelling): P
     [CONTAINER_ANNOTATION]: container,
     [ON_CRASH_ANNOTATION]: onCrash,
     [CLEAR_ANNOTATION]: clear,
+    [ACTS_OUTSIDE_API_ANNOTATION]: saidToActOutside(pod, target.settings)?.toString(),
     [WAIT_ANNOTATION]: target.wait === undefined ? undefined : `${target.wait}s`,
   };
   const labels = { ...pod.metadata.labels, ...(mode && { [ELECTION_LABEL]: mode }), ...changes?.labels };
