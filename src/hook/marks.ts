@@ -10,17 +10,20 @@ import { declinePatch, unmarkPatch } from '../objects/locks/release.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
 import { type Lock, lockKey } from '../objects/locks/lock.ts';
-import type { Finding } from '../objects/reasons/index.ts';
+import type { Finding, Reason } from '../objects/reasons/index.ts';
 import { unless } from '../kube/errors.ts';
 import { LEASES, pathOf } from '../kube/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { planEntry } from '../fence/entry.ts';
 import { instant } from '../kube/clock.ts';
 import { toMonotonic } from '../objects/time.ts';
+import { whyFenceIsPointless } from '../offer/successors.ts';
 
 /** A shim waits for 1.5 s at most, so after this time its mark can be removed, whatever its clock says. */
 const MARK_LIFE_MS = 3000;
 const TRIES = 5;
+/** No replica will fence such a pod, so its shim is told not to wait. A liveness kill runs the hook without a deletion. */
+const FINAL: Reason[] = ['not-deleting', 'no-successor', 'successor-blocked'];
 
 /** Handles each mark once: raises the fence or declines, and later removes the mark if the shim has left it. */
 export class Marks {
@@ -47,12 +50,11 @@ export class Marks {
     const claim = mark && this.#claimTo(lock, mark);
     const refusal =
       claim &&
-      (await this.#raise(lock, mark).catch((error: unknown): Finding => {
+      (await this.#raise(lock, mark, claim).catch((error: unknown): Finding => {
         this.#warn(lock, error, 'could not raise the fence');
         return { reason: 'fence-failed' };
       }));
-    // A liveness kill runs the hook without a deletion. Such a pod is never fenced, so tell its shim not to wait.
-    if (refusal?.reason === 'not-deleting') await this.#whileMarked(lock, declinePatch);
+    if (refusal && FINAL.includes(refusal.reason)) await this.#whileMarked(lock, declinePatch);
     // Report a failure only once the shim has finished, since the other replica may have raised the fence.
     await expiry;
     if (claim && !mark.asksToWait) await this.#reportFailure(claim, mark, refusal);
@@ -64,7 +66,7 @@ export class Marks {
     return suspectWithUid(holdings.presume(cache.locks.election(lockKey(lock))), podUid)?.claim;
   }
 
-  async #raise(lock: Lock, mark: Mark): Promise<Finding | undefined> {
+  async #raise(lock: Lock, mark: Mark, claim: Claim): Promise<Finding | undefined> {
     const { cache, fence, holdings, config } = this.#context;
     const cached = cache.pods.get(mark.podUid);
     if (!cached || fence.isFenced(mark.podUid)) return undefined;
@@ -74,7 +76,10 @@ export class Marks {
     const early = whyNotNow({ mark, pod: known.pod, inPlace: fence.inPlace, now: Date.now() });
     if (early ?? mark.asksToWait) return early;
 
-    const plan = await planEntry(this.#context, known);
+    const [plan, pointless] = await Promise.all([
+      planEntry(this.#context, known),
+      whyFenceIsPointless(this.#context, claim),
+    ]);
     if (plan.type === 'refused') return plan.finding;
     const leader = planLeader(plan.claims, config.preStop.enabled);
     const refusal = whyNoFence({
@@ -85,7 +90,9 @@ export class Marks {
       inPlace: fence.inPlace,
       now: Date.now(),
     });
-    return refusal ?? fence.raise(mark.podUid, plan.entry, toMonotonic(mark.deadline, instant()));
+    return (
+      refusal ?? pointless ?? fence.raise(mark.podUid, plan.entry, toMonotonic(mark.deadline, instant()))
+    );
   }
 
   async #reportFailure(claim: Claim, mark: Mark, refusal: Finding | undefined): Promise<void> {

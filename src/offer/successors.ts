@@ -1,10 +1,11 @@
-/** Reads what tells whether a wait can end with a handover: the pod's peers, its owners, its node and the webhook. */
+/** Reads what tells whether a wait or a fence can end with a handover: the pod's peers, its owners, its node and the webhook. */
 import { successorsOf } from '../outcome/rules/vacancy.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import type { Lease, Pod, Stored } from '../objects/kubernetes.ts';
 import {
   hasMovedOn,
-  hasStandby,
+  dependsOnOwners,
+  whyReplacedAfterExit,
   isGoingDown,
   type Owners,
   type Scalable,
@@ -38,17 +39,27 @@ export async function whyWaitIsPointless(
   stored: LeaderSpec | undefined,
 ): Promise<Finding | undefined> {
   const [claim] = claims;
-  const peers = successorsOf(claim, context.cache.pods.inNamespace(claim.pod.metadata.namespace));
+  const peers = peersOf(context, claim);
   if (claimsOfPeers(context, claims, peers).some((other) => hasMovedOn(claim.pod, other))) {
     return { reason: 'other-lock' };
   }
   const [owners, node, isAnswered] = await Promise.all([
-    hasStandby(peers) ? {} : readOwners(context, claim),
+    readOwners(context, claim, peers),
     readNode(context, claim),
     reachesWebhook(context, claims, stored),
   ]);
   if (isGoingDown(node)) return { reason: 'node-going-down' };
   return whyNoSuccessor(claim.pod, peers, owners) ?? (isAnswered ? undefined : { reason: 'webhook-away' });
+}
+
+/** Why a fence would only leave the lock without a leader for as long as the pod drains. */
+export async function whyFenceIsPointless(context: Context, claim: Claim): Promise<Finding | undefined> {
+  const peers = peersOf(context, claim);
+  return whyReplacedAfterExit(claim.pod, peers, await readOwners(context, claim, peers));
+}
+
+function peersOf({ cache }: Context, claim: Claim): Pod[] {
+  return successorsOf(claim, cache.pods.inNamespace(claim.pod.metadata.namespace));
 }
 
 function claimsOfPeers({ cache, holdings }: Context, claims: Claim[], peers: Pod[]): Claim[] {
@@ -83,7 +94,8 @@ async function reachesWebhook(
 }
 
 /** A 403 counts as gone, because deleting a namespace also deletes the controller's RoleBinding in it. */
-async function readOwners({ api }: Context, { pod }: Claim): Promise<Owners> {
+async function readOwners({ api }: Context, { pod }: Claim, peers: Pod[]): Promise<Owners> {
+  if (!dependsOnOwners(peers)) return {};
   const { namespace } = pod.metadata;
   const read = (resource: Resource, kind: string, owner = workloadOf(pod)): Promise<Scalable | undefined> =>
     owner.kind === kind

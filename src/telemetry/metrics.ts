@@ -24,6 +24,7 @@ const HANDOFFS = [
   { outcome: ['released'], mode: ACTING, reason: codes(RELEASE_REASONS) },
   { outcome: ['would-release'], mode: ['observe'], reason: codes(RELEASE_REASONS) },
   { outcome: ['not-released'], mode: MODES, reason: codes(KEEP_REASONS, TOO_EARLY_REASONS) },
+  { outcome: ['not-released'], mode: ['pre-stop'], reason: ['no-successor', 'successor-blocked'] },
   { outcome: ['offered'], mode: ACTING, reason: ['waiting'] },
   { outcome: ['handed-over'], mode: ACTING, reason: ['successor-asked'] },
   { outcome: ['withdrawn', 'not-waiting'], mode: ACTING, reason: codes(NO_WAIT_REASONS, TOO_EARLY_REASONS) },

@@ -10,6 +10,7 @@ import {
   marksOn,
   path,
   sleep,
+  signalContainer,
   until,
 } from '../lab/index.ts';
 
@@ -45,8 +46,10 @@ async function afterTheExit(history, web, pod) {
 
 describe('which locks are handed over', { concurrency: 4 }, () => {
   labTest('the fence is lifted after the pod, and spares its namesake', async ({ deploy, history }) => {
-    const web = await deploy({ kind: 'StatefulSet', mode: 'pre-stop', replicas: 1, drain: 1 });
-    const { leader } = await web.settled();
+    const web = await deploy({ kind: 'StatefulSet', mode: 'pre-stop', drain: 1 });
+    const { leader, standbys } = await web.settled();
+    // Without a standby the pod would not be fenced. This one is paused, so that the namesake comes first.
+    await signalContainer(standbys[0], 'STOP');
     await deletePod(leader);
     await assertReleasedBeforeSigterm(history, leader);
 

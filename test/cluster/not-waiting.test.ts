@@ -31,11 +31,6 @@ interface Case extends ElectorOptions {
 }
 
 const CASES: Record<string, Case> = {
-  'a Recreate rollout': {
-    patch: (_pod, workload) => (workload.spec.strategy = { type: 'Recreate' }),
-    end: (web) => web.restart(),
-  },
-  'a StatefulSet with no standby': { kind: 'StatefulSet', end: (_web, leader) => deletePod(leader) },
   'a scale to zero': { end: (web) => web.scale(0) },
   'a deleted workload': { end: (web) => web.remove() },
   "a drain that gives less than the app's own grace period": {
@@ -44,7 +39,30 @@ const CASES: Record<string, Case> = {
   },
 };
 
+const REPLACED_AFTER_EXIT: Record<string, Case> = {
+  'a Recreate rollout': {
+    patch: (_pod, workload) => (workload.spec.strategy = { type: 'Recreate' }),
+    end: (web) => web.restart(),
+  },
+  'a StatefulSet with no standby': { kind: 'StatefulSet', end: (_web, leader) => deletePod(leader) },
+};
+
 describe('a pod does not wait in vain', { concurrency: 4 }, () => {
+  for (const [title, { end, ...options }] of Object.entries(REPLACED_AFTER_EXIT)) {
+    labTest(`${title}, in which it is not fenced either`, async ({ deploy, history }) => {
+      const web = await deploy({ ...WAITS, drain: 2, ...options });
+      const { leader } = await web.settled();
+      await end(web, leader);
+
+      await declined(history, leader, 'no-successor');
+      await web.successor(leader);
+      await assertNeverOffered(history);
+      await history.assertOneWriter();
+      assert.deepEqual([history.fenced(leader), history.logged(leader, 'write-refused')], [undefined, []]);
+      assert.equal(history.releases()[0].by, 'lease-handoff');
+    });
+  }
+
   for (const [title, { end, reason = 'no-successor', ...options }] of Object.entries(CASES)) {
     labTest(title, async ({ deploy, history }) => {
       const web = await deploy({ ...WAITS, ...options });

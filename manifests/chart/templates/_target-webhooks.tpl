@@ -18,14 +18,15 @@ selectors before it converts the pod for a match condition, and a match conditio
   {{- include "lease-handoff.podWebhook" $ | nindent 2 }}
   objectSelector: {{ include "lease-handoff.narrowed" (list .selector $unlabelled) }}
   namespaceSelector: {{ include "lease-handoff.narrowed" (list .namespaceSelector $where) }}
+  {{- $condition := "!object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()" }}
+  {{- if and .namespace (not $named) }}
+    {{- $regex := printf "^%s$" (regexQuoteMeta .namespace | replace "\\*" ".*") }}
+    {{- $condition = printf "%s && request.namespace.matches(%s)" $condition (toJson $regex) }}
+  {{- end }}
+  # One condition, since a hundred of these entries must fit into the annotation of `kubectl apply`.
   matchConditions:
-    - name: not-static
-      expression: "!object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()"
-    {{- if and .namespace (not $named) }}
-    - name: namespace-pattern
-      {{- $regex := printf "^%s$" (regexQuoteMeta .namespace | replace "\\*" ".*") }}
-      expression: {{ printf "request.namespace.matches(%s)" (toJson $regex) | toJson }}
-    {{- end }}
+    - name: selected
+      expression: {{ toJson $condition }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -142,9 +142,9 @@ export const NO_WAIT_REASONS = {
   'elector-unsuited': 'The election library steps down when its lock looks free, so the pod does not wait',
   'gate-missing':
     'The admission policy that guards offers, or its binding, is missing, so the pod does not wait',
-  'no-successor': 'The pod has no standby, and nothing replaces it while it runs, so it does not wait',
+  'no-successor': 'The pod has no standby, and nothing replaces it while it runs',
   'successor-blocked':
-    "The pod's replacement needs a volume, a host port, a place or a quota that the pod has, so it does not wait",
+    "The pod's replacement needs a volume, a host port, a place or a quota that the pod has",
   'other-lock': 'Another pod of the workload leads by another lock, and will never ask for this one',
   'node-going-down': "The pod's node is shutting down or is not ready, so the pod does not wait",
   'webhook-away':

@@ -1,4 +1,4 @@
-/** Whether anybody can come and ask for the locks of a pod that is being deleted. If not, it must not wait. */
+/** Whether anybody can come and ask for the locks of a pod that is being deleted. If not, it must not wait, or be fenced. */
 import type { Metadata, Pod } from '../../objects/kubernetes.ts';
 import { isFinished, longRunningContainers, ownerOf } from '../../objects/pods.ts';
 import type { Finding } from '../../objects/reasons/index.ts';
@@ -19,9 +19,14 @@ export interface Owners {
   deployment?: Scalable;
 }
 
-/** `peers` are the workload's other pods that are not being deleted. With one that runs, the owners do not matter. */
+/** `peers` are the workload's other pods that are not being deleted. */
 export function hasStandby(peers: Pod[]): boolean {
   return peers.some((peer) => peer.status?.phase === 'Running');
+}
+
+/** With a peer that runs or is starting, the owners do not matter. */
+export function dependsOnOwners(peers: Pod[]): boolean {
+  return peers.every(isFinished);
 }
 
 export function whyNoSuccessor(pod: Pod, peers: Pod[], owners: Owners): Finding | undefined {
@@ -30,6 +35,17 @@ export function whyNoSuccessor(pod: Pod, peers: Pod[], owners: Owners): Finding 
   const blocker = blockerOf(pod, pending, owners);
   if (blocker) return { reason: 'successor-blocked', detail: blocker };
   return pending.length > 0 || willReplace(owners) ? undefined : { reason: 'no-successor' };
+}
+
+/**
+ * Why the pod's replacement can start only once the pod has ended. A fence would then turn the whole drain into a time
+ * without a leader. A workload that is being removed is different: another may be standing by for its lock.
+ */
+export function whyReplacedAfterExit(pod: Pod, peers: Pod[], owners: Owners): Finding | undefined {
+  const finding = whyNoSuccessor(pod, peers, owners);
+  const keepsPods = ['StatefulSet', 'DaemonSet'].includes(ownerOf(pod)?.kind ?? '');
+  const isReplaced = keepsPods || !dependsOnOwners(peers) || wantsPods(owners.deployment);
+  return isReplaced ? finding : undefined;
 }
 
 /**
@@ -48,9 +64,11 @@ export function isGoingDown(node: Pick<Scalable, 'status'> | undefined): boolean
   return has(node?.status, 'Ready', 'False');
 }
 
+function wantsPods(owner: Scalable | undefined): boolean {
+  return owner !== undefined && !owner.metadata.deletionTimestamp && (owner.spec?.replicas ?? 1) > 0;
+}
+
 function willReplace({ namespace, replicaSet, deployment }: Owners): boolean {
-  const wantsPods = (owner: Scalable | undefined): boolean =>
-    owner !== undefined && !owner.metadata.deletionTimestamp && (owner.spec?.replicas ?? 1) > 0;
   if (!namespace || namespace.metadata.deletionTimestamp) return false;
   const isOrphan =
     !deployment && replicaSet?.metadata.ownerReferences?.some(({ kind }) => kind === 'Deployment');

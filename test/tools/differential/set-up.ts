@@ -78,7 +78,7 @@ export function draw(seed: string): SetUp {
   const grace = pick('grace', [5, 12]);
   const hook = pick('hook', ['none', 'none', 'none', 'sleep', 'http', 'exec']);
   // A drain ends well before the SIGKILL or well after it. Otherwise a race would decide whether the app releases.
-  const fits = grace - hookSeconds({ hook }) >= 9 ? 6 : 1;
+  const fits = grace - hookSeconds({ hook }) >= 9 ? grace - hookSeconds({ hook }) - 3 : 1;
   const drain = pick('drain', stops === 'releases' ? [0, fits, fits] : [fits, 40, 40]);
   const probes = pick('probes', ['none', 'none', 'liveness', 'all']);
   const isProbed = ending === 'failed-probe' || ending === 'frozen';

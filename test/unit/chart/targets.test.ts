@@ -60,7 +60,7 @@ for (const namespaces of [[], ['kube-system', 'team-a', 'other']]) {
     const targets = resolveTargets(parseConfig(rendered.config).targets, NAMESPACE, labels);
     assert.equal(entries(rendered).length, where.length);
     for (const [i, { namespaceSelector, matchConditions }] of entries(rendered).entries()) {
-      const pattern = new RegExp(/matches\("(.*)"\)/.exec(matchConditions[1]?.expression)?.[1] ?? '');
+      const pattern = new RegExp(/matches\("(.*)"\)/.exec(matchConditions[0].expression)?.[1] ?? '');
       assert.deepEqual(
         names.filter((name) => selects(namespaceSelector, labels.get(name)) && pattern.test(name)),
         names.filter(

@@ -1,7 +1,12 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { slimPod } from '../../../src/controller/cache/slim-pod.ts';
-import { hasMovedOn, isGoingDown, whyNoSuccessor } from '../../../src/offer/rules/successor.ts';
+import {
+  hasMovedOn,
+  isGoingDown,
+  whyNoSuccessor,
+  whyReplacedAfterExit,
+} from '../../../src/offer/rules/successor.ts';
 import { at, DELETING, pod } from '../fixtures.ts';
 import { deleted } from './fixtures.ts';
 
@@ -87,4 +92,23 @@ test('a node is going down only if it says so itself', () => {
     false,
     false,
   ]);
+});
+
+test('a pod is not fenced if its replacement must wait for its end, but is if its workload is being removed', () => {
+  const reason = ({ kind = 'ReplicaSet', spec, peers = [], ...owners }) => {
+    const subject = pod({ spec, metadata: { ownerReferences: [{ kind, name: 'web', controller: true }] } });
+    return whyReplacedAfterExit(subject, peers, { ...OWNERS, ...owners })?.reason;
+  };
+  const recreate = { replicaSet: replicaSet(0), deployment: owner(1, { type: 'Recreate' }) };
+  assert.equal(reason(recreate), 'no-successor');
+  assert.equal(reason({ kind: 'StatefulSet', ...NO_OWNER }), 'no-successor');
+  assert.equal(reason({ spec: claim, peers: [starting], ...NO_OWNER }), 'successor-blocked');
+  for (const fenced of [
+    {},
+    { kind: 'StatefulSet', peers: [standby], ...NO_OWNER },
+    { replicaSet: replicaSet(0), deployment: owner(0) },
+    NO_OWNER,
+  ]) {
+    assert.equal(reason(fenced), undefined);
+  }
 });

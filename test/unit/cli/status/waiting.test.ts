@@ -55,7 +55,9 @@ describe('the advised wait', () => {
     assert.equal(advised(covered(), renewing(900, { durationSeconds: 3600 })).annotations[WAIT], '600s');
   });
   it('brings the label along, before the install and any stamp', () => {
-    const [{ labels }] = report([lock()], [pod({}, { hostPID: true })], { state: 'absent' }).waitSuggestions;
+    const [{ labels }] = report([lock()], [pod({}, { hostNetwork: true })], {
+      state: 'absent',
+    }).waitSuggestions;
     assert.deepEqual(labels, { [LABEL]: 'after-exit' });
   });
   it('replaces a wait only if that is seen to be too short', () => {
