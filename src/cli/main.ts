@@ -7,6 +7,7 @@ import { checkCommand } from './check/flags.ts';
 import { injectCommand } from './inject/flags.ts';
 import { serveCommand } from './serve/flags.ts';
 import { statusCommand } from './status/flags.ts';
+import { uninstallCommand } from './uninstall/flags.ts';
 
 const program = new Command(PRODUCT)
   .description(
@@ -15,8 +16,15 @@ const program = new Command(PRODUCT)
   .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
 
-for (const command of [statusCommand(), checkCommand(), injectCommand(), certsCommand(), serveCommand()])
-  program.addCommand(command.copyInheritedSettings(program));
+for (const command of [
+  statusCommand,
+  checkCommand,
+  injectCommand,
+  certsCommand,
+  uninstallCommand,
+  serveCommand,
+])
+  program.addCommand(command().copyInheritedSettings(program));
 
 try {
   await program.parseAsync();

@@ -5,6 +5,7 @@ import type { Metrics } from '../telemetry/metrics.ts';
 import type { Reporter } from '../telemetry/reporter.ts';
 import type { ClusterCache } from './cache/cluster.ts';
 import type { Fencing } from '../fence/fencing.ts';
+import type { Removal } from '../removal/removal.ts';
 import type { Holdings } from '../holder/holdings.ts';
 
 /** What the controller's parts share. */
@@ -15,6 +16,7 @@ export interface Context {
   cache: ClusterCache;
   fence: Fencing;
   holdings: Holdings;
+  removal: Removal;
   reporter: Reporter;
   metrics: Metrics;
 }

@@ -18,6 +18,7 @@ import { isMereRenewal } from '../objects/locks/renewals.ts';
 import type { Lease, Pod } from '../objects/kubernetes.ts';
 import type { Bid } from '../offer/rules/bid.ts';
 import type { Api } from '../kube/api.ts';
+import { monotonicNow } from '../kube/clock.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { Reporter } from '../telemetry/reporter.ts';
 import { ClusterCache } from './cache/cluster.ts';
@@ -37,6 +38,7 @@ import { Labeller } from '../holder/labeller.ts';
 import { type Bidder, Bids } from '../offer/bids.ts';
 import { Offers } from '../offer/offers.ts';
 import { Queue } from './queue.ts';
+import { Removal } from '../removal/removal.ts';
 import { StuckPods } from '../inject/stuck-pods.ts';
 
 /** The resync catches what no watch shows, such as a new RBAC right. It works from the cache, so it makes few calls. */
@@ -65,7 +67,14 @@ export class Controller {
   readonly #stuckPods: StuckPods;
   readonly #histories: Histories;
   /** `leaders` takes a pod's UID, and `exits` and `labels` a lock's key. */
-  readonly #queues: { leaders: Queue; exits: Queue; labels: Queue; offers: Queue; wake: Queue<number> };
+  readonly #queues: {
+    leaders: Queue;
+    exits: Queue;
+    labels: Queue;
+    offers: Queue;
+    wake: Queue<number>;
+    finalizers: Queue;
+  };
   readonly #rewrites = new Rewrites();
   readonly #stop = new AbortController();
 
@@ -74,6 +83,7 @@ export class Controller {
     const api = cache.readable.confine(unconfined);
     const metrics = createMetrics(registry);
     const reporter = new Reporter(api, log, metrics);
+    const removal = new Removal({ api, config, log, cache, installNamespace });
     const context = {
       api,
       config,
@@ -81,7 +91,8 @@ export class Controller {
       cache,
       metrics,
       reporter,
-      fence: new Fencing({ api, config, log, cache, installNamespace }),
+      removal,
+      fence: new Fencing({ api, config, log, cache, installNamespace, holds: removal.fence }),
       holdings: new Holdings(api, config, cache),
     };
     const [vacancies, waker] = [new Vacancies(context), new Waker(context)];
@@ -98,9 +109,13 @@ export class Controller {
         log.child({ work: 'leader' }),
       ),
       exits: new Queue((key) => exits.reconcile(key), log.child({ work: 'exit' })),
-      labels: new Queue((key) => this.#labeller.reconcile(key), log.child({ work: 'label' })),
+      labels: new Queue(
+        async (key) => (removal.uninstalling ? undefined : this.#labeller.reconcile(key)),
+        log.child({ work: 'label' }),
+      ),
       offers: this.#offers.queue,
       wake: new Queue((rule) => waker.wake(rule), log.child({ work: 'wake' })),
+      finalizers: removal.queue,
     };
     registerGauges(registry, cache, config);
     context.fence.registerGauges(registry);
@@ -144,13 +159,28 @@ export class Controller {
     this.#context.fence.start();
     this.#histories.start(signal);
     this.#resync();
-    const timer = setInterval(() => this.#resync(), RESYNC_MS);
+    const timer = setInterval(() => this.ready && this.#resync(), RESYNC_MS);
     signal.addEventListener('abort', () => clearInterval(timer));
   }
 
+  /**
+   * Call it at SIGTERM, and `stop` once it has resolved. From `drained` on, it only watches pods and takes finalizers
+   * off, since it would otherwise undo the work of the replicas that follow it with other settings.
+   */
+  async finishRemoval(drained: Promise<unknown> | undefined): Promise<void> {
+    const signalledAt = monotonicNow();
+    await drained;
+    this.#stopWork();
+    await this.#context.removal.finish(signalledAt);
+  }
+
   stop(): void {
-    this.ready = false;
     this.#stop.abort();
+    this.#stopWork();
+  }
+
+  #stopWork(): void {
+    this.ready = false;
     this.#context.fence.stop();
     for (const queue of Object.values(this.#queues)) queue.setConcurrency(0);
   }

@@ -16,7 +16,7 @@ import { ApiServers } from './api-servers.ts';
 import { Keeper, reconcileBackup } from './keeper.ts';
 import type { Parts } from './parts.ts';
 import { prove } from './proof.ts';
-import { Raiser } from './raiser.ts';
+import { Raiser, type RaiserParts } from './raiser.ts';
 
 /** A failed backup is retried quickly, because an API server that restarts needs it as soon as it is back. */
 const BACKUP_RETRY_MS = 250;
@@ -32,7 +32,7 @@ export class Fencing {
   /** Unproven entries that the cache may not show yet. */
   readonly #justRaised = new Set<string>();
 
-  constructor(parts: Parts) {
+  constructor(parts: RaiserParts) {
     const { cache, log } = parts;
     this.#parts = parts;
     this.servers = new ApiServers(parts);

@@ -3,6 +3,8 @@ import { entriesToAdd } from './rules/entries.ts';
 import type { Finding } from '../objects/reasons/index.ts';
 import type { Fence, FenceEntry } from '../objects/records.ts';
 import { hasStatus } from '../kube/errors.ts';
+import type { Holds } from '../removal/holds.ts';
+import { finalizerOf, isTerminating } from '../removal/rules/finalizers.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
 
 /** A write that starts any later might land after its caller gave up, and stop a leader whose lock is still held. */
@@ -11,6 +13,10 @@ const LEAST_LEFT_MS = 200;
 const LONGEST_CALL_MS = 2000;
 const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 400;
+
+export interface RaiserParts extends Parts {
+  holds: Pick<Holds, 'hold'>;
+}
 
 interface Request {
   uid: string;
@@ -24,13 +30,14 @@ interface Request {
 /**
  * Adds entries to the Fence, one write at a time, each with all the requests that arrived meanwhile. Success means that
  * the entry is stored, not that it is enforced. After a failure the pod may still be fenced, by a late write.
+ * No entry is stored before its pod's finalizer is on the policy, the binding and the Fence.
  */
 export class Raiser {
-  readonly #parts: Parts;
+  readonly #parts: RaiserParts;
   readonly #requests = new Set<Request>();
   #busy = false;
 
-  constructor(parts: Parts) {
+  constructor(parts: RaiserParts) {
     this.#parts = parts;
   }
 
@@ -75,19 +82,23 @@ export class Raiser {
   /** Answers the requests that need no write, and writes the rest. The write fails if the Fence has changed since. */
   async #write(fence: Fence): Promise<Fence> {
     const { uid, resourceVersion } = fence.metadata;
-    for (const request of this.#requests) {
+    const held = [...this.#requests];
+    await Promise.all(held.map((request) => this.#parts.holds.hold(request.uid)));
+    const open = (): Request[] => held.filter((request) => this.#requests.has(request));
+    for (const request of open()) {
       if (fence.pods?.[request.uid]) this.#settle(request);
-      else if (request.fenceUid !== uid) this.#settle(request, { reason: 'fence-missing' });
+      else if (request.fenceUid !== uid || isTerminating(fence))
+        this.#settle(request, { reason: 'fence-missing' });
       else if (request.deadline - Date.now() < LEAST_LEFT_MS)
         this.#settle(request, { reason: 'fence-failed' });
     }
-    const wanted = [...this.#requests].map(({ uid, entry }): [string, FenceEntry] => [uid, entry]);
+    const wanted = open().map(({ uid, entry }): [string, FenceEntry] => [uid, entry]);
     const pods = entriesToAdd(fence.pods, wanted);
-    for (const request of this.#requests)
-      if (!pods[request.uid]) this.#settle(request, { reason: 'fence-full' });
-    if (this.#requests.size === 0) return fence;
+    for (const request of open()) if (!pods[request.uid]) this.#settle(request, { reason: 'fence-full' });
+    if (open().length === 0) return fence;
 
-    const patch = { metadata: { resourceVersion }, pods };
+    const finalizers = new Set([...(fence.metadata.finalizers ?? []), ...Object.keys(pods).map(finalizerOf)]);
+    const patch = { metadata: { resourceVersion, finalizers: [...finalizers] }, pods };
     const written = await this.#parts.api.patch<Fence>(FENCE_PATH, patch, { timeoutMs: this.#timeout() });
     for (const request of this.#requests) if (pods[request.uid]) this.#settle(request);
     return written;
@@ -98,7 +109,8 @@ export class Raiser {
     if (hasStatus(error, 409)) return false;
     this.#parts.log.warn({ cause: (error as Error).message }, 'could not write the Fence');
     if (isTransient(error)) return true;
-    const reason = hasStatus(error, 404) ? 'fence-missing' : 'fence-failed';
+    // An object that is being deleted refuses a new finalizer with 422.
+    const reason = hasStatus(error, 404, 422) ? 'fence-missing' : 'fence-failed';
     for (const request of this.#requests) this.#settle(request, { reason });
     return false;
   }

@@ -21,6 +21,7 @@ export interface CallOptions {
   timeoutMs?: number;
   /** Gets the text of each warning that comes with an answer, such as those of admission. */
   onWarning?: (text: string) => void;
+  beforeBody?: Request['beforeBody'];
 }
 
 export interface Page<T> {
@@ -106,7 +107,7 @@ export class Api {
 
   /** A 429 means that nothing was done, so any call is tried again, for as long as its time allows. */
   async #call<T>(method: string, path: string, body: object | undefined, options: CallOptions): Promise<T> {
-    const { query, headers, timeoutMs } = options;
+    const { query, headers, timeoutMs, beforeBody } = options;
     // A credential plugin may wait for a person to log in, so the default time limit starts after it has answered.
     const ready = timeoutMs === undefined ? await this.#transport.credential() : undefined;
     const budget = Math.max(0, Math.ceil(timeoutMs ?? TIMEOUT_MS));
@@ -114,7 +115,10 @@ export class Api {
     const credential = ready ?? (await this.#credentialBefore(signal));
     for (let failures = 0; ; failures++) {
       try {
-        const response = await this.#open({ method, path, query, headers, body, signal }, credential);
+        const response = await this.#open(
+          { method, path, query, headers, body, beforeBody, signal },
+          credential,
+        );
         if (options.onWarning) warningsOf(response).forEach(options.onWarning);
         return JSON.parse(await text(response)) as T;
       } catch (error) {

@@ -26,6 +26,8 @@ export interface Request {
   query?: Query;
   headers?: OutgoingHttpHeaders;
   body?: object;
+  /** Called once the server has authorised the request and asks for the body, which is sent when this resolves. */
+  beforeBody?: () => Promise<unknown>;
   /** Aborting it ends the request, even in the middle of the response. */
   signal: AbortSignal;
   /** A watch holds its connection for long, so watches have their own pool and never make a call wait. */
@@ -61,7 +63,7 @@ export class Transport {
 
   /** Resolves when the answer begins, whatever its status. */
   async send(request: Request, credential: Credential): Promise<IncomingMessage> {
-    const { method, path, query = {}, body, signal } = request;
+    const { method, path, query = {}, body, beforeBody, signal } = request;
     const url = new URL(this.#cluster.server.replace(/\/$/, '') + path);
     for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
     const secure = url.protocol === 'https:';
@@ -71,10 +73,16 @@ export class Transport {
       method,
       signal,
       agent: this.#agents[request.isWatch ? 'watches' : 'calls'],
-      headers: { ...this.#headers(request.headers ?? {}, credential), 'Content-Length': payload.length },
+      headers: {
+        ...this.#headers(request.headers ?? {}, credential),
+        ...(beforeBody && { Expect: '100-continue' }),
+        'Content-Length': payload.length,
+      },
     });
     // An error after the response began also fails its reader, and must not go unhandled here.
-    outgoing.on('error', () => undefined).end(payload);
+    outgoing.on('error', () => undefined);
+    if (beforeBody) outgoing.once('continue', () => void beforeBody().then(() => outgoing.end(payload)));
+    else outgoing.end(payload);
     // A request that still waits for a connection does not report its own abort.
     const [response] = (await once(outgoing, 'response', { signal })) as [IncomingMessage];
     if (response.statusCode === 401) credential.onRefused?.();

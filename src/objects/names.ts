@@ -44,6 +44,12 @@ export const GATE_POLICY = 'lease-handoff-gate';
 /** The gate refuses every write that has it, which proves that the gate is in force. */
 export const GATE_PROBE_ANNOTATION = `${GROUP}/gate-probe`;
 
+/** The role with the controller's rights on pods and Leases, and the one with its rights on finalizers. */
+export const ELECTIONS_ROLE = 'lease-handoff-elections';
+export const REMOVAL_ROLE = 'lease-handoff-removal';
+/** Keeps what the controller needs in order to finish a removal, while any pod is in flight. */
+export const REMOVAL_FINALIZER = `${GROUP}/removal`;
+
 /** The injected volume and the injected init container. */
 export const SHIM_NAME = 'lease-handoff-shim';
 export const SHIM_FOLDER = '/.lease-handoff';

@@ -14,6 +14,7 @@ import { connect } from '../../src/kube/connect.ts';
 import {
   api,
   BACKUP_POLICY,
+  deleteByForce,
   enforcePolicy,
   FENCE_POLICY,
   labPath,
@@ -58,13 +59,15 @@ const gives = (id, expected, options = {}) =>
 /** Deletes the object or, given a patch, changes it, until the test ends. */
 async function damage(t, url, patch?) {
   const old = await api.get(url);
-  const fields = { uid: undefined, resourceVersion: undefined };
-  await (patch ? api.patch(url, patch) : api.delete(url));
+  const fields = { uid: undefined, resourceVersion: undefined, finalizers: undefined };
+  await (patch ? api.patch(url, patch) : deleteByForce(url));
   t.after(() =>
     until(`${url} to be restored`, async () => {
       if (!patch) return api.create({ ...old, metadata: { ...old.metadata, ...fields } });
-      const { resourceVersion } = (await api.get(url)).metadata;
-      return api.call('PUT', url, { body: { ...old, metadata: { ...old.metadata, resourceVersion } } });
+      const { resourceVersion, finalizers } = (await api.get(url)).metadata;
+      return api.call('PUT', url, {
+        body: { ...old, metadata: { ...old.metadata, resourceVersion, finalizers } },
+      });
     }),
   );
 }

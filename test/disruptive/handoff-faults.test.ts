@@ -4,6 +4,7 @@ import {
   assertReleasedBeforeSigterm,
   BACKUP_POLICY,
   cluster,
+  deleteByForce,
   deletePod,
   deployUnawareLeader,
   FENCE_POLICY,
@@ -91,16 +92,28 @@ labTest('with no replica running', async (scene, t) => {
   });
 
   await t.test('a Fence that is deleted meanwhile comes back from its backup alone', async () => {
-    await api.delete(FENCE);
+    await deleteByForce(FENCE);
     await product.scale(2);
     assert.deepEqual((await api.get(FENCE)).pods[gone.metadata.uid], entry);
   });
 });
 
 labTest('with the policy missing, the shim releases nothing', async (scene) => {
-  const [leader] = await Promise.all([deployLeader(scene), breakFence(scene, POLICY, api.delete)]);
+  const [leader] = await Promise.all([deployLeader(scene), breakFence(scene, POLICY, deleteByForce)]);
   await deletePod(leader);
   await assertGaveUp(scene.history, leader);
+});
+
+labTest('with a policy that is being deleted, nobody is fenced', async (scene) => {
+  const terminate = async (url) => {
+    scene.defer(() => deleteByForce(url));
+    await api.patch(url, { metadata: { finalizers: ['lab.test/kept'] } });
+    await api.delete(url);
+  };
+  const [leader] = await Promise.all([deployLeader(scene), damage(scene, POLICY, terminate)]);
+  await deletePod(leader);
+  await assertGaveUp(scene.history, leader);
+  assert.equal(scene.history.fenced(leader), undefined);
 });
 
 labTest('with a policy that only warns, the shim releases nothing', async (scene) => {
@@ -140,7 +153,7 @@ labTest('a deleted Fence object is restored with its entries, and fences', async
   await next.leader();
   await backedUp(leader);
   const old = await api.get(FENCE);
-  await api.delete(FENCE);
+  await deleteByForce(FENCE);
 
   const restored = await until('a new Fence', () => api.find(FENCE));
   assert.notEqual(restored.metadata.uid, old.metadata.uid);
@@ -162,7 +175,7 @@ labTest('while the API server skips the policy, the backup stops a released lead
   await assertReleasedBeforeSigterm(history, leader);
   await next.leader();
 
-  await breakFence(scene, BINDING, api.delete);
+  await breakFence(scene, BINDING, deleteByForce);
   const since = Date.now();
   await until('the backup to refuse a write', () =>
     history
@@ -187,7 +200,7 @@ labTest('while the API server skips the policy, the backup stops a released lead
 labTest('with the fence and its proof taken out, the check finds two writers', async (scene) => {
   const fake = (url) =>
     api.patch(url, { spec: { validations: [{ expression: '!request.dryRun', reason: 'Forbidden' }] } });
-  await damage(scene, BACKUP, api.delete);
+  await damage(scene, BACKUP, deleteByForce);
   await until(
     'both replicas to miss the backup',
     async () => (await product.metrics()).sum('lease_handoff_fence_backup_in_place') === 0,

@@ -98,6 +98,7 @@ const values = (): Json => JSON.parse(readFileSync(labPath('values.json'), 'utf8
 async function uninstall(): Promise<void> {
   await helm(['uninstall', PRODUCT, '--namespace', PRODUCT, '--ignore-not-found']);
   await until('the controller to be gone', async () => (await pods()).length === 0, SLOW);
+  await cli(['uninstall']);
 }
 
 const pods = (): Promise<Json[]> =>

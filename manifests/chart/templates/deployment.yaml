@@ -35,6 +35,8 @@ spec:
       serviceAccountName: lease-handoff
       automountServiceAccountToken: true
       enableServiceLinks: false
+      # A replica stops in seconds, but in an uninstall it stays for up to 60 s, until the last fenced pod has ended.
+      terminationGracePeriodSeconds: 65
       {{- if .Values.hostNetwork }}
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet

@@ -63,6 +63,43 @@
   verbs: [get]
 {{- end }}
 
+{{- /*
+For the finalizers. It is a role of its own because a rollback rewrites the others, and it does not depend on
+preStop.enabled because the replicas that follow a change of that value finish the job.
+*/}}
+{{- define "lease-handoff.rules.removal" }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
+  verbs: [get, patch]
+# Whoever patches a binding must be allowed to read its parameter. Once the Fence's CRD is gone, the API server asks
+# for every kind of the group.
+- apiGroups: [lease-handoff.io]
+  resources: ["*"]
+  verbs: [get, list]
+- apiGroups: [lease-handoff.io]
+  resources: [fences]
+  resourceNames: [default]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [{{ quote .Release.Namespace }}]
+  verbs: [get, patch]
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  resourceNames: [lease-handoff]
+  verbs: [get, patch]
+# RBAC lets nobody put a right into a role that they do not have.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings]
+  resourceNames: [lease-handoff-elections, lease-handoff-removal]
+  verbs: [get, patch]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  resourceNames: [lease-handoff-elections]
+  verbs: [list, patch]
+{{- end }}
+
 {{- define "lease-handoff.rules.config" }}
 - apiGroups: [""]
   resources: [configmaps]
@@ -140,6 +177,8 @@ metadata:
 automountServiceAccountToken: false
 
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff" "rules" (include "lease-handoff.rules.cluster" $)) }}
+
+{{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-removal" "rules" (include "lease-handoff.rules.removal" $)) }}
 
 {{- range .Values.namespaces | default (list "") | uniq }}
 {{- include "lease-handoff.grant" (dict "root" $ "name" "lease-handoff-elections" "namespace" . "rules" (include "lease-handoff.rules.elections" $)) }}

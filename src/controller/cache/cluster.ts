@@ -25,6 +25,7 @@ import { PodCache } from './pods.ts';
 import { slimPod } from './slim-pod.ts';
 import { type InstallLocation, Targets } from '../../enrolment/targets.ts';
 import { ApiError } from '../../kube/errors.ts';
+import { isStaying } from '../../removal/rules/finalizers.ts';
 import { gauge } from '../../telemetry/series.ts';
 
 interface Changes {
@@ -32,7 +33,14 @@ interface Changes {
   lock: [before: Lock | undefined, after: Lock | undefined];
   leader: [uid: string];
   fence: [];
+  /** One of our policies or bindings. */
+  guard: [];
   installNamespace: [];
+}
+
+interface CachedGuard {
+  policy?: Stored;
+  binding?: Stored;
 }
 
 /** All that the controller watches. It may lag, so whatever frees a lock is read again first. */
@@ -47,10 +55,8 @@ export class ClusterCache extends EventEmitter<Changes> {
   /** The install's Namespace, which holds the Fence's backup. */
   installNamespace: Stored | undefined;
 
-  /** Which of a policy and its binding exist. */
-  readonly #fenceParts = new Set<string>();
-  readonly #backupParts = new Set<string>();
-  readonly #gateParts = new Set<string>();
+  /** By the name that a policy and its binding share. */
+  readonly #guards = new Map<string, CachedGuard>();
   /** The watches that do not depend on the targets. */
   readonly #fixedWatches: AnyReflector[] = [];
   readonly #api: Api;
@@ -84,17 +90,29 @@ export class ClusterCache extends EventEmitter<Changes> {
     await Promise.all([this.targets.start(signal), ...this.#fixedWatches.map(({ synced }) => synced)]);
   }
 
-  /** Whether the Fence, its policy and the binding exist. Only a refused write proves that the fence works. */
+  guard(name: string): CachedGuard {
+    return this.#guards.get(name) ?? {};
+  }
+
+  /**
+   * Whether the Fence, its policy and the binding exist, and none is being deleted. Only a refused write proves that
+   * the fence works.
+   */
   get fenceInPlace(): boolean {
-    return this.fence !== undefined && this.#fenceParts.size === 2;
+    return isStaying(this.fence) && this.#isInPlace(FENCE_POLICY);
   }
 
   get backupInPlace(): boolean {
-    return this.installNamespace !== undefined && this.#backupParts.size === 2;
+    return this.installNamespace !== undefined && this.#isInPlace(BACKUP_POLICY);
   }
 
   get gateInPlace(): boolean {
-    return this.#gateParts.size === 2;
+    return this.#isInPlace(GATE_POLICY);
+  }
+
+  #isInPlace(name: string): boolean {
+    const { policy, binding } = this.guard(name);
+    return isStaying(policy) && isStaying(binding);
   }
 
   #watchLabelledPods(namespace: string | undefined): void {
@@ -150,8 +168,8 @@ export class ClusterCache extends EventEmitter<Changes> {
       this.fence = fence;
       this.emit('fence');
     });
-    this.#watchPolicy(FENCE_POLICY, this.#fenceParts);
-    this.#watchPolicy(GATE_POLICY, this.#gateParts);
+    this.#watchPolicy(FENCE_POLICY);
+    this.#watchPolicy(GATE_POLICY);
   }
 
   #watchBackup(name: string): void {
@@ -159,12 +177,15 @@ export class ClusterCache extends EventEmitter<Changes> {
       this.installNamespace = namespace;
       this.emit('installNamespace');
     });
-    this.#watchPolicy(BACKUP_POLICY, this.#backupParts);
+    this.#watchPolicy(BACKUP_POLICY);
   }
 
-  #watchPolicy(name: string, parts: Set<string>): void {
-    for (const kind of [POLICIES, POLICY_BINDINGS]) {
-      this.#watchOne(kind, name, (object) => parts[object ? 'add' : 'delete'](kind.resource));
+  #watchPolicy(name: string): void {
+    for (const [part, kind] of Object.entries({ policy: POLICIES, binding: POLICY_BINDINGS })) {
+      this.#watchOne(kind, name, (object) => {
+        this.#guards.set(name, { ...this.guard(name), [part]: object });
+        this.emit('guard');
+      });
     }
   }
 

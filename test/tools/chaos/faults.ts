@@ -5,6 +5,7 @@ import {
   api,
   apiServers,
   cluster,
+  deleteByForce,
   deletePod,
   FENCE_POLICY,
   isReady,
@@ -137,12 +138,12 @@ const remove = (resource: string) => async (ms: number) => {
   const { apiVersion, kind, metadata, spec } = await api.get(url);
   const { name, labels, annotations } = metadata;
   const restore = () => api.create({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
-  await during(ms, () => api.delete(url), restore);
+  await during(ms, () => deleteByForce(url), restore);
   await until('the fence to hold again', product.fenceHolds, SLOW);
 };
 
 async function removeFence(): Promise<void> {
-  await api.delete(FENCE);
+  await deleteByForce(FENCE);
   await until('a new Fence', () => api.find(FENCE), SLOW);
 }
 

@@ -29,19 +29,26 @@ import {
 import type { Stored } from '../../../objects/kubernetes.ts';
 import {
   BACKUP_POLICY,
+  ELECTIONS_ROLE,
   FENCE_NAME,
   FENCE_POLICY,
   GATE_POLICY,
   PRODUCT,
   PROOF_NAME,
+  REMOVAL_ROLE,
 } from '../../../objects/names.ts';
+import {
+  CLUSTER_ROLE_BINDINGS,
+  CLUSTER_ROLES,
+  ROLE_BINDINGS,
+  ROLES,
+  SERVICE_ACCOUNTS,
+} from '../../../removal/objects.ts';
 import { count, some } from '../../text.ts';
 import { failed, ok, type Verdict, warning } from '../runner.ts';
 import { type Context, installOf } from './context.ts';
 
 const OWN_REVIEWS: Resource = { ...ACCESS_REVIEWS, resource: 'selfsubjectaccessreviews' };
-const RBAC = 'rbac.authorization.k8s.io/v1';
-const SERVICE_ACCOUNTS: Resource = { apiVersion: 'v1', resource: 'serviceaccounts' };
 const POD_UID_EXTRA: Resource = {
   apiVersion: 'authentication.k8s.io/v1',
   resource: 'userextras/authentication.kubernetes.io/pod-uid',
@@ -78,9 +85,14 @@ function controllerActions(config: Config, installNamespace: string): Action[] {
     ...actions(ENDPOINT_SLICES, ['list', 'watch'], API_SERVER_SLICE),
     ...[POLICIES, POLICY_BINDINGS].flatMap((kind) =>
       [FENCE_POLICY, BACKUP_POLICY, GATE_POLICY].flatMap((name) =>
-        actions(kind, ['list', 'watch'], { name }),
+        actions(kind, [...READ, 'patch'], { name }),
       ),
     ),
+    ...actions(SERVICE_ACCOUNTS, ['get', 'patch'], { namespace: installNamespace, name: PRODUCT }),
+    ...[CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS].flatMap((kind) =>
+      [ELECTIONS_ROLE, REMOVAL_ROLE].flatMap((name) => actions(kind, ['get', 'patch'], { name })),
+    ),
+    ...[ROLES, ROLE_BINDINGS].flatMap((kind) => actions(kind, ['list', 'patch'], { name: ELECTIONS_ROLE })),
   ];
   return [
     ...scopes.flatMap((namespace) => [
@@ -103,8 +115,8 @@ function controllerActions(config: Config, installNamespace: string): Action[] {
 function installerActions(namespace: string): Action[] {
   const clusterWide = [
     { apiVersion: 'apiextensions.k8s.io/v1', resource: 'customresourcedefinitions' },
-    { apiVersion: RBAC, resource: 'clusterroles' },
-    { apiVersion: RBAC, resource: 'clusterrolebindings' },
+    CLUSTER_ROLES,
+    CLUSTER_ROLE_BINDINGS,
     MUTATING_WEBHOOKS,
     POLICIES,
     POLICY_BINDINGS,
@@ -115,8 +127,8 @@ function installerActions(namespace: string): Action[] {
     SECRETS,
     { apiVersion: 'v1', resource: 'services' },
     SERVICE_ACCOUNTS,
-    { apiVersion: RBAC, resource: 'roles' },
-    { apiVersion: RBAC, resource: 'rolebindings' },
+    ROLES,
+    ROLE_BINDINGS,
     { apiVersion: 'policy/v1', resource: 'poddisruptionbudgets' },
   ];
   return [

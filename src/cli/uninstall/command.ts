@@ -1,0 +1,107 @@
+/** Finishes a removal that the replicas could not. It deletes nothing itself: that is for whatever made the install. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api } from '../../kube/api.ts';
+import { connect, type ConnectOptions } from '../../kube/connect.ts';
+import { DEPLOYMENTS, NAMESPACES, pathOf, type Resource } from '../../kube/paths.ts';
+import type { Namespaced, Stored } from '../../objects/kubernetes.ts';
+import { readLease } from '../../objects/locks/read.ts';
+import { PRODUCT } from '../../objects/names.ts';
+import { type Flight, Flights } from '../../removal/flights.ts';
+import { cleanLease, cleanLeases, cleanNamespace, listOffers } from '../../removal/leftovers.ts';
+import { allOf, type Objects, readObjects, type Scope, SERVICE_ACCOUNTS } from '../../removal/objects.ts';
+import { isHeld, isStaying } from '../../removal/rules/finalizers.ts';
+import { emptyUnusedFence, isRemoving, letGoOfSupport, sweepPods } from '../../removal/sweep.ts';
+import { serverVersion } from '../cluster.ts';
+import { count, printable, shellCommand, some } from '../text.ts';
+
+const POLL_MS = 1000;
+
+export async function uninstall(options: ConnectOptions): Promise<void> {
+  const api = connect(options);
+  try {
+    await serverVersion(api);
+    const [deployments, [account]] = await Promise.all([
+      findOurs(api, DEPLOYMENTS),
+      findOurs(api, SERVICE_ACCOUNTS),
+    ]);
+    const deployment = deployments.find(isStaying);
+    const installNamespace = (deployment ?? account)?.metadata.namespace ?? PRODUCT;
+    const scope = { installNamespace, namespaces: [], hasRoles: true };
+    if (!deployment) {
+      await takeFinalizersOff(api, scope, (objects) => allOf(objects).some(({ object }) => isHeld(object)));
+      await cleanUp(api);
+    } else if (await takeFinalizersOff(api, scope, isRemoving)) {
+      // A rollback or an upgrade has removed a part, and the rest still needs its labels.
+      console.log(`The deleted parts are gone. ${stillInstalled(deployment)}`);
+    } else {
+      throw new Error(`nothing was changed. ${stillInstalled(deployment)}`);
+    }
+  } finally {
+    api.close();
+  }
+}
+
+function findOurs(api: Api, kind: Resource): Promise<Namespaced[]> {
+  const query = {
+    labelSelector: `app.kubernetes.io/name=${PRODUCT}`,
+    fieldSelector: `metadata.name=${PRODUCT}`,
+  };
+  return api.list(pathOf(kind), { query });
+}
+
+function stillInstalled({ metadata: { namespace, annotations } }: Namespaced): string {
+  const release = annotations?.['meta.helm.sh/release-name'];
+  const how = release
+    ? `run "${printable(shellCommand(['helm', 'uninstall', release, '-n', namespace]))}"`
+    : 'delete what you applied, as with "kubectl delete -f manifests/install.yaml"';
+  return `The install in ${namespace} is still there. To remove it, ${how}, and then this command again.`;
+}
+
+/** Sweeps for as long as `isPending`, and gives whether there was anything to do. */
+async function takeFinalizersOff(
+  api: Api,
+  scope: Scope,
+  isPending: (objects: Objects) => boolean,
+): Promise<boolean> {
+  const flights = new Flights(api, scope.namespaces, () => undefined);
+  let said = '';
+  for (let worked = false; ; worked = true) {
+    const objects = await readObjects(api, scope);
+    const { policy, binding } = objects.gate;
+    if (!isStaying(policy?.object) || !isStaying(binding?.object)) await withdrawOffers(api);
+    if (!isPending(objects)) return worked;
+
+    const inFlight = await sweepPods(api, objects, flights);
+    if (inFlight.length === 0) {
+      await emptyUnusedFence(api, objects, scope.installNamespace);
+      await letGoOfSupport(api, objects);
+      console.log('Took the finalizers off.');
+      return true;
+    }
+    const line = `Waiting until these pods have ended, or have been gone for 30 s: ${some(inFlight.map(nameOf), 6)}`;
+    if (line !== said) console.log((said = line));
+    await sleep(POLL_MS);
+  }
+}
+
+function nameOf({ uid, namespace, name }: Flight): string {
+  return namespace && name ? printable(`${namespace}/${name}`) : `the pod with the UID ${uid}`;
+}
+
+/** An offer without a stamp names nobody to give the lock back to. The gate guards it until it runs out. */
+async function withdrawOffers(api: Api): Promise<void> {
+  for (const lease of await listOffers(api, [])) {
+    if (!readLease(lease).holder) continue;
+    await cleanLease(api, lease);
+    console.log(`Withdrew the offer of ${lease.metadata.namespace}/${lease.metadata.name}.`);
+  }
+}
+
+/** Nothing says any more which Namespace was the install's, so all are looked at. */
+async function cleanUp(api: Api): Promise<void> {
+  for (const namespace of await api.list<Stored>(pathOf(NAMESPACES))) {
+    if (await cleanNamespace(api, namespace))
+      console.log(`Cleaned the Namespace ${namespace.metadata.name}.`);
+  }
+  console.log(`Cleaned ${count(await cleanLeases(api, []), 'Lease')}. The removal is finished.`);
+}

@@ -1,0 +1,81 @@
+import type { KnownPod } from '../controller/cache/pods.ts';
+import type { Api } from '../kube/api.ts';
+import { monotonicNow } from '../kube/clock.ts';
+import { LEADERS, pathOf, PODS } from '../kube/paths.ts';
+import { mayBeAlive } from '../objects/container-runs.ts';
+import type { Pod } from '../objects/kubernetes.ts';
+import { offeredBy } from '../objects/locks/stamp.ts';
+import { UNTIL_ANNOTATION } from '../objects/names.ts';
+import type { Fence, Leader } from '../objects/records.ts';
+import { parseTime } from '../objects/time.ts';
+import { listOffers } from './leftovers.ts';
+
+/** A pod that was deleted by force may still run, and the API server honours its token for 10 s more. */
+const UNSEEN_MS = 30_000;
+
+/** A pod that may still need the fence or the gate. Its name is absent if no record has it any more. */
+export interface Flight {
+  uid: string;
+  namespace?: string;
+  name?: string;
+}
+
+/**
+ * Tells which pods are in flight. A pod is over when the kubelet has reported its end, or when it has not been found
+ * for 30 s and offers no lock. One that cannot be looked for stays in flight.
+ */
+export class Flights {
+  readonly #api: Api;
+  readonly #namespaces: string[];
+  readonly #cached: (uid: string) => KnownPod | undefined;
+  readonly #unseenSince = new Map<string, number>();
+
+  constructor(api: Api, namespaces: string[], cached: (uid: string) => KnownPod | undefined) {
+    this.#api = api;
+    this.#namespaces = namespaces;
+    this.#cached = cached;
+  }
+
+  async among(uids: string[], fence: Fence | undefined): Promise<Flight[]> {
+    for (const uid of this.#unseenSince.keys()) if (!uids.includes(uid)) this.#unseenSince.delete(uid);
+    const flights: Flight[] = [];
+    // One at a time, to leave the connections to handoffs.
+    for (const uid of uids) {
+      const flight: Flight = { uid };
+      if (!(await this.#isOver(flight, fence).catch(() => false))) flights.push(flight);
+    }
+    return flights;
+  }
+
+  /** It fills in the flight's name. */
+  async #isOver(flight: Flight, fence: Fence | undefined): Promise<boolean> {
+    const { uid } = flight;
+    const known = this.#cached(uid);
+    const { namespace, name } =
+      known?.pod.metadata ?? fence?.pods?.[uid] ?? (await this.#leaderOf(uid)) ?? {};
+    Object.assign(flight, { namespace, name });
+    // A pod also leaves the cache when it loses its label.
+    const isCurrent = known && (known.goneAt === undefined || !mayBeAlive(known.pod));
+    const pod = isCurrent ? known.pod : name && (await this.#api.get<Pod>(pathOf(PODS, { namespace, name })));
+    if (pod && pod.metadata.uid === uid) {
+      this.#unseenSince.delete(uid);
+      return !mayBeAlive(pod);
+    }
+    const since = this.#unseenSince.get(uid) ?? monotonicNow();
+    this.#unseenSince.set(uid, since);
+    return monotonicNow() - since >= UNSEEN_MS && !(await this.#offers(uid));
+  }
+
+  async #leaderOf(uid: string): Promise<Leader['spec']['pod'] | undefined> {
+    return (await this.#api.get<Leader>(pathOf(LEADERS, { name: uid })))?.spec.pod;
+  }
+
+  /** After an offer's `until`, the gate no longer guards it. */
+  async #offers(uid: string): Promise<boolean> {
+    return (await listOffers(this.#api, this.#namespaces)).some(
+      (lease) =>
+        offeredBy(lease) === uid &&
+        (parseTime(lease.metadata.annotations?.[UNTIL_ANNOTATION]) ?? 0) > Date.now(),
+    );
+  }
+}

@@ -1,0 +1,96 @@
+/**
+ * Takes off the finalizers of pods that are over. While any pod is in flight, it also holds what this job itself needs,
+ * so that it can be finished after the install has been deleted. Any number of sweeps may run at once.
+ */
+import type { Api } from '../kube/api.ts';
+import { unless } from '../kube/errors.ts';
+import { NAMESPACES, pathOf } from '../kube/paths.ts';
+import type { Stored } from '../objects/kubernetes.ts';
+import { REMOVAL_FINALIZER } from '../objects/names.ts';
+import type { Fence } from '../objects/records.ts';
+import type { Flight, Flights } from './flights.ts';
+import { cleanNamespace } from './leftovers.ts';
+import {
+  addFinalizers,
+  allOf,
+  type Found,
+  type Guard,
+  letGoTogether,
+  type Objects,
+  removeFinalizers,
+} from './objects.ts';
+import { finalizerOf, isHeld, isStaying, isTerminating, podsOn } from './rules/finalizers.ts';
+
+/** Whether a deletion is waiting for us. */
+export function isRemoving(objects: Objects): boolean {
+  return allOf(objects).some(({ object }) => isTerminating(object) && isHeld(object));
+}
+
+/** Lets go of the pods that are over, and gives the others. */
+export async function sweepPods(api: Api, objects: Objects, flights: Flights): Promise<Flight[]> {
+  const uids = [...new Set(allOf(objects).flatMap(({ object }) => podsOn(object)))];
+  const inFlight = await flights.among(uids, objects.entries?.object);
+  const over = uids.filter((uid) => !inFlight.some((flight) => flight.uid === uid)).map(finalizerOf);
+  await Promise.all([
+    letGoOfGuard(api, objects.fence, over),
+    letGoOfGuard(api, objects.gate, over),
+    letGoOfFence(api, objects.entries, over),
+  ]);
+  return inFlight;
+}
+
+/** The account's finalizer also holds up its Namespace, which has the Fence's backup. */
+export async function holdSupport(api: Api, objects: Objects, inFlight: Flight[]): Promise<void> {
+  const { backup, account, removal, elections } = objects;
+  const hold = async (found: Found | undefined): Promise<void> => {
+    if (found && isStaying(found.object) && !isHeld(found.object))
+      await unless([404, 422], addFinalizers(api, found.path, [REMOVAL_FINALIZER]));
+  };
+  // The deletion of a covered namespace must not wait for pods in another.
+  const isSpare = ({ object }: Found): boolean =>
+    isTerminating(object) &&
+    !isTerminating(account?.object) &&
+    object.metadata.namespace !== undefined &&
+    !inFlight.some(({ namespace }) => namespace === object.metadata.namespace);
+  await Promise.all([
+    ...[account, ...removal, ...elections].map(hold),
+    hold(backup.policy).then(() => backup.policy && hold(backup.binding)),
+    ...elections.filter(isSpare).map((found) => removeFinalizers(api, found, [REMOVAL_FINALIZER])),
+  ]);
+}
+
+/** Call it only when no pod is in flight. If the install has been deleted, this ends the controller's access. */
+export async function letGoOfSupport(api: Api, objects: Objects): Promise<void> {
+  const { backup, account, removal, elections } = objects;
+  await Promise.all([
+    letGoOfGuard(api, backup, [REMOVAL_FINALIZER]),
+    ...elections.map((found) => removeFinalizers(api, found, [REMOVAL_FINALIZER])),
+  ]);
+  await letGoTogether(api, account ? [account, ...removal] : removal);
+}
+
+/** Once both policies are on their way out, nobody lifts the Fence's entries or their copies any more. */
+export async function emptyUnusedFence(api: Api, objects: Objects, installNamespace: string): Promise<void> {
+  const { fence, backup, entries } = objects;
+  if (isStaying(fence.policy?.object) || isStaying(backup.policy?.object)) return;
+  const pods = Object.keys(entries?.object.pods ?? {}).map((uid) => [uid, null] as const);
+  if (entries && pods.length > 0)
+    await unless([404], api.patch(entries.path, { pods: Object.fromEntries(pods) }));
+  await cleanNamespace(api, await api.get<Stored>(pathOf(NAMESPACES, { name: installNamespace })));
+}
+
+async function letGoOfGuard(api: Api, { policy, binding }: Guard, finalizers: string[]): Promise<void> {
+  await removeFinalizers(api, binding, finalizers);
+  await removeFinalizers(api, policy, finalizers);
+}
+
+/** A custom resource takes no strategic merge patch, so the whole list is written over the version that was read. */
+async function letGoOfFence(api: Api, found: Found<Fence> | undefined, over: string[]): Promise<void> {
+  let fence = found?.object;
+  while (found && fence?.metadata.finalizers?.some((each) => over.includes(each))) {
+    const { resourceVersion, finalizers } = fence.metadata;
+    const metadata = { resourceVersion, finalizers: finalizers.filter((each) => !over.includes(each)) };
+    if (await unless([404, 409], api.patch(found.path, { metadata }))) return;
+    fence = await api.get<Fence>(found.path);
+  }
+}

@@ -1,0 +1,175 @@
+/** Each way to remove the fence and the gate, under a fenced drain and an offer. The plainest is in test/disruptive. */
+import assert from 'node:assert/strict';
+import { afterEach } from 'node:test';
+import {
+  api,
+  assertWithdrawn,
+  buildRelease,
+  deletePod,
+  hasCommit,
+  helm,
+  type Json,
+  kubectl,
+  labTest,
+  path,
+  PRODUCT,
+  product,
+  refusedByGate,
+  signalContainer,
+  until,
+} from '../lab/index.ts';
+import {
+  assertNothingHeld,
+  assertOnlyRemain,
+  LEFT_BY_HELM,
+  ourKeys,
+  startHandovers,
+} from '../lab/removal.ts';
+
+/** The last release that sets no finalizers, and has no role for them. */
+const EARLIER = '7ae6506';
+const DEPLOYMENT = path('deployments', PRODUCT, PRODUCT);
+
+const values = product.values();
+const withoutPreStop = { ...values, preStop: { enabled: false } };
+afterEach(() => product.install(values));
+
+const inRelease = (verb: string[], ...more: string[]) =>
+  helm([...verb, PRODUCT, '--namespace', PRODUCT, ...more]);
+const rollBack = () => inRelease(['rollback'], '--force-conflicts');
+const policies = () =>
+  api.list(`${path('validatingadmissionpolicies')}?labelSelector=app.kubernetes.io/name`);
+
+async function removeUnderHandovers(scene, t, remove: () => Promise<unknown>): Promise<string[]> {
+  const handovers = await startHandovers(scene);
+  await remove();
+  await handovers.waiter.thaw();
+  await handovers.assertGuarded();
+  t.diagnostic(`gap: ${await handovers.end()} ms`);
+  return handovers.namespaces;
+}
+
+async function assertFenceIsGone(namespaces: string[]): Promise<void> {
+  await assertNothingHeld();
+  assert.deepEqual(await policies(), []);
+  assert.deepEqual((await api.get(path('fences', '', 'default'))).pods ?? {}, {});
+  await until('the labels to be gone', async () => (await ourKeys(namespaces)).length === 0);
+}
+
+labTest('preStop.enabled=false', async (scene, t) => {
+  const turnOff = () => product.install(withoutPreStop, { wait: false });
+  await assertFenceIsGone(await removeUnderHandovers(scene, t, turnOff));
+});
+
+labTest('helm rollback to a revision without preStop, with the old replicas killed', async (scene, t) => {
+  await product.install(withoutPreStop);
+  await product.install(values);
+  const old = await product.pods();
+  const namespaces = await removeUnderHandovers(scene, t, async () => {
+    await rollBack();
+    await Promise.all(old.map((pod) => deletePod(pod, { gracePeriodSeconds: 1 })));
+  });
+  await assertFenceIsGone(namespaces);
+});
+
+labTest(
+  'helm rollback to a release without finalizers',
+  { skip: !(await hasCommit(EARLIER)) && `this clone lacks commit ${EARLIER}` },
+  async (scene, t) => {
+    await product.install(values, { release: await buildRelease(EARLIER) });
+    await product.install(values);
+    await removeUnderHandovers(scene, t, async () => {
+      const old = await product.pods();
+      await rollBack();
+      await until('the old replicas to be told to stop', async () => {
+        const left = (await product.pods()).filter((pod) =>
+          old.some((o) => o.metadata.uid === pod.metadata.uid),
+        );
+        return left.every(({ metadata }) => metadata.deletionTimestamp);
+      });
+    });
+    await assertNothingHeld();
+    assert.equal(await api.find(path('clusterroles', '', `${PRODUCT}-removal`)), undefined);
+  },
+);
+
+// manifests/install.yaml needs cert-manager. This is the same chart with the lab's values, in the same order.
+labTest('kubectl delete of the manifests with their Namespace', async (scene, t) => {
+  const namespace = JSON.stringify({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: PRODUCT } });
+  const input = `---\n${namespace}\n${await inRelease(['get', 'manifest'])}`;
+  let deleted: Promise<string> | undefined;
+  const namespaces = await removeUnderHandovers(scene, t, () => {
+    deleted = kubectl(['delete', '--ignore-not-found', '--filename', '-'], { input });
+    return until('the policies to be deleted', async () =>
+      (await policies()).every(({ metadata }) => metadata.deletionTimestamp),
+    );
+  });
+  await deleted;
+  await assertOnlyRemain([]);
+  assert.deepEqual(await ourKeys(namespaces), []);
+});
+
+labTest('helm uninstall of an install with a Role in each namespace', async (scene, t) => {
+  const namespaces = [scene.namespace, 'removal-offer'];
+  await product.install({ ...values, namespaces });
+  const handovers = await startHandovers(scene, { namespace: namespaces[1] });
+  await inRelease(['uninstall']);
+  await handovers.waiter.thaw();
+  await handovers.assertGuarded();
+  t.diagnostic(`gap: ${await handovers.end()} ms`);
+  await assertOnlyRemain(LEFT_BY_HELM);
+  assert.deepEqual(await ourKeys(namespaces), []);
+});
+
+/** No replica runs, and no new one can. */
+async function breakController(): Promise<void> {
+  const pods = await product.pods();
+  await Promise.all(pods.map((pod) => signalContainer(pod, 'STOP')));
+  await api.patch(DEPLOYMENT, [
+    { op: 'replace', path: '/spec/strategy', value: { type: 'Recreate' } },
+    { op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'lab.test/absent:1' },
+    { op: 'replace', path: '/spec/template/spec/containers/0/imagePullPolicy', value: 'Never' },
+  ]);
+  const isOld = (pod: Json): boolean => pods.some(({ metadata }) => metadata.uid === pod.metadata.uid);
+  await until('their deletion', async () =>
+    (await product.pods()).filter(isOld).every(({ metadata }) => metadata.deletionTimestamp),
+  );
+  await Promise.all(pods.map((pod) => signalContainer(pod, 'KILL')));
+}
+
+labTest('with a broken controller and no pod in flight, helm uninstall removes everything', async () => {
+  await assertNothingHeld();
+  await breakController();
+  await inRelease(['uninstall'], '--wait');
+  await assertOnlyRemain(LEFT_BY_HELM);
+});
+
+labTest(
+  'with a broken controller, the guards stay until the command has finished the removal',
+  async (scene) => {
+    const handovers = await startHandovers(scene, { leaseSeconds: 60 });
+    const { waiter, offer, offerHistory, namespaces } = handovers;
+    // Neither the app's next renewal nor the shim may end the offer.
+    const signalLeader = (signal: 'STOP' | 'CONT') =>
+      Promise.all([{}, { program: 'shim' }].map((which) => signalContainer(waiter.leader, signal, which)));
+    await signalLeader('STOP');
+    await breakController();
+    await inRelease(['uninstall']);
+    await handovers.assertGuarded();
+    await waiter.thaw();
+    await refusedByGate(offerHistory, waiter.standby);
+
+    const finished = product.cli(['uninstall']);
+    await assertWithdrawn(offerHistory, offer);
+    await signalLeader('CONT');
+    await handovers.assertGuarded();
+    await handovers.end();
+    assert.match(
+      await finished,
+      /^Withdrew the offer of .*\nWaiting until .*\/old[^]*The removal is finished/,
+    );
+    await assertOnlyRemain(LEFT_BY_HELM);
+    assert.deepEqual(await ourKeys(namespaces), []);
+    assert.equal(await product.cli(['uninstall']), 'Cleaned 0 Leases. The removal is finished.\n');
+  },
+);
