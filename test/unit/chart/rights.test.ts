@@ -32,6 +32,21 @@ const RECORDS = [
   '* subjectaccessreviews.authorization.k8s.io create',
   `${NAMESPACE} configmaps/lease-handoff list,watch`,
   `${NAMESPACE} events create`,
+  // For the finalizers.
+  '* *.lease-handoff.io get,list',
+  '* fences.lease-handoff.io/default patch',
+  `* namespaces/${NAMESPACE} get,patch`,
+  '* serviceaccounts/lease-handoff get,patch',
+  ...['validatingadmissionpolicies', 'validatingadmissionpolicybindings'].map(
+    (kind) =>
+      `* ${kind}.admissionregistration.k8s.io/lease-handoff-fence/lease-handoff-fence-backup/lease-handoff-gate get,patch`,
+  ),
+  ...['clusterroles', 'clusterrolebindings'].map(
+    (kind) => `* ${kind}.rbac.authorization.k8s.io/lease-handoff-elections/lease-handoff-removal get,patch`,
+  ),
+  ...['roles', 'rolebindings'].map(
+    (kind) => `* ${kind}.rbac.authorization.k8s.io/lease-handoff-elections list,patch`,
+  ),
 ];
 const FENCE = [
   '* endpointslices.discovery.k8s.io/kubernetes list,watch',
@@ -119,7 +134,7 @@ test('docs/security.md has a row for each right', () => {
     .split('\n')
     .map((line) => line.split('|').map((cell) => cell.trim()));
   for (const right of rights({ configMapLocks: ['a'] })) {
-    const [, resource, verbs] = /^\S+ (\w+)\S* (\S+)$/.exec(right)!;
+    const [, resource, verbs] = /^\S+ ([\w*]+)\S* (\S+)$/.exec(right)!;
     const listed = ([, what = '', how]: string[]) =>
       what.includes(`\`${resource}\``) && how === verbs.replaceAll(',', ', ');
     assert.ok(rows.some(listed), right);

@@ -124,7 +124,7 @@ test('hostNetwork takes its ports from the values, and upgrades without a spare 
   assert.equal(one('Deployment').spec.strategy.rollingUpdate.maxSurge, 0);
 });
 
-test('replicas: 0 is rendered, since the uninstall needs it', () => {
+test('replicas: 0 is rendered, since that turns it off', () => {
   assert.equal(render({ replicas: 0 }).one('Deployment').spec.replicas, 0);
 });
 

@@ -27,6 +27,7 @@ function setUp(pods = {}, settings = '') {
     call: async () => server.fence ?? refuse(404),
     patch: async (_path, { metadata, pods }) => {
       server.writes++;
+      server.finalizers = metadata?.finalizers;
       if (server.faults.length > 0) return server.faults.shift()(() => change(pods));
       if (!server.fence) return refuse(404);
       const stale = metadata && metadata.resourceVersion !== server.fence.metadata.resourceVersion;
@@ -39,7 +40,8 @@ function setUp(pods = {}, settings = '') {
     pods: new Map(),
   });
   const log = pino({ level: 'silent' });
-  const parts = { api, cache, log, config: parseConfig(settings), installNamespace: 'home' };
+  const holds = { hold: async (_uid) => {} };
+  const parts = { api, cache, log, holds, config: parseConfig(settings), installNamespace: 'home' };
   const raiser = new Raiser(parts);
   const raise = async (uid, deadline = later(), wanted = entry(uid)) =>
     (await raiser.raise(uid, wanted, deadline))?.reason;
@@ -69,6 +71,36 @@ describe('raising', () => {
       server.fence = fence;
       assert.equal(await raise('a'), 'fence-missing');
       assert.equal(server.fence?.pods, undefined);
+    }
+  });
+
+  test('no entry is written before its pod is held, even if it came during the hold of another', async () => {
+    const { server, parts, raise } = setUp();
+    server.fence.metadata.finalizers = ['example.com/theirs'];
+    const held = [];
+    let second;
+    parts.holds.hold = async (uid) => {
+      await null;
+      second ??= raise('b');
+      held.push([uid, Object.keys(server.fence.pods), server.finalizers]);
+    };
+    assert.deepEqual([await raise('a'), await second], [undefined, undefined]);
+    assert.deepEqual(held, [
+      ['a', [], undefined],
+      ['b', ['a'], ['example.com/theirs', 'lease-handoff.io/a']],
+    ]);
+  });
+
+  test('a policy or a Fence that is being deleted gives no entry, though the cache has not seen that', async () => {
+    const [policy, fence] = [setUp(), setUp()];
+    policy.parts.holds.hold = () => refuse(422);
+    fence.server.fence = {
+      metadata: { uid: 'first', resourceVersion: '2', deletionTimestamp: 'now' },
+      pods: {},
+    };
+    for (const { server, raise } of [policy, fence]) {
+      assert.equal(await raise('a'), 'fence-missing');
+      assert.deepEqual(server.fence.pods, {});
     }
   });
 
