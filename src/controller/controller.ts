@@ -170,6 +170,7 @@ export class Controller {
   async finishRemoval(drained: Promise<unknown> | undefined): Promise<void> {
     const signalledAt = monotonicNow();
     await drained;
+    if (!this.ready) return;
     this.#stopWork();
     await this.#context.removal.finish(signalledAt);
   }

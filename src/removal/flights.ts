@@ -51,8 +51,7 @@ export class Flights {
   async #isOver(flight: Flight, fence: Fence | undefined): Promise<boolean> {
     const { uid } = flight;
     const known = this.#cached(uid);
-    const { namespace, name } =
-      known?.pod.metadata ?? fence?.pods?.[uid] ?? (await this.#leaderOf(uid)) ?? {};
+    const { namespace, name } = known?.pod.metadata ?? (await this.#nameOf(uid, fence));
     Object.assign(flight, { namespace, name });
     // A pod also leaves the cache when it loses its label.
     const isCurrent = known && (known.goneAt === undefined || !mayBeAlive(known.pod));
@@ -66,8 +65,9 @@ export class Flights {
     return monotonicNow() - since >= UNSEEN_MS && !(await this.#offers(uid));
   }
 
-  async #leaderOf(uid: string): Promise<Leader['spec']['pod'] | undefined> {
-    return (await this.#api.get<Leader>(pathOf(LEADERS, { name: uid })))?.spec.pod;
+  async #nameOf(uid: string, fence: Fence | undefined): Promise<Omit<Flight, 'uid'>> {
+    const entry = fence?.pods?.[uid];
+    return entry ?? (await this.#api.get<Leader>(pathOf(LEADERS, { name: uid })))?.spec.pod ?? {};
   }
 
   /** After an offer's `until`, the gate no longer guards it. */

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { api, path } from './api.ts';
 import { kubectl, signalContainer } from './cluster.ts';
-import type { ElectorOptions } from './elector-manifests.ts';
+import type { ElectorOptions, Timings } from './elector-manifests.ts';
 import { deployWaiter, GATE_POLICY, offerOf, renewedOffer } from './offer.ts';
 import { deletePod } from './pods.ts';
 import { assertReleasedBeforeSigterm, deployUnawareLeader } from './pre-stop.ts';
@@ -66,13 +66,13 @@ export async function ourKeys(namespaces: string[]): Promise<string[]> {
 
 export async function startHandovers(
   scene: Scene,
-  { leaseSeconds = 8, namespace }: { leaseSeconds?: number; namespace?: string } = {},
+  { timings = [8, 6, 1], namespace }: { timings?: Timings; namespace?: string } = {},
 ) {
   const other = await openScene('offer', { namespace });
   scene.defer(other.close);
   const [{ old, leader: fenced, next }, waiter] = await Promise.all([
     deployUnawareLeader(scene, SLOW_DRAIN),
-    deployWaiter(other, { ...SLOW_DRAIN, timings: [leaseSeconds, leaseSeconds - 2, 1] }),
+    deployWaiter(other, { ...SLOW_DRAIN, timings }),
   ]);
   await deletePod(fenced);
   await assertReleasedBeforeSigterm(scene.history, fenced);
@@ -108,7 +108,7 @@ export async function startHandovers(
     const gap = (writes[first]?.at ?? NaN) - (writes[first - 1]?.at ?? NaN);
     // client-go polls up to 2.2 periods apart: once to see the last renewal, and once to see that it has expired.
     assert.ok(
-      gap < (leaseSeconds + 4.4 + 2) * 1000,
+      gap < (timings[0] + 4.4 * timings[2] + 2) * 1000,
       `The gap was ${gap} ms, which is more than plain expiry`,
     );
     return gap;

@@ -147,13 +147,12 @@ labTest('with a broken controller and no pod in flight, helm uninstall removes e
 labTest(
   'with a broken controller, the guards stay until the command has finished the removal',
   async (scene) => {
-    const handovers = await startHandovers(scene, { leaseSeconds: 60 });
+    const handovers = await startHandovers(scene, { timings: [50, 48, 6] });
     const { waiter, offer, offerHistory, namespaces } = handovers;
     // Neither the app's next renewal nor the shim may end the offer.
     const signalLeader = (signal: 'STOP' | 'CONT') =>
       Promise.all([{}, { program: 'shim' }].map((which) => signalContainer(waiter.leader, signal, which)));
-    await signalLeader('STOP');
-    await breakController();
+    await Promise.all([signalLeader('STOP'), breakController()]);
     await inRelease(['uninstall']);
     await handovers.assertGuarded();
     await waiter.thaw();

@@ -40,7 +40,7 @@ function setUp(pods = {}, settings = '') {
     pods: new Map(),
   });
   const log = pino({ level: 'silent' });
-  const holds = { hold: async (_uid) => {} };
+  const holds = { hold: async () => {} };
   const parts = { api, cache, log, holds, config: parseConfig(settings), installNamespace: 'home' };
   const raiser = new Raiser(parts);
   const raise = async (uid, deadline = later(), wanted = entry(uid)) =>
