@@ -3,11 +3,12 @@ import assert from 'node:assert/strict';
 import { afterEach } from 'node:test';
 import {
   api,
-  assertWithdrawn,
   buildRelease,
   deletePod,
+  endOf,
   hasCommit,
   helm,
+  holderOf,
   type Json,
   kubectl,
   labTest,
@@ -16,6 +17,7 @@ import {
   product,
   refusedByGate,
   signalContainer,
+  stampOf,
   until,
 } from '../lab/index.ts';
 import {
@@ -159,7 +161,8 @@ labTest(
     await refusedByGate(offerHistory, waiter.standby);
 
     const finished = product.cli(['uninstall']);
-    await assertWithdrawn(offerHistory, offer);
+    const { end } = await endOf(offerHistory, offer);
+    assert.equal(holderOf(end.object), stampOf(offer.object).split('/').at(-1));
     await signalLeader('CONT');
     await handovers.assertGuarded();
     await handovers.end();
