@@ -410,6 +410,46 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: lease-handoff-removal
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
+    verbs: [get, patch]
+  # Whoever patches a binding must be allowed to read its parameter. Once the Fence's CRD is gone, the API server asks
+  # for every kind of the group.
+  - apiGroups: [lease-handoff.io]
+    resources: ["*"]
+    verbs: [get, list]
+  - apiGroups: [lease-handoff.io]
+    resources: [fences]
+    resourceNames: [default]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: ["lease-handoff"]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [lease-handoff]
+    verbs: [get, patch]
+  # RBAC lets nobody put a right into a role that they do not have.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, clusterrolebindings]
+    resourceNames: [lease-handoff-elections, lease-handoff-removal]
+    verbs: [get, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    resourceNames: [lease-handoff-elections]
+    verbs: [list, patch]
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: lease-handoff-elections
   labels:
     app.kubernetes.io/name: lease-handoff
@@ -483,6 +523,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: lease-handoff
+subjects:
+  - kind: ServiceAccount
+    namespace: "lease-handoff"
+    name: lease-handoff
+---
+# Source: lease-handoff/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lease-handoff-removal
+  labels:
+    app.kubernetes.io/name: lease-handoff
+    app.kubernetes.io/version: "0.2.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: lease-handoff-removal
 subjects:
   - kind: ServiceAccount
     namespace: "lease-handoff"
@@ -692,6 +749,8 @@ spec:
       serviceAccountName: lease-handoff
       automountServiceAccountToken: true
       enableServiceLinks: false
+      # A replica stops in seconds, but in an uninstall it stays for up to 60 s, until the last fenced pod has ended.
+      terminationGracePeriodSeconds: 65
       nodeSelector:
         kubernetes.io/os: linux
       topologySpreadConstraints:

@@ -7,8 +7,9 @@ import type { Config } from '../config/schema.ts';
 import type { Api } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
 import { CONFIG_MAPS, DEPLOYMENTS, FENCES, pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
-import type { LabelSelector, Namespaced, PodSpec, StringMap } from '../objects/kubernetes.ts';
+import type { LabelSelector, Namespaced, PodSpec, Stored, StringMap } from '../objects/kubernetes.ts';
 import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../objects/names.ts';
+import { isStaying } from '../removal/rules/finalizers.ts';
 
 /** Gives a version such as `v1.34.1`. Commands call this first, so it also explains a failure to connect. */
 export async function serverVersion(api: Api): Promise<string> {
@@ -104,13 +105,13 @@ export function readDeployment(api: Api, namespace: string): Promise<Deployment 
   return api.get(pathOf(DEPLOYMENTS, { namespace, name: PRODUCT }));
 }
 
-/** Names the policy and its binding, if they do not exist. The fence's policy also needs the Fence. */
+/** Names the policy and its binding, if they do not exist or are being deleted. The fence's policy also needs the Fence. */
 export async function missingParts(api: Api, name: string): Promise<string[]> {
   const parts: [title: string, path: string][] = [
     [`ValidatingAdmissionPolicy ${name}`, pathOf(POLICIES, { name })],
     [`ValidatingAdmissionPolicyBinding ${name}`, pathOf(POLICY_BINDINGS, { name })],
   ];
   if (name === FENCE_POLICY) parts.push([`Fence ${FENCE_NAME}`, pathOf(FENCES, { name: FENCE_NAME })]);
-  const found = await Promise.all(parts.map(([, path]) => api.get(path)));
-  return parts.filter((_, i) => !found[i]).map(([title]) => title);
+  const found = await Promise.all(parts.map(([, path]) => api.get<Stored>(path)));
+  return parts.filter((_, i) => !isStaying(found[i])).map(([title]) => title);
 }

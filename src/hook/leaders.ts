@@ -68,6 +68,9 @@ async function planFor(context: Context, claims: Claim[], stored: Leader | undef
   const leaving = isDeleting(claim.pod) && waitOf(claim.pod.spec) !== undefined;
   const pointless = leaving ? await whyWaitIsPointless(context, [claim, ...more], stored?.spec) : undefined;
   const facts = { gateInPlace: context.cache.gateInPlace, pointless, now: Date.now() };
+  // A shim offers as soon as it reads `granted`, so the gate is held first.
+  if (planWait(claims, facts).wait === 'granted')
+    facts.gateInPlace = await context.removal.holdGate(claim.pod);
   return { claims, spec: { ...spec, ...planWait(claims, facts) } };
 }
 

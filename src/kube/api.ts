@@ -19,8 +19,6 @@ export interface CallOptions {
   headers?: OutgoingHttpHeaders;
   /** The time limit for the whole call, with its retries. */
   timeoutMs?: number;
-  /** Gets the text of each warning that comes with an answer, such as those of admission. */
-  onWarning?: (text: string) => void;
   beforeBody?: Request['beforeBody'];
 }
 
@@ -119,7 +117,6 @@ export class Api {
           { method, path, query, headers, body, beforeBody, signal },
           credential,
         );
-        if (options.onWarning) warningsOf(response).forEach(options.onWarning);
         return JSON.parse(await text(response)) as T;
       } catch (error) {
         const pause = pauseAfter(error, failures, WHEN_BUSY);
@@ -187,12 +184,6 @@ function messageOf(answer: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Each Warning header is `299 - "text"`, and Node joins them with commas. */
-function warningsOf({ headers }: IncomingMessage): string[] {
-  const quoted = (headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
-  return [...quoted].map(([, text = '']) => text.replace(/\\(.)/g, '$1'));
 }
 
 /** The API server gives seconds. A proxy may give a date. */

@@ -14,6 +14,7 @@ export interface Metadata {
   creationTimestamp?: string;
   deletionTimestamp?: string;
   deletionGracePeriodSeconds?: number;
+  finalizers?: string[];
   labels?: StringMap;
   annotations?: StringMap;
   ownerReferences?: { kind: string; name: string; controller?: boolean }[];

@@ -57,7 +57,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     log.info('stopping');
   } finally {
     // The controller works on meanwhile, since the pods of a drained node stop together with this one.
-    await webhook?.drain(draining ? options.shutdownDelay * 1000 : 0);
+    await controller.finishRemoval(webhook?.drain(draining ? options.shutdownDelay * 1000 : 0));
     controller.stop();
     health.close().closeAllConnections();
     api.close();

@@ -5,6 +5,7 @@ import {
   BACKUP_PODS_ANNOTATION,
   BACKUP_PREFIX,
   DECLINED_ANNOTATION,
+  HELD_ANNOTATION,
   LEAVING_ANNOTATION,
   OFFERED_LABEL,
   SIGNED_OFF_ANNOTATION,
@@ -21,6 +22,7 @@ const ON_LEASES = [
   DECLINED_ANNOTATION,
   UNTIL_ANNOTATION,
   SIGNED_OFF_ANNOTATION,
+  HELD_ANNOTATION,
 ];
 
 /** An offered Lease gets its holder back in the same write. Only removing the label would be a release. */

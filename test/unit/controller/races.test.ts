@@ -63,7 +63,7 @@ function setUp(cached, differences = {}) {
   cache.locks.accept(undefined, readLease(cached.lease));
   const report = async (_claim, outcome, { reason }) => reports.push(`${outcome} ${reason}`);
   const reporter = { report, hasReported: () => false };
-  const fence = new Fencing({ api, config, log, cache });
+  const fence = new Fencing({ api, config, log, cache, holds: { hold: async () => {} } });
   fence.servers.count(1);
   const context = { api, config, log, cache, fence, reporter, holdings: new Holdings(api, config, cache) };
   return { server, writes, reports, context, cache, exits: new Exits(context, { open: report }) };
