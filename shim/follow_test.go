@@ -96,7 +96,8 @@ func TestKilledLeadFreesItsFollowers(t *testing.T) {
 		killed.Store(true)
 		_ = cmd.Process.Kill()
 	})
-	equal(t, together.Follow(api.UID, time.Now(), time.Now().Add(time.Minute)), nil)
+	_, err = together.Follow(api.UID, time.Now(), time.Now().Add(time.Minute))
+	equal(t, err, nil)
 	equal(t, killed.Load(), true)
 	_ = cmd.Wait()
 }

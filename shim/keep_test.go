@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"lease-handoff.io/shim/internal/apitest"
+	"lease-handoff.io/shim/internal/together"
 )
 
 const (
@@ -81,6 +82,17 @@ func TestContainerEndsAtItsOwnGracePeriod(t *testing.T) {
 		ended, _ := c.contain(mountShim+runHook+e.app, strings.Fields(e.flags)...)
 		c.expectEnd(ended, e.seconds, "returned")
 	})
+}
+
+func TestLeadsOwnHookCountsForItsFollowers(t *testing.T) {
+	t.Parallel()
+	api, c, _ := waitingPod(t)
+	api.PatchLeader(nil)
+	dismiss, err := together.Lead(api.UID, 1, time.Now().Add(time.Minute))
+	must(t, err)
+	go dismiss(5 * time.Second)
+	ended, _ := c.contain(mountShim+runHook+goApp, "--grace=8", "--follow=600")
+	c.expectEnd(ended, 3, "returned")
 }
 
 func TestWaitDoesNotCountTowardTheGracePeriod(t *testing.T) {

@@ -60,7 +60,7 @@ func preStop(args []string) int {
 	switch {
 	case err != nil:
 		defer report(0, err)
-		return h.runOwn()
+		return h.runOwn(0)
 	case h.role == follower:
 		return h.follow()
 	default:
@@ -68,8 +68,8 @@ func preStop(args []string) int {
 	}
 }
 
-func (h hook) runOwn() (status int) {
-	h.keeper.Count(func() {
+func (h hook) runOwn(spent time.Duration) (status int) {
+	h.keeper.Count(spent, func() {
 		var err error
 		if status, err = h.own(); err != nil {
 			say("the app's own hook failed: %v", err)
@@ -80,11 +80,11 @@ func (h hook) runOwn() (status int) {
 
 // follow runs the app's own hook only after the wait, because it often drains a proxy that the leader works through.
 func (h hook) follow() int {
-	err := together.Follow(h.podUID, h.started.Add(linkedDuration(longestSearch)), h.started.Add(h.wait+overtime))
+	spent, err := together.Follow(h.podUID, h.started.Add(linkedDuration(longestSearch)), h.started.Add(h.wait+overtime))
 	if err != nil {
 		say("%v", err)
 	}
-	return h.runOwn()
+	return h.runOwn(spent)
 }
 
 // lead runs in the container that waits for a successor, and in every container of a pod that does not wait.
@@ -93,8 +93,8 @@ func (h hook) lead() int {
 	if err != nil {
 		say("cannot hold the other containers: %v", err)
 	}
-	defer dismiss()
-	status := h.runOwn()
+	status := h.runOwn(0)
+	defer dismiss(time.Since(h.started))
 	if api, err := kube.InCluster(accountDir); err != nil {
 		report(0, err)
 	} else {

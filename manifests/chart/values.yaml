@@ -38,7 +38,6 @@ wake: []
 
 preStop:
   # With false there is no mutating webhook and no fence, no pod is changed, and pre-stop acts as after-exit.
-  # Removing the fence under a leader that still drains gives two writers: see docs/install.md first.
   enabled: true
 
 # Lets the controller delete a pod that never started because of the hook, so that its owner makes one that does.

@@ -24,8 +24,8 @@ const RETRY_MS = 1000;
 
 interface Fenced {
   dueAt: number;
-  /** The key of the lock whose bid had the pod fenced. The other locks are due at once. */
-  bidOn?: string;
+  /** The keys of the locks that a successor has bid on. With one, the other locks are due at once. */
+  bidOn: Set<string>;
 }
 
 export class FencedLocks {
@@ -48,7 +48,7 @@ export class FencedLocks {
 
   /** The pod is proven to be fenced, and a successor is about to take this lock. */
   onBid(uid: string, lock: Lock): void {
-    this.#fenced.set(uid, { dueAt: monotonicNow() + DEFER_MS, bidOn: lockKey(lock) });
+    this.#stateOf(uid).bidOn.add(lockKey(lock));
     this.queue.add(uid);
   }
 
@@ -57,13 +57,18 @@ export class FencedLocks {
       this.#fenced.delete(uid);
       return undefined;
     }
-    const { dueAt, bidOn } = this.#fenced.get(uid) ?? { dueAt: monotonicNow() + DEFER_MS };
-    this.#fenced.set(uid, { dueAt, bidOn });
+    const { dueAt, bidOn } = this.#stateOf(uid);
     const held = this.#heldBy(uid);
     const ms = dueAt - monotonicNow();
-    const due = held.filter((lock) => ms <= 0 || (bidOn !== undefined && lockKey(lock) !== bidOn));
+    const due = held.filter((lock) => ms <= 0 || (bidOn.size > 0 && !bidOn.has(lockKey(lock))));
     if (due.length > 0 && (await this.#free(uid, due))) return RETRY_MS;
     return held.length > due.length ? ms : undefined;
+  }
+
+  #stateOf(uid: string): Fenced {
+    const state = this.#fenced.get(uid) ?? { dueAt: monotonicNow() + DEFER_MS, bidOn: new Set() };
+    this.#fenced.set(uid, state);
+    return state;
   }
 
   #heldBy(uid: string): Lock[] {
@@ -79,8 +84,10 @@ export class FencedLocks {
     const claims = await this.#releasable(uid);
     const isProven = claims.length > 0 && (await fence.prove(uid, monotonicNow() + PROOF_MS));
     let again = claims.length > 0 && !isProven;
-    for (const lock of locks) {
-      const claim = isProven ? claims.find(({ locks }) => isSameVersion(locks[0], lock)) : undefined;
+    for (const found of locks) {
+      const claim = isProven ? claims.find(({ locks }) => locks[0].uid === found.uid) : undefined;
+      // The version that was judged, which may be newer than the one that was found due.
+      const lock = claim?.locks[0] ?? found;
       if (!claim && lock.offer !== 'open') continue;
       const patch = claim ? releasePatch(lock, claim.settings.clear, Date.now()) : withdrawPatch(lock);
       const written = await unless([404, 409], api.patch(pathOf(LEASES, lock), patch));
@@ -100,8 +107,4 @@ export class FencedLocks {
     const claims = plan.type === 'entry' ? plan.claims : [];
     return planLeader(claims, config.preStop.enabled)?.release === 'before-stop' ? claims : [];
   }
-}
-
-function isSameVersion(a: Lock, b: Lock): boolean {
-  return a.uid === b.uid && a.resourceVersion === b.resourceVersion;
 }

@@ -100,7 +100,7 @@ export class Offers {
     if (upkeep.action === 'leave') return upkeep.ms;
     if (upkeep.action === 'prolong') {
       const patch = prolongPatch(lock, upkeep.ms);
-      return patch && this.#write(lock, patch);
+      return (patch && (await this.#write(lock, patch))) ?? upkeep.againInMs;
     }
 
     const state = this.#states.get(lockKey(lock)) ?? {};
@@ -109,8 +109,12 @@ export class Offers {
   }
 
   #decide(lock: Lock, leader: LeaderSpec | undefined): Upkeep {
-    const { gateInPlace } = this.#context.cache;
-    const drainEndsAt = leader?.stop ? this.drainEndsAt(lock) : undefined;
+    const { gateInPlace, pods } = this.#context.cache;
+    // An uninstall deletes the Leader, and the drain goes on.
+    const known = pods.get(lock.stamp?.writer ?? '');
+    const wasStopped = this.#states.get(lockKey(lock))?.stoppedAt !== undefined;
+    const drains = leader?.stop ?? (wasStopped && known !== undefined && known.goneAt === undefined);
+    const drainEndsAt = drains ? this.drainEndsAt(lock) : undefined;
     return decideUpkeep({ lock, leader, gateInPlace, drainEndsAt, now: instant() });
   }
 

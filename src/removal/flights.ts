@@ -4,7 +4,7 @@ import { monotonicNow } from '../kube/clock.ts';
 import { LEADERS, pathOf, PODS } from '../kube/paths.ts';
 import { mayBeAlive } from '../objects/container-runs.ts';
 import type { Pod } from '../objects/kubernetes.ts';
-import { offeredBy } from '../objects/locks/stamp.ts';
+import { currentStamp, offeredBy } from '../objects/locks/stamp.ts';
 import { UNTIL_ANNOTATION } from '../objects/names.ts';
 import type { Fence, Leader } from '../objects/records.ts';
 import { parseTime } from '../objects/time.ts';
@@ -18,11 +18,13 @@ export interface Flight {
   uid: string;
   namespace?: string;
   name?: string;
+  /** It was not found, but may have been deleted by force. */
+  isMissing?: boolean;
 }
 
 /**
  * Tells which pods are in flight. A pod is over when the kubelet has reported its end, or when it has not been found
- * for 30 s and offers no lock. One that cannot be looked for stays in flight.
+ * for 30 s and offers no lock. So is one on a lost node, if it was never fenced and offers none. One that cannot be looked for stays in flight.
  */
 export class Flights {
   readonly #api: Api;
@@ -58,8 +60,10 @@ export class Flights {
     const pod = isCurrent ? known.pod : name && (await this.#api.get<Pod>(pathOf(PODS, { namespace, name })));
     if (pod && pod.metadata.uid === uid) {
       this.#unseenSince.delete(uid);
-      return !mayBeAlive(pod);
+      const isOverdue = Date.now() - (parseTime(pod.metadata.deletionTimestamp) ?? Infinity) >= UNSEEN_MS;
+      return !mayBeAlive(pod) || (isOverdue && !fence?.pods?.[uid] && !(await this.#offers(uid)));
     }
+    flight.isMissing = true;
     const since = this.#unseenSince.get(uid) ?? monotonicNow();
     this.#unseenSince.set(uid, since);
     return monotonicNow() - since >= UNSEEN_MS && !(await this.#offers(uid));
@@ -70,11 +74,12 @@ export class Flights {
     return entry ?? (await this.#api.get<Leader>(pathOf(LEADERS, { name: uid })))?.spec.pod ?? {};
   }
 
-  /** After an offer's `until`, the gate no longer guards it. */
+  /** After an offer's `until`, the gate no longer guards it. One without a stamp is made up, and must hold nothing up. */
   async #offers(uid: string): Promise<boolean> {
     return (await listOffers(this.#api, this.#namespaces)).some(
       (lease) =>
         offeredBy(lease) === uid &&
+        currentStamp(lease) !== undefined &&
         (parseTime(lease.metadata.annotations?.[UNTIL_ANNOTATION]) ?? 0) > Date.now(),
     );
   }

@@ -28,7 +28,10 @@ export function isRemoving(objects: Objects): boolean {
 
 /** Lets go of the pods that are over, and gives the others. */
 export async function sweepPods(api: Api, objects: Objects, flights: Flights): Promise<Flight[]> {
-  const uids = [...new Set(allOf(objects).flatMap(({ object }) => podsOn(object)))];
+  // Only these are surely ours. A tenant can make a Role of our name, with any finalizer.
+  const { fence, gate, entries } = objects;
+  const guards = [fence.policy, fence.binding, gate.policy, gate.binding, entries];
+  const uids = [...new Set(guards.flatMap((found) => podsOn(found?.object)))];
   const inFlight = await flights.among(uids, objects.entries?.object);
   const over = uids.filter((uid) => !inFlight.some((flight) => flight.uid === uid)).map(finalizerOf);
   await Promise.all([

@@ -243,7 +243,7 @@ describe('check', () => {
       'stamp',
       'a webhook that fails open',
       WEBHOOK,
-      replace('/webhooks/2/clientConfig/service/name', 'absent'),
+      replace('/webhooks/5/clientConfig/service/name', 'absent'),
       /^failed: .* came back without a stamp → .*selectors/,
     ],
   ];

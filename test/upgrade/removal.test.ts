@@ -161,15 +161,12 @@ labTest(
     await refusedByGate(offerHistory, waiter.standby);
 
     const finished = product.cli(['uninstall']);
+    await signalLeader('CONT');
     const { end } = await endOf(offerHistory, offer);
     assert.equal(holderOf(end.object), stampOf(offer.object).split('/').at(-1));
-    await signalLeader('CONT');
     await handovers.assertGuarded();
     await handovers.end();
-    assert.match(
-      await finished,
-      /^Withdrew the offer of .*\nWaiting until .*\/old[^]*The removal is finished/,
-    );
+    assert.match(await finished, /^Waiting until .*\/old[^]*The removal is finished/);
     await assertOnlyRemain(LEFT_BY_HELM);
     assert.deepEqual(await ourKeys(namespaces), []);
     assert.equal(await product.cli(['uninstall']), 'Cleaned 0 Leases. The removal is finished.\n');

@@ -7,6 +7,7 @@
 - {key: lease-handoff.io/clear, place: annotation, like: 'c[learn]{3,5}'}
 - {key: lease-handoff.io/wait, place: annotation, like: 'w[ait]{2,4}(s|.?(for|time|sec).*)?'}
 - {key: lease-handoff.io/acts-outside-api, place: annotation, like: '(acts?.?)?out.?side.*'}
+- {key: lease-handoff.io/woken, place: annotation}
 {{- end }}
 
 {{/* Takes (list metadata place), and gives CEL for the labels or annotations there that are meant for us, but unknown. */}}

@@ -6,6 +6,7 @@
 package grace
 
 import (
+	"encoding/binary"
 	"io"
 	"os"
 	"os/exec"
@@ -51,15 +52,22 @@ func Start(args ...string) (Keeper, error) {
 }
 
 // Count runs the app's own hook, which is the only part of ours that counts toward the grace period.
-func (k Keeper) Count(ownHook func()) {
-	_, _ = k.pipe.Write([]byte{0})
+//
+// A follower was held while the lead's own hook ran, so that time is spent already. Otherwise a worker would outlive the
+// elector beside it by longer than it would have, and could meet the next leader.
+func (k Keeper) Count(spent time.Duration, ownHook func()) {
+	k.step(spent)
 	ownHook()
-	_, _ = k.pipe.Write([]byte{0})
+	k.step(0)
 }
 
 // Done says that the hook returns by itself.
 func (k Keeper) Done() {
-	_, _ = k.pipe.Write([]byte{0})
+	k.step(0)
+}
+
+func (k Keeper) step(spent time.Duration) {
+	_ = binary.Write(k.pipe, binary.NativeEndian, spent)
 }
 
 // Keep ends the container when the kubelet would have without the wait, unless isExtended says true before that.
@@ -69,7 +77,7 @@ func Keep(container Container, period time.Duration, hook io.Reader, isExtended 
 	container.signalTwins(relief)
 	relieved := make(chan os.Signal, 1)
 	steps := stepsOf(hook)
-	<-steps
+	period = max(period-(<-steps).Truncate(time.Second), 0)
 	began := time.Now()
 	extended := make(chan struct{})
 	time.AfterFunc(period-askAhead, func() {
@@ -103,15 +111,13 @@ func Keep(container Container, period time.Duration, hook io.Reader, isExtended 
 }
 
 // stepsOf gives the start of the app's own hook, its end, and Done. It is closed when our hook has ended.
-func stepsOf(hook io.Reader) <-chan struct{} {
-	steps := make(chan struct{})
+func stepsOf(hook io.Reader) <-chan time.Duration {
+	steps := make(chan time.Duration)
 	go func() {
 		defer close(steps)
-		for {
-			if _, err := io.ReadFull(hook, make([]byte, 1)); err != nil {
-				return
-			}
-			steps <- struct{}{}
+		var spent time.Duration
+		for binary.Read(hook, binary.NativeEndian, &spent) == nil {
+			steps <- spent
 		}
 	}()
 	return steps

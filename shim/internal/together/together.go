@@ -2,7 +2,7 @@
 //
 // A preStop hook holds back only its own container. So each follower's hook connects to the lead's, and returns when
 // the connection closes. The socket is abstract: the containers share it without a volume, and the kernel closes it
-// however the lead ends. Nothing is ever sent over it.
+// however the lead ends. All that is sent over it is how long the lead's own hook took.
 package together
 
 import (
@@ -13,24 +13,27 @@ import (
 	"time"
 )
 
-const searchPause = 10 * time.Millisecond
+const (
+	searchPause = 10 * time.Millisecond
+	longestWord = 64
+)
 
 // address includes the pod's UID, because all hostNetwork pods of a node share one namespace of abstract sockets.
 func address(podUID string) string {
 	return "@lease-handoff.io/" + podUID
 }
 
-// Lead holds that many followers until dismiss is called.
+// Lead holds that many followers until dismiss is called, with the time that the lead's own hook took.
 //
 // A follower that comes after the lead has gone would search for it in vain, so dismiss first waits for those that
 // have not come yet, but not beyond lingerUntil.
-func Lead(podUID string, followers int, lingerUntil time.Time) (dismiss func(), err error) {
+func Lead(podUID string, followers int, lingerUntil time.Time) (dismiss func(spent time.Duration), err error) {
 	if followers == 0 {
-		return func() {}, nil
+		return func(time.Duration) {}, nil
 	}
 	listener, err := net.Listen("unix", address(podUID))
 	if err != nil {
-		return func() {}, err
+		return func(time.Duration) {}, err
 	}
 	var held []net.Conn
 	accepted := make(chan struct{})
@@ -45,7 +48,7 @@ func Lead(podUID string, followers int, lingerUntil time.Time) (dismiss func(), 
 			held = append(held, connection)
 		}
 	}()
-	return func() {
+	return func(spent time.Duration) {
 		select {
 		case <-accepted:
 		case <-time.After(time.Until(lingerUntil)):
@@ -53,28 +56,32 @@ func Lead(podUID string, followers int, lingerUntil time.Time) (dismiss func(), 
 		_ = listener.Close()
 		<-accepted
 		for _, connection := range held {
+			_, _ = fmt.Fprint(connection, spent)
 			_ = connection.Close()
 		}
 	}, nil
 }
 
-// Follow returns nil when the lead has finished. If there is no lead by searchUntil, this container alone is being killed.
-func Follow(podUID string, searchUntil, end time.Time) error {
+// Follow returns what the lead's own hook took, once the lead has finished.
+// If there is no lead by searchUntil, this container alone is being killed.
+func Follow(podUID string, searchUntil, end time.Time) (spent time.Duration, err error) {
 	connection, err := net.Dial("unix", address(podUID))
 	for err != nil && time.Now().Before(searchUntil) {
 		time.Sleep(searchPause)
 		connection, err = net.Dial("unix", address(podUID))
 	}
 	if err != nil {
-		return fmt.Errorf("found no lead: %w", err)
+		return 0, fmt.Errorf("found no lead: %w", err)
 	}
 	defer connection.Close()
 	if err := connection.SetReadDeadline(end); err != nil {
-		return err
+		return 0, err
 	}
-	_, err = io.Copy(io.Discard, connection)
+	said, err := io.ReadAll(io.LimitReader(connection, longestWord))
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
-		return errors.New("the lead outlasted the wait")
+		return 0, errors.New("the lead outlasted the wait")
 	}
-	return nil
+	// A lead that was killed has said nothing.
+	spent, _ = time.ParseDuration(string(said))
+	return max(spent, 0), nil
 }

@@ -67,8 +67,6 @@ async function takeFinalizersOff(
   let said = '';
   for (let worked = false; ; worked = true) {
     const objects = await readObjects(api, scope);
-    const { policy, binding } = objects.gate;
-    if (!isStaying(policy?.object) || !isStaying(binding?.object)) await withdrawOffers(api);
     if (!isPending(objects)) return worked;
 
     const inFlight = await sweepPods(api, objects, flights);
@@ -78,6 +76,8 @@ async function takeFinalizersOff(
       console.log('Took the finalizers off.');
       return true;
     }
+    const missing = inFlight.filter(({ isMissing }) => isMissing);
+    if (missing.length > 0) await withdrawOffers(api, missing);
     const line = `Waiting until these pods have ended, or have been gone for 30 s: ${some(inFlight.map(nameOf), 6)}`;
     if (line !== said) console.log((said = line));
     await sleep(POLL_MS);
@@ -88,10 +88,10 @@ function nameOf({ uid, namespace, name }: Flight): string {
   return namespace && name ? printable(`${namespace}/${name}`) : `the pod with the UID ${uid}`;
 }
 
-/** An offer without a stamp names nobody to give the lock back to. The gate guards it until it runs out. */
-async function withdrawOffers(api: Api): Promise<void> {
+/** The offer of a pod that still runs must stand: it may be draining without renewing, and the gate guards that. */
+async function withdrawOffers(api: Api, missing: Flight[]): Promise<void> {
   for (const lease of await listOffers(api, [])) {
-    if (!readLease(lease).holder) continue;
+    if (!missing.some(({ uid }) => uid === readLease(lease).stamp?.writer)) continue;
     await cleanLease(api, lease);
     console.log(`Withdrew the offer of ${lease.metadata.namespace}/${lease.metadata.name}.`);
   }

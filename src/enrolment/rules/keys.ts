@@ -11,6 +11,7 @@ import {
   LOCKS_ANNOTATION,
   ON_CRASH_ANNOTATION,
   WAIT_ANNOTATION,
+  WOKEN_ANNOTATION,
 } from '../../objects/names.ts';
 import type { Finding } from '../../objects/reasons/index.ts';
 
@@ -29,6 +30,7 @@ export const POD_KEYS: PodKey[] = [
   { key: CLEAR_ANNOTATION, place: 'annotation', like: 'c[learn]{3,5}' },
   { key: WAIT_ANNOTATION, place: 'annotation', like: 'w[ait]{2,4}(s|.?(for|time|sec).*)?' },
   { key: ACTS_OUTSIDE_API_ANNOTATION, place: 'annotation', like: '(acts?.?)?out.?side.*' },
+  { key: WOKEN_ANNOTATION, place: 'annotation' },
 ];
 
 const NEAR_PREFIX = 'l[eas]{3,5}[-_.]?h[and]{2,4}[-_.]?(of{1,3}|over)([-.](k8s[.])?[a-z]{1,3})?[/.]';

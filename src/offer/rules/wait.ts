@@ -67,7 +67,9 @@ const OVERRUN_MS = 4000;
 /** How long the app may work on once it is told to stop: its own grace period, or the deletion's if that is longer. */
 export function ownGraceMs(pod: Pod): number {
   const lead = leadOf(pod.spec);
-  const seconds = hasLongerGrace(pod) ? pod.metadata.deletionGracePeriodSeconds : lead && hookSeconds(lead, 'grace');
+  const seconds = hasLongerGrace(pod)
+    ? pod.metadata.deletionGracePeriodSeconds
+    : lead && hookSeconds(lead, 'grace');
   return (seconds ?? 0) * 1000 + OVERRUN_MS;
 }
 
@@ -80,33 +82,44 @@ export function retakeDueAt({ renewals, durationSeconds = 0 }: Lock, now: number
 export type Upkeep =
   | { action: 'withdraw'; reason: Reason }
   /** The leader drains and renews no more, so the gate must stay shut for `ms` after its last renewal. */
-  | { action: 'prolong'; ms: number }
+  | { action: 'prolong'; ms: number; againInMs?: number }
   /** `ms` is when to look again. */
   | { action: 'leave'; ms?: number };
 
 export interface OfferFacts {
   lock: Lock;
   leader: LeaderSpec | undefined;
+  /** False also for a gate that is being deleted, which a finalizer keeps in force until the pod has ended. */
   gateInPlace: boolean;
-  /** When the own grace period of a leader that was told to stop is over. */
+  /** Set for a leader that was told to stop: when its own grace period is over. */
   drainEndsAt?: number;
   now: Instant;
 }
 
-export function decideUpkeep({ lock, leader, gateInPlace, drainEndsAt = 0, now }: OfferFacts): Upkeep {
-  if (!gateInPlace) return { action: 'withdraw', reason: 'gate-missing' };
+export function decideUpkeep({ lock, leader, gateInPlace, drainEndsAt, now }: OfferFacts): Upkeep {
   const dueInMs = retakeDueAt(lock, now.monotonic) - now.monotonic;
-  // A successor has asked and the pod is draining. The offer stands, so that a later try is held too.
-  if (leader?.stop) {
-    if (dueInMs > 0) return { action: 'leave', ms: dueInMs };
-    return { action: 'prolong', ms: drainEndsAt - (lock.renewals?.seenAt ?? now.monotonic) };
+  // A successor has asked and the pod is draining. The offer stands, so that no later try meets the drain either.
+  if (drainEndsAt !== undefined) {
+    return dueInMs > 0 ? { action: 'leave', ms: dueInMs } : prolong(lock, drainEndsAt, now.monotonic);
   }
+  if (!gateInPlace) return { action: 'withdraw', reason: 'gate-missing' };
   if (leader?.wait !== 'granted') return { action: 'withdraw', reason: reasonOf(leader) };
 
   const leftMs = (parseTime(leader.waitUntil) ?? 0) - now.wall;
   if (leftMs <= 0) return { action: 'withdraw', reason: 'wait-over' };
   if (dueInMs <= 0) return { action: 'withdraw', reason: 'retake-overdue' };
   return { action: 'leave', ms: Math.min(leftMs, dueInMs) };
+}
+
+/** A step at a time, so that the gate opens soon if every replica stops meanwhile. */
+const PROLONG_MS = 15_000;
+
+function prolong({ renewals }: Lock, drainEndsAt: number, now: number): Upkeep {
+  const seenAt = renewals?.seenAt ?? now;
+  const stepEndsAt = seenAt + (Math.floor((now - seenAt) / PROLONG_MS) + 1) * PROLONG_MS;
+  return stepEndsAt < drainEndsAt
+    ? { action: 'prolong', ms: stepEndsAt - seenAt, againInMs: stepEndsAt - now }
+    : { action: 'prolong', ms: drainEndsAt - seenAt };
 }
 
 export function reasonOf(leader: LeaderSpec | undefined): Reason {

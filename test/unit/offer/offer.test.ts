@@ -104,7 +104,7 @@ function setUp(leader = leaving('pre-stop'), leases = [offered('7')]) {
     const stored = await throughChain(acquired(read, by), review, timeoutMs, hasHungUp);
     return stored.metadata.annotations['lease-handoff.io/signed-off'];
   };
-  return { server, acts, patches, reports, offers, fencedLocks, store, show, ask };
+  return { server, acts, patches, reports, offers, fencedLocks, cache, store, show, ask };
 }
 
 function record(spec) {
@@ -257,6 +257,19 @@ describe('an offer that is no longer renewed', () => {
     assert.deepEqual(patches.at(-1).metadata.annotations, ours({ until: micro(99 + 34 + 30) }));
     t.mock.timers.tick(1);
     assert.equal(await glance(ask), '7');
+  });
+
+  test('stands through an uninstall while that leader drains', async (t) => {
+    mockClocks(t);
+    const { ask, offers, patches, server, cache } = setUp(leaving('after-exit'));
+    await glance(ask);
+    server.gateMissing = true;
+    cache.leaders.clear();
+    for (const ms of [0, 2000]) {
+      t.mock.timers.tick(ms);
+      await offers.reconcile('ns/lock');
+    }
+    assert.deepEqual(patches, [{ spec: { stop: true } }]);
   });
 
   for (const seconds of [3600, -3600]) {

@@ -68,10 +68,15 @@ describe('a standing offer', () => {
     'is withdrawn without a Leader': [{ leader: undefined }, withdraw('offer-ended')],
     'and without a time': [{ leader: { wait: 'granted' } }, withdraw('wait-over')],
     "and for the Leader's reason": [{ leader: declined('no-successor') }, withdraw('no-successor')],
-    'and without the gate': [{ ...stopped, gateInPlace: false }, withdraw('gate-missing')],
+    'and without the gate': [{ gateInPlace: false }, withdraw('gate-missing')],
+    'but not under a drain, for which the gate stays': [{ ...stopped, gateInPlace: false }, leave(2400)],
     'outlasts the wait once a successor has asked': [{ ...stopped, now: moment(102) }, leave(1400)],
-    'and the drain, if renewals stop': [
+    'and the drain, a step at a time, if renewals stop': [
       { ...stopped, now: moment(104) },
+      { action: 'prolong', ms: 15_000, againInMs: 11_000 },
+    ],
+    'but for no longer than that': [
+      { ...stopped, now: moment(170) },
       { action: 'prolong', ms: 60_000 },
     ],
   };
