@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeConfig } from '@kubernetes/client-node';
 import { Api } from '../../../src/kube/api.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
+import { STAMP_ANNOTATION, WATCHED_LABEL } from '../../../src/objects/names.ts';
 import { Flights } from '../../../src/removal/flights.ts';
 import { Holds } from '../../../src/removal/holds.ts';
 import { letGoTogether } from '../../../src/removal/objects.ts';
@@ -100,17 +101,19 @@ describe('a pod is in flight', () => {
   });
 
   test('while the gate guards an offer of its own', async (t) => {
-    const offer = (until) => ({
+    const offer = (until, stamp = 'a/then/holder') => ({
       metadata: {
-        labels: { 'lease-handoff.io/offered': 'a' },
-        annotations: { 'lease-handoff.io/until': until },
+        labels: { 'lease-handoff.io/offered': 'a', [WATCHED_LABEL]: 'true' },
+        annotations: { 'lease-handoff.io/until': until, [STAMP_ANNOTATION]: stamp },
       },
-      spec: { leaseDurationSeconds: 15 },
+      spec: { leaseDurationSeconds: 15, acquireTime: 'then' },
     });
     const server = { leases: [offer('2100-01-01T00:00:00.000000Z')] };
     const after = setUp(t, server);
     assert.deepEqual([await after(0), await after(600_000)], [true, true]);
     server.leases = [offer('2000-01-01T00:00:00.000000Z')];
+    assert.equal(await after(0), false);
+    server.leases = [offer('2100-01-01T00:00:00.000000Z', '')];
     assert.equal(await after(0), false);
   });
 });
