@@ -94,7 +94,8 @@ func (h hook) lead() int {
 		say("cannot hold the other containers: %v", err)
 	}
 	status := h.runOwn(0)
-	defer dismiss(time.Since(h.started))
+	spent := time.Since(h.started)
+	defer dismiss(spent)
 	if api, err := kube.InCluster(accountDir); err != nil {
 		report(0, err)
 	} else {
