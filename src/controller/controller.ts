@@ -9,9 +9,8 @@ import type { Registry } from 'prom-client';
 import type { Config } from '../config/schema.ts';
 import type { Reach } from '../fence/rules/endpoint-slice.ts';
 import { mayBeAlive } from '../objects/container-runs.ts';
-import { isRemovalByNode } from '../after-exit/rules/exit.ts';
+import { noteMirrorDeletion } from '../after-exit/mirror-pods.ts';
 import { startOf } from '../holder/rules/claim.ts';
-import { suspectWithUid } from '../holder/rules/owner.ts';
 import { type LeaseWrite, stampWrite } from '../holder/rules/stamping.ts';
 import { type Lock, lockKey } from '../objects/locks/lock.ts';
 import { isMereRenewal } from '../objects/locks/renewals.ts';
@@ -202,16 +201,8 @@ export class Controller {
     return this.#context.fence.servers.reach();
   }
 
-  /** Notes that a node deletes its mirror pod. The caller is not authenticated, so it counts only once the pod is gone. */
   onPodDelete(pod: Pod, username: string): void {
-    const { cache } = this.#context;
-    const known = cache.pods.get(pod.metadata.uid);
-    if (!known || !isRemovalByNode(pod, username)) return;
-    const elections = cache.locks
-      .pointingTo(known.pod)
-      .map((election) => this.#context.holdings.presume(election));
-    const claims = elections.flatMap((ownership) => suspectWithUid(ownership, pod.metadata.uid)?.claim ?? []);
-    cache.pods.noteRemoval(pod.metadata.uid, new Map(claims.map((c) => [lockKey(c.locks[0]), c.renewedAt])));
+    noteMirrorDeletion(this.#context, pod, username);
   }
 
   /** The Lease to store in place of the one that is being written. */

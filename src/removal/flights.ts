@@ -24,7 +24,8 @@ export interface Flight {
 
 /**
  * Tells which pods are in flight. A pod is over when the kubelet has reported its end, or when it has not been found
- * for 30 s and offers no lock. So is one on a lost node, if it was never fenced and offers none. One that cannot be looked for stays in flight.
+ * for 30 s and offers no lock. So is one on a lost node, if it was never fenced and offers none.
+ * One that cannot be looked for stays in flight.
  */
 export class Flights {
   readonly #api: Api;
@@ -60,13 +61,17 @@ export class Flights {
     const pod = isCurrent ? known.pod : name && (await this.#api.get<Pod>(pathOf(PODS, { namespace, name })));
     if (pod && pod.metadata.uid === uid) {
       this.#unseenSince.delete(uid);
-      const isOverdue = Date.now() - (parseTime(pod.metadata.deletionTimestamp) ?? Infinity) >= UNSEEN_MS;
-      return !mayBeAlive(pod) || (isOverdue && !fence?.pods?.[uid] && !(await this.#offers(uid)));
+      return !mayBeAlive(pod) || this.#isLostAndHarmless(pod, fence);
     }
     flight.isMissing = true;
     const since = this.#unseenSince.get(uid) ?? monotonicNow();
     this.#unseenSince.set(uid, since);
     return monotonicNow() - since >= UNSEEN_MS && !(await this.#offers(uid));
+  }
+
+  async #isLostAndHarmless({ metadata }: Pod, fence: Fence | undefined): Promise<boolean> {
+    const isOverdue = Date.now() - (parseTime(metadata.deletionTimestamp) ?? Infinity) >= UNSEEN_MS;
+    return isOverdue && !fence?.pods?.[metadata.uid] && !(await this.#offers(metadata.uid));
   }
 
   async #nameOf(uid: string, fence: Fence | undefined): Promise<Omit<Flight, 'uid'>> {

@@ -263,7 +263,7 @@ describe('check', () => {
     });
     await gives(
       'controller-rights',
-      /^warning: the controller may not get handoverhistories.* → .*its roles/,
+      /^warning: the controller may not create handoverhistories.* → .*its roles/,
     );
   });
 

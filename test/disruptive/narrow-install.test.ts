@@ -27,13 +27,14 @@ import { namesake, secretToken, twoElectors } from '../lab/mistaken-holders.ts';
 const values = product.values();
 after(() => product.install(values));
 
-/** The resources on which the API server says that the controller has any right in a namespace. */
+/** The resources, beyond our own, on which the API server says that the controller has any right in a namespace. */
 async function resourcesIn(namespace: string): Promise<string[]> {
   const { status } = await api.call('POST', '/apis/authorization.k8s.io/v1/selfsubjectrulesreviews', {
     body: { spec: { namespace } },
     headers: { 'impersonate-user': `system:serviceaccount:${PRODUCT}:${PRODUCT}` },
   });
-  return [...new Set<string>(status.resourceRules.flatMap((rule: Json) => rule.resources))];
+  const foreign = status.resourceRules.filter(({ apiGroups }) => apiGroups.join() !== 'lease-handoff.io');
+  return [...new Set<string>(foreign.flatMap((rule: Json) => rule.resources))];
 }
 
 async function admit(namespace: string, labels: Json): Promise<Json> {
