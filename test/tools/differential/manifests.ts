@@ -1,4 +1,4 @@
-/** A set-up as Kubernetes objects. Its two sides differ only in our label and annotation. */
+/** A set-up as Kubernetes objects. Its two sides differ only in our label and annotations. */
 import { electorArgs, type ElectorOptions, type Json, type Timings } from '../../lab/index.ts';
 import { GRACE_LIMIT, HOOK_SECONDS, RETRY_PERIOD, type SetUp, type Sidecar } from './set-up.ts';
 
@@ -55,6 +55,16 @@ function sidecar({ native, ignoresSigterm, hook }: Sidecar, index: number, image
   };
 }
 
+/** Among several containers with hooks of their own, pre-stop asks which one leads, and adds no hook until it is told. */
+function needsContainer({ mode, hook, sidecars }: SetUp): boolean {
+  return mode === 'pre-stop' && sidecars.length > 0 && [{ hook }, ...sidecars].some((c) => c.hook !== 'none');
+}
+
+const annotationsOf = (setUp: SetUp): Record<string, string> => ({
+  ...(setUp.wait > 0 && { wait: `${setUp.wait}s` }),
+  ...(needsContainer(setUp) && { container: 'app' }),
+});
+
 export interface Variant {
   name: string;
   image: string;
@@ -86,8 +96,7 @@ export function electorOptions(setUp: SetUp, { name, image, labelled, next }: Va
       { ...locks, verbs: ['create'] },
       { ...locks, verbs: ['get', 'update', 'patch'], resourceNames: [name, renamed] },
     ],
-    ...(labelled && { mode: setUp.mode }),
-    ...(labelled && setUp.wait > 0 && { annotations: { wait: `${setUp.wait}s` } }),
+    ...(labelled && { mode: setUp.mode, annotations: annotationsOf(setUp) }),
     patch: ({ metadata, spec }, workload) => {
       workload.spec.strategy = STRATEGIES[setUp.strategy];
       Object.assign(

@@ -31,7 +31,7 @@ export interface Outcome {
   started: boolean;
   /** Whether the old leader ended, and a pod that stays took over. */
   settled: boolean;
-  /** Whether the old leader had our hook. It has none if the webhook was too slow, and the set-up then shows less. */
+  /** Whether the old leader had our hook. It has none if injection declined, stepped down or was too slow. */
   hooked: boolean;
   /** When the ending began, and when the record stops. */
   from: number;
