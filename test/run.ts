@@ -34,6 +34,7 @@ const SUITES: Suite[] = [
   // More would starve two cores, and the shim would miss its deadline.
   { name: 'cluster', concurrency: 3, values: 'cluster' },
   { name: 'disruptive', concurrency: 1, values: 'cluster' },
+  { name: 'install', concurrency: 1, values: 'cluster', onlyIfNamed: true },
   { name: 'electors', concurrency: 1, values: 'electors', onlyIfNamed: true },
   { name: 'upgrade', concurrency: 1, values: 'upgrade', onlyIfNamed: true },
   { name: 'nodes', concurrency: 1, values: 'nodes', lab: { NODES: '3', APISERVERS: '2' }, onlyIfNamed: true },

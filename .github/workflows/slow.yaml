@@ -19,6 +19,7 @@ jobs:
           - differential
           - test:electors
           - test:field
+          - test:install
           - test:monitoring
           - test:nodes
           - test:release

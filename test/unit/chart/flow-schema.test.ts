@@ -1,4 +1,4 @@
-/** Which calls the schemas match is tested on the API server, in test/disruptive/narrow-install.test.ts. */
+/** Which calls the schemas match is tested on the API server, in test/install/narrow-install.test.ts. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { render } from './helm.ts';
