@@ -14,7 +14,7 @@ import {
 } from '../lab/index.ts';
 
 /** One commit for each format version of Leader and Fence. */
-const RELEASES = { v1alpha1: '620fbeb' };
+const RELEASES = { v1alpha1: '620fbeb', 'v1alpha1 with offers': '7ae6506' };
 
 for (const [format, commit] of Object.entries(RELEASES)) {
   const skip = !(await hasCommit(commit)) && `this clone lacks commit ${commit}`;
