@@ -120,7 +120,10 @@ async function overlapsOfHandover(scene: Scene, { old, leader, next }) {
 labTest('behind a load balancer, new connections find the server that lags', async (scene) => {
   const pods = await hideTheLaggingServer(scene, { ...pinnedTo(PROMPT), KUBERNETES_SERVICE_HOST: NODE_IP });
   assert.deepEqual(await overlapsOfHandover(scene, pods), []);
-  assert.equal(scene.history.fenced(pods.leader)?.object.pods[pods.leader.metadata.uid].proven, false);
+  // The history may be watching the Fence through the lagging server.
+  await cluster.lag(LAGGING, 'off');
+  const fenced = await until('the entry', () => scene.history.fenced(pods.leader));
+  assert.equal(fenced.object.pods[pods.leader.metadata.uid].proven, false);
   assert.equal(scene.history.releases()[0].by, 'lease-handoff');
 });
 
