@@ -8,15 +8,19 @@ import {
   helm,
   type Json,
   labTest,
+  offerOf,
   PRODUCT,
   product,
   until,
 } from '../lab/index.ts';
 
 /** One commit for each format version of Leader and Fence. */
-const RELEASES = { v1alpha1: '620fbeb', 'v1alpha1 with offers': '7ae6506' };
+const RELEASES = [
+  { format: 'v1alpha1', commit: '620fbeb', offers: false },
+  { format: 'v1alpha1 with offers', commit: '7ae6506', offers: true },
+];
 
-for (const [format, commit] of Object.entries(RELEASES)) {
+for (const { format, commit, offers } of RELEASES) {
   const skip = !(await hasCommit(commit)) && `this clone lacks commit ${commit}`;
   labTest(
     `an upgrade from ${format} in mid-handover loses nothing, and rolls back`,
@@ -85,7 +89,8 @@ for (const [format, commit] of Object.entries(RELEASES)) {
       );
       assert.deepEqual(history.fenceEntry(fenced), entry);
       await deletePod(newShim);
-      await assertReleasedBeforeSigterm(history, newShim, 'waiting');
+      if (offers) await Promise.all([offerOf(history, newShim, 'waiting'), waiting.successor(newShim)]);
+      else await assertReleasedBeforeSigterm(history, newShim, 'waiting');
 
       await Promise.all([idle.gone(oldShim), waiting.gone(newShim), ...deleted.map((pod) => busy.gone(pod))]);
       assert.ok(history.pod(fenced), 'The fenced leader did not outlast the rollback');
