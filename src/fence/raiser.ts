@@ -2,9 +2,10 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { entriesToAdd } from './rules/entries.ts';
 import type { Finding } from '../objects/reasons/index.ts';
 import type { Fence, FenceEntry } from '../objects/records.ts';
+import { isDeleting } from '../objects/pods.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { Holds } from '../removal/holds.ts';
-import { finalizerOf, isTerminating } from '../removal/rules/finalizers.ts';
+import { finalizerOf } from '../removal/rules/finalizers.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
 import { monotonicNow } from '../kube/clock.ts';
 
@@ -88,7 +89,7 @@ export class Raiser {
     const open = (): Request[] => held.filter((request) => this.#requests.has(request));
     for (const request of open()) {
       if (fence.pods?.[request.uid]) this.#settle(request);
-      else if (request.fenceUid !== uid || isTerminating(fence))
+      else if (request.fenceUid !== uid || isDeleting(fence))
         this.#settle(request, { reason: 'fence-missing' });
       else if (request.deadline - monotonicNow() < LEAST_LEFT_MS)
         this.#settle(request, { reason: 'fence-failed' });

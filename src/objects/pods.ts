@@ -1,5 +1,5 @@
 import { SHIM_PATH } from './names.ts';
-import type { Container, PodSpec, PodTemplate, Pod } from './kubernetes.ts';
+import type { Container, PodSpec, PodTemplate, Pod, Stored } from './kubernetes.ts';
 
 /** Native sidecars, then regular containers: those that run side by side and can have hooks. */
 export function longRunningContainers(spec: PodSpec): Container[] {
@@ -53,8 +53,8 @@ export function isMirror(pod: PodTemplate): boolean {
   return pod.metadata?.annotations?.[MIRROR_ANNOTATION] !== undefined;
 }
 
-export function isDeleting(pod: Pod): boolean {
-  return pod.metadata.deletionTimestamp !== undefined;
+export function isDeleting(object: Stored | undefined): boolean {
+  return object?.metadata.deletionTimestamp !== undefined;
 }
 
 /** Whether no container can start again. A deletionTimestamp does not show that, since the kubelet sees it late. */

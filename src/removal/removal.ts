@@ -22,7 +22,7 @@ import { Flights } from './flights.ts';
 import { Holds } from './holds.ts';
 import { cleanLeases } from './leftovers.ts';
 import { allOf, readObjects, type Scope } from './objects.ts';
-import { isHeld, isTerminating, podsOn } from './rules/finalizers.ts';
+import { isHeld, podsOn } from './rules/finalizers.ts';
 import { emptyUnusedFence, holdSupport, isRemoving, letGoOfSupport, sweepPods } from './sweep.ts';
 
 /** A pod's end and a deletion start a sweep by themselves. This is for what no watch shows. */
@@ -115,7 +115,7 @@ export class Removal {
     const guards = [FENCE_POLICY, GATE_POLICY].map((name) => cache.guard(name));
     const objects = [cache.fence, ...guards.flatMap(({ policy, binding }) => [policy, binding])];
     const isNews = objects.flatMap(podsOn).some((uid) => !this.#inFlight.has(uid));
-    if (isNews || objects.some(isTerminating)) this.queue.add(PRODUCT);
+    if (isNews || objects.some(isDeleting)) this.queue.add(PRODUCT);
   }
 
   async #sweep(): Promise<number | undefined> {
@@ -126,7 +126,7 @@ export class Removal {
       if (hasStatus(error, 401, 403)) this.#removing = false;
       throw error;
     });
-    this.uninstalling ||= isTerminating(objects.account?.object);
+    this.uninstalling ||= isDeleting(objects.account?.object);
     this.#removing = isRemoving(objects);
     const inFlight = await sweepPods(api, objects, this.#flights);
     this.#inFlight = new Set(inFlight.map(({ uid }) => uid));

@@ -8,6 +8,7 @@ import { NAMESPACES, pathOf } from '../kube/paths.ts';
 import type { Stored } from '../objects/kubernetes.ts';
 import { REMOVAL_FINALIZER } from '../objects/names.ts';
 import type { Fence } from '../objects/records.ts';
+import { isDeleting } from '../objects/pods.ts';
 import type { Flight, Flights } from './flights.ts';
 import { cleanNamespace } from './leftovers.ts';
 import {
@@ -19,11 +20,11 @@ import {
   type Objects,
   removeFinalizers,
 } from './objects.ts';
-import { finalizerOf, isHeld, isStaying, isTerminating, podsOn } from './rules/finalizers.ts';
+import { finalizerOf, isHeld, isStaying, podsOn } from './rules/finalizers.ts';
 
 /** Whether a deletion is waiting for us. */
 export function isRemoving(objects: Objects): boolean {
-  return allOf(objects).some(({ object }) => isTerminating(object) && isHeld(object));
+  return allOf(objects).some(({ object }) => isDeleting(object) && isHeld(object));
 }
 
 /** Lets go of the pods that are over, and gives the others. */
@@ -51,8 +52,8 @@ export async function holdSupport(api: Api, objects: Objects, inFlight: Flight[]
   };
   // The deletion of a covered namespace must not wait for pods in another.
   const isSpare = ({ object }: Found): boolean =>
-    isTerminating(object) &&
-    !isTerminating(account?.object) &&
+    isDeleting(object) &&
+    !isDeleting(account?.object) &&
     object.metadata.namespace !== undefined &&
     !inFlight.some(({ namespace }) => namespace === object.metadata.namespace);
   await Promise.all([

@@ -1,5 +1,6 @@
 import type { Stored } from '../../objects/kubernetes.ts';
 import { GROUP, REMOVAL_FINALIZER } from '../../objects/names.ts';
+import { isDeleting } from '../../objects/pods.ts';
 
 const PREFIX = `${GROUP}/`;
 
@@ -23,11 +24,7 @@ export function isHeld(object: Stored | undefined): boolean {
   return ourFinalizers(object).length > 0;
 }
 
-export function isTerminating(object: Stored | undefined): boolean {
-  return object?.metadata.deletionTimestamp !== undefined;
-}
-
 /** Whether the object exists, and nobody has asked for its deletion. */
 export function isStaying(object: Stored | undefined): boolean {
-  return object !== undefined && !isTerminating(object);
+  return object !== undefined && !isDeleting(object);
 }
