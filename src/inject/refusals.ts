@@ -6,9 +6,9 @@ import type { Context } from '../controller/context.ts';
 import { monotonicNow } from '../kube/clock.ts';
 import { pathOf, REPLICA_SETS } from '../kube/paths.ts';
 import type { Metadata, Pod, Stored } from '../objects/kubernetes.ts';
-import { isDeleting, workloadOf } from '../objects/pods.ts';
+import { isDeleting, workloadOf, ownerOf } from '../objects/pods.ts';
 import { afterRefusal, type Failure, isRefused, type Streak } from './rules/refusals.ts';
-import { controllerOf, oneLine, ownerIdOf, type Step } from './rules/steps.ts';
+import { oneLine, ownerIdOf, type Step } from './rules/steps.ts';
 
 const MAX_STREAKS = 2000;
 /** Longer than the 1000 s to which Kubernetes' controllers back off. */
@@ -72,7 +72,7 @@ export class Refusals {
   }
 
   async #failureOf({ namespace, metadata }: PodRequest): Promise<Failure> {
-    const owner = controllerOf(metadata);
+    const owner = ownerOf({ metadata });
     if (owner?.kind !== 'ReplicaSet' || owner.apiVersion !== REPLICA_SETS.apiVersion) return 'unknown';
     if (this.#reads >= MAX_READS) return 'unknown';
     this.#reads++;

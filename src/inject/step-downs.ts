@@ -12,14 +12,13 @@ import { DEPLOYMENTS, pathOf, STEP_DOWNS } from '../kube/paths.ts';
 import { Reflector } from '../kube/reflector.ts';
 import type { Pod, PodTemplate, Stored } from '../objects/kubernetes.ts';
 import { API_VERSION } from '../objects/names.ts';
-import { isFinished, workloadOf } from '../objects/pods.ts';
+import { isFinished, workloadOf, ownerOf } from '../objects/pods.ts';
 import { createEvent } from '../telemetry/reporter.ts';
 import { gauge } from '../telemetry/series.ts';
 import { Refusals } from './refusals.ts';
 import { isNoteRefused, isTrial } from './rules/refusals.ts';
 import { calledFor, isOver, type NotedPod, type StepDown, type StepDownSpec } from './rules/step-down.ts';
 import {
-  controllerOf,
   explainStep,
   type Injection,
   isBelow,
@@ -204,7 +203,7 @@ export class StepDowns {
   /** `kubectl describe` finds a workload's Events by its UID, and a pod has only that of its ReplicaSet. */
   async #identify(pod: Pod): Promise<{ apiVersion: string; uid: string }> {
     const { kind, name } = workloadOf(pod);
-    const owner = controllerOf(pod.metadata);
+    const owner = ownerOf(pod);
     const { apiVersion = 'v1', uid = pod.metadata.uid } = owner ?? {};
     if (!owner || owner.kind === kind) return { apiVersion, uid };
     const path = pathOf(DEPLOYMENTS, { namespace: pod.metadata.namespace, name });

@@ -17,7 +17,7 @@ export interface Metadata {
   finalizers?: string[];
   labels?: StringMap;
   annotations?: StringMap;
-  ownerReferences?: { kind: string; name: string; controller?: boolean }[];
+  ownerReferences?: OwnerReference[];
   managedFields?: { manager?: string; operation?: string; fieldsV1?: Record<string, unknown> }[];
 }
 
@@ -181,4 +181,12 @@ export interface LabelSelector {
     operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
     values?: string[];
   }[];
+}
+
+export interface OwnerReference {
+  apiVersion?: string;
+  kind: string;
+  name: string;
+  uid?: string;
+  controller?: boolean;
 }

@@ -1,5 +1,5 @@
 import { SHIM_PATH } from './names.ts';
-import type { Container, PodSpec, PodTemplate, Pod, Stored } from './kubernetes.ts';
+import type { Container, Metadata, OwnerReference, PodSpec, PodTemplate, Pod, Stored } from './kubernetes.ts';
 
 /** Native sidecars, then regular containers: those that run side by side and can have hooks. */
 export function longRunningContainers(spec: PodSpec): Container[] {
@@ -62,9 +62,9 @@ export function isFinished(pod: Pod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
-/** The kind and name of the object that controls the pod. */
-export function ownerOf(pod: Pod): { kind: string; name: string } | undefined {
-  return pod.metadata.ownerReferences?.find((owner) => owner.controller);
+/** The object that controls the pod. */
+export function ownerOf({ metadata }: { metadata?: Metadata }): OwnerReference | undefined {
+  return metadata?.ownerReferences?.find((owner) => owner.controller);
 }
 
 export function serviceAccountOf(pod: Pod): string | undefined {

@@ -1,16 +1,8 @@
 /** When a template's pods get less, for how long, and which stuck pod may be deleted. Only stored pods are evidence. */
 import type { Pod, Stored } from '../../objects/kubernetes.ts';
-import { hasShimHook, longRunningContainers } from '../../objects/pods.ts';
+import { hasShimHook, longRunningContainers, ownerOf } from '../../objects/pods.ts';
 import { hasRun, type ShimPull, stuckOnShim } from './image-pull.ts';
-import {
-  controllerOf,
-  type Injection,
-  injectionOf,
-  isBelow,
-  type Lowered,
-  oneLine,
-  stepBelow,
-} from './steps.ts';
+import { type Injection, injectionOf, isBelow, type Lowered, oneLine, stepBelow } from './steps.ts';
 
 /** It is never changed, and of a template's the lowest counts. A later release reads it, so fields are only added. */
 export interface StepDownSpec extends Lowered, Pick<Injection, 'owner' | 'template'> {
@@ -81,7 +73,7 @@ const REPLACING = [
 
 /** Whether the pod may be deleted. It needs the whole pod. One that `inject` wrote would only come back the same. */
 export function mayReplace(pod: Pod): boolean {
-  const owner = controllerOf(pod.metadata);
+  const owner = ownerOf(pod);
   const isReplaced = REPLACING.includes(`${owner?.apiVersion ?? ''} ${owner?.kind ?? ''}`);
   return isReplaced && injectionOf(pod) !== undefined && stuckOnShim(pod) !== undefined && !hasStarted(pod);
 }

@@ -6,6 +6,7 @@ import { type Fields, isFields } from '../../objects/json.ts';
 import type { Metadata, PodTemplate } from '../../objects/kubernetes.ts';
 import { GROUP } from '../../objects/names.ts';
 import { explain } from '../../objects/reasons/index.ts';
+import { ownerOf } from '../../objects/pods.ts';
 import { add, type PatchOperation } from './patch.ts';
 
 export const STEPS = ['image-volume', 'init-container', 'no-hook'] as const;
@@ -49,20 +50,9 @@ export interface Injection extends Partial<Lowered> {
   trial?: boolean;
 }
 
-export interface Owner {
-  apiVersion?: string;
-  kind: string;
-  name: string;
-  uid?: string;
-}
-
-export function controllerOf(metadata: Metadata | undefined): Owner | undefined {
-  return metadata?.ownerReferences?.find(({ controller }) => controller);
-}
-
 /** A pod with no owner comes again under the same name. */
 export function ownerIdOf(metadata: Metadata | undefined): string {
-  return (controllerOf(metadata)?.uid ?? metadata?.generateName ?? metadata?.name ?? '').slice(0, 253);
+  return (ownerOf({ metadata })?.uid ?? metadata?.generateName ?? metadata?.name ?? '').slice(0, 253);
 }
 
 /** What a step down applies to. The namespace is never taken from a note, so none reaches beyond its own. */
