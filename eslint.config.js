@@ -5,7 +5,7 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 
 /** Code that does no I/O: the shared objects, and the `rules` folder of each subject. */
-const PURE = /\/src\/(objects|.*\/rules)\//;
+const PURE = /\/src\/(model|.*\/rules)\//;
 
 /** Allows a file only the imports for which `allows(resolved path or package)` is true. */
 const importsOnly = (allows, message) => ({
@@ -46,6 +46,6 @@ export default defineConfig(
   },
   { plugins: { layers } },
   { files: ['src/**'], ignores: ['src/cli/**'], rules: { 'layers/no-cli': 'error' } },
-  { files: ['src/objects/**', 'src/**/rules/**'], rules: { 'layers/pure': 'error' } },
+  { files: ['src/model/**', 'src/**/rules/**'], rules: { 'layers/pure': 'error' } },
   { files: ['**/*.test.ts'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
 );

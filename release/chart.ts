@@ -2,7 +2,7 @@
 import { cp, glob, readFile, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseDocument } from 'yaml';
-import { PRODUCT } from '../src/objects/names.ts';
+import { PRODUCT } from '../src/model/names.ts';
 import { ROOT, run, scratch } from './run.ts';
 import type { Source } from './source.ts';
 

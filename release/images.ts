@@ -1,6 +1,6 @@
 /** Builds the two images, for every architecture. */
 import { join } from 'node:path';
-import { PRODUCT } from '../src/objects/names.ts';
+import { PRODUCT } from '../src/model/names.ts';
 import { buildBase } from './base.ts';
 import {
   ARCHITECTURES,

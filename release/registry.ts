@@ -1,5 +1,5 @@
 /** The registry that a release goes to. crane and Helm take their credentials from Docker's config file. */
-import { PRODUCT } from '../src/objects/names.ts';
+import { PRODUCT } from '../src/model/names.ts';
 import type { Image } from './images.ts';
 import { run } from './run.ts';
 

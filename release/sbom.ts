@@ -1,5 +1,5 @@
 /** An SBOM for each kind of artefact, in CycloneDX. */
-import { PRODUCT } from '../src/objects/names.ts';
+import { PRODUCT } from '../src/model/names.ts';
 import type { Image } from './images.ts';
 import { linkPlatform, type Manifest } from './oci.ts';
 import { run, scratch } from './run.ts';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { PRODUCT } from './objects/names.ts';
+import { PRODUCT } from './model/names.ts';
 
 const manifest = readFileSync(new URL('../package.json', import.meta.url), 'utf8');
 

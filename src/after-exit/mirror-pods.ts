@@ -1,7 +1,7 @@
 import type { Context } from '../controller/context.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
-import type { Pod } from '../objects/kubernetes.ts';
-import { lockKey } from '../objects/locks/lock.ts';
+import type { Pod } from '../model/kubernetes.ts';
+import { lockKey } from '../model/locks/lock.ts';
 import { isRemovalByNode } from './rules/exit.ts';
 
 /** Notes that a node deletes its mirror pod. The caller is not authenticated, so it counts only once the pod is gone. */

@@ -3,15 +3,15 @@
  * carries the resourceVersion that was read, so it fails if anybody has written the lock since.
  */
 import { decideFor } from './rules/exit.ts';
-import { releasePatch } from '../objects/locks/release.ts';
+import { releasePatch } from '../model/locks/release.ts';
 import type { Claim, Suspect } from '../holder/rules/claim.ts';
-import type { Lock } from '../objects/locks/lock.ts';
-import type { Finding } from '../objects/reasons/index.ts';
-import { unless } from '../kube/errors.ts';
-import { LOCKS, pathOf } from '../kube/paths.ts';
+import type { Lock } from '../model/locks/lock.ts';
+import type { Finding } from '../model/reasons/index.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LOCKS, pathOf } from '../cluster/client/paths.ts';
 import type { Context } from '../controller/context.ts';
-import type { Vacancies } from '../outcome/vacancies.ts';
-import { instant } from '../kube/clock.ts';
+import type { Vacancies } from '../observe/vacancies.ts';
+import { instant } from '../cluster/client/clock.ts';
 
 const AFTER_CONFLICT_MS = 20;
 

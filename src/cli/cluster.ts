@@ -2,13 +2,20 @@
  * What `status` and `check` both ask a cluster: its version, where the install is, and which of its parts are
  * missing.
  */
-import { parseConfig } from '../config/parse.ts';
-import type { Config } from '../config/schema.ts';
-import type { Api } from '../kube/api.ts';
-import { ApiError, hasStatus } from '../kube/errors.ts';
-import { CONFIG_MAPS, DEPLOYMENTS, FENCES, pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
-import type { LabelSelector, Namespaced, PodSpec, Stored, StringMap } from '../objects/kubernetes.ts';
-import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../objects/names.ts';
+import { parseConfig } from '../model/config/parse.ts';
+import type { Config } from '../model/config/schema.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { ApiError, hasStatus } from '../cluster/client/errors.ts';
+import {
+  CONFIG_MAPS,
+  DEPLOYMENTS,
+  FENCES,
+  pathOf,
+  POLICIES,
+  POLICY_BINDINGS,
+} from '../cluster/client/paths.ts';
+import type { LabelSelector, Namespaced, PodSpec, Stored, StringMap } from '../model/kubernetes.ts';
+import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../model/names.ts';
 import { isStaying } from '../removal/rules/finalizers.ts';
 
 /** Gives a version such as `v1.34.1`. Commands call this first, so it also explains a failure to connect. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { PRODUCT } from '../objects/names.ts';
+import { PRODUCT } from '../model/names.ts';
 import { VERSION } from '../version.ts';
 import { certsCommand } from './certs/flags.ts';
 import { checkCommand } from './check/flags.ts';

@@ -1,6 +1,6 @@
 /** What the commands' flags have in common. Commander prints the flag and its value before a parser's error. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { NAMESPACE_NAME } from '../enrolment/rules/namespaces.ts';
+import { NAMESPACE_NAME } from '../model/enrolment/namespaces.ts';
 
 /** The flags that `status` and `check` share with kubectl. */
 export function withClusterOptions(command: Command): Command {

@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
-import type { Config } from '../config/schema.ts';
-import type { Api } from '../kube/api.ts';
-import type { Metrics } from '../telemetry/metrics.ts';
-import type { Reporter } from '../telemetry/reporter.ts';
-import type { ClusterCache } from './cache/cluster.ts';
+import type { Config } from '../model/config/schema.ts';
+import type { Api } from '../cluster/client/api.ts';
+import type { Metrics } from '../observe/metrics.ts';
+import type { Reporter } from '../observe/reporter.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import type { Fencing } from '../fence/fencing.ts';
 import type { Removal } from '../removal/removal.ts';
 import type { Holdings } from '../holder/holdings.ts';

@@ -1,10 +1,10 @@
 import type { Registry } from 'prom-client';
-import type { Config } from '../config/schema.ts';
+import type { Config } from '../model/config/schema.ts';
 import { hasExpired } from '../offer/rules/bid.ts';
-import { isFinished } from '../objects/pods.ts';
-import type { ClusterCache } from './cache/cluster.ts';
-import { gauge } from '../telemetry/series.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { isFinished } from '../model/pods.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
+import { gauge } from '../cluster/gauge.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 /** The metrics that are read off the cache at each scrape. Every replica gives the same. */
 export function registerGauges(registry: Registry, cache: ClusterCache, config: Config): void {

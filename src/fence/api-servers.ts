@@ -6,13 +6,13 @@ import {
   type EndpointSlice,
   type Reach,
 } from './rules/endpoint-slice.ts';
-import type { Api } from '../kube/api.ts';
-import { ApiError } from '../kube/errors.ts';
-import { ENDPOINT_SLICES, LEASES } from '../kube/paths.ts';
-import { Reflector } from '../kube/reflector.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { ApiError } from '../cluster/client/errors.ts';
+import { ENDPOINT_SLICES, LEASES } from '../cluster/client/paths.ts';
+import { Reflector } from '../cluster/client/reflector.ts';
 import type { Parts } from './parts.ts';
-import { watches } from '../enrolment/rules/namespaces.ts';
-import { API_SERVER_LABEL } from '../objects/locks/read.ts';
+import { watches } from '../model/enrolment/namespaces.ts';
+import { API_SERVER_LABEL } from '../model/locks/read.ts';
 
 const PROBE_MS = 5000;
 /** Eight connections reach each of up to eight servers in turn. Spread at random, they miss one of two in 1 of 128 proofs. */

@@ -1,10 +1,10 @@
 /** Checks a pod's locks anew before it is fenced, by the hook or by an offer, and plans its entry in the Fence. */
 import { fenceEntry } from './rules/entries.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import { type Election, lockKey } from '../objects/locks/lock.ts';
-import type { Finding } from '../objects/reasons/index.ts';
-import type { FenceEntry } from '../objects/records.ts';
-import type { KnownPod } from '../controller/cache/pods.ts';
+import { type Election, lockKey } from '../model/locks/lock.ts';
+import type { Finding } from '../model/reasons/index.ts';
+import type { FenceEntry } from '../model/records.ts';
+import type { KnownPod } from '../cluster/cache/pods.ts';
 import type { Context } from '../controller/context.ts';
 import { owned } from '../holder/holdings.ts';
 

@@ -4,17 +4,17 @@
  * another webhook edited it.
  */
 import type { Context } from '../controller/context.ts';
-import { Queue } from '../controller/queue.ts';
+import { Queue } from '../cluster/queue.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { planLeader } from '../hook/rules/leader.ts';
-import { monotonicNow } from '../kube/clock.ts';
-import { unless } from '../kube/errors.ts';
-import { LEASES, pathOf } from '../kube/paths.ts';
-import { type Lock, lockKey } from '../objects/locks/lock.ts';
-import { releasePatch } from '../objects/locks/release.ts';
-import { isDeleting } from '../objects/pods.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LEASES, pathOf } from '../cluster/client/paths.ts';
+import { type Lock, lockKey } from '../model/locks/lock.ts';
+import { releasePatch } from '../model/locks/release.ts';
+import { isDeleting } from '../model/pods.ts';
 import { withdrawPatch } from '../offer/rules/writes.ts';
-import type { Vacancies } from '../outcome/vacancies.ts';
+import type { Vacancies } from '../observe/vacancies.ts';
 import { planEntry } from './entry.ts';
 
 /** As long as a shim takes at most. */

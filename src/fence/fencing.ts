@@ -8,15 +8,15 @@
  */
 import { Gauge, type Registry } from 'prom-client';
 import { fenceBytes } from './rules/entries.ts';
-import { FENCE_NAME } from '../objects/names.ts';
-import type { Finding } from '../objects/reasons/index.ts';
-import type { FenceEntry } from '../objects/records.ts';
-import { Queue } from '../controller/queue.ts';
+import { FENCE_NAME } from '../model/names.ts';
+import type { Finding } from '../model/reasons/index.ts';
+import type { FenceEntry } from '../model/records.ts';
+import { Queue } from '../cluster/queue.ts';
 import { ApiServers } from './api-servers.ts';
 import { Keeper, reconcileBackup } from './keeper.ts';
 import type { Parts } from './parts.ts';
 import { prove } from './proof.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 import { Raiser, type RaiserParts } from './raiser.ts';
 
 /** A failed backup is retried quickly, because an API server that restarts needs it as soon as it is back. */

@@ -2,16 +2,16 @@
  * Keeps the Fence: creates it, backs it up, restores it if it is deleted, and lifts its entries. An entry is lifted
  * only 30 s after an uncached read showed its pod gone. If the pod cannot be looked for, the entry stays.
  */
-import { watches } from '../enrolment/rules/namespaces.ts';
-import { unless } from '../kube/errors.ts';
-import { FENCES, NAMESPACES, pathOf, PODS } from '../kube/paths.ts';
-import type { Pod, Stored } from '../objects/kubernetes.ts';
-import { API_VERSION, FENCE_NAME } from '../objects/names.ts';
-import { isDeleting } from '../objects/pods.ts';
-import type { Fence, FenceEntry } from '../objects/records.ts';
+import { watches } from '../model/enrolment/namespaces.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { FENCES, NAMESPACES, pathOf, PODS } from '../cluster/client/paths.ts';
+import type { Pod, Stored } from '../model/kubernetes.ts';
+import { API_VERSION, FENCE_NAME } from '../model/names.ts';
+import { isDeleting } from '../model/pods.ts';
+import type { Fence, FenceEntry } from '../model/records.ts';
 import { FENCE_PATH, type Parts } from './parts.ts';
 import { backupPatch, entriesInBackup } from './rules/copies.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 /** The API server honours a deleted pod's token for 10 s more. */
 const LINGER_MS = 30_000;

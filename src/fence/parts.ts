@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
-import type { Config } from '../config/schema.ts';
-import { FENCE_NAME } from '../objects/names.ts';
-import type { Api } from '../kube/api.ts';
-import { ApiError } from '../kube/errors.ts';
-import { FENCES, pathOf } from '../kube/paths.ts';
-import type { ClusterCache } from '../controller/cache/cluster.ts';
+import type { Config } from '../model/config/schema.ts';
+import { FENCE_NAME } from '../model/names.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { ApiError } from '../cluster/client/errors.ts';
+import { FENCES, pathOf } from '../cluster/client/paths.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
 
 export const FENCE_PATH = pathOf(FENCES, { name: FENCE_NAME });
 

@@ -1,8 +1,8 @@
 /** Dry runs that show whether the API server refuses a pod's writes. */
-import { FENCE_POLICY, PROOF_NAME } from '../objects/names.ts';
-import type { Api, CallOptions } from '../kube/api.ts';
-import { hasStatus } from '../kube/errors.ts';
-import { CONFIG_MAPS, pathOf } from '../kube/paths.ts';
+import { FENCE_POLICY, PROOF_NAME } from '../model/names.ts';
+import type { Api, CallOptions } from '../cluster/client/api.ts';
+import { hasStatus } from '../cluster/client/errors.ts';
+import { CONFIG_MAPS, pathOf } from '../cluster/client/paths.ts';
 
 const POD_UID_HEADER = `Impersonate-Extra-${encodeURIComponent('authentication.kubernetes.io/pod-uid')}`;
 

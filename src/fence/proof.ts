@@ -3,10 +3,10 @@
  * It says nothing of a server that no connection reaches, such as one that is shutting down.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api } from '../kube/api.ts';
+import type { Api } from '../cluster/client/api.ts';
 import { isRefusalBy, isUnprovenRefusal, probeFence } from './probe.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 /** The API server usually learns of an entry within a few milliseconds, and a successor is waiting. */
 const FIRST_PAUSE_MS = 2;

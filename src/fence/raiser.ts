@@ -1,13 +1,13 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { entriesToAdd } from './rules/entries.ts';
-import type { Finding } from '../objects/reasons/index.ts';
-import type { Fence, FenceEntry } from '../objects/records.ts';
-import { isDeleting } from '../objects/pods.ts';
-import { hasStatus } from '../kube/errors.ts';
+import type { Finding } from '../model/reasons/index.ts';
+import type { Fence, FenceEntry } from '../model/records.ts';
+import { isDeleting } from '../model/pods.ts';
+import { hasStatus } from '../cluster/client/errors.ts';
 import type { Holds } from '../removal/holds.ts';
 import { finalizerOf } from '../removal/rules/finalizers.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 /** A write that starts any later might land after its caller gave up, and stop a leader whose lock is still held. */
 const LEAST_LEFT_MS = 200;

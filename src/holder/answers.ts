@@ -4,17 +4,17 @@
  */
 import type { Claim } from './rules/claim.ts';
 import { isOtherHalf } from './rules/halves.ts';
-import { type AnnotatedKind, type Lock, type LockId, lockKey } from '../objects/locks/lock.ts';
-import { readAnnotated } from '../objects/locks/read.ts';
-import type { Namespaced, Pod } from '../objects/kubernetes.ts';
-import { serviceAccountOf } from '../objects/pods.ts';
-import type { Finding } from '../objects/reasons/index.ts';
-import { accountMay, podMayWrite, waysToImpersonate } from '../kube/access.ts';
-import type { Api } from '../kube/api.ts';
-import { monotonicNow } from '../kube/clock.ts';
-import { LOCKS, pathOf } from '../kube/paths.ts';
-import type { Turns } from '../kube/turns.ts';
-import type { ClusterCache } from '../controller/cache/cluster.ts';
+import { type AnnotatedKind, type Lock, type LockId, lockKey } from '../model/locks/lock.ts';
+import { readAnnotated } from '../model/locks/read.ts';
+import type { Namespaced, Pod } from '../model/kubernetes.ts';
+import { serviceAccountOf } from '../model/pods.ts';
+import type { Finding } from '../model/reasons/index.ts';
+import { accountMay, podMayWrite, waysToImpersonate } from '../cluster/client/access.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
+import { LOCKS, pathOf } from '../cluster/client/paths.ts';
+import type { Turns } from '../cluster/client/turns.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
 
 /**
  * `cached` uses remembered access reviews, and sees only enrolled pods. `certain` reviews access anew and looks

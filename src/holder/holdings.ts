@@ -1,7 +1,7 @@
 /** Gathers what `whoseLock` needs, from the cache or from uncached reads. */
-import type { Config } from '../config/schema.ts';
-import { saidToActOutside } from '../enrolment/rules/enrol.ts';
-import { watches } from '../enrolment/rules/namespaces.ts';
+import type { Config } from '../model/config/schema.ts';
+import { saidToActOutside } from '../model/enrolment/enrol.ts';
+import { watches } from '../model/enrolment/namespaces.ts';
 import { leasesNaming } from '../fence/rules/entries.ts';
 import { Answers, type Depth } from './answers.ts';
 import type { Claim, Suspect } from './rules/claim.ts';
@@ -21,19 +21,19 @@ import {
   lockKey,
   unlistedKinds,
   visibleKinds,
-} from '../objects/locks/lock.ts';
-import { readAnnotated, readLease } from '../objects/locks/read.ts';
-import type { Lease, Pod } from '../objects/kubernetes.ts';
-import { isInjected } from '../objects/pods.ts';
-import type { Finding } from '../objects/reasons/index.ts';
-import type { Api } from '../kube/api.ts';
-import { LOCKS, pathOf, PODS } from '../kube/paths.ts';
-import { Turns } from '../kube/turns.ts';
-import type { ClusterCache } from '../controller/cache/cluster.ts';
-import type { KnownPod } from '../controller/cache/pods.ts';
-import { slimPod } from '../controller/cache/slim-pod.ts';
+} from '../model/locks/lock.ts';
+import { readAnnotated, readLease } from '../model/locks/read.ts';
+import type { Lease, Pod } from '../model/kubernetes.ts';
+import { isInjected } from '../model/pods.ts';
+import type { Finding } from '../model/reasons/index.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { LOCKS, pathOf, PODS } from '../cluster/client/paths.ts';
+import { Turns } from '../cluster/client/turns.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
+import type { KnownPod } from '../cluster/cache/pods.ts';
+import { slimPod } from '../cluster/cache/slim-pod.ts';
 import { searchRivals } from './rival-search.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 type Name = Pick<LockId, 'namespace' | 'name'>;
 

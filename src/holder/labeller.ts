@@ -1,5 +1,5 @@
 /** Puts the `watched` label on the Leases that enrolled pods may hold, and takes it off again. */
-import { groupBy } from '../objects/group-by.ts';
+import { groupBy } from '../model/group-by.ts';
 import {
   canBeStamped,
   isNamedAfter,
@@ -8,14 +8,14 @@ import {
   wantsStamps,
   watchPatch,
 } from './rules/watching.ts';
-import { type Lock } from '../objects/locks/lock.ts';
-import type { Pod } from '../objects/kubernetes.ts';
-import { serviceAccountOf, workloadOf } from '../objects/pods.ts';
-import { unless } from '../kube/errors.ts';
-import { LEASES, pathOf, PODS } from '../kube/paths.ts';
-import type { KnownPod } from '../controller/cache/pods.ts';
+import { type Lock } from '../model/locks/lock.ts';
+import type { Pod } from '../model/kubernetes.ts';
+import { serviceAccountOf, workloadOf } from '../model/pods.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LEASES, pathOf, PODS } from '../cluster/client/paths.ts';
+import type { KnownPod } from '../cluster/cache/pods.ts';
 import type { Context } from '../controller/context.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 /** Longer than a rollout, in which a Lease may be free for a while, so that the next leader has a stamp at once. */
 const UNWANTED_MS = 5 * 60_000;

@@ -4,17 +4,17 @@
  * No selector finds a pod by `spec.hostname`, and listing every pod would harm a large cluster. So such a namesake is
  * found only under the claimant's service account or, for a lock without a stamp, in the pod's or the lock's namespace.
  */
-import type { Config } from '../config/schema.ts';
-import { settingsFor } from '../enrolment/rules/enrol.ts';
+import type { Config } from '../model/config/schema.ts';
+import { settingsFor } from '../model/enrolment/enrol.ts';
 import type { Claim } from './rules/claim.ts';
-import { namesOfPod } from './rules/identity.ts';
+import { namesOfPod } from '../model/locks/identity.ts';
 import type { Candidate } from './rules/owner.ts';
-import type { Pod } from '../objects/kubernetes.ts';
-import { isMirror, serviceAccountOf } from '../objects/pods.ts';
-import type { Api } from '../kube/api.ts';
-import { unless } from '../kube/errors.ts';
-import { pathOf, PODS } from '../kube/paths.ts';
-import { slimPod } from '../controller/cache/slim-pod.ts';
+import type { Pod } from '../model/kubernetes.ts';
+import { isMirror, serviceAccountOf } from '../model/pods.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { pathOf, PODS } from '../cluster/client/paths.ts';
+import { slimPod } from '../cluster/cache/slim-pod.ts';
 
 interface Search {
   namespace?: string;

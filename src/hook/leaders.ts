@@ -5,20 +5,20 @@
  */
 import { withLongerGrace } from './rules/longer-grace.ts';
 import { isSameLeader, locksInDispute, planLeader, whyFenceIncomplete } from './rules/leader.ts';
-import { saidToActOutside } from '../enrolment/rules/enrol.ts';
+import { saidToActOutside } from '../model/enrolment/enrol.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import { lockKey } from '../objects/locks/lock.ts';
-import { API_VERSION } from '../objects/names.ts';
+import { lockKey } from '../model/locks/lock.ts';
+import { API_VERSION } from '../model/names.ts';
 import { planWait, reasonOf } from '../offer/rules/wait.ts';
-import { isDeleting, isFinished, waitOf } from '../objects/pods.ts';
-import { describe } from '../objects/reasons/index.ts';
-import type { Leader, LeaderSpec } from '../objects/records.ts';
-import { unless } from '../kube/errors.ts';
-import { LEADERS, pathOf } from '../kube/paths.ts';
+import { isDeleting, isFinished, waitOf } from '../model/pods.ts';
+import { describe } from '../model/reasons/index.ts';
+import type { Leader, LeaderSpec } from '../model/records.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LEADERS, pathOf } from '../cluster/client/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { owned } from '../holder/holdings.ts';
 import { whyWaitIsPointless } from '../offer/successors.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 /** A waiting pod's workload and node are not watched, so a change shows only when they are read again. */
 const RECHECK_SUCCESSOR_MS = 2000;

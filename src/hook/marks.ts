@@ -6,17 +6,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Mark, parseMark, whyNoFence, whyNotNow } from './rules/mark.ts';
 import { planLeader } from './rules/leader.ts';
-import { declinePatch, unmarkPatch } from '../objects/locks/release.ts';
+import { declinePatch, unmarkPatch } from '../model/locks/release.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
-import { type Lock, lockKey } from '../objects/locks/lock.ts';
-import type { Finding, Reason } from '../objects/reasons/index.ts';
-import { unless } from '../kube/errors.ts';
-import { LEASES, pathOf } from '../kube/paths.ts';
+import { type Lock, lockKey } from '../model/locks/lock.ts';
+import type { Finding, Reason } from '../model/reasons/index.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LEASES, pathOf } from '../cluster/client/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { planEntry } from '../fence/entry.ts';
-import { instant } from '../kube/clock.ts';
-import { toMonotonic } from '../objects/time.ts';
+import { instant } from '../cluster/client/clock.ts';
+import { toMonotonic } from '../model/time.ts';
 import { whyFenceIsPointless } from '../offer/successors.ts';
 
 /** A shim waits for 1.5 s at most, so after this time its mark can be removed, whatever its clock says. */

@@ -1,9 +1,9 @@
 /** The namespaces' LimitRanges, which say how little the init container may ask for. */
 import type { Logger } from 'pino';
-import type { LimitRangeItem, Namespaced } from '../objects/kubernetes.ts';
-import type { Api } from '../kube/api.ts';
-import { Reflector } from '../kube/reflector.ts';
-import { monotonicNow } from '../kube/clock.ts';
+import type { LimitRangeItem, Namespaced } from '../model/kubernetes.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { Reflector } from '../cluster/client/reflector.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
 
 interface LimitRange extends Namespaced {
   spec?: { limits?: LimitRangeItem[] };

@@ -3,10 +3,10 @@
  * this replica's memory, and leads to no write.
  */
 import type { Context } from '../controller/context.ts';
-import { monotonicNow } from '../kube/clock.ts';
-import { pathOf, REPLICA_SETS } from '../kube/paths.ts';
-import type { Metadata, Pod, Stored } from '../objects/kubernetes.ts';
-import { isDeleting, workloadOf, ownerOf } from '../objects/pods.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
+import { pathOf, REPLICA_SETS } from '../cluster/client/paths.ts';
+import type { Metadata, Pod, Stored } from '../model/kubernetes.ts';
+import { isDeleting, workloadOf, ownerOf } from '../model/pods.ts';
 import { afterRefusal, type Failure, isRefused, type Streak } from './rules/refusals.ts';
 import { oneLine, ownerIdOf, type Step } from './rules/steps.ts';
 

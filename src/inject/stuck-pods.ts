@@ -1,10 +1,10 @@
 import type { Registry } from 'prom-client';
 import type { Context } from '../controller/context.ts';
-import { unless } from '../kube/errors.ts';
-import { pathOf, PODS } from '../kube/paths.ts';
-import type { Pod } from '../objects/kubernetes.ts';
-import { lockKey } from '../objects/locks/lock.ts';
-import { gauge } from '../telemetry/series.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { pathOf, PODS } from '../cluster/client/paths.ts';
+import type { Pod } from '../model/kubernetes.ts';
+import { lockKey } from '../model/locks/lock.ts';
+import { gauge } from '../cluster/gauge.ts';
 import { mayReplace } from './rules/step-down.ts';
 
 /** Tells of pods that cannot start because of the shim, and deletes those whose owner will make a better one. */

@@ -5,21 +5,21 @@
  * review can end a wait that has begun, as a successor could, but cannot start one.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { watches } from '../enrolment/rules/namespaces.ts';
+import { watches } from '../model/enrolment/namespaces.ts';
 import { decideExit } from '../after-exit/rules/exit.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { planLeader } from '../hook/rules/leader.ts';
-import { type Election, type Lock, lockKey } from '../objects/locks/lock.ts';
-import { readLease } from '../objects/locks/read.ts';
-import type { Lease, Pod } from '../objects/kubernetes.ts';
-import type { Leader } from '../objects/records.ts';
+import { type Election, type Lock, lockKey } from '../model/locks/lock.ts';
+import { readLease } from '../model/locks/read.ts';
+import type { Lease, Pod } from '../model/kubernetes.ts';
+import type { Leader } from '../model/records.ts';
 import { type Bid, hasExpired } from './rules/bid.ts';
 import { retakeDueAt, whyNoOffer } from './rules/wait.ts';
-import { isDeleting, waitOf } from '../objects/pods.ts';
-import { instant, monotonicNow } from '../kube/clock.ts';
-import { unless } from '../kube/errors.ts';
-import { LEADERS, pathOf, PODS } from '../kube/paths.ts';
-import type { KnownPod } from '../controller/cache/pods.ts';
+import { isDeleting, waitOf } from '../model/pods.ts';
+import { instant, monotonicNow } from '../cluster/client/clock.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LEADERS, pathOf, PODS } from '../cluster/client/paths.ts';
+import type { KnownPod } from '../cluster/cache/pods.ts';
 import type { Context } from '../controller/context.ts';
 import { planEntry } from '../fence/entry.ts';
 import { type Call, HeldBids, type Limit, type Outcome } from './held-bids.ts';

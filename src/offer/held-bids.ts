@@ -1,9 +1,9 @@
 /** Bounds the bids that are held, in time and in number, and passes each down the chain of rules/hold.ts. */
-import { monotonicNow } from '../kube/clock.ts';
-import type { Lease } from '../objects/kubernetes.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
+import type { Lease } from '../model/kubernetes.ts';
 import { type Bid, signOff } from './rules/bid.ts';
 import { bidBudgetMs, callBudgetMs, holdOf, passOn } from './rules/hold.ts';
-import { offeredBy } from '../objects/locks/stamp.ts';
+import { offeredBy } from '../model/locks/stamp.ts';
 
 /** A held bid keeps one of the API server's seats. One namespace must not take all the room from the others. */
 export const MOST_HELD = { inAll: 256, inNamespace: 64 };

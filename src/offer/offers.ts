@@ -3,19 +3,19 @@
  * restores the holder when an offer must end, and leaves those of a fenced pod to fence/fenced-locks.ts. It does not
  * keep others from taking an offered Lease. The gate does that, until the offer's `until`.
  */
-import { mayBeAlive } from '../objects/container-runs.ts';
+import { mayBeAlive } from '../model/container-runs.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
-import { type Lock, lockKey } from '../objects/locks/lock.ts';
+import { type Lock, lockKey } from '../model/locks/lock.ts';
 import { decideUpkeep, ownGraceMs, reasonOf, type Upkeep } from './rules/wait.ts';
 import { prolongPatch, tidyPatch, withdrawPatch } from './rules/writes.ts';
-import type { FenceEntry, Leader, LeaderSpec } from '../objects/records.ts';
-import { instant, monotonicNow } from '../kube/clock.ts';
-import { unless } from '../kube/errors.ts';
-import { LEADERS, LEASES, pathOf } from '../kube/paths.ts';
+import type { FenceEntry, Leader, LeaderSpec } from '../model/records.ts';
+import { instant, monotonicNow } from '../cluster/client/clock.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LEADERS, LEASES, pathOf } from '../cluster/client/paths.ts';
 import type { Context } from '../controller/context.ts';
 import type { FencedLocks } from '../fence/fenced-locks.ts';
-import { Queue } from '../controller/queue.ts';
+import { Queue } from '../cluster/queue.ts';
 
 /** How long to leave an offer to a successor's held write or to the release after exit, which usually end it. */
 const DEFER_MS = 1000;

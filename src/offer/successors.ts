@@ -1,7 +1,7 @@
 /** Reads what tells whether a wait or a fence can end with a handover: the pod's peers, its owners, its node and the webhook. */
-import { successorsOf } from '../outcome/rules/vacancy.ts';
+import { successorsOf } from '../observe/rules/vacancy.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import type { Lease, Pod, Stored } from '../objects/kubernetes.ts';
+import type { Lease, Pod, Stored } from '../model/kubernetes.ts';
 import {
   hasMovedOn,
   dependsOnOwners,
@@ -11,9 +11,9 @@ import {
   type Scalable,
   whyNoSuccessor,
 } from './rules/successor.ts';
-import { ownerOf, workloadOf } from '../objects/pods.ts';
-import type { Finding } from '../objects/reasons/index.ts';
-import { unless } from '../kube/errors.ts';
+import { ownerOf, workloadOf } from '../model/pods.ts';
+import type { Finding } from '../model/reasons/index.ts';
+import { unless } from '../cluster/client/errors.ts';
 import {
   DEPLOYMENTS,
   LEASES,
@@ -22,13 +22,13 @@ import {
   pathOf,
   REPLICA_SETS,
   type Resource,
-} from '../kube/paths.ts';
+} from '../cluster/client/paths.ts';
 import type { Context } from '../controller/context.ts';
 import { owned } from '../holder/holdings.ts';
 import { suspectWithUid } from '../holder/rules/owner.ts';
-import { lockKey } from '../objects/locks/lock.ts';
-import { STAMP_ANNOTATION } from '../objects/names.ts';
-import type { LeaderSpec } from '../objects/records.ts';
+import { lockKey } from '../model/locks/lock.ts';
+import { STAMP_ANNOTATION } from '../model/names.ts';
+import type { LeaderSpec } from '../model/records.ts';
 import { whyNoOffer } from './rules/wait.ts';
 import { PROBE_PATCH, PROBE_STAMP } from './rules/writes.ts';
 

@@ -1,13 +1,13 @@
-import type { KnownPod } from '../controller/cache/pods.ts';
-import type { Api } from '../kube/api.ts';
-import { monotonicNow } from '../kube/clock.ts';
-import { LEADERS, pathOf, PODS } from '../kube/paths.ts';
-import { mayBeAlive } from '../objects/container-runs.ts';
-import type { Pod } from '../objects/kubernetes.ts';
-import { currentStamp, offeredBy } from '../objects/locks/stamp.ts';
-import { UNTIL_ANNOTATION } from '../objects/names.ts';
-import type { Fence, Leader } from '../objects/records.ts';
-import { parseTime } from '../objects/time.ts';
+import type { KnownPod } from '../cluster/cache/pods.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
+import { LEADERS, pathOf, PODS } from '../cluster/client/paths.ts';
+import { mayBeAlive } from '../model/container-runs.ts';
+import type { Pod } from '../model/kubernetes.ts';
+import { currentStamp, offeredBy } from '../model/locks/stamp.ts';
+import { UNTIL_ANNOTATION } from '../model/names.ts';
+import type { Fence, Leader } from '../model/records.ts';
+import { parseTime } from '../model/time.ts';
 import { listOffers } from './leftovers.ts';
 
 /** A pod that was deleted by force may still run, and the API server honours its token for 10 s more. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { ClusterCache } from '../controller/cache/cluster.ts';
-import type { Api } from '../kube/api.ts';
-import { pathOf, POLICIES, POLICY_BINDINGS } from '../kube/paths.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { pathOf, POLICIES, POLICY_BINDINGS } from '../cluster/client/paths.ts';
 import { addFinalizers } from './objects.ts';
 import { finalizerOf, podsOn } from './rules/finalizers.ts';
 

@@ -1,11 +1,11 @@
 /** What the product has written on Leases and on its Namespace. The controller and the command clean it alike. */
-import type { Api, Query } from '../kube/api.ts';
-import { unless } from '../kube/errors.ts';
-import { LEASES, NAMESPACES, pathOf } from '../kube/paths.ts';
-import type { Lease, Stored } from '../objects/kubernetes.ts';
-import { NODE_LEASE_NAMESPACE } from '../objects/locks/read.ts';
-import { offeredBy } from '../objects/locks/stamp.ts';
-import { OFFERED_LABEL } from '../objects/names.ts';
+import type { Api, Query } from '../cluster/client/api.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { LEASES, NAMESPACES, pathOf } from '../cluster/client/paths.ts';
+import type { Lease, Stored } from '../model/kubernetes.ts';
+import { NODE_LEASE_NAMESPACE } from '../model/locks/read.ts';
+import { offeredBy } from '../model/locks/stamp.ts';
+import { OFFERED_LABEL } from '../model/names.ts';
 import { cleanLeasePatch, cleanNamespacePatch } from './rules/leftovers.ts';
 
 /** A conflict is a renewal, and the next is seconds away. */

@@ -1,8 +1,8 @@
 /** The install's objects that get finalizers, and the writes that put these on and take them off. */
-import type { Api, CallOptions } from '../kube/api.ts';
-import { unless } from '../kube/errors.ts';
-import { FENCES, pathOf, POLICIES, POLICY_BINDINGS, type Resource } from '../kube/paths.ts';
-import type { Stored } from '../objects/kubernetes.ts';
+import type { Api, CallOptions } from '../cluster/client/api.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { FENCES, pathOf, POLICIES, POLICY_BINDINGS, type Resource } from '../cluster/client/paths.ts';
+import type { Stored } from '../model/kubernetes.ts';
 import {
   BACKUP_POLICY,
   ELECTIONS_ROLE,
@@ -12,8 +12,8 @@ import {
   PRODUCT,
   REMOVAL_FINALIZER,
   REMOVAL_ROLE,
-} from '../objects/names.ts';
-import type { Fence } from '../objects/records.ts';
+} from '../model/names.ts';
+import type { Fence } from '../model/records.ts';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 export const SERVICE_ACCOUNTS: Resource = { apiVersion: 'v1', resource: 'serviceaccounts' };

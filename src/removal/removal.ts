@@ -8,16 +8,16 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Config } from '../config/schema.ts';
-import type { ClusterCache } from '../controller/cache/cluster.ts';
-import { Queue } from '../controller/queue.ts';
-import type { Api } from '../kube/api.ts';
-import { monotonicNow } from '../kube/clock.ts';
-import { hasStatus } from '../kube/errors.ts';
-import { mayBeAlive } from '../objects/container-runs.ts';
-import type { Pod } from '../objects/kubernetes.ts';
-import { FENCE_POLICY, GATE_POLICY, PRODUCT } from '../objects/names.ts';
-import { isDeleting } from '../objects/pods.ts';
+import type { Config } from '../model/config/schema.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
+import { Queue } from '../cluster/queue.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { monotonicNow } from '../cluster/client/clock.ts';
+import { hasStatus } from '../cluster/client/errors.ts';
+import { mayBeAlive } from '../model/container-runs.ts';
+import type { Pod } from '../model/kubernetes.ts';
+import { FENCE_POLICY, GATE_POLICY, PRODUCT } from '../model/names.ts';
+import { isDeleting } from '../model/pods.ts';
 import { Flights } from './flights.ts';
 import { Holds } from './holds.ts';
 import { cleanLeases } from './leftovers.ts';

@@ -2,13 +2,13 @@
  * Takes off the finalizers of pods that are over. While any pod is in flight, it also holds what this job itself needs,
  * so that it can be finished after the install has been deleted. Any number of sweeps may run at once.
  */
-import type { Api } from '../kube/api.ts';
-import { unless } from '../kube/errors.ts';
-import { NAMESPACES, pathOf } from '../kube/paths.ts';
-import type { Stored } from '../objects/kubernetes.ts';
-import { REMOVAL_FINALIZER } from '../objects/names.ts';
-import type { Fence } from '../objects/records.ts';
-import { isDeleting } from '../objects/pods.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { unless } from '../cluster/client/errors.ts';
+import { NAMESPACES, pathOf } from '../cluster/client/paths.ts';
+import type { Stored } from '../model/kubernetes.ts';
+import { REMOVAL_FINALIZER } from '../model/names.ts';
+import type { Fence } from '../model/records.ts';
+import { isDeleting } from '../model/pods.ts';
 import type { Flight, Flights } from './flights.ts';
 import { cleanNamespace } from './leftovers.ts';
 import {

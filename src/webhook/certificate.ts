@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { Counter, type Registry } from 'prom-client';
-import { gauge } from '../telemetry/series.ts';
+import { gauge } from '../cluster/gauge.ts';
 import { parseCertificates } from './pem.ts';
 
 export interface ServingCertificate {

@@ -2,13 +2,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LeaseWrite } from '../holder/rules/stamping.ts';
 import { add, type PatchOperation } from '../inject/rules/patch.ts';
-import { NOT_A_POD } from '../objects/locks/stamp.ts';
-import type { Lease } from '../objects/kubernetes.ts';
+import { NOT_A_POD } from '../model/locks/stamp.ts';
+import type { Lease } from '../model/kubernetes.ts';
 import { type Bid, isBid } from '../offer/rules/bid.ts';
 import type { AdmissionRequest, Handler } from './review.ts';
 import type { Bidder } from '../offer/bids.ts';
 import type { Call } from '../offer/held-bids.ts';
-import { SIGNED_OFF_ANNOTATION } from '../objects/names.ts';
+import { SIGNED_OFF_ANNOTATION } from '../model/names.ts';
 
 export interface LeaseAdmission {
   /** Each gives the Lease to store. */

@@ -1,12 +1,12 @@
-import { targetOf } from '../enrolment/rules/enrol.ts';
-import { needsHook, type Target } from '../enrolment/rules/target.ts';
+import { targetOf } from '../model/enrolment/enrol.ts';
+import { needsHook, type Target } from '../model/enrolment/target.ts';
 import { type ShimImage, shimVolumeOf } from '../inject/rules/delivery.ts';
 import { planInjection } from '../inject/rules/plan.ts';
 import { explainStep, injectionOf, loweredIn, noteInjection } from '../inject/rules/steps.ts';
 import type { Choice, StepDowns } from '../inject/step-downs.ts';
-import { ELECTION_LABEL } from '../objects/names.ts';
-import type { Pod, PodTemplate } from '../objects/kubernetes.ts';
-import { explain } from '../objects/reasons/index.ts';
+import { ELECTION_LABEL } from '../model/names.ts';
+import type { Pod, PodTemplate } from '../model/kubernetes.ts';
+import { explain } from '../model/reasons/index.ts';
 import type { LimitRanges } from '../inject/limit-ranges.ts';
 import { type AdmissionRequest, type Handler, isAboutPod, type Verdict } from './review.ts';
 

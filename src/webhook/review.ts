@@ -1,7 +1,7 @@
 /** AdmissionReview v1 on the wire. Handlers see only a request and give only a verdict. */
 import { z } from 'zod';
 import type { PatchOperation } from '../inject/rules/patch.ts';
-import { PRODUCT } from '../objects/names.ts';
+import { PRODUCT } from '../model/names.ts';
 import type { Call } from '../offer/held-bids.ts';
 
 const API_VERSION = 'admission.k8s.io/v1';

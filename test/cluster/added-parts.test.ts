@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
 import { planInjection } from '../../src/inject/rules/plan.ts';
-import { isInjected } from '../../src/objects/pods.ts';
+import { isInjected } from '../../src/model/pods.ts';
 import { checkImageVolume } from '../../src/cli/check/checks/image-volume.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/cluster/client/connect.ts';
 import { api, enforcePolicy, labPath, labTest, pathOf, until } from '../lab/index.ts';
 import { patched } from '../unit/inject/pods.ts';
 

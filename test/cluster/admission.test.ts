@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { json } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
-import { isInjected, waitOf } from '../../src/objects/pods.ts';
+import { isInjected, waitOf } from '../../src/model/pods.ts';
 import { injectManifest } from '../../src/cli/inject/inject.ts';
 import { ManifestDocument } from '../../src/cli/inject/yaml/document.ts';
 import { api, kubectl, labTest, open, path, until } from '../lab/index.ts';

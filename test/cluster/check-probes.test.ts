@@ -1,11 +1,11 @@
 /** The checks that can be given settings of their own, so that the lab's install stays as it is. */
 import assert from 'node:assert/strict';
 import { after, describe } from 'node:test';
-import { parseConfig } from '../../src/config/parse.ts';
+import { parseConfig } from '../../src/model/config/parse.ts';
 import { stuckOnShim } from '../../src/inject/rules/image-pull.ts';
 import { checkImagePull, pullJob, pullPod } from '../../src/cli/check/checks/image-pull.ts';
 import { checkTargets } from '../../src/cli/check/checks/targets.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/cluster/client/connect.ts';
 import { hasImageVolumes } from '../lab/image-volumes.ts';
 import { api, buildShimImage, busyboxImage, labTest, path, PRODUCT, until } from '../lab/index.ts';
 import { loopbackKubeconfig } from '../lab/loopback.ts';

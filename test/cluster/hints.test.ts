@@ -1,11 +1,11 @@
 /** What the author of a misplaced or mistyped key is told, by the real API server. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { readSettings } from '../../src/enrolment/rules/settings.ts';
+import { readSettings } from '../../src/model/enrolment/settings.ts';
 import { readWait } from '../../src/inject/rules/wait.ts';
-import { explain } from '../../src/objects/reasons/index.ts';
+import { explain } from '../../src/model/reasons/index.ts';
 import { api, labTest, open, path, until } from '../lab/index.ts';
-import { FOREIGN_KEYS, MISTAKES, VALID } from '../unit/enrolment/mistakes.ts';
+import { FOREIGN_KEYS, MISTAKES, VALID } from '../unit/model/enrolment/mistakes.ts';
 
 const LABEL = 'lease-handoff.io/election';
 const WAIT = 'lease-handoff.io/wait';

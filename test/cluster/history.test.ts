@@ -1,7 +1,7 @@
 /** What the two replicas record of real endings. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { readHistory } from '../../src/outcome/rules/record.ts';
+import { readHistory } from '../../src/observe/rules/record.ts';
 import { api, deletePod, kubectl, labTest, product, reported, signalContainer, until } from '../lab/index.ts';
 
 /** Waits for the namespace's one ending to be complete. */

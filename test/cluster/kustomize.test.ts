@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { parseAllDocuments } from 'yaml';
-import { parseConfig } from '../../src/config/parse.ts';
+import { parseConfig } from '../../src/model/config/parse.ts';
 import { DEFAULT_IMAGE } from '../../src/version.ts';
 import { exec, kubectl, ROOT } from '../lab/index.ts';
 

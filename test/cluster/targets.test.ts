@@ -1,7 +1,7 @@
 /** What the install's values enrol: see targets.values.yaml. */
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
-import { isInjected, waitOf } from '../../src/objects/pods.ts';
+import { isInjected, waitOf } from '../../src/model/pods.ts';
 import {
   api,
   assertHandedOverByOffer,

@@ -10,7 +10,7 @@ import { createCa, issueLeaf } from '../../src/cli/certs/issue.ts';
 import { runChecks } from '../../src/cli/check/runner.ts';
 import { AFTER_INSTALL, BEFORE_INSTALL } from '../../src/cli/check/checklist.ts';
 import { readStatus } from '../../src/cli/status/command.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/cluster/client/connect.ts';
 import {
   api,
   BACKUP_POLICY,

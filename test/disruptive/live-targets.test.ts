@@ -1,6 +1,6 @@
 /** `helm upgrade` with other targets, under a controller that keeps running. */
 import assert from 'node:assert/strict';
-import { isInjected } from '../../src/objects/pods.ts';
+import { isInjected } from '../../src/model/pods.ts';
 import {
   api,
   assertWithdrawn,

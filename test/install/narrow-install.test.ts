@@ -6,7 +6,7 @@ import { after } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
 import { checkNamespaces } from '../../src/cli/check/checks/rights.ts';
 import { findInstall } from '../../src/cli/cluster.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/cluster/client/connect.ts';
 import {
   api,
   assertReleasedBeforeSigterm,

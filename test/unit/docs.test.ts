@@ -4,7 +4,7 @@ import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
-import { REASONS } from '../../src/objects/reasons/index.ts';
+import { REASONS } from '../../src/model/reasons/index.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const read = (file) => readFileSync(join(ROOT, file), 'utf8');

@@ -1,7 +1,7 @@
 /** Pods and locks for the tests of decisions. Times are seconds after a fixed moment. */
 import assert from 'node:assert/strict';
 import { whoseLock } from '../../src/holder/rules/owner.ts';
-import { LOCK_KINDS } from '../../src/objects/locks/lock.ts';
+import { LOCK_KINDS } from '../../src/model/locks/lock.ts';
 
 export const UUID = '0e5e5636-7f47-43e1-8e76-4ca7cac31dea';
 export const at = (seconds) => Date.UTC(2030, 0, 1) + Math.round(seconds * 1000);

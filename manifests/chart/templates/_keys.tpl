@@ -1,4 +1,4 @@
-{{/* The table of src/enrolment/rules/keys.ts. */}}
+{{/* The table of src/model/enrolment/keys.ts. */}}
 {{- define "lease-handoff.podKeys" -}}
 - {key: lease-handoff.io/election, place: label, like: '(leader.?)?e[lect]{3,5}[ion]{0,4}s?'}
 - {key: lease-handoff.io/locks, place: annotation, like: 'l[ocks]{2,5}|leases?'}

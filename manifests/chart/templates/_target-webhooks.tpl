@@ -1,5 +1,5 @@
 {{/*
-One entry for each target that needs the hook, by the rules of src/enrolment/rules/target.ts. The API server tests
+One entry for each target that needs the hook, by the rules of src/model/enrolment/target.ts. The API server tests
 selectors before it converts the pod for a match condition, and a match condition cannot see a namespace's labels.
 */}}
 {{- define "lease-handoff.targetWebhooks" }}

@@ -18,7 +18,7 @@
 {{ if .matchLabels }}true{{ end }}{{ range .matchExpressions }}{{ if has .operator (list "In" "Exists") }}true{{ end }}{{ end }}
 {{- end }}
 
-{{/* Takes a target. Gives `.key: sentence` for each mistake, by the rules of src/config/schema.ts. */}}
+{{/* Takes a target. Gives `.key: sentence` for each mistake, by the rules of src/model/config/schema.ts. */}}
 {{- define "lease-handoff.targetMistakes" }}
   {{- $keys := list "name" "namespace" "namespaceSelector" "selector" "election" "wait" "static" "locks" "container" "onCrash" "clear" "actsOutsideApi" }}
   {{- range keys . | sortAlpha }}
@@ -70,7 +70,7 @@
   {{- end }}
 {{- end }}
 
-{{/* The table of src/enrolment/rules/nearest-mode.ts. */}}
+{{/* The table of src/model/enrolment/nearest-mode.ts. */}}
 {{- define "lease-handoff.modeLookalikes" -}}
 [["after-exit", "^af|^post|exit$"], ["pre-stop", "^pre|^p.{1,3}stop$"], ["observe", "^ob|serve$"], ["disabled", "^dis|^(off|false|no|none)$"]]
 {{- end }}

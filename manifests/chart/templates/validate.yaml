@@ -1,6 +1,6 @@
 {{- /*
 Renders nothing. It refuses values that are each valid but contradict one another, so that they fail here and
-not in a crashing pod. The rules on namespaces are those of src/config/schema.ts.
+not in a crashing pod. The rules on namespaces are those of src/model/config/schema.ts.
 */}}
 
 {{- define "lease-handoff.requireListed" }}

@@ -3,10 +3,10 @@
  * falls within an ended run of a container, and no running container can be the holder. A vanished pod or a lost node
  * is no evidence. It compares times of one node's clock, and is wrong if that clock steps back.
  */
-import { containersOf } from '../../enrolment/rules/lock-patterns.ts';
+import { containersOf } from '../../model/enrolment/lock-patterns.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
-import { found, refused, type Result } from '../../objects/reasons/index.ts';
-import { type EndedRun, historiesOf, type ContainerHistory } from '../../objects/container-runs.ts';
+import { found, refused, type Result } from '../../model/reasons/index.ts';
+import { type EndedRun, historiesOf, type ContainerHistory } from '../../model/container-runs.ts';
 
 /** The kubelet truncates its times to whole seconds, so each is up to this much too early. */
 const CUT_MS = 1000;

@@ -5,14 +5,14 @@
  * guarantee a release: when in doubt, the lock is left to expire.
  */
 import type { Claim, Suspect } from '../../holder/rules/claim.ts';
-import { lockKey } from '../../objects/locks/lock.ts';
-import { overdueAt } from '../../objects/locks/renewals.ts';
-import type { Pod } from '../../objects/kubernetes.ts';
-import { isDeleting, isFinished, isMirror } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { lockKey } from '../../model/locks/lock.ts';
+import { overdueAt } from '../../model/locks/renewals.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { isDeleting, isFinished, isMirror } from '../../model/pods.ts';
+import type { Finding } from '../../model/reasons/index.ts';
 import { type Termination, findTermination, resumedAfter } from './evidence.ts';
-import type { EnrolledPod } from '../../enrolment/rules/enrolled-pod.ts';
-import { type Instant, toMonotonic } from '../../objects/time.ts';
+import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
+import { type Instant, toMonotonic } from '../../model/time.ts';
 
 export type Verdict = ({ action: 'release' | 'keep' } & Finding) | { action: 'wait'; ms: number };
 

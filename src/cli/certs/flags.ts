@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import type { CertsOptions } from './folder.ts';
-import { PRODUCT } from '../../objects/names.ts';
+import { PRODUCT } from '../../model/names.ts';
 import { parseNamespace, wholeNumber } from '../options.ts';
 
 const days = wholeNumber(1, 36_500);

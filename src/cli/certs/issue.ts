@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomBytes, sign as signBytes, X509Certificate } from 'node:crypto';
 import forge from 'node-forge';
-import { PRODUCT } from '../../objects/names.ts';
+import { PRODUCT } from '../../model/names.ts';
 
 const { asn1, pki } = forge;
 type Asn1 = forge.asn1.Asn1;

@@ -1,5 +1,5 @@
 /** Every check, in the order in which they run. */
-import { servesAdmission } from '../../config/schema.ts';
+import { servesAdmission } from '../../model/config/schema.ts';
 import { checkApiServers } from './checks/api-servers.ts';
 import { checkTrust, judgeChain, judgeExpiry } from './checks/certificates.ts';
 import { type Context, installOf } from './checks/context.ts';

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { styleText } from 'node:util';
-import { connect, type ConnectOptions } from '../../kube/connect.ts';
+import { connect, type ConnectOptions } from '../../cluster/client/connect.ts';
 import { count, paragraph, printable, printableJson, terminalWidth } from '../text.ts';
 import { AFTER_INSTALL, BEFORE_INSTALL } from './checklist.ts';
 import { type CheckResult, runChecks, type RunOptions } from './runner.ts';

@@ -2,7 +2,7 @@
  * What a check is, and how a list of them is run. The checks are listed in checklist.ts, and written in checks/.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus } from '../../kube/errors.ts';
+import { hasStatus } from '../../cluster/client/errors.ts';
 
 export interface Verdict {
   result: 'ok' | 'warning' | 'failed';

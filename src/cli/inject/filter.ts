@@ -1,5 +1,5 @@
 /** `inject --only`: the workloads that `--election` labels. */
-import { matchesGlob } from '../../enrolment/rules/lock-patterns.ts';
+import { matchesGlob } from '../../model/enrolment/lock-patterns.ts';
 
 export interface Filter {
   kind: string;

@@ -1,12 +1,12 @@
 /** `lease-handoff inject`: text in, text out. The decision is the webhook's own. */
-import { POD_KEYS, unknownKey } from '../../enrolment/rules/keys.ts';
+import { POD_KEYS, unknownKey } from '../../model/enrolment/keys.ts';
 import type { ShimImage } from '../../inject/rules/delivery.ts';
 import { add, type PatchOperation } from '../../inject/rules/patch.ts';
 import { planInjection } from '../../inject/rules/plan.ts';
-import { dig } from '../../objects/json.ts';
-import { ELECTION_LABEL, WAIT_ANNOTATION } from '../../objects/names.ts';
-import type { PodTemplate } from '../../objects/kubernetes.ts';
-import { explain, type Finding } from '../../objects/reasons/index.ts';
+import { dig } from '../../model/json.ts';
+import { ELECTION_LABEL, WAIT_ANNOTATION } from '../../model/names.ts';
+import type { PodTemplate } from '../../model/kubernetes.ts';
+import { explain, type Finding } from '../../model/reasons/index.ts';
 import { type Filter, matches, type Named, whyUnmatched } from './filter.ts';
 import { readPod } from './pod-shape.ts';
 import { ManifestError, type Problem } from './problem.ts';

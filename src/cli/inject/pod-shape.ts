@@ -3,11 +3,11 @@
  * webhook, and nobody has for a file. Whatever else is wrong with a pod is for the API server to say.
  */
 import { z } from 'zod';
-import { unknownKey } from '../../enrolment/rules/keys.ts';
+import { unknownKey } from '../../model/enrolment/keys.ts';
 import { parseWait } from '../../inject/rules/wait.ts';
-import { dig, type Fields } from '../../objects/json.ts';
-import type { PodTemplate } from '../../objects/kubernetes.ts';
-import { ACTS_OUTSIDE_API_ANNOTATION, WAIT_ANNOTATION } from '../../objects/names.ts';
+import { dig, type Fields } from '../../model/json.ts';
+import type { PodTemplate } from '../../model/kubernetes.ts';
+import { ACTS_OUTSIDE_API_ANNOTATION, WAIT_ANNOTATION } from '../../model/names.ts';
 import { ManifestError } from './problem.ts';
 import type { Workload } from './workloads.ts';
 import type { ManifestDocument } from './yaml/document.ts';

@@ -1,4 +1,4 @@
-import { dig, type Fields, isFields, type Path } from '../../objects/json.ts';
+import { dig, type Fields, isFields, type Path } from '../../model/json.ts';
 import { ManifestError } from './problem.ts';
 import type { ManifestDocument } from './yaml/document.ts';
 import { STRAY_BOM } from './yaml/syntax.ts';

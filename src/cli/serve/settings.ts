@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { parseConfig } from '../../config/parse.ts';
-import { type Config, servesAdmission } from '../../config/schema.ts';
+import { parseConfig } from '../../model/config/parse.ts';
+import { type Config, servesAdmission } from '../../model/config/schema.ts';
 
 export interface ServeOptions {
   config?: string;

@@ -1,5 +1,5 @@
 import { buildReport } from './rules/report.ts';
-import { connect, type ConnectOptions, defaultNamespace } from '../../kube/connect.ts';
+import { connect, type ConnectOptions, defaultNamespace } from '../../cluster/client/connect.ts';
 import { printableJson, terminalWidth } from '../text.ts';
 import { type StatusDocument, toDocument } from './output/document.ts';
 import { renderStatus } from './output/terminal.ts';

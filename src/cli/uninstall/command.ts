@@ -1,11 +1,11 @@
 /** Finishes a removal that the replicas could not. It deletes nothing itself: that is for whatever made the install. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api } from '../../kube/api.ts';
-import { connect, type ConnectOptions } from '../../kube/connect.ts';
-import { DEPLOYMENTS, NAMESPACES, pathOf, type Resource } from '../../kube/paths.ts';
-import type { Namespaced, Stored } from '../../objects/kubernetes.ts';
-import { readLease } from '../../objects/locks/read.ts';
-import { PRODUCT } from '../../objects/names.ts';
+import type { Api } from '../../cluster/client/api.ts';
+import { connect, type ConnectOptions } from '../../cluster/client/connect.ts';
+import { DEPLOYMENTS, NAMESPACES, pathOf, type Resource } from '../../cluster/client/paths.ts';
+import type { Namespaced, Stored } from '../../model/kubernetes.ts';
+import { readLease } from '../../model/locks/read.ts';
+import { PRODUCT } from '../../model/names.ts';
 import { type Flight, Flights } from '../../removal/flights.ts';
 import { cleanLease, cleanLeases, cleanNamespace, listOffers } from '../../removal/leftovers.ts';
 import { allOf, type Objects, readObjects, type Scope, SERVICE_ACCOUNTS } from '../../removal/objects.ts';

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { ConnectOptions } from '../../kube/connect.ts';
+import type { ConnectOptions } from '../../cluster/client/connect.ts';
 import { requireClusterSupport } from '../options.ts';
 
 export function uninstallCommand(): Command {

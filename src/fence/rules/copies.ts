@@ -4,10 +4,10 @@
  * these copies. A copy is made just after the release, and until then such a server accepts the pod's writes.
  */
 import { byteLength, FENCE_LIMIT_BYTES, heldLock } from './entries.ts';
-import type { Lock } from '../../objects/locks/lock.ts';
-import { BACKUP_PODS_ANNOTATION, BACKUP_PREFIX } from '../../objects/names.ts';
-import type { StringMap } from '../../objects/kubernetes.ts';
-import type { Fence, FenceEntry } from '../../objects/records.ts';
+import type { Lock } from '../../model/locks/lock.ts';
+import { BACKUP_PODS_ANNOTATION, BACKUP_PREFIX } from '../../model/names.ts';
+import type { StringMap } from '../../model/kubernetes.ts';
+import type { Fence, FenceEntry } from '../../model/records.ts';
 
 /** Any other key might not be a valid annotation's, and would fail the patch for every pod. */
 const UID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;

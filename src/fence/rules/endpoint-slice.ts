@@ -1,5 +1,5 @@
 /** The cluster's API servers. Each learns of the Fence by a watch of its own, so one can lag behind the others. */
-import type { Stored } from '../../objects/kubernetes.ts';
+import type { Stored } from '../../model/kubernetes.ts';
 
 /** The EndpointSlice in which every API server lists itself. */
 export const API_SERVER_SLICE = { namespace: 'default', name: 'kubernetes' };

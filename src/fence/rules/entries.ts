@@ -1,8 +1,8 @@
 /** What an entry of the Fence lists, and how many entries fit. */
-import { identify } from '../../holder/rules/identity.ts';
-import type { Pod } from '../../objects/kubernetes.ts';
-import { type Lock, type LockId, lockKey } from '../../objects/locks/lock.ts';
-import type { FenceEntry } from '../../objects/records.ts';
+import { identify } from '../../model/locks/identity.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { type Lock, type LockId, lockKey } from '../../model/locks/lock.ts';
+import type { FenceEntry } from '../../model/records.ts';
 
 /** All fenced pods share one object, which etcd limits in size. */
 export const MAX_FENCED_LOCKS = 256;

@@ -2,14 +2,14 @@
  * Matches one pod to one lock, by the stamp or by the holder string. A claim does not show ownership, because it
  * ignores access rights and other pods. Ask `whoseLock`, which checks both.
  */
-import { type LockPattern, namesLock } from '../../enrolment/rules/lock-patterns.ts';
-import type { Settings } from '../../enrolment/rules/settings.ts';
-import { type Election, type Lock, type LockKind, unlistedKinds } from '../../objects/locks/lock.ts';
-import type { Pod } from '../../objects/kubernetes.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
-import { parseTime } from '../../objects/time.ts';
+import { type LockPattern, namesLock } from '../../model/enrolment/lock-patterns.ts';
+import type { Settings } from '../../model/enrolment/settings.ts';
+import { type Election, type Lock, type LockKind, unlistedKinds } from '../../model/locks/lock.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import type { Finding } from '../../model/reasons/index.ts';
+import { parseTime } from '../../model/time.ts';
 import { unlistedHalf } from './halves.ts';
-import { identify, identifyStamped, type Identity, isFixed } from './identity.ts';
+import { identify, identifyStamped, type Identity, isFixed } from '../../model/locks/identity.ts';
 
 export interface PodWithSettings {
   pod: Pod;

@@ -2,8 +2,8 @@
  * A multilock is a Lease and a ConfigMap or Endpoints of the same name. If only its Lease is freed, the halves differ:
  * the app then skips its own release, and its standbys start their wait again.
  */
-import { ANNOTATED_KINDS, type AnnotatedKind, type Lock } from '../../objects/locks/lock.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { ANNOTATED_KINDS, type AnnotatedKind, type Lock } from '../../model/locks/lock.ts';
+import type { Finding } from '../../model/reasons/index.ts';
 
 /** The annotation's times are cut to whole seconds. */
 const CUT_MS = 1000;

@@ -6,15 +6,15 @@
  * passes, so before a fence or a release the caller must search for rivals (`needsRivalSearch`). It does not say that
  * the lock may be freed. That is decided in hook/rules, offer/rules and after-exit/rules.
  */
-import type { Settings } from '../../enrolment/rules/settings.ts';
-import { historiesOf, mayBeAlive } from '../../objects/container-runs.ts';
-import type { Election, LockKind } from '../../objects/locks/lock.ts';
-import type { Pod } from '../../objects/kubernetes.ts';
-import { isMirror, serviceAccountOf } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
-import { parseTime } from '../../objects/time.ts';
+import type { Settings } from '../../model/enrolment/settings.ts';
+import { historiesOf, mayBeAlive } from '../../model/container-runs.ts';
+import type { Election, LockKind } from '../../model/locks/lock.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { isMirror, serviceAccountOf } from '../../model/pods.ts';
+import type { Finding } from '../../model/reasons/index.ts';
+import { parseTime } from '../../model/time.ts';
 import { type Claim, claimOf, type Suspect } from './claim.ts';
-import { nameWithin, namesOfPod } from './identity.ts';
+import { nameWithin, namesOfPod } from '../../model/locks/identity.ts';
 
 export interface Candidate {
   pod: Pod;

@@ -2,8 +2,8 @@
  * Decides the stamp (objects/locks/stamp.ts) for a write of a Lease. A write that reaches the webhook cannot choose its
  * own stamp, and is never refused here. A write that the webhook misses leaves the stamp as the writer sent it.
  */
-import { editMetadata, WITHOUT_OFFER } from '../../objects/locks/edit.ts';
-import { API_SERVER_LABEL } from '../../objects/locks/read.ts';
+import { editMetadata, WITHOUT_OFFER } from '../../model/locks/edit.ts';
+import { API_SERVER_LABEL } from '../../model/locks/read.ts';
 import {
   currentStamp,
   formatStamp,
@@ -11,11 +11,11 @@ import {
   offeredBy,
   soleWriter,
   type Stamp,
-} from '../../objects/locks/stamp.ts';
-import { STAMP_ANNOTATION, WATCHED_LABEL } from '../../objects/names.ts';
-import type { Lease } from '../../objects/kubernetes.ts';
+} from '../../model/locks/stamp.ts';
+import { STAMP_ANNOTATION, WATCHED_LABEL } from '../../model/names.ts';
+import type { Lease } from '../../model/kubernetes.ts';
 import { keepOffered } from '../../offer/rules/writes.ts';
-import { parseTime } from '../../objects/time.ts';
+import { parseTime } from '../../model/time.ts';
 
 /** Some libraries cut their times to whole seconds, and then seem to take a lock just before it has expired. */
 const TOLERANCE_MS = 1000;

@@ -1,11 +1,11 @@
 /** Which Leases get the `watched` label, and with it a stamp. The caller checks that the pod may write the Lease. */
-import { namesLock } from '../../enrolment/rules/lock-patterns.ts';
-import type { Lock } from '../../objects/locks/lock.ts';
-import { STAMP_ANNOTATION, WATCHED_LABEL, SIGNED_OFF_ANNOTATION } from '../../objects/names.ts';
-import type { Pod } from '../../objects/kubernetes.ts';
-import { isFinished, isMirror, longRunningContainers } from '../../objects/pods.ts';
+import { namesLock } from '../../model/enrolment/lock-patterns.ts';
+import type { Lock } from '../../model/locks/lock.ts';
+import { STAMP_ANNOTATION, WATCHED_LABEL, SIGNED_OFF_ANNOTATION } from '../../model/names.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { isFinished, isMirror, longRunningContainers } from '../../model/pods.ts';
 import type { PodWithSettings } from './claim.ts';
-import { identify } from './identity.ts';
+import { identify } from '../../model/locks/identity.ts';
 
 /** A hung webhook costs a write 1 s, which a shorter Lease cannot spare. */
 const SHORTEST_SECONDS = 5;

@@ -1,8 +1,8 @@
 /** The shim ends its container at the app's own grace period, and cannot read its pod. Its Leader says when not to. */
-import type { Pod } from '../../objects/kubernetes.ts';
-import { ELECTION_LABEL } from '../../objects/names.ts';
-import { hookSeconds, isFinished, leadOf, waitOf } from '../../objects/pods.ts';
-import type { LeaderSpec } from '../../objects/records.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { ELECTION_LABEL } from '../../model/names.ts';
+import { hookSeconds, isFinished, leadOf, waitOf } from '../../model/pods.ts';
+import type { LeaderSpec } from '../../model/records.ts';
 
 /** A pod whose deletion gave it a longer period gets a Leader even if it holds no lock, or none any more. */
 export function withLongerGrace(spec: LeaderSpec | undefined, pod: Pod | undefined): LeaderSpec | undefined {

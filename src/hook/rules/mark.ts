@@ -1,10 +1,10 @@
 /** Whether a shim's mark raises the fence. */
-import { type LockId, lockKey } from '../../objects/locks/lock.ts';
-import type { Pod } from '../../objects/kubernetes.ts';
-import { isDeleting } from '../../objects/pods.ts';
-import type { Finding, Reason } from '../../objects/reasons/index.ts';
-import type { LeaderSpec } from '../../objects/records.ts';
-import { parseTime } from '../../objects/time.ts';
+import { type LockId, lockKey } from '../../model/locks/lock.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { isDeleting } from '../../model/pods.ts';
+import type { Finding, Reason } from '../../model/reasons/index.ts';
+import type { LeaderSpec } from '../../model/records.ts';
+import { parseTime } from '../../model/time.ts';
 
 /** With less time left, the fence might rise after the shim gave up. The pod would hold its lock and could not work. */
 const LEAST_LEFT_MS = 500;

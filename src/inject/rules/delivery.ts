@@ -1,7 +1,7 @@
 /** How the shim gets into the pod: as an image volume, or in a volume that an init container fills. */
-import { SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../objects/names.ts';
-import type { Container, LimitRangeItem, PodSpec, Volume } from '../../objects/kubernetes.ts';
-import { hasShimHook, splitHook } from '../../objects/pods.ts';
+import { SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../model/names.ts';
+import type { Container, LimitRangeItem, PodSpec, Volume } from '../../model/kubernetes.ts';
+import { hasShimHook, splitHook } from '../../model/pods.ts';
 import { add, append, type PatchOperation, replace } from './patch.ts';
 import { hasRoomForShim, installerResources, installerSecurity } from './init-container.ts';
 

@@ -2,8 +2,8 @@
  * A wait lengthens the pod's grace period, but must not lengthen any container's life after SIGTERM. The shim ends its
  * container at the app's own period. These rules keep a wait from pods in which it could not, and see to the probes.
  */
-import type { Container, PodSpec } from '../../objects/kubernetes.ts';
-import { hookSeconds, leadOf, longRunningContainers } from '../../objects/pods.ts';
+import type { Container, PodSpec } from '../../model/kubernetes.ts';
+import { hookSeconds, leadOf, longRunningContainers } from '../../model/pods.ts';
 import { add, type PatchOperation, replace } from './patch.ts';
 
 /** The probes whose failure kills a container. */

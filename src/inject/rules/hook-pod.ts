@@ -1,6 +1,6 @@
 /** The hooks of a whole pod, and the grace period that they need. */
-import type { Container, PodSpec } from '../../objects/kubernetes.ts';
-import { isFollower, longRunningContainers } from '../../objects/pods.ts';
+import type { Container, PodSpec } from '../../model/kubernetes.ts';
+import { isFollower, longRunningContainers } from '../../model/pods.ts';
 import { probePeriods } from './ending.ts';
 import { graceSeconds, hookContainer, unhookContainer } from './hook.ts';
 import { add, type PatchOperation } from './patch.ts';

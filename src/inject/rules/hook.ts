@@ -1,7 +1,7 @@
 /** What a hooked container gains: the preStop command, the shim's folder and the shim's environment. */
-import { SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../objects/names.ts';
-import type { Container, LifecycleHandler, PodSpec } from '../../objects/kubernetes.ts';
-import { hasShimHook, splitHook } from '../../objects/pods.ts';
+import { SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../model/names.ts';
+import type { Container, LifecycleHandler, PodSpec } from '../../model/kubernetes.ts';
+import { hasShimHook, splitHook } from '../../model/pods.ts';
 import { add, append, type PatchOperation, replace } from './patch.ts';
 
 type HttpGet = NonNullable<LifecycleHandler['httpGet']>;

@@ -1,7 +1,7 @@
 /** Reads from a pod's status whether the shim has arrived, or the pod is stuck on it. */
-import type { ContainerStatus, Pod, PodSpec } from '../../objects/kubernetes.ts';
-import { SHIM_FOLDER, SHIM_NAME } from '../../objects/names.ts';
-import { isDeleting, isFinished } from '../../objects/pods.ts';
+import type { ContainerStatus, Pod, PodSpec } from '../../model/kubernetes.ts';
+import { SHIM_FOLDER, SHIM_NAME } from '../../model/names.ts';
+import { isDeleting, isFinished } from '../../model/pods.ts';
 import { type ShimImage, shimVolumeOf } from './delivery.ts';
 import { oneLine } from './steps.ts';
 

@@ -8,7 +8,7 @@ import type {
   PodSpec,
   Resources,
   SecurityContext,
-} from '../../objects/kubernetes.ts';
+} from '../../model/kubernetes.ts';
 
 const MIB = 2 ** 20;
 

@@ -1,8 +1,8 @@
 /** Which containers get the hook, and what rules it out because it would be useless or would harm the pod. */
-import type { Container, PodSpec } from '../../objects/kubernetes.ts';
-import { SHIM_FOLDER, SHIM_NAME } from '../../objects/names.ts';
-import { hasShimHook, isFollower, isInjected, longRunningContainers, splitHook } from '../../objects/pods.ts';
-import { type Finding, found, refused, type Result } from '../../objects/reasons/index.ts';
+import type { Container, PodSpec } from '../../model/kubernetes.ts';
+import { SHIM_FOLDER, SHIM_NAME } from '../../model/names.ts';
+import { hasShimHook, isFollower, isInjected, longRunningContainers, splitHook } from '../../model/pods.ts';
+import { type Finding, found, refused, type Result } from '../../model/reasons/index.ts';
 import { graceSeconds, SHIM_ENV, whyNotWrappable } from './hook.ts';
 import { hasRoomForShim } from './init-container.ts';
 import { hasToken } from './token.ts';

@@ -6,10 +6,10 @@
  * It does not guarantee that the shim's image can be pulled, that a later webhook leaves the hook alone, or that
  * pre-stop is safe for the app: it sees only the spec. It never decides that a lock may be freed.
  */
-import { saidToActOutside } from '../../enrolment/rules/enrol.ts';
-import { readSettings, type Settings } from '../../enrolment/rules/settings.ts';
-import type { Target } from '../../enrolment/rules/target.ts';
-import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../../objects/kubernetes.ts';
+import { saidToActOutside } from '../../model/enrolment/enrol.ts';
+import { readSettings, type Settings } from '../../model/enrolment/settings.ts';
+import type { Target } from '../../model/enrolment/target.ts';
+import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../../model/kubernetes.ts';
 import {
   hasShimHook,
   isFollower,
@@ -17,8 +17,8 @@ import {
   isMirror,
   leadOf,
   longRunningContainers,
-} from '../../objects/pods.ts';
-import { type Finding, found, refused, type Result } from '../../objects/reasons/index.ts';
+} from '../../model/pods.ts';
+import { type Finding, found, refused, type Result } from '../../model/reasons/index.ts';
 import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
 import { outsideSigns, whyFutile } from './warnings.ts';
 import { hookPod } from './hook-pod.ts';

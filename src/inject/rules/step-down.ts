@@ -1,6 +1,6 @@
 /** When a template's pods get less, for how long, and which stuck pod may be deleted. Only stored pods are evidence. */
-import type { Pod, Stored } from '../../objects/kubernetes.ts';
-import { hasShimHook, longRunningContainers, ownerOf } from '../../objects/pods.ts';
+import type { Pod, Stored } from '../../model/kubernetes.ts';
+import { hasShimHook, longRunningContainers, ownerOf } from '../../model/pods.ts';
 import { hasRun, type ShimPull, stuckOnShim } from './image-pull.ts';
 import { type Injection, injectionOf, isBelow, type Lowered, oneLine, stepBelow } from './steps.ts';
 

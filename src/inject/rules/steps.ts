@@ -2,11 +2,11 @@
  * What a pod can be given, from the most to the least, and the webhook's note on a pod of what it was given. A pod
  * without the hook is better than one that cannot start.
  */
-import { type Fields, isFields } from '../../objects/json.ts';
-import type { Metadata, PodTemplate } from '../../objects/kubernetes.ts';
-import { GROUP } from '../../objects/names.ts';
-import { explain } from '../../objects/reasons/index.ts';
-import { ownerOf } from '../../objects/pods.ts';
+import { type Fields, isFields } from '../../model/json.ts';
+import type { Metadata, PodTemplate } from '../../model/kubernetes.ts';
+import { GROUP } from '../../model/names.ts';
+import { explain } from '../../model/reasons/index.ts';
+import { ownerOf } from '../../model/pods.ts';
 import { add, type PatchOperation } from './patch.ts';
 
 export const STEPS = ['image-volume', 'init-container', 'no-hook'] as const;

@@ -1,8 +1,8 @@
 /** The annotation `wait`: its value, the grace period that it needs, and who leads and follows. */
-import { WAIT_ANNOTATION } from '../../objects/names.ts';
-import type { Container, Metadata, PodSpec } from '../../objects/kubernetes.ts';
-import { hookSeconds, leadOf, longRunningContainers } from '../../objects/pods.ts';
-import { found, refused, type Result } from '../../objects/reasons/index.ts';
+import { WAIT_ANNOTATION } from '../../model/names.ts';
+import type { Container, Metadata, PodSpec } from '../../model/kubernetes.ts';
+import { hookSeconds, leadOf, longRunningContainers } from '../../model/pods.ts';
+import { found, refused, type Result } from '../../model/reasons/index.ts';
 import { whyNotEndable } from './ending.ts';
 import { graceSeconds } from './hook.ts';
 import { whyNotFollower } from './placement.ts';

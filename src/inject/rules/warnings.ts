@@ -2,11 +2,11 @@
  * What a spec shows that does not stop an injection: the hook will free nothing, or the pod acts where the fence cannot
  * stop it. Such a pod is handed over after exit. The controller, the webhook, `inject` and `status` share these rules.
  */
-import { saidToActOutside } from '../../enrolment/rules/enrol.ts';
-import type { Settings } from '../../enrolment/rules/settings.ts';
-import type { Container, PodSpec, PodTemplate, Volume } from '../../objects/kubernetes.ts';
-import { longRunningContainers } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import { saidToActOutside } from '../../model/enrolment/enrol.ts';
+import type { Settings } from '../../model/enrolment/settings.ts';
+import type { Container, PodSpec, PodTemplate, Volume } from '../../model/kubernetes.ts';
+import { longRunningContainers } from '../../model/pods.ts';
+import type { Finding } from '../../model/reasons/index.ts';
 import { hasSecretToken, hasToken, secretsOf } from './token.ts';
 
 export function whyFutile(spec: PodSpec, { locks = [], container }: Settings, offline: boolean): Finding[] {

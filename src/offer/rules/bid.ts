@@ -3,11 +3,11 @@
  * signs it off, which the webhook may do only once the old leader is fenced or dead, or its lock has expired.
  */
 import { type LeaseWrite, stamped } from '../../holder/rules/stamping.ts';
-import { editMetadata } from '../../objects/locks/edit.ts';
-import type { Lock } from '../../objects/locks/lock.ts';
-import { offeredBy, soleWriter } from '../../objects/locks/stamp.ts';
-import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../objects/names.ts';
-import type { Lease } from '../../objects/kubernetes.ts';
+import { editMetadata } from '../../model/locks/edit.ts';
+import type { Lock } from '../../model/locks/lock.ts';
+import { offeredBy, soleWriter } from '../../model/locks/stamp.ts';
+import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../model/names.ts';
+import type { Lease } from '../../model/kubernetes.ts';
 import { rebased } from './writes.ts';
 
 export type Bid = LeaseWrite & { old: Lease };

@@ -3,9 +3,9 @@
  * free. So a bid goes down a chain of short entries, and each is called only if the one before it has answered that the
  * bid is still held. A dead webhook then costs a successor 1 s, and a replica that freezes costs it one entry.
  */
-import { editMetadata } from '../../objects/locks/edit.ts';
-import { HELD_ANNOTATION } from '../../objects/names.ts';
-import type { Lease } from '../../objects/kubernetes.ts';
+import { editMetadata } from '../../model/locks/edit.ts';
+import { HELD_ANNOTATION } from '../../model/names.ts';
+import type { Lease } from '../../model/kubernetes.ts';
 import type { Bid } from './bid.ts';
 
 /** The entries that follow the first, as in the chart's _lease-webhooks.tpl. */

@@ -1,7 +1,7 @@
 /** Whether anybody can come and ask for the locks of a pod that is being deleted. If not, it must not wait, or be fenced. */
-import type { Metadata, Pod } from '../../objects/kubernetes.ts';
-import { isFinished, longRunningContainers, ownerOf } from '../../objects/pods.ts';
-import type { Finding } from '../../objects/reasons/index.ts';
+import type { Metadata, Pod } from '../../model/kubernetes.ts';
+import { isFinished, longRunningContainers, ownerOf } from '../../model/pods.ts';
+import type { Finding } from '../../model/reasons/index.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { waitWindow } from './wait.ts';
 

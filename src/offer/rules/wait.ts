@@ -2,13 +2,13 @@
 import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
 import { whyNotBeforeStop } from '../../hook/rules/leader.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
-import { clearFor, type Lock } from '../../objects/locks/lock.ts';
-import type { Pod } from '../../objects/kubernetes.ts';
-import { hookSeconds, isDeleting, leadOf, waitOf } from '../../objects/pods.ts';
-import type { Finding, Reason } from '../../objects/reasons/index.ts';
-import type { LeaderSpec, LeaderWait } from '../../objects/records.ts';
-import { type Instant, parseTime } from '../../objects/time.ts';
-import { overdueAt } from '../../objects/locks/renewals.ts';
+import { clearFor, type Lock } from '../../model/locks/lock.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { hookSeconds, isDeleting, leadOf, waitOf } from '../../model/pods.ts';
+import type { Finding, Reason } from '../../model/reasons/index.ts';
+import type { LeaderSpec, LeaderWait } from '../../model/records.ts';
+import { type Instant, parseTime } from '../../model/time.ts';
+import { overdueAt } from '../../model/locks/renewals.ts';
 import { hasLongerGrace } from '../../hook/rules/longer-grace.ts';
 
 /** The field managers of libraries that step down, or stop and start again, when they read a blank holder. */

@@ -1,6 +1,6 @@
-import type { Stored } from '../../objects/kubernetes.ts';
-import { GROUP, REMOVAL_FINALIZER } from '../../objects/names.ts';
-import { isDeleting } from '../../objects/pods.ts';
+import type { Stored } from '../../model/kubernetes.ts';
+import { GROUP, REMOVAL_FINALIZER } from '../../model/names.ts';
+import { isDeleting } from '../../model/pods.ts';
 
 const PREFIX = `${GROUP}/`;
 

@@ -1,6 +1,6 @@
 /** The merge patches that take our labels and annotations off other people's objects. Undefined if there are none. */
-import type { Lease, Stored, StringMap } from '../../objects/kubernetes.ts';
-import { readLease } from '../../objects/locks/read.ts';
+import type { Lease, Stored, StringMap } from '../../model/kubernetes.ts';
+import { readLease } from '../../model/locks/read.ts';
 import {
   BACKUP_PODS_ANNOTATION,
   BACKUP_PREFIX,
@@ -12,7 +12,7 @@ import {
   STAMP_ANNOTATION,
   UNTIL_ANNOTATION,
   WATCHED_LABEL,
-} from '../../objects/names.ts';
+} from '../../model/names.ts';
 
 const ON_LEASES = [
   WATCHED_LABEL,

@@ -4,8 +4,8 @@ import { KubeConfig } from '@kubernetes/client-node';
 import { pino } from 'pino';
 import type { Parts } from '../../../src/fence/parts.ts';
 import { prove } from '../../../src/fence/proof.ts';
-import { PRODUCT } from '../../../src/objects/names.ts';
-import { Api } from '../../../src/kube/api.ts';
+import { PRODUCT } from '../../../src/model/names.ts';
+import { Api } from '../../../src/cluster/client/api.ts';
 import { dryRunAs } from '../../../src/fence/probe.ts';
 
 const job = (await json(process.stdin)) as Record<'server' | 'caFile' | 'token' | 'fenced', string>;

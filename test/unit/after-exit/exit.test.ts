@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { parseLockPatterns } from '../../../src/enrolment/rules/lock-patterns.ts';
+import { parseLockPatterns } from '../../../src/model/enrolment/lock-patterns.ts';
 import { decideExit, decideFor, isRemovalByNode } from '../../../src/after-exit/rules/exit.ts';
 import {
   at,

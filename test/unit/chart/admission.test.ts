@@ -10,7 +10,7 @@ import {
   GATE_POLICY,
   GATE_PROBE_ANNOTATION,
   LEAVING_ANNOTATION,
-} from '../../../src/objects/names.ts';
+} from '../../../src/model/names.ts';
 import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
 import { HOLDING_ENTRIES } from '../../../src/offer/rules/hold.ts';
 

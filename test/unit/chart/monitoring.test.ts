@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
-import { REASONS } from '../../../src/objects/reasons/index.ts';
+import { REASONS } from '../../../src/model/reasons/index.ts';
 import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/entries.ts';
 import { CHART, MONITORING, render, ROOT } from './helm.ts';
 

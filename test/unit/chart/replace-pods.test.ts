@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parseConfig } from '../../../src/config/parse.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { render } from './helm.ts';
 
 test('only replacePods: false drops the deletion and its right, and a missing key does not', () => {

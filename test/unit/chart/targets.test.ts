@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createCa } from '../../../src/cli/certs/issue.ts';
-import { parseConfig } from '../../../src/config/parse.ts';
-import { MODE_LOOKALIKES } from '../../../src/enrolment/rules/nearest-mode.ts';
-import { selects } from '../../../src/enrolment/rules/selector.ts';
-import { coversNamespace, resolveTargets } from '../../../src/enrolment/rules/target.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
+import { MODE_LOOKALIKES } from '../../../src/model/enrolment/nearest-mode.ts';
+import { selects } from '../../../src/model/enrolment/selector.ts';
+import { coversNamespace, resolveTargets } from '../../../src/model/enrolment/target.ts';
 import { NAMESPACE, refusal, render } from './helm.ts';
 
 const selector = { matchLabels: { app: 'x' } };

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parseConfig } from '../../../src/config/parse.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
 
 const target = { namespace: 'a', selector: {}, election: 'observe' };

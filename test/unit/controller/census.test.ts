@@ -6,7 +6,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { decideExit } from '../../../src/after-exit/rules/exit.ts';
 import { whyNotBeforeStop } from '../../../src/hook/rules/leader.ts';
-import { LEADER_ANNOTATION, readAnnotated, readLease } from '../../../src/objects/locks/read.ts';
+import { LEADER_ANNOTATION, readAnnotated, readLease } from '../../../src/model/locks/read.ts';
 import { at, claim, DELETING, ended, lock, stamp, UUID, moment } from '../fixtures.ts';
 import * as status from '../cli/status/fixtures.ts';
 import { labelled, world } from './world.ts';

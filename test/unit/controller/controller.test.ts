@@ -1,7 +1,7 @@
 /** The controller's loop: which change leads to which work, and what happens after a failure or a stop. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ApiError } from '../../../src/kube/errors.ts';
+import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { UUID } from '../fixtures.ts';
 import { exited, labelled, world } from './world.ts';
 

@@ -3,13 +3,13 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
-import { parseConfig } from '../../../src/config/parse.ts';
-import { ReadableNamespaces } from '../../../src/controller/cache/cluster.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
+import { ReadableNamespaces } from '../../../src/cluster/cache/cluster.ts';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseMetrics } from '../../lab/metrics.ts';
 import { until } from '../../lab/wait.ts';
 import { ended, pod, stamp, UUID } from '../fixtures.ts';
-import { mockServer } from '../kube/mock-server.ts';
+import { mockServer } from '../cluster/client/mock-server.ts';
 
 /** A pod that has crashed, and the lock that it left. */
 function objectsOf(namespace) {

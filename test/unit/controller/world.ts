@@ -4,12 +4,12 @@ import { EventEmitter, on } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
-import { parseConfig } from '../../../src/config/parse.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { Controller } from '../../../src/controller/controller.ts';
-import { editMetadata } from '../../../src/objects/locks/edit.ts';
-import { isWatched } from '../../../src/objects/locks/stamp.ts';
-import { formatMicroTime } from '../../../src/objects/time.ts';
-import { ApiError } from '../../../src/kube/errors.ts';
+import { editMetadata } from '../../../src/model/locks/edit.ts';
+import { isWatched } from '../../../src/model/locks/stamp.ts';
+import { formatMicroTime } from '../../../src/model/time.ts';
+import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { at, ended, pod, statuses } from '../fixtures.ts';
 import { mockClocks } from '../clocks.ts';
 

@@ -4,7 +4,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { pino } from 'pino';
 import { ApiServers } from '../../../src/fence/api-servers.ts';
 import { addressesOf } from '../../../src/fence/rules/endpoint-slice.ts';
-import { ApiError } from '../../../src/kube/errors.ts';
+import { ApiError } from '../../../src/cluster/client/errors.ts';
 
 function setUp(answers, running = 1) {
   const api = { at: (address) => ({ address, get: answers[address], close() {} }) };

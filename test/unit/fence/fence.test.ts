@@ -3,14 +3,14 @@ import assert from 'node:assert/strict';
 import { EventEmitter } from 'node:events';
 import { describe, test } from 'node:test';
 import { pino } from 'pino';
-import { parseConfig } from '../../../src/config/parse.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { Keeper } from '../../../src/fence/keeper.ts';
 import { prove } from '../../../src/fence/proof.ts';
 import { Raiser } from '../../../src/fence/raiser.ts';
 import { FENCE_LIMIT_BYTES } from '../../../src/fence/rules/entries.ts';
-import { ApiError } from '../../../src/kube/errors.ts';
+import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { mockClocks } from '../clocks.ts';
-import { monotonicNow } from '../../../src/kube/clock.ts';
+import { monotonicNow } from '../../../src/cluster/client/clock.ts';
 
 const entry = (name, namespace = 'ns') => ({ namespace, name, locks: [`${namespace}/lock=${name}`] });
 const later = () => monotonicNow() + 60_000;

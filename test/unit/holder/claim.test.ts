@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { identify, identifyStamped } from '../../../src/holder/rules/identity.ts';
+import { identify, identifyStamped } from '../../../src/model/locks/identity.ts';
 import { claim, lock, pod, settings, stamp, stampedBy, THE_LOCK, UUID, whose } from '../fixtures.ts';
 
 describe('a holder string', () => {

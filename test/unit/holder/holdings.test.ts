@@ -1,8 +1,8 @@
 /** What the controller must know of a leader beyond its Lease, and what asking for it may cost. */
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { ApiError } from '../../../src/kube/errors.ts';
-import { LEADER_ANNOTATION } from '../../../src/objects/locks/read.ts';
+import { ApiError } from '../../../src/cluster/client/errors.ts';
+import { LEADER_ANNOTATION } from '../../../src/model/locks/read.ts';
 import { exited, world } from '../controller/world.ts';
 import { DELETING, pod, stamp, UUID } from '../fixtures.ts';
 import { HOLDER, ours } from '../offer/fixtures.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { Holdings } from '../../../src/holder/holdings.ts';
-import { isWatched } from '../../../src/objects/locks/stamp.ts';
+import { isWatched } from '../../../src/model/locks/stamp.ts';
 import { ended, pod, running, stamp, UUID } from '../fixtures.ts';
 import { labelled, world } from '../controller/world.ts';
 

@@ -5,8 +5,8 @@ import { decideFor } from '../../../src/after-exit/rules/exit.ts';
 import { whyNotBeforeStop } from '../../../src/hook/rules/leader.ts';
 import { contenders, suspectWithUid } from '../../../src/holder/rules/owner.ts';
 import { stampWrite } from '../../../src/holder/rules/stamping.ts';
-import { readLease } from '../../../src/objects/locks/read.ts';
-import { formatMicroTime } from '../../../src/objects/time.ts';
+import { readLease } from '../../../src/model/locks/read.ts';
+import { formatMicroTime } from '../../../src/model/time.ts';
 import {
   at,
   DELETING,

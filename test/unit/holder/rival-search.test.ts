@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parseConfig } from '../../../src/config/parse.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { searchRivals } from '../../../src/holder/rival-search.ts';
-import { ApiError } from '../../../src/kube/errors.ts';
+import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { claim, lock, MIRROR, pod, stampedBy, THE_LOCK } from '../fixtures.ts';
 import { labelled } from '../controller/world.ts';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { stampWrite } from '../../../src/holder/rules/stamping.ts';
-import { editMetadata } from '../../../src/objects/locks/edit.ts';
-import { currentStamp, formatStamp, NOT_A_POD } from '../../../src/objects/locks/stamp.ts';
+import { editMetadata } from '../../../src/model/locks/edit.ts';
+import { currentStamp, formatStamp, NOT_A_POD } from '../../../src/model/locks/stamp.ts';
 import { at, stamp as time } from '../fixtures.ts';
 
 const [WATCHED, STAMP] = ['lease-handoff.io/watched', 'lease-handoff.io/holder'];

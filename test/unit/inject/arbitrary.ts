@@ -1,6 +1,6 @@
 /** Random pods, with every feature that injection looks at. */
 import * as fc from 'fast-check';
-import type { PodTemplate } from '../../../src/objects/kubernetes.ts';
+import type { PodTemplate } from '../../../src/model/kubernetes.ts';
 import { asJson, TOKEN_MOUNT, TOKEN_VOLUME } from './pods.ts';
 
 const some = <T>(fields: { [K in keyof T]: fc.Arbitrary<T[K]> }) => fc.record(fields, { requiredKeys: [] });

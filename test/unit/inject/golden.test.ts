@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse, stringify } from 'yaml';
 import { planInjection } from '../../../src/inject/rules/plan.ts';
-import { explain } from '../../../src/objects/reasons/index.ts';
+import { explain } from '../../../src/model/reasons/index.ts';
 import { patched, SHIM } from './pods.ts';
 
 const folder = join(import.meta.dirname, 'testdata');

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { pino } from 'pino';
 import { LimitRanges } from '../../../src/inject/limit-ranges.ts';
-import { mockServer } from '../kube/mock-server.ts';
+import { mockServer } from '../cluster/client/mock-server.ts';
 
 test('LimitRanges are unknown until they are listed, also while the list is forbidden', async (t) => {
   const { api, next } = await mockServer(t);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { missedInjection, planInjection } from '../../../src/inject/rules/plan.ts';
-import { hasShimHook, longRunningContainers } from '../../../src/objects/pods.ts';
+import { hasShimHook, longRunningContainers } from '../../../src/model/pods.ts';
 import { container, patched, pod, SHIM, TOKEN_MOUNT, TOKEN_VOLUME } from './pods.ts';
 
 const NAME = 'lease-handoff-shim';

@@ -1,7 +1,7 @@
 /** Pods as admission sees them, for the tests of injection. */
 import jsonPatch from 'fast-json-patch';
 import type { PatchOperation } from '../../../src/inject/rules/patch.ts';
-import type { PodTemplate, StringMap } from '../../../src/objects/kubernetes.ts';
+import type { PodTemplate, StringMap } from '../../../src/model/kubernetes.ts';
 
 export const SHIM = { image: 'example.com/lease-handoff:1', pullPolicy: 'IfNotPresent' };
 export const TOKEN_MOUNT = { name: 'token', mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { parseConfig } from '../../../src/config/parse.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { missedInjection, planInjection } from '../../../src/inject/rules/plan.ts';
-import { ApiError } from '../../../src/kube/errors.ts';
+import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { mutate } from '../../../src/webhook/pods.ts';
 import { world } from '../controller/world.ts';
 import { ended, running, statuses } from '../fixtures.ts';

@@ -9,7 +9,7 @@ import {
   longRunningContainers,
   splitHook,
   waitOf,
-} from '../../../src/objects/pods.ts';
+} from '../../../src/model/pods.ts';
 import { anyPod } from './arbitrary.ts';
 import { container, patched, pod, SHIM } from './pods.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { readLease } from '../../../src/objects/locks/read.ts';
+import { readLease } from '../../../src/model/locks/read.ts';
 import { isBid, signOff } from '../../../src/offer/rules/bid.ts';
 import { keepOffered, tidyPatch, withdrawPatch } from '../../../src/offer/rules/writes.ts';
 import { acquired, held, HOLDER, LEADER, micro, offered, ours, released, withSpec } from './fixtures.ts';

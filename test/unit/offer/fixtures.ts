@@ -1,7 +1,7 @@
 /** A leader that waits, and the Lease that it offers. */
-import { formatMicroTime } from '../../../src/objects/time.ts';
+import { formatMicroTime } from '../../../src/model/time.ts';
 import { at, pod, running, stamp, UUID } from '../fixtures.ts';
-import { monotonicNow } from '../../../src/kube/clock.ts';
+import { monotonicNow } from '../../../src/cluster/client/clock.ts';
 import { HOLDING_ENTRIES } from '../../../src/offer/rules/hold.ts';
 
 export const LEADER = pod().metadata.uid;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { monotonicNow } from '../../../src/kube/clock.ts';
+import { monotonicNow } from '../../../src/cluster/client/clock.ts';
 import { HeldBids, MOST_HELD } from '../../../src/offer/held-bids.ts';
 import { HOLDING_ENTRIES } from '../../../src/offer/rules/hold.ts';
 import { mockClocks } from '../clocks.ts';

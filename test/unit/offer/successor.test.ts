@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { slimPod } from '../../../src/controller/cache/slim-pod.ts';
+import { slimPod } from '../../../src/cluster/cache/slim-pod.ts';
 import {
   hasMovedOn,
   isGoingDown,

@@ -9,7 +9,7 @@ import { MAX_SHIM_BYTES } from '../../../release/layers.ts';
 import { packLayer } from '../../../release/oci.ts';
 import { ROOT } from '../../../release/run.ts';
 import { deliverShim } from '../../../src/inject/rules/delivery.ts';
-import { SHIM_FOLDER, SHIM_PATH } from '../../../src/objects/names.ts';
+import { SHIM_FOLDER, SHIM_PATH } from '../../../src/model/names.ts';
 import { buildShimImage } from '../../lab/product-image.ts';
 
 const read = (file: string) => fs.readFileSync(join(ROOT, file), 'utf8');

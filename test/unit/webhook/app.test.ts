@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import request from 'supertest';
-import { parseConfig } from '../../../src/config/parse.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { planInjection } from '../../../src/inject/rules/plan.ts';
 import { createApp } from '../../../src/webhook/app.ts';
 import { container, pod, SHIM } from '../inject/pods.ts';

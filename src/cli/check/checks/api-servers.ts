@@ -1,5 +1,5 @@
 /** Whether the controller can prove the fence on every API server. */
-import { formatSelector } from '../../../enrolment/rules/selector.ts';
+import { formatSelector } from '../../../model/enrolment/selector.ts';
 import {
   addressesOf,
   API_SERVER_SLICE,
@@ -7,10 +7,10 @@ import {
   type EndpointSlice,
   type Reach,
 } from '../../../fence/rules/endpoint-slice.ts';
-import { unless } from '../../../kube/errors.ts';
-import { ENDPOINT_SLICES, LEASES, pathOf, PODS } from '../../../kube/paths.ts';
-import type { Lease, Pod } from '../../../objects/kubernetes.ts';
-import { isDeleting } from '../../../objects/pods.ts';
+import { unless } from '../../../cluster/client/errors.ts';
+import { ENDPOINT_SLICES, LEASES, pathOf, PODS } from '../../../cluster/client/paths.ts';
+import type { Lease, Pod } from '../../../model/kubernetes.ts';
+import { isDeleting } from '../../../model/pods.ts';
 import { readDeployment } from '../../cluster.ts';
 import { count, some } from '../../text.ts';
 import { ok, type Verdict, warning } from '../runner.ts';

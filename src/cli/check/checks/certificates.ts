@@ -1,8 +1,8 @@
 /** Whether the API server will trust the webhook's certificate, and for how long. */
 import { X509Certificate } from 'node:crypto';
-import { pathOf, SECRETS } from '../../../kube/paths.ts';
-import type { StringMap } from '../../../objects/kubernetes.ts';
-import { PRODUCT } from '../../../objects/names.ts';
+import { pathOf, SECRETS } from '../../../cluster/client/paths.ts';
+import type { StringMap } from '../../../model/kubernetes.ts';
+import { PRODUCT } from '../../../model/names.ts';
 import { certificateBlocks } from '../../../webhook/pem.ts';
 import { readDeployment } from '../../cluster.ts';
 import { count } from '../../text.ts';

@@ -1,5 +1,5 @@
-import type { Api } from '../../../kube/api.ts';
-import type { Container, PodSpec } from '../../../objects/kubernetes.ts';
+import type { Api } from '../../../cluster/client/api.ts';
+import type { Container, PodSpec } from '../../../model/kubernetes.ts';
 import type { Install } from '../../cluster.ts';
 
 /** What the checks share. A check that reads what an earlier one found lists that one in `needs`. */

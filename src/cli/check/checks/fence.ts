@@ -1,13 +1,13 @@
 /** Tests the admission policies with dry runs: the fence, its backup and the gate. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { watches } from '../../../enrolment/rules/namespaces.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
 import { dryRunAs, isRefusalBy, probeFence } from '../../../fence/probe.ts';
 import { FENCE_LIMIT_BYTES, fenceBytes } from '../../../fence/rules/entries.ts';
-import { accountMay } from '../../../kube/access.ts';
-import { ApiError, unless } from '../../../kube/errors.ts';
-import { FENCES, LEASES, NAMESPACES, pathOf } from '../../../kube/paths.ts';
-import type { Lease } from '../../../objects/kubernetes.ts';
+import { accountMay } from '../../../cluster/client/access.ts';
+import { ApiError, unless } from '../../../cluster/client/errors.ts';
+import { FENCES, LEASES, NAMESPACES, pathOf } from '../../../cluster/client/paths.ts';
+import type { Lease } from '../../../model/kubernetes.ts';
 import {
   BACKUP_POLICY,
   BACKUP_PREFIX,
@@ -18,8 +18,8 @@ import {
   OFFERED_LABEL,
   PRODUCT,
   PROOF_NAME,
-} from '../../../objects/names.ts';
-import type { Fence, FenceEntry } from '../../../objects/records.ts';
+} from '../../../model/names.ts';
+import type { Fence, FenceEntry } from '../../../model/records.ts';
 import { missingParts } from '../../cluster.ts';
 import { count, some } from '../../text.ts';
 import { failed, ok, type Verdict, warning } from '../runner.ts';

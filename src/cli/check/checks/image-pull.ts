@@ -8,11 +8,11 @@ import {
   pullOfShim,
   type ShimSource,
 } from '../../../inject/rules/image-pull.ts';
-import { hasStatus, unless } from '../../../kube/errors.ts';
-import { pathOf, PODS, type Resource } from '../../../kube/paths.ts';
-import type { ContainerStatus, Metadata, Pod, PodStatus } from '../../../objects/kubernetes.ts';
-import { ELECTION_LABEL, PRODUCT, SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../../objects/names.ts';
-import { isFinished } from '../../../objects/pods.ts';
+import { hasStatus, unless } from '../../../cluster/client/errors.ts';
+import { pathOf, PODS, type Resource } from '../../../cluster/client/paths.ts';
+import type { ContainerStatus, Metadata, Pod, PodStatus } from '../../../model/kubernetes.ts';
+import { ELECTION_LABEL, PRODUCT, SHIM_FOLDER, SHIM_NAME, SHIM_PATH } from '../../../model/names.ts';
+import { isFinished } from '../../../model/pods.ts';
 import { failed, ok, type Verdict, warning } from '../runner.ts';
 import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
 

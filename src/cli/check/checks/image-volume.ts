@@ -1,9 +1,9 @@
 /** Whether `shim.delivery: image-volume` works here. It needs the API server, the kubelet and the runtime. */
 import { getsShim, shimVolumeOf } from '../../../inject/rules/delivery.ts';
-import type { Api } from '../../../kube/api.ts';
-import { hasStatus } from '../../../kube/errors.ts';
-import { pathOf } from '../../../kube/paths.ts';
-import type { PodSpec } from '../../../objects/kubernetes.ts';
+import type { Api } from '../../../cluster/client/api.ts';
+import { hasStatus } from '../../../cluster/client/errors.ts';
+import { pathOf } from '../../../cluster/client/paths.ts';
+import type { PodSpec } from '../../../model/kubernetes.ts';
 import { failed, ok, type Verdict, warning } from '../runner.ts';
 
 export interface NodeInfo {

@@ -1,8 +1,8 @@
 /** Whether the cluster suits the product, and the product's own objects are there and running. */
-import { formatSelector } from '../../../enrolment/rules/selector.ts';
-import { FENCES, HISTORIES, LEADERS, pathOf, PODS, STEP_DOWNS } from '../../../kube/paths.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import { API_VERSION, GROUP, PRODUCT } from '../../../objects/names.ts';
+import { formatSelector } from '../../../model/enrolment/selector.ts';
+import { FENCES, HISTORIES, LEADERS, pathOf, PODS, STEP_DOWNS } from '../../../cluster/client/paths.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { API_VERSION, GROUP, PRODUCT } from '../../../model/names.ts';
 import { VERSION } from '../../../version.ts';
 import {
   type Deployment,

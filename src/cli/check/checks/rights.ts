@@ -1,9 +1,9 @@
 /** Whether the installer, the controller and the shim have the RBAC permissions that they need. */
-import type { Config } from '../../../config/schema.ts';
-import { namedNamespace } from '../../../enrolment/rules/target.ts';
+import type { Config } from '../../../model/config/schema.ts';
+import { namedNamespace } from '../../../model/enrolment/target.ts';
 import { API_SERVER_SLICE } from '../../../fence/rules/endpoint-slice.ts';
-import { accountMay, type Action } from '../../../kube/access.ts';
-import { hasStatus } from '../../../kube/errors.ts';
+import { accountMay, type Action } from '../../../cluster/client/access.ts';
+import { hasStatus } from '../../../cluster/client/errors.ts';
 import {
   ACCESS_REVIEWS,
   CONFIG_MAPS,
@@ -27,8 +27,8 @@ import {
   type Resource,
   SECRETS,
   STEP_DOWNS,
-} from '../../../kube/paths.ts';
-import type { Stored } from '../../../objects/kubernetes.ts';
+} from '../../../cluster/client/paths.ts';
+import type { Stored } from '../../../model/kubernetes.ts';
 import {
   BACKUP_POLICY,
   ELECTIONS_ROLE,
@@ -38,7 +38,7 @@ import {
   PRODUCT,
   PROOF_NAME,
   REMOVAL_ROLE,
-} from '../../../objects/names.ts';
+} from '../../../model/names.ts';
 import {
   CLUSTER_ROLE_BINDINGS,
   CLUSTER_ROLES,

@@ -1,14 +1,14 @@
 /** Whether each target enrols some pod. One that does not is no fault of the install, so it is a warning. */
-import type { Config } from '../../../config/schema.ts';
-import { idleTargets } from '../../../enrolment/rules/idle-targets.ts';
-import { watches } from '../../../enrolment/rules/namespaces.ts';
-import { formatSelector } from '../../../enrolment/rules/selector.ts';
-import { namedNamespace, nameOfTarget, resolveTargets } from '../../../enrolment/rules/target.ts';
-import { type Api, METADATA_ONLY } from '../../../kube/api.ts';
-import { hasStatus, unless } from '../../../kube/errors.ts';
-import { NAMESPACES, pathOf, PODS } from '../../../kube/paths.ts';
-import type { PodTemplate, Stored } from '../../../objects/kubernetes.ts';
-import { explain, type Finding } from '../../../objects/reasons/index.ts';
+import type { Config } from '../../../model/config/schema.ts';
+import { idleTargets } from '../../../model/enrolment/idle-targets.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
+import { formatSelector } from '../../../model/enrolment/selector.ts';
+import { namedNamespace, nameOfTarget, resolveTargets } from '../../../model/enrolment/target.ts';
+import { type Api, METADATA_ONLY } from '../../../cluster/client/api.ts';
+import { hasStatus, unless } from '../../../cluster/client/errors.ts';
+import { NAMESPACES, pathOf, PODS } from '../../../cluster/client/paths.ts';
+import type { PodTemplate, Stored } from '../../../model/kubernetes.ts';
+import { explain, type Finding } from '../../../model/reasons/index.ts';
 import { count } from '../../text.ts';
 import { ok, type Verdict, warning } from '../runner.ts';
 import { type Context, installOf } from './context.ts';

@@ -2,8 +2,8 @@
  * Whether the webhooks are registered, and whether the API server really calls them. They fail open, so the only
  * sign of a failed call is an object that comes back from a dry run unchanged.
  */
-import { hasStaticTarget } from '../../../config/schema.ts';
-import { hasStatus } from '../../../kube/errors.ts';
+import { hasStaticTarget } from '../../../model/config/schema.ts';
+import { hasStatus } from '../../../cluster/client/errors.ts';
 import {
   ENDPOINT_SLICES,
   LEASES,
@@ -11,12 +11,12 @@ import {
   pathOf,
   PODS,
   VALIDATING_WEBHOOKS,
-} from '../../../kube/paths.ts';
-import type { LabelSelector, Lease, PodTemplate } from '../../../objects/kubernetes.ts';
-import { currentStamp } from '../../../objects/locks/stamp.ts';
-import { ELECTION_LABEL, GROUP, PRODUCT, WATCHED_LABEL } from '../../../objects/names.ts';
-import { isInjected } from '../../../objects/pods.ts';
-import { formatMicroTime } from '../../../objects/time.ts';
+} from '../../../cluster/client/paths.ts';
+import type { LabelSelector, Lease, PodTemplate } from '../../../model/kubernetes.ts';
+import { currentStamp } from '../../../model/locks/stamp.ts';
+import { ELECTION_LABEL, GROUP, PRODUCT, WATCHED_LABEL } from '../../../model/names.ts';
+import { isInjected } from '../../../model/pods.ts';
+import { formatMicroTime } from '../../../model/time.ts';
 import { failed, ok, type Verdict } from '../runner.ts';
 import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
 import { checkImageVolume } from './image-volume.ts';

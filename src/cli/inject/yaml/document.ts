@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair, type ParsedNode, visit } from 'yaml';
-import { type Fields, isFields, type Path } from '../../../objects/json.ts';
+import { type Fields, isFields, type Path } from '../../../model/json.ts';
 import { ManifestError, type Problem } from '../problem.ts';
 import { readScalar } from './scalars.ts';
 import type { Source } from './split.ts';

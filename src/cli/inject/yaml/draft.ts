@@ -1,5 +1,5 @@
 import type { PatchOperation } from '../../../inject/rules/patch.ts';
-import type { Fields } from '../../../objects/json.ts';
+import type { Fields } from '../../../model/json.ts';
 
 /** Patches a document's value in place, and remembers which items of each list were not there before. */
 export class Draft {

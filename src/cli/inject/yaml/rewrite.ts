@@ -18,7 +18,7 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import { type Fields, isFields } from '../../../objects/json.ts';
+import { type Fields, isFields } from '../../../model/json.ts';
 import { ManifestError } from '../problem.ts';
 import { isMerge, ManifestDocument, type ParsedPair } from './document.ts';
 import type { Draft } from './draft.ts';

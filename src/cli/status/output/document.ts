@@ -3,10 +3,10 @@
  * command repeats the user's --context and --kubeconfig, or pasting it could change another cluster.
  */
 import { explainStep } from '../../../inject/rules/steps.ts';
-import type { ConnectOptions } from '../../../kube/connect.ts';
-import type { StringMap } from '../../../objects/kubernetes.ts';
-import { PRODUCT } from '../../../objects/names.ts';
-import { describe, type Finding, type Reason } from '../../../objects/reasons/index.ts';
+import type { ConnectOptions } from '../../../cluster/client/connect.ts';
+import type { StringMap } from '../../../model/kubernetes.ts';
+import { PRODUCT } from '../../../model/names.ts';
+import { describe, type Finding, type Reason } from '../../../model/reasons/index.ts';
 import { shellCommand } from '../../text.ts';
 import type { LockStatus, Report } from '../rules/report.ts';
 import type { Setup } from '../rules/settings.ts';

@@ -1,6 +1,6 @@
 /** What to change, the safest first. Workloads with the same advice share its conditions and costs. */
-import { groupBy } from '../../../objects/group-by.ts';
-import { LOCKS_ANNOTATION } from '../../../objects/names.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import { LOCKS_ANNOTATION } from '../../../model/names.ts';
 import { some } from '../../text.ts';
 import type { TargetEntry } from '../rules/targets.ts';
 import type { Timing } from '../rules/timings.ts';

@@ -2,8 +2,8 @@
  * The default output: the tables, then the findings about each workload, lock and target, then the steps to take.
  */
 import { stringify } from 'yaml';
-import { groupBy } from '../../../objects/group-by.ts';
-import { PRODUCT } from '../../../objects/names.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import { PRODUCT } from '../../../model/names.ts';
 import { count, paragraph, some } from '../../text.ts';
 import { type Workload, workloadKey } from '../rules/workloads.ts';
 import { type Explained, type StatusDocument, titleOf } from './document.ts';

@@ -1,8 +1,8 @@
 /** `status -o values`: a values file for the chart, with the advice as targets. */
 import { stringify } from 'yaml';
-import { groupBy } from '../../../objects/group-by.ts';
-import { ANNOTATED_KINDS } from '../../../objects/locks/lock.ts';
-import { PRODUCT } from '../../../objects/names.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import { ANNOTATED_KINDS } from '../../../model/locks/lock.ts';
+import { PRODUCT } from '../../../model/names.ts';
 import { paragraph, printable, some } from '../../text.ts';
 import { type Listed, mergeTargets } from '../rules/targets.ts';
 import { type Workload, workloadKey } from '../rules/workloads.ts';

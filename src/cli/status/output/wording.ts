@@ -3,8 +3,8 @@
  * pod.
  */
 import { styleText } from 'node:util';
-import { CONTAINER_ANNOTATION } from '../../../objects/names.ts';
-import { NO_ELECTOR_SIDECAR } from '../../../objects/reasons/codes.ts';
+import { CONTAINER_ANNOTATION } from '../../../model/names.ts';
+import { NO_ELECTOR_SIDECAR } from '../../../model/reasons/codes.ts';
 import { printable } from '../../text.ts';
 import type { Explained, StatusDocument } from './document.ts';
 

@@ -1,13 +1,13 @@
 /** Reads the install's settings, and whether its controller, fence and gate are there. */
 import { parse } from 'yaml';
-import type { Config } from '../../../config/schema.ts';
-import { watches } from '../../../enrolment/rules/namespaces.ts';
-import { resolveTargets } from '../../../enrolment/rules/target.ts';
-import { type Api, METADATA_ONLY } from '../../../kube/api.ts';
-import { hasStatus, unless } from '../../../kube/errors.ts';
-import { CONFIG_MAPS, NAMESPACES, pathOf } from '../../../kube/paths.ts';
-import type { Stored } from '../../../objects/kubernetes.ts';
-import { FENCE_POLICY, GATE_POLICY, PRODUCT } from '../../../objects/names.ts';
+import type { Config } from '../../../model/config/schema.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
+import { resolveTargets } from '../../../model/enrolment/target.ts';
+import { type Api, METADATA_ONLY } from '../../../cluster/client/api.ts';
+import { hasStatus, unless } from '../../../cluster/client/errors.ts';
+import { CONFIG_MAPS, NAMESPACES, pathOf } from '../../../cluster/client/paths.ts';
+import type { Stored } from '../../../model/kubernetes.ts';
+import { FENCE_POLICY, GATE_POLICY, PRODUCT } from '../../../model/names.ts';
 import { type ConfigMap, findInstall, missingParts, readDeployment } from '../../cluster.ts';
 import { DEFAULTS, type Setup } from '../rules/settings.ts';
 import { collect } from './lists.ts';

@@ -2,18 +2,18 @@
  * Lists locks, workloads and histories. If a list is forbidden and not essential, `status` goes on and adds a
  * note.
  */
-import { type Api, type CallOptions, METADATA_ONLY } from '../../../kube/api.ts';
-import { hasStatus, unless } from '../../../kube/errors.ts';
-import { HISTORIES, LEASES, LOCKS, pathOf } from '../../../kube/paths.ts';
-import type { Lease, Namespaced } from '../../../objects/kubernetes.ts';
-import type { AnnotatedKind, Lock } from '../../../objects/locks/lock.ts';
+import { type Api, type CallOptions, METADATA_ONLY } from '../../../cluster/client/api.ts';
+import { hasStatus, unless } from '../../../cluster/client/errors.ts';
+import { HISTORIES, LEASES, LOCKS, pathOf } from '../../../cluster/client/paths.ts';
+import type { Lease, Namespaced } from '../../../model/kubernetes.ts';
+import type { AnnotatedKind, Lock } from '../../../model/locks/lock.ts';
 import {
   API_SERVER_LABEL,
   NODE_LEASE_NAMESPACE,
   readAnnotated,
   readLease,
-} from '../../../objects/locks/read.ts';
-import { type HandoverHistory, readHistory } from '../../../outcome/rules/record.ts';
+} from '../../../model/locks/read.ts';
+import { type HandoverHistory, readHistory } from '../../../observe/rules/record.ts';
 import { type Definition, definitionOf, ROLLING_KINDS, type WorkloadObject } from '../rules/workloads.ts';
 
 // Every node and every API server has a Lease as its heartbeat. Those are no elections, and are left out.

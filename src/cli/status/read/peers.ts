@@ -1,15 +1,15 @@
 /** Looks at the pods around a holder: rivals that could use the same holder string, and possible successors. */
-import { parseConfig } from '../../../config/parse.ts';
-import { watches } from '../../../enrolment/rules/namespaces.ts';
+import { parseConfig } from '../../../model/config/parse.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
 import { searchRivals } from '../../../holder/rival-search.ts';
 import type { Claim } from '../../../holder/rules/claim.ts';
 import { needsRivalSearch, suspectWithUid } from '../../../holder/rules/owner.ts';
-import type { Api } from '../../../kube/api.ts';
-import { hasStatus, unless } from '../../../kube/errors.ts';
-import { DEPLOYMENTS, pathOf, REPLICA_SETS } from '../../../kube/paths.ts';
-import { groupBy } from '../../../objects/group-by.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import { workloadOf } from '../../../objects/pods.ts';
+import type { Api } from '../../../cluster/client/api.ts';
+import { hasStatus, unless } from '../../../cluster/client/errors.ts';
+import { DEPLOYMENTS, pathOf, REPLICA_SETS } from '../../../cluster/client/paths.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { workloadOf } from '../../../model/pods.ts';
 import { hasStandby, type Scalable } from '../../../offer/rules/successor.ts';
 import { type Holding, ownershipOf } from '../rules/holders.ts';
 import type { Setup } from '../rules/settings.ts';

@@ -1,13 +1,13 @@
 /** A brief watch of the Leases, which shows how often each holder renews. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api, WatchEvent } from '../../../kube/api.ts';
-import { hasStatus } from '../../../kube/errors.ts';
-import { LEASES, pathOf } from '../../../kube/paths.ts';
-import { groupBy } from '../../../objects/group-by.ts';
-import type { Lease } from '../../../objects/kubernetes.ts';
-import { type Lock, lockKey } from '../../../objects/locks/lock.ts';
-import { readLease } from '../../../objects/locks/read.ts';
-import { withRenewals } from '../../../objects/locks/renewals.ts';
+import type { Api, WatchEvent } from '../../../cluster/client/api.ts';
+import { hasStatus } from '../../../cluster/client/errors.ts';
+import { LEASES, pathOf } from '../../../cluster/client/paths.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import type { Lease } from '../../../model/kubernetes.ts';
+import { type Lock, lockKey } from '../../../model/locks/lock.ts';
+import { readLease } from '../../../model/locks/read.ts';
+import { withRenewals } from '../../../model/locks/renewals.ts';
 import { hasExpired, type Holding } from '../rules/holders.ts';
 import { ELECTIONS_ONLY } from './lists.ts';
 

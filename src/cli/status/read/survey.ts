@@ -2,17 +2,17 @@
  * Reads all that `status` needs from the cluster. It writes nothing: the API server does not store an access
  * review.
  */
-import { identify, namesInHolder, namesOfPod } from '../../../holder/rules/identity.ts';
+import { identify, namesInHolder, namesOfPod } from '../../../model/locks/identity.ts';
 import { contenders } from '../../../holder/rules/owner.ts';
-import { accountMay, podMayWrite, waysToImpersonate } from '../../../kube/access.ts';
-import type { Api } from '../../../kube/api.ts';
-import { hasStatus, unless } from '../../../kube/errors.ts';
-import { pathOf, PODS } from '../../../kube/paths.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import { type Lock, lockKey } from '../../../objects/locks/lock.ts';
-import { ELECTION_LABEL } from '../../../objects/names.ts';
-import { isInjected, serviceAccountOf } from '../../../objects/pods.ts';
-import type { HandoverHistory } from '../../../outcome/rules/record.ts';
+import { accountMay, podMayWrite, waysToImpersonate } from '../../../cluster/client/access.ts';
+import type { Api } from '../../../cluster/client/api.ts';
+import { hasStatus, unless } from '../../../cluster/client/errors.ts';
+import { pathOf, PODS } from '../../../cluster/client/paths.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { type Lock, lockKey } from '../../../model/locks/lock.ts';
+import { ELECTION_LABEL } from '../../../model/names.ts';
+import { isInjected, serviceAccountOf } from '../../../model/pods.ts';
+import type { HandoverHistory } from '../../../observe/rules/record.ts';
 import { serverVersion } from '../../cluster.ts';
 import { findHoldings, goneHolder, hasExpired, type Holding, workloadNamedIn } from '../rules/holders.ts';
 import { measure, SLOW_DRAIN_SECONDS, usualDrainSeconds } from '../rules/history.ts';

@@ -1,13 +1,13 @@
 /** Decides all the advice for one workload: its mode, the locks to name, a wait, and where to set them. */
-import { targetOf } from '../../../enrolment/rules/enrol.ts';
-import { type LockPattern, namesLock, parseLockPatterns } from '../../../enrolment/rules/lock-patterns.ts';
-import { nearestMode } from '../../../enrolment/rules/nearest-mode.ts';
-import type { Settings } from '../../../enrolment/rules/settings.ts';
+import { targetOf } from '../../../model/enrolment/enrol.ts';
+import { type LockPattern, namesLock, parseLockPatterns } from '../../../model/enrolment/lock-patterns.ts';
+import { nearestMode } from '../../../model/enrolment/nearest-mode.ts';
+import type { Settings } from '../../../model/enrolment/settings.ts';
 import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import { ELECTION_LABEL, LOCKS_ANNOTATION } from '../../../objects/names.ts';
-import { isMirror } from '../../../objects/pods.ts';
-import { type Finding, type Reason, refused, type Result } from '../../../objects/reasons/index.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { ELECTION_LABEL, LOCKS_ANNOTATION } from '../../../model/names.ts';
+import { isMirror } from '../../../model/pods.ts';
+import { type Finding, type Reason, refused, type Result } from '../../../model/reasons/index.ts';
 import type { Coverage } from './coverage.ts';
 import { getsStamp, type Held, needsNaming } from './holders.ts';
 import { againstPreStop, drainsInOwnHook, ownHookSeconds, slowDrainSeconds } from './pre-stop.ts';

@@ -1,14 +1,14 @@
 /** When each lock would be freed if its holder stopped now, and why no sooner. */
-import { enrol } from '../../../enrolment/rules/enrol.ts';
-import { watches } from '../../../enrolment/rules/namespaces.ts';
-import type { Mode } from '../../../enrolment/rules/settings.ts';
+import { enrol } from '../../../model/enrolment/enrol.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
+import type { Mode } from '../../../model/enrolment/settings.ts';
 import { planLeader, whyFenceIncomplete } from '../../../hook/rules/leader.ts';
 import type { Claim, Suspect } from '../../../holder/rules/claim.ts';
-import { identify } from '../../../holder/rules/identity.ts';
+import { identify } from '../../../model/locks/identity.ts';
 import { suspectWithUid } from '../../../holder/rules/owner.ts';
 import { assessPreStop } from '../../../inject/rules/plan.ts';
-import { visibleKinds } from '../../../objects/locks/lock.ts';
-import type { Finding, Reason } from '../../../objects/reasons/index.ts';
+import { visibleKinds } from '../../../model/locks/lock.ts';
+import type { Finding, Reason } from '../../../model/reasons/index.ts';
 import { getsStamp, hasExpired, type Held, type Holding, IF_LABELLED, ownershipOf } from './holders.ts';
 import { whyImpersonates } from './pre-stop.ts';
 import type { Setup } from './settings.ts';

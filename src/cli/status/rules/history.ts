@@ -1,6 +1,6 @@
 /** Sums up the recorded stops and crashes of a workload's leaders. */
-import type { Mode } from '../../../enrolment/rules/settings.ts';
-import type { Ending, FreedBy, HandoverHistory } from '../../../outcome/rules/record.ts';
+import type { Mode } from '../../../model/enrolment/settings.ts';
+import type { Ending, FreedBy, HandoverHistory } from '../../../observe/rules/record.ts';
 
 export interface Range {
   min: number;

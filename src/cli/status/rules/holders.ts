@@ -2,16 +2,16 @@
  * Finds the pod that holds each lock. The controller asks this of enrolled pods only, and `status` of every pod.
  * The answer may be a guess. It is used for advice, and never to free a lock.
  */
-import { settingsFor } from '../../../enrolment/rules/enrol.ts';
-import type { Settings } from '../../../enrolment/rules/settings.ts';
+import { settingsFor } from '../../../model/enrolment/enrol.ts';
+import type { Settings } from '../../../model/enrolment/settings.ts';
 import { isOtherHalf } from '../../../holder/rules/halves.ts';
-import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../../../holder/rules/identity.ts';
+import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../../../model/locks/identity.ts';
 import { type Candidate, type Ownership, whoseLock } from '../../../holder/rules/owner.ts';
 import { canBeStamped } from '../../../holder/rules/watching.ts';
-import { groupBy } from '../../../objects/group-by.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import { type Lock, lockKey, visibleKinds } from '../../../objects/locks/lock.ts';
-import { isFinished, isMirror, longRunningContainers } from '../../../objects/pods.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { type Lock, lockKey, visibleKinds } from '../../../model/locks/lock.ts';
+import { isFinished, isMirror, longRunningContainers } from '../../../model/pods.ts';
 import type { Setup } from './settings.ts';
 import type { Forecast } from './successor.ts';
 import type { Workload } from './workloads.ts';

@@ -2,17 +2,17 @@
  * Whether a workload would gain from pre-stop, and what speaks against it. The app's own preStop matters here: it
  * runs before our hook, while the app still leads, so no mode shortens it.
  */
-import { saidToActOutside } from '../../../enrolment/rules/enrol.ts';
-import type { Settings } from '../../../enrolment/rules/settings.ts';
+import { saidToActOutside } from '../../../model/enrolment/enrol.ts';
+import type { Settings } from '../../../model/enrolment/settings.ts';
 import { whyNeverBeforeStop } from '../../../hook/rules/leader.ts';
 import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
 import { assessPreStop } from '../../../inject/rules/plan.ts';
 import { ownGraceSeconds } from '../../../inject/rules/wait.ts';
 import { whyUnfenceable } from '../../../inject/rules/warnings.ts';
-import type { Container, Pod } from '../../../objects/kubernetes.ts';
-import { CONTAINER_ANNOTATION } from '../../../objects/names.ts';
-import { hasShimHook, ownerOf, splitHook } from '../../../objects/pods.ts';
-import type { Finding } from '../../../objects/reasons/index.ts';
+import type { Container, Pod } from '../../../model/kubernetes.ts';
+import { CONTAINER_ANNOTATION } from '../../../model/names.ts';
+import { hasShimHook, ownerOf, splitHook } from '../../../model/pods.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
 import { type Measured, type Range, SLOW_DRAIN_SECONDS, usualDrainSeconds } from './history.ts';
 import type { Held } from './holders.ts';
 import { asLabelled, settingsOf, type Setup } from './settings.ts';

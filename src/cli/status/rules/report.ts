@@ -2,17 +2,17 @@
  * Builds all that `status` says, as data, from what was read. Start here: it calls the other rules. Scripts read
  * the result, so fields may be added, but never renamed or removed.
  */
-import { watches } from '../../../enrolment/rules/namespaces.ts';
-import type { Mode } from '../../../enrolment/rules/settings.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
+import type { Mode } from '../../../model/enrolment/settings.ts';
 import { stuckOnShim } from '../../../inject/rules/image-pull.ts';
 import { missedInjection } from '../../../inject/rules/plan.ts';
 import { injectionOf, type Lowered, loweredIn } from '../../../inject/rules/steps.ts';
-import { groupBy } from '../../../objects/group-by.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import type { LockKind } from '../../../objects/locks/lock.ts';
-import { isDeleting, isFinished } from '../../../objects/pods.ts';
-import type { Finding } from '../../../objects/reasons/index.ts';
-import type { HandoverHistory } from '../../../outcome/rules/record.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import type { LockKind } from '../../../model/locks/lock.ts';
+import { isDeleting, isFinished } from '../../../model/pods.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
+import type { HandoverHistory } from '../../../observe/rules/record.ts';
 import { type Plan, planFor, type Warning } from './advice.ts';
 import { type Coverage, coverPod, type Release, whyNoPod } from './coverage.ts';
 import { measure, type Measured, measuredGap, type Range } from './history.ts';

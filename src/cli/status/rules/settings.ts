@@ -2,14 +2,14 @@
  * The install's settings, and a pod's. A pod's are given as labels and annotations, even if they come from a
  * target.
  */
-import { saidToActOutside, settingsFor, targetOf } from '../../../enrolment/rules/enrol.ts';
-import { isMeantForUs } from '../../../enrolment/rules/keys.ts';
-import type { LockPattern } from '../../../enrolment/rules/lock-patterns.ts';
-import type { Settings } from '../../../enrolment/rules/settings.ts';
-import type { Target } from '../../../enrolment/rules/target.ts';
+import { saidToActOutside, settingsFor, targetOf } from '../../../model/enrolment/enrol.ts';
+import { isMeantForUs } from '../../../model/enrolment/keys.ts';
+import type { LockPattern } from '../../../model/enrolment/lock-patterns.ts';
+import type { Settings } from '../../../model/enrolment/settings.ts';
+import type { Target } from '../../../model/enrolment/target.ts';
 import type { ShimImage } from '../../../inject/rules/delivery.ts';
-import type { Metadata, Pod, StringMap } from '../../../objects/kubernetes.ts';
-import { formatLock } from '../../../objects/locks/lock.ts';
+import type { Metadata, Pod, StringMap } from '../../../model/kubernetes.ts';
+import { formatLock } from '../../../model/locks/lock.ts';
 import {
   ACTS_OUTSIDE_API_ANNOTATION,
   CLEAR_ANNOTATION,
@@ -18,7 +18,7 @@ import {
   LOCKS_ANNOTATION,
   ON_CRASH_ANNOTATION,
   WAIT_ANNOTATION,
-} from '../../../objects/names.ts';
+} from '../../../model/names.ts';
 
 /** What an install covers. Where there is none, or it cannot be read, the chart's defaults stand in. */
 export interface Setup {

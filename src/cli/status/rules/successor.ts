@@ -1,7 +1,7 @@
 /** Whether a successor could come while a leader still runs, judged before anybody deletes that leader. */
-import type { Pod } from '../../../objects/kubernetes.ts';
-import { isDeleting, isMirror, MIRROR_ANNOTATION, workloadOf } from '../../../objects/pods.ts';
-import type { Finding } from '../../../objects/reasons/index.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { isDeleting, isMirror, MIRROR_ANNOTATION, workloadOf } from '../../../model/pods.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
 import { hasStandby, type Scalable, whyNoSuccessor } from '../../../offer/rules/successor.ts';
 
 export type Forecast =

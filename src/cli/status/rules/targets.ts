@@ -1,14 +1,14 @@
 /** Turns advice into an entry of the install's `targets`, with a selector that still matches after a rollout. */
-import { targetOf } from '../../../enrolment/rules/enrol.ts';
-import { formatSelector, requiresLabel, selects } from '../../../enrolment/rules/selector.ts';
-import { type Clear, type Mode, readSettings, type Settings } from '../../../enrolment/rules/settings.ts';
-import { namedNamespace, type Target } from '../../../enrolment/rules/target.ts';
+import { targetOf } from '../../../model/enrolment/enrol.ts';
+import { formatSelector, requiresLabel, selects } from '../../../model/enrolment/selector.ts';
+import { type Clear, type Mode, readSettings, type Settings } from '../../../model/enrolment/settings.ts';
+import { namedNamespace, type Target } from '../../../model/enrolment/target.ts';
 import { readWait } from '../../../inject/rules/wait.ts';
-import { groupBy } from '../../../objects/group-by.ts';
-import type { LabelSelector, Pod, StringMap } from '../../../objects/kubernetes.ts';
-import { ELECTION_LABEL, GROUP, ON_CRASH_ANNOTATION } from '../../../objects/names.ts';
-import { isMirror } from '../../../objects/pods.ts';
-import { found, refused, type Result } from '../../../objects/reasons/index.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import type { LabelSelector, Pod, StringMap } from '../../../model/kubernetes.ts';
+import { ELECTION_LABEL, GROUP, ON_CRASH_ANNOTATION } from '../../../model/names.ts';
+import { isMirror } from '../../../model/pods.ts';
+import { found, refused, type Result } from '../../../model/reasons/index.ts';
 import { asLabelled, locksText, type Labelling, type Setup } from './settings.ts';
 import type { Subject } from './workloads.ts';
 

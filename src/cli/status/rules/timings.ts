@@ -1,9 +1,9 @@
 /** Estimates how long a handover takes, from the lock's timings and from the spec and start-up of its holder. */
 import { graceSeconds } from '../../../inject/rules/hook.ts';
 import { ownGraceSeconds } from '../../../inject/rules/wait.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import type { Lock } from '../../../objects/locks/lock.ts';
-import { parseTime } from '../../../objects/time.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import type { Lock } from '../../../model/locks/lock.ts';
+import { parseTime } from '../../../model/time.ts';
 import type { Release } from './coverage.ts';
 import type { Range } from './history.ts';
 import type { Held } from './holders.ts';

@@ -1,15 +1,15 @@
 /** Whether a pod that asks to wait for its successor will, and which workloads should ask. */
-import { type Mode, readSettings, type Settings } from '../../../enrolment/rules/settings.ts';
+import { type Mode, readSettings, type Settings } from '../../../model/enrolment/settings.ts';
 import { type Claim, claimOf } from '../../../holder/rules/claim.ts';
 import { assessWait } from '../../../inject/rules/plan.ts';
 import { injectionOf } from '../../../inject/rules/steps.ts';
 import { MAX_WAIT_SECONDS, readWait } from '../../../inject/rules/wait.ts';
 import { whyFutile } from '../../../inject/rules/warnings.ts';
-import type { Pod } from '../../../objects/kubernetes.ts';
-import { LOCK_KINDS } from '../../../objects/locks/lock.ts';
-import { SHIM_PATH, WAIT_ANNOTATION } from '../../../objects/names.ts';
-import { isDeleting, isMirror, ownerOf, waitOf } from '../../../objects/pods.ts';
-import { type Finding, found, type Reason } from '../../../objects/reasons/index.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { LOCK_KINDS } from '../../../model/locks/lock.ts';
+import { SHIM_PATH, WAIT_ANNOTATION } from '../../../model/names.ts';
+import { isDeleting, isMirror, ownerOf, waitOf } from '../../../model/pods.ts';
+import { type Finding, found, type Reason } from '../../../model/reasons/index.ts';
 import { planWait, whyNoOffer } from '../../../offer/rules/wait.ts';
 import type { Advice } from './advice.ts';
 import { getsStamp, type Held } from './holders.ts';

@@ -2,11 +2,11 @@
  * Finds mistakes in workloads: misplaced or mistyped settings, targets that select nothing, and rollouts that
  * hang.
  */
-import { idleTargets } from '../../../enrolment/rules/idle-targets.ts';
-import { watches } from '../../../enrolment/rules/namespaces.ts';
-import { readSettings } from '../../../enrolment/rules/settings.ts';
-import { namedNamespace } from '../../../enrolment/rules/target.ts';
-import type { Container, Metadata, Pod } from '../../../objects/kubernetes.ts';
+import { idleTargets } from '../../../model/enrolment/idle-targets.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
+import { readSettings } from '../../../model/enrolment/settings.ts';
+import { namedNamespace } from '../../../model/enrolment/target.ts';
+import type { Container, Metadata, Pod } from '../../../model/kubernetes.ts';
 import {
   ACTS_OUTSIDE_API_ANNOTATION,
   CLEAR_ANNOTATION,
@@ -15,9 +15,9 @@ import {
   LOCKS_ANNOTATION,
   ON_CRASH_ANNOTATION,
   WAIT_ANNOTATION,
-} from '../../../objects/names.ts';
-import { isDeleting, isFinished } from '../../../objects/pods.ts';
-import type { Finding } from '../../../objects/reasons/index.ts';
+} from '../../../model/names.ts';
+import { isDeleting, isFinished } from '../../../model/pods.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
 import type { Held } from './holders.ts';
 import type { Setup } from './settings.ts';
 import { peersOf } from './successor.ts';

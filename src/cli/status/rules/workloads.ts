@@ -1,7 +1,7 @@
 /** A workload, and all that `status` knows of one. */
-import { lockKey } from '../../../objects/locks/lock.ts';
-import type { LabelSelector, Metadata, Namespaced, Pod } from '../../../objects/kubernetes.ts';
-import { workloadOf } from '../../../objects/pods.ts';
+import { lockKey } from '../../../model/locks/lock.ts';
+import type { LabelSelector, Metadata, Namespaced, Pod } from '../../../model/kubernetes.ts';
+import { workloadOf } from '../../../model/pods.ts';
 import type { Held } from './holders.ts';
 import type { Measured } from './history.ts';
 import { type Labelling, labellingOf } from './settings.ts';

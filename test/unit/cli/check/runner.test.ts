@@ -3,7 +3,7 @@ import { describe, it } from 'node:test';
 import { renderSummary } from '../../../../src/cli/check/command.ts';
 import { failed, ok, runChecks, warning } from '../../../../src/cli/check/runner.ts';
 import { AFTER_INSTALL, BEFORE_INSTALL } from '../../../../src/cli/check/checklist.ts';
-import { ApiError } from '../../../../src/kube/errors.ts';
+import { ApiError } from '../../../../src/cluster/client/errors.ts';
 
 const check = (id, run, fields = {}) => ({ id, remedy: `mend ${id}`, run: async () => run(), ...fields });
 const run = (checks, options = {}) =>

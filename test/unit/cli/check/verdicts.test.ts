@@ -4,7 +4,7 @@ import { createCa, issueLeaf } from '../../../../src/cli/certs/issue.ts';
 import { judgeChain, judgeExpiry } from '../../../../src/cli/check/checks/certificates.ts';
 import { judgeControl, judgeFenced } from '../../../../src/cli/check/checks/fence.ts';
 import { judgeReplicas, judgeVersion } from '../../../../src/cli/check/checks/installation.ts';
-import { ApiError } from '../../../../src/kube/errors.ts';
+import { ApiError } from '../../../../src/cluster/client/errors.ts';
 
 const text = ({ result, message }: any) => `${result}: ${message}`;
 

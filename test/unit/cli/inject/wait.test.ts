@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { parse } from 'yaml';
-import { waitOf } from '../../../../src/objects/pods.ts';
+import { waitOf } from '../../../../src/model/pods.ts';
 import { injectManifest } from '../../../../src/cli/inject/inject.ts';
 import { SHIM } from '../../inject/pods.ts';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { parseAllDocuments } from 'yaml';
-import { hasShimHook, longRunningContainers } from '../../../../src/objects/pods.ts';
+import { hasShimHook, longRunningContainers } from '../../../../src/model/pods.ts';
 import { injectManifest } from '../../../../src/cli/inject/inject.ts';
 import { SHIM } from '../../inject/pods.ts';
 import { skip, workloadFiles } from './workloads.ts';

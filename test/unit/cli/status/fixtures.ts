@@ -1,8 +1,8 @@
-import { groupBy } from '../../../../src/objects/group-by.ts';
-import type { Ending, HandoverHistory } from '../../../../src/outcome/rules/record.ts';
-import type { Lock } from '../../../../src/objects/locks/lock.ts';
-import type { Metadata, Pod, PodSpec } from '../../../../src/objects/kubernetes.ts';
-import { workloadOf } from '../../../../src/objects/pods.ts';
+import { groupBy } from '../../../../src/model/group-by.ts';
+import type { Ending, HandoverHistory } from '../../../../src/observe/rules/record.ts';
+import type { Lock } from '../../../../src/model/locks/lock.ts';
+import type { Metadata, Pod, PodSpec } from '../../../../src/model/kubernetes.ts';
+import { workloadOf } from '../../../../src/model/pods.ts';
 import { findHoldings } from '../../../../src/cli/status/rules/holders.ts';
 import { forecastSuccessor, peersOf, trimPod } from '../../../../src/cli/status/rules/successor.ts';
 import { buildReport, type Report, type Survey } from '../../../../src/cli/status/rules/report.ts';

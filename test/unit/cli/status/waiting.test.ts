@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { parseConfig } from '../../../../src/config/parse.ts';
+import { parseConfig } from '../../../../src/model/config/parse.ts';
 import { startupOf } from '../../../../src/cli/status/rules/timings.ts';
 import {
   HOOKED,

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { parseAllDocuments } from 'yaml';
-import { parseConfig } from '../../../../src/config/parse.ts';
+import { parseConfig } from '../../../../src/model/config/parse.ts';
 import { lock, ownedBy, pod, report, stamped, TOKEN_MOUNT, TOKEN_VOLUME, UUID } from './fixtures.ts';
 
 const FOLDER = new URL('../../../../../shared/workloads/', import.meta.url);

@@ -1,0 +1,253 @@
+import { EventEmitter } from 'node:events';
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
+import type { Config } from '../../model/config/schema.ts';
+import { type AnnotatedKind, type Lock, lockKey } from '../../model/locks/lock.ts';
+import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../model/locks/read.ts';
+import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, GATE_POLICY } from '../../model/names.ts';
+import type { Namespaced, Pod, Stored } from '../../model/kubernetes.ts';
+import type { Fence, Leader } from '../../model/records.ts';
+import { type Api, METADATA_ONLY } from '../client/api.ts';
+import {
+  FENCES,
+  LEADERS,
+  LEASES,
+  LOCKS,
+  NAMESPACES,
+  PODS,
+  POLICIES,
+  POLICY_BINDINGS,
+  type Resource,
+} from '../client/paths.ts';
+import { type AnyReflector, Reflector, type Source } from '../client/reflector.ts';
+import { LockCache } from './locks.ts';
+import { PodCache } from './pods.ts';
+import { slimPod } from './slim-pod.ts';
+import { type InstallLocation, Targets } from './targets.ts';
+import { ApiError } from '../client/errors.ts';
+import { isStaying } from '../../removal/rules/finalizers.ts';
+import { gauge } from '../gauge.ts';
+
+interface Changes {
+  pod: [Pod];
+  lock: [before: Lock | undefined, after: Lock | undefined];
+  leader: [uid: string];
+  fence: [];
+  /** One of our policies or bindings. */
+  guard: [];
+  installNamespace: [];
+}
+
+interface CachedGuard {
+  policy?: Stored;
+  binding?: Stored;
+}
+
+/** All that the controller watches. It may lag, so whatever frees a lock is read again first. */
+export class ClusterCache extends EventEmitter<Changes> {
+  readonly pods: PodCache;
+  readonly locks = new LockCache();
+  /** By name, which is the pod's UID. */
+  readonly leaders = new Map<string, Leader>();
+  readonly targets: Targets;
+  readonly readable = new ReadableNamespaces(() => this.reflectors);
+  fence: Fence | undefined;
+  /** The install's Namespace, which holds the Fence's backup. */
+  installNamespace: Stored | undefined;
+
+  /** By the name that a policy and its binding share. */
+  readonly #guards = new Map<string, CachedGuard>();
+  /** The watches that do not depend on the targets. */
+  readonly #fixedWatches: AnyReflector[] = [];
+  readonly #api: Api;
+  readonly #log: Logger;
+
+  constructor(api: Api, config: Config, log: Logger, { installNamespace, configMap }: InstallLocation = {}) {
+    super();
+    this.#api = api;
+    this.#log = log;
+    this.pods = new PodCache([], (pod) => this.emit('pod', pod));
+    this.targets = new Targets(api, config, log, { installNamespace, configMap, pods: this.pods });
+    const namespaces = config.namespaces.length > 0 ? [...new Set(config.namespaces)] : [undefined];
+    for (const namespace of namespaces) {
+      this.#watchLabelledPods(namespace);
+      this.#watchLeases(namespace);
+    }
+    for (const namespace of new Set(config.configMapLocks)) this.#watchAnnotated('ConfigMap', namespace);
+    for (const namespace of new Set(config.endpointsLocks)) this.#watchAnnotated('Endpoints', namespace);
+    this.#watchLeaders();
+    if (config.preStop.enabled) this.#watchFence();
+    if (config.preStop.enabled && installNamespace) this.#watchBackup(installNamespace);
+  }
+
+  get reflectors(): AnyReflector[] {
+    return [...this.#fixedWatches, ...this.targets.reflectors];
+  }
+
+  /** Resolves once every watch has listed, or is set aside. */
+  async start(signal: AbortSignal): Promise<void> {
+    for (const reflector of this.#fixedWatches) void reflector.run(signal);
+    await Promise.all([this.targets.start(signal), ...this.#fixedWatches.map(({ synced }) => synced)]);
+  }
+
+  guard(name: string): CachedGuard {
+    return this.#guards.get(name) ?? {};
+  }
+
+  /**
+   * Whether the Fence, its policy and the binding exist, and none is being deleted. Only a refused write proves that
+   * the fence works.
+   */
+  get fenceInPlace(): boolean {
+    return isStaying(this.fence) && this.#isInPlace(FENCE_POLICY);
+  }
+
+  get backupInPlace(): boolean {
+    return this.installNamespace !== undefined && this.#isInPlace(BACKUP_POLICY);
+  }
+
+  get gateInPlace(): boolean {
+    return this.#isInPlace(GATE_POLICY);
+  }
+
+  #isInPlace(name: string): boolean {
+    const { policy, binding } = this.guard(name);
+    return isStaying(policy) && isStaying(binding);
+  }
+
+  #watchLabelledPods(namespace: string | undefined): void {
+    this.#watch({
+      resource: PODS,
+      namespace,
+      selectors: { labelSelector: ELECTION_LABEL },
+      project: slimPod,
+      onChange: (before, after, last) => this.pods.accept(before, after, last),
+    });
+  }
+
+  #watchLeases(namespace: string | undefined): void {
+    const selectors = { fieldSelector: `metadata.namespace!=${NODE_LEASE_NAMESPACE}` };
+    this.#watch({ resource: LEASES, namespace, selectors, project: readLease, onChange: this.#onLock });
+  }
+
+  #watchAnnotated(kind: AnnotatedKind, namespace: string): void {
+    const project = (raw: Namespaced): Lock | undefined => readAnnotated(kind, raw, Date.now());
+    this.#watch({
+      resource: LOCKS[kind],
+      namespace,
+      listHeaders: METADATA_ONLY,
+      project,
+      onChange: this.#onLock,
+    });
+  }
+
+  readonly #onLock = (before: Lock | undefined, after: Lock | undefined): void => {
+    // Listeners get the cache's own copies, since only those carry the times at which renewals were seen.
+    const stored = (lock: Lock | undefined): Lock | undefined =>
+      lock && this.locks.election(lockKey(lock)).find(({ uid }) => uid === lock.uid);
+    const previous = stored(before) ?? before;
+    this.locks.accept(before, after);
+    this.emit('lock', previous, stored(after));
+  };
+
+  #watchLeaders(): void {
+    this.#watch({
+      resource: LEADERS,
+      project: withoutManagedFields<Leader>,
+      onChange: (before, after) => {
+        const name = (after ?? before)?.metadata.name ?? '';
+        if (after) this.leaders.set(name, after);
+        else this.leaders.delete(name);
+        this.emit('leader', name);
+      },
+    });
+  }
+
+  #watchFence(): void {
+    this.#watchOne(FENCES, FENCE_NAME, (fence) => {
+      this.fence = fence;
+      this.emit('fence');
+    });
+    this.#watchPolicy(FENCE_POLICY);
+    this.#watchPolicy(GATE_POLICY);
+  }
+
+  #watchBackup(name: string): void {
+    this.#watchOne(NAMESPACES, name, (namespace) => {
+      this.installNamespace = namespace;
+      this.emit('installNamespace');
+    });
+    this.#watchPolicy(BACKUP_POLICY);
+  }
+
+  #watchPolicy(name: string): void {
+    for (const [part, kind] of Object.entries({ policy: POLICIES, binding: POLICY_BINDINGS })) {
+      this.#watchOne(kind, name, (object) => {
+        this.#guards.set(name, { ...this.guard(name), [part]: object });
+        this.emit('guard');
+      });
+    }
+  }
+
+  #watchOne(resource: Resource, name: string, onChange: (object: Stored | undefined) => void): void {
+    this.#watch({
+      resource,
+      selectors: { fieldSelector: `metadata.name=${name}` },
+      project: withoutManagedFields<Stored>,
+      onChange: (_before, after) => onChange(after),
+    });
+  }
+
+  #watch<Raw extends Stored, T>(source: Source<Raw, T>): void {
+    this.#fixedWatches.push(new Reflector(this.#api, source, this.#log));
+  }
+}
+
+function withoutManagedFields<T extends Stored>(object: T): T {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}
+
+interface Watch {
+  namespace: string | undefined;
+  setAside: boolean;
+}
+
+/**
+ * The namespaces in which no watch is forbidden. In any other, which is called set aside, the cache may hold pods
+ * without their locks, locks without their pods, or objects that are long gone.
+ */
+export class ReadableNamespaces {
+  readonly #watches: () => Watch[];
+
+  constructor(watches: () => Watch[]) {
+    this.#watches = watches;
+  }
+
+  has(namespace: string): boolean {
+    return !this.#watches().some((watch) => watch.setAside && watch.namespace === namespace);
+  }
+
+  /**
+   * The same API, but a GET of an object in a namespace that is set aside fails. Every fence and release begins with
+   * such a read, so none rests on a partial view. A 404 still passes, and so does a list, since a rival in it can only
+   * prevent a release.
+   */
+  confine(api: Api): Api {
+    return api.withReadCheck((path) => {
+      const [, namespace] = /\/namespaces\/([^/]+)\/[^/]+\/./.exec(path) ?? [];
+      if (namespace === undefined || this.has(namespace)) return;
+      throw new ApiError(403, `the namespace ${namespace} is set aside until all its watches are allowed`);
+    });
+  }
+
+  registerGauge(registry: Registry): void {
+    const options = {
+      name: 'lease_handoff_namespace_readable',
+      help: '0 if the controller may not watch a namespace that its settings name, and so frees nothing there.',
+      // Prometheus would overwrite a label called `namespace` with that of the scraped pod.
+      labelNames: ['listed_namespace'] as const,
+    };
+    const listed = (): Set<string> => new Set(this.#watches().flatMap(({ namespace }) => namespace ?? []));
+    gauge(registry, options, () => [...listed()].map((name) => [{ listed_namespace: name }, this.has(name)]));
+  }
+}

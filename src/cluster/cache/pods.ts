@@ -1,0 +1,162 @@
+import { isDeepStrictEqual } from 'node:util';
+import { settingsFor, isDecidedByLabel, type Target } from '../../model/enrolment/enrol.ts';
+import type { Settings } from '../../model/enrolment/settings.ts';
+import { historiesOf } from '../../model/container-runs.ts';
+import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
+import { namesInHolder, namesOfPod } from '../../model/locks/identity.ts';
+import type { Lock } from '../../model/locks/lock.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { NameIndex } from './name-index.ts';
+import type { SlimPod } from './slim-pod.ts';
+import { monotonicNow } from '../client/clock.ts';
+
+/** How long a deleted pod is kept. Its last status is often the only evidence of its end, and cannot be read again. */
+const REMEMBER_MS = 60_000;
+
+/** A deletion that the webhook saw may yet be refused. After this time it must not be taken for a later deletion. */
+const REMOVAL_MS = 5000;
+
+export interface KnownPod extends EnrolledPod {
+  pod: SlimPod;
+}
+
+/** The enrolled pods, and those that were a moment ago. Several watches may show the same pod. */
+export class PodCache {
+  readonly #pods = new Map<string, KnownPod>();
+  /** Every pod that a watch shows, enrolled or not: its newest state, and how many watches show it. */
+  readonly #watched = new Map<string, { pod: SlimPod; watches: number }>();
+  readonly #byName = new NameIndex();
+  readonly #byNamespace = new NameIndex();
+  readonly #byLockNamespace = new NameIndex();
+  readonly #onChange: (pod: Pod) => void;
+  #targets: Target[];
+  #earlierTargets: Target[] | undefined;
+
+  constructor(targets: Target[], onChange: (pod: Pod) => void) {
+    this.#targets = targets;
+    this.#onChange = onChange;
+  }
+
+  get(uid: string): KnownPod | undefined {
+    return this.#pods.get(uid);
+  }
+
+  all(): KnownPod[] {
+    return [...this.#pods.values()];
+  }
+
+  /** The pods that this holder string could have been built from. */
+  namesakes(holder: string): KnownPod[] {
+    return this.#find(this.#byName, namesInHolder(holder));
+  }
+
+  /** The pods that the lock's stamp or holder string points to. */
+  suspectsOf({ holder, stamp }: Lock): KnownPod[] {
+    const stamped = stamp && this.#pods.get(stamp.writer);
+    return [...new Set([...(stamped ? [stamped] : []), ...this.namesakes(holder)])];
+  }
+
+  inNamespace(namespace: string): KnownPod[] {
+    return this.#find(this.#byNamespace, [namespace]);
+  }
+
+  /** The pods whose `locks` name something in this namespace. */
+  withLocksIn(namespace: string): KnownPod[] {
+    return this.#find(this.#byLockNamespace, [namespace]);
+  }
+
+  #find(index: NameIndex, names: string[]): KnownPod[] {
+    return index.find(names).flatMap((uid) => this.#pods.get(uid) ?? []);
+  }
+
+  /** Takes one watch's change. */
+  accept(before: SlimPod | undefined, after: SlimPod | undefined, last?: SlimPod): void {
+    const shown = after ?? last ?? before;
+    if (!shown) return;
+    const { uid } = shown.metadata;
+    const { pod, watches } = this.#count(shown, Number(!!after) - Number(!!before));
+    const next = this.updated(this.#pods.get(uid), pod);
+    const goneAt = watches > 0 ? undefined : monotonicNow();
+    this.#store(uid, next && { ...next, goneAt });
+    if (goneAt !== undefined) setTimeout(() => this.#forget(uid, goneAt), REMEMBER_MS).unref();
+    this.#onChange(pod);
+  }
+
+  /** `change` is 1 if the pod enters a watch, and -1 if it leaves one. */
+  #count(shown: SlimPod, change: number): { pod: SlimPod; watches: number } {
+    const { uid } = shown.metadata;
+    const watched = this.#watched.get(uid);
+    const watches = (watched?.watches ?? 0) + change;
+    const held = (watched ?? this.#pods.get(uid))?.pod;
+    // A pod whose labels stop matching leaves a watch with its old labels but its new resourceVersion. So while another
+    // watch still shows the pod, that one's state is kept.
+    const pod = held && (isNewer(held, shown) || (change < 0 && watches > 0)) ? held : shown;
+    if (watches > 0) this.#watched.set(uid, { pod, watches });
+    else this.#watched.delete(uid);
+    return { pod, watches };
+  }
+
+  /** The entry that this state of the pod would give, without storing it. Undefined if the pod is not enrolled. */
+  updated(known: KnownPod | undefined, pod: SlimPod): KnownPod | undefined {
+    const settings = this.#settingsOf(pod);
+    if (!settings) return undefined;
+    const sameRuns = known && isDeepStrictEqual(historiesOf(known.pod), historiesOf(pod));
+    return {
+      pod,
+      settings,
+      renewalsAtRemoval: known?.renewalsAtRemoval,
+      runsChangedAt: sameRuns ? known.runsChangedAt : monotonicNow(),
+    };
+  }
+
+  /** Pass `earlier` until all watches of `targets` have listed. Until then no pod is newly enrolled or leaves `observe`. */
+  retarget(targets: Target[], earlier?: Target[]): void {
+    [this.#targets, this.#earlierTargets] = [targets, earlier];
+    const changed = [...new Set([...this.#pods.keys(), ...this.#watched.keys()])].flatMap((uid) => {
+      const known = this.#pods.get(uid);
+      const pod = known?.pod ?? this.#watched.get(uid)?.pod;
+      const next = pod && this.updated(known, pod);
+      if (!pod || next?.settings === known?.settings || isDecidedByLabel(pod)) return [];
+      this.#store(uid, next && { ...next, goneAt: known?.goneAt });
+      return [pod];
+    });
+    for (const pod of changed) this.#onChange(pod);
+  }
+
+  #settingsOf(pod: Pod): Settings | undefined {
+    const settings = settingsFor(pod, this.#targets);
+    const earlier = this.#earlierTargets ? settingsFor(pod, this.#earlierTargets) : settings;
+    if (!settings || !earlier) return undefined;
+    return earlier.mode === 'observe' ? earlier : settings;
+  }
+
+  noteRemoval(uid: string, renewalsAtRemoval: EnrolledPod['renewalsAtRemoval']): void {
+    const note = (renewals: typeof renewalsAtRemoval): void => {
+      const known = this.#pods.get(uid);
+      if (known && known.goneAt === undefined) this.#pods.set(uid, { ...known, renewalsAtRemoval: renewals });
+    };
+    note(renewalsAtRemoval);
+    setTimeout(note, REMOVAL_MS, undefined).unref();
+  }
+
+  #forget(uid: string, goneAt: number): void {
+    const known = this.#pods.get(uid);
+    if (known?.goneAt !== goneAt) return;
+    this.#store(uid, undefined);
+    this.#onChange(known.pod);
+  }
+
+  #store(uid: string, known: KnownPod | undefined): void {
+    if (known) this.#pods.set(uid, known);
+    else this.#pods.delete(uid);
+    this.#byName.set(uid, known ? [...namesOfPod(known.pod).keys()] : []);
+    const own = known ? [known.pod.metadata.namespace] : [];
+    this.#byNamespace.set(uid, own);
+    this.#byLockNamespace.set(uid, known?.settings.locks?.flatMap(({ namespace }) => namespace ?? own) ?? []);
+  }
+}
+
+/** Versions of one resource are ordered as integers. */
+function isNewer(a: Pod, b: Pod): boolean {
+  return BigInt(a.metadata.resourceVersion) > BigInt(b.metadata.resourceVersion);
+}

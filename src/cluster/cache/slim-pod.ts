@@ -1,0 +1,79 @@
+import { isMeantForUs } from '../../model/enrolment/keys.ts';
+import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../model/locks/identity.ts';
+import { specTextOf } from '../../model/spec-text.ts';
+import { pullOfShim, type ShimPull } from '../../inject/rules/image-pull.ts';
+import { missedInjection } from '../../inject/rules/plan.ts';
+import { type Injection, injectionOf } from '../../inject/rules/steps.ts';
+import { outsideSigns } from '../../inject/rules/warnings.ts';
+import type { Container, ContainerStatus, Pod } from '../../model/kubernetes.ts';
+import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../model/pods.ts';
+import type { Finding } from '../../model/reasons/index.ts';
+
+export interface SlimPod extends Pod {
+  missedInjection: boolean;
+  shimPull: ShimPull | undefined;
+  injection: Injection | undefined;
+  /** These two stand in for the parts of the spec that they are drawn from. */
+  outsideSigns: Finding[];
+  specText: string;
+}
+
+const KEPT_ANNOTATIONS = [MIRROR_ANNOTATION, JOB_INDEX_ANNOTATION];
+
+/** Keeps what the controller's decisions read, which is a small part of a pod. */
+export function slimPod(pod: Pod): SlimPod {
+  const { metadata, spec, status = {} } = pod;
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => isMeantForUs(key) || KEPT_ANNOTATIONS.includes(key),
+  );
+  const antiAffinity = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return {
+    missedInjection: missedInjection(pod),
+    shimPull: pullOfShim(pod),
+    injection: injectionOf(pod),
+    outsideSigns: outsideSigns(pod),
+    specText: specTextOf(pod),
+    metadata: { ...metadata, annotations: Object.fromEntries(annotations), managedFields: undefined },
+    spec: {
+      containers: spec.containers.map(slimContainer),
+      initContainers: spec.initContainers?.map(slimContainer),
+      ephemeralContainers: spec.ephemeralContainers?.map(slimContainer),
+      volumes: spec.volumes?.filter((volume) => volume.persistentVolumeClaim),
+      affinity: antiAffinity && { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [] } },
+      serviceAccountName: spec.serviceAccountName,
+      restartPolicy: spec.restartPolicy,
+      nodeName: spec.nodeName,
+      hostNetwork: spec.hostNetwork,
+      hostname: spec.hostname,
+      hostnameOverride: spec.hostnameOverride,
+    },
+    status: {
+      phase: status.phase,
+      startTime: status.startTime,
+      conditions: status.conditions?.filter(
+        ({ type }) => type === 'DisruptionTarget' || type === 'PodScheduled',
+      ),
+      containerStatuses: status.containerStatuses?.map(slimStatus),
+      initContainerStatuses: status.initContainerStatuses?.map(slimStatus),
+      ephemeralContainerStatuses: status.ephemeralContainerStatuses?.map(slimStatus),
+    },
+  };
+}
+
+function slimContainer(container: Container): Container {
+  const { name, restartPolicy, restartPolicyRules } = container;
+  return {
+    name,
+    restartPolicy,
+    restartPolicyRules,
+    env: nodeNameVariables(container),
+    ports: container.ports?.filter(({ hostPort }) => hostPort),
+    lifecycle: hasShimHook(container)
+      ? { preStop: { exec: { command: splitHook(container).shim } } }
+      : undefined,
+  };
+}
+
+function slimStatus({ name, restartCount, state, lastState }: ContainerStatus): ContainerStatus {
+  return { name, restartCount, state, lastState };
+}

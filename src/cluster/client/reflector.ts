@@ -1,0 +1,183 @@
+/**
+ * Keeps a copy of a collection, by UID, and retries after any error. The copy may be out of date: `heardAt` says
+ * when it was last known to be current.
+ *
+ * The informer of @kubernetes/client-node 2.0.2 stops on every error but a 410 or a timeout, and does not say how
+ * fresh it is. It keeps whole objects, and keys them by name, so a pod that was replaced while the watch was down
+ * looks like an update of the old one.
+ */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Stored } from '../../model/kubernetes.ts';
+import type { Api, CallOptions, Query, WatchEvent } from './api.ts';
+import { ApiError, type Backoff, hasStatus, pauseAfter } from './errors.ts';
+import { pathOf, type Resource } from './paths.ts';
+import { monotonicNow } from './clock.ts';
+
+/** A server that is down is retried quickly, to see it return. One that answers 429 is given longer pauses. */
+const WHEN_DOWN: Backoff = { firstMs: 100, longestMs: 3000 };
+const WHEN_BUSY: Backoff = { firstMs: 1000, longestMs: 15_000 };
+/** A missing RBAC permission seldom comes back soon, and each try is a line in the cluster's audit log. */
+const WHEN_SET_ASIDE: Backoff = { firstMs: 100, longestMs: 10_000 };
+
+/** A watch that stayed open for this long counts as a success, however it ended, and resets the backoff. */
+const SOUND_WATCH_MS = 3000;
+
+/** After these statuses the resourceVersion is still good, and a new list would only add to the server's load. */
+const RESUMABLE = [401, 429, 502, 503];
+
+interface Status {
+  code?: number;
+  message?: string;
+  details?: { retryAfterSeconds?: number };
+}
+
+export interface Source<Raw, T> {
+  resource: Resource;
+  namespace?: string;
+  /** Label and field selectors, which apply to both the list and the watch. */
+  selectors?: Query;
+  listHeaders?: CallOptions['headers'];
+  /** The warning to log if the watch is forbidden. It should say what stops working. */
+  ifForbidden?: string;
+  /** What to keep of an object. Undefined drops it. */
+  project(raw: Raw): T | undefined;
+  /** This must not block. `last` is the object's final state, which a delete event carries. */
+  onChange(before: T | undefined, after: T | undefined, last?: T): void;
+}
+
+export class Reflector<Raw extends Stored, T> {
+  readonly items = new Map<string, T>();
+  /** Resolves after the first list that succeeded, or once the watch is found to be forbidden. */
+  readonly synced: Promise<void>;
+  /** When the API server last showed that the copy is current. */
+  heardAt = monotonicNow();
+  /** True while a watch of one namespace is forbidden, which also happens when that namespace is deleted. */
+  setAside = false;
+
+  readonly #api: Api;
+  readonly #source: Source<Raw, T>;
+  readonly #log: Logger;
+  readonly #path: string;
+  #onSynced = (): void => undefined;
+  #version: string | undefined;
+  #watchingSince: number | undefined;
+
+  constructor(api: Api, source: Source<Raw, T>, log: Logger) {
+    this.#api = api;
+    this.#source = source;
+    this.#path = pathOf(source.resource, { namespace: source.namespace });
+    this.#log = log.child({ path: this.#path });
+    this.synced = new Promise((resolve) => (this.#onSynced = resolve));
+  }
+
+  get resource(): string {
+    return this.#source.resource.resource;
+  }
+
+  get namespace(): string | undefined {
+    return this.#source.namespace;
+  }
+
+  /** Lists and watches until `stop` is aborted. It never rejects. */
+  async run(stop: AbortSignal): Promise<void> {
+    let failures = 0;
+    while (!stop.aborted) {
+      this.#watchingSince = undefined;
+      const error = await this.#attempt(stop);
+      if (this.#watchedFor() > SOUND_WATCH_MS) failures = 0;
+      const busy = hasStatus(error, 429);
+      if (this.#watchedFor() > SOUND_WATCH_MS && !busy) continue;
+      const usual = this.setAside ? WHEN_SET_ASIDE : WHEN_DOWN;
+      await sleep(pauseAfter(error, failures++, busy ? WHEN_BUSY : usual), undefined, { ref: false });
+    }
+  }
+
+  /** Lists if need be, and watches once. Gives the error that ended the attempt, if any. */
+  async #attempt(stop: AbortSignal): Promise<unknown> {
+    try {
+      if (this.#version === undefined) await this.#list();
+      await this.#watch(stop);
+      return undefined;
+    } catch (error) {
+      if (stop.aborted) return undefined;
+      // A refusal may mean that our resourceVersion is too old, so we list again. A broken connection can resume.
+      const refused = error instanceof ApiError && !RESUMABLE.includes(error.status);
+      if (refused || error instanceof SyntaxError) this.#version = undefined;
+      if (this.namespace !== undefined && hasStatus(error, 403, 404)) this.#setAside(error);
+      else this.#log.warn({ cause: (error as Error).message }, 'watch failed, and will be retried');
+      return error;
+    }
+  }
+
+  #setAside({ message }: ApiError): void {
+    const { ifForbidden = 'nothing is freed in this namespace until it may be watched' } = this.#source;
+    if (!this.setAside) this.#log.warn({ cause: message }, ifForbidden);
+    this.setAside = true;
+    this.#onSynced();
+  }
+
+  #watchedFor(): number {
+    return this.#watchingSince === undefined ? 0 : monotonicNow() - this.#watchingSince;
+  }
+
+  async #list(): Promise<void> {
+    const { selectors: query, listHeaders: headers } = this.#source;
+    const listed = new Map<string, T | undefined>();
+    let version;
+    for await (const page of this.#api.pages<Raw>(this.#path, { query, headers })) {
+      for (const raw of page.items ?? []) listed.set(raw.metadata.uid, this.#project(raw));
+      version = page.metadata.resourceVersion;
+    }
+    // Removals come first, so that an object which was made anew ends up present under its name.
+    for (const uid of this.items.keys()) if (!listed.has(uid)) this.#store(uid, undefined);
+    for (const [uid, item] of listed) this.#store(uid, item);
+    this.#version = version;
+    this.heardAt = monotonicNow();
+    this.#onSynced();
+  }
+
+  async #watch(stop: AbortSignal): Promise<void> {
+    const query = { ...this.#source.selectors, resourceVersion: this.#version, allowWatchBookmarks: 'true' };
+    const onOpen = (): void => {
+      this.#watchingSince = this.heardAt = monotonicNow();
+      if (this.setAside) this.#log.info('the watch is allowed again');
+      this.setAside = false;
+    };
+    for await (const event of this.#api.watch<Raw>(this.#path, query, stop, onOpen)) this.#apply(event);
+  }
+
+  #apply({ type, object }: WatchEvent<Raw>): void {
+    if (type === 'ERROR') {
+      const { code = 500, message = 'the watch failed', details } = object as Status;
+      throw new ApiError(code, message, (details?.retryAfterSeconds ?? 0) * 1000);
+    }
+    // If a handler throws, the copy may be wrong, and only a list can mend it.
+    this.#version = undefined;
+    const { uid, resourceVersion } = object.metadata;
+    if (type === 'DELETED') this.#store(uid, undefined, this.#project(object));
+    else if (type !== 'BOOKMARK') this.#store(uid, this.#project(object));
+    this.#version = resourceVersion;
+    this.heardAt = monotonicNow();
+  }
+
+  /** Anyone can write some of these objects, and one that cannot be read must not stop the watch of all. */
+  #project(raw: Raw): T | undefined {
+    try {
+      return this.#source.project(raw);
+    } catch (err) {
+      this.#log.error({ err, name: raw.metadata.name }, 'ignoring an object that cannot be read');
+      return undefined;
+    }
+  }
+
+  #store(uid: string, after: T | undefined, last?: T): void {
+    const before = this.items.get(uid);
+    if (after === undefined) this.items.delete(uid);
+    else this.items.set(uid, after);
+    if (before !== undefined || after !== undefined) this.#source.onChange(before, after, last);
+  }
+}
+
+/** What can be used of a Reflector without knowing what it keeps. */
+export type AnyReflector = Omit<Reflector<Stored, unknown>, 'items'>;

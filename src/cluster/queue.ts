@@ -1,0 +1,90 @@
+/**
+ * A work queue like client-go's, which @kubernetes/client-node 2.0.2 does not have. It runs a worker for each added
+ * key, never twice at once for one key, and again after a failure, with a growing pause.
+ */
+import type { Logger } from 'pino';
+import { pauseAfter } from './client/errors.ts';
+
+const FIRST_RETRY_MS = 50;
+const LONGEST_RETRY_MS = 10_000;
+
+/** Resolves to the milliseconds after which the key should run again, or to undefined if it is done. */
+export type Worker<Key> = (key: Key) => Promise<number | undefined>;
+
+export class Queue<Key = string> {
+  readonly #worker: Worker<Key>;
+  readonly #log: Logger;
+  readonly #waiting = new Set<Key>();
+  readonly #running = new Set<Key>();
+  readonly #timers = new Map<Key, NodeJS.Timeout>();
+  readonly #failures = new Map<Key, number>();
+  readonly #hurried = new Set<Key>();
+  readonly #longestRetryMs: number;
+  #slots = 0;
+
+  constructor(worker: Worker<Key>, log: Logger, longestRetryMs = LONGEST_RETRY_MS) {
+    this.#worker = worker;
+    this.#log = log;
+    this.#longestRetryMs = longestRetryMs;
+  }
+
+  /** No worker runs until this is called, though keys can be added. With 0, no further worker starts. */
+  setConcurrency(slots: number): void {
+    this.#slots = slots;
+    this.#dispatch();
+  }
+
+  add(key: Key): void {
+    // A key that is backing off waits for its timer. Otherwise each renewal of a lock would retry it at once.
+    if (this.#failures.has(key) && this.#timers.has(key)) return;
+    this.#waiting.add(key);
+    queueMicrotask(() => this.#dispatch());
+  }
+
+  /** As `add`, but it also ends a pause after a failure. It is for a change that somebody is waiting on. */
+  hurry(key: Key): void {
+    this.#failures.delete(key);
+    this.#hurried.add(key);
+    this.add(key);
+  }
+
+  #dispatch(): void {
+    for (const key of this.#waiting) {
+      if (this.#running.size >= this.#slots) return;
+      if (!this.#running.has(key)) void this.#run(key);
+    }
+  }
+
+  async #run(key: Key): Promise<void> {
+    this.#waiting.delete(key);
+    this.#hurried.delete(key);
+    this.#running.add(key);
+    clearTimeout(this.#timers.get(key));
+    this.#timers.delete(key);
+
+    const delay = await this.#attempt(key);
+    if (delay !== undefined) {
+      const again = (): void => {
+        this.#timers.delete(key);
+        this.add(key);
+      };
+      this.#timers.set(key, setTimeout(again, delay).unref());
+    }
+    this.#running.delete(key);
+    this.#dispatch();
+  }
+
+  async #attempt(key: Key): Promise<number | undefined> {
+    try {
+      const delay = await this.#worker(key);
+      this.#failures.delete(key);
+      return delay;
+    } catch (error) {
+      const failures = this.#failures.get(key) ?? 0;
+      this.#failures.set(key, failures + 1);
+      if (!this.#hurried.has(key)) this.#waiting.delete(key);
+      this.#log.warn({ key, cause: (error as Error).message }, 'failed, and will be retried');
+      return pauseAfter(error, failures, { firstMs: FIRST_RETRY_MS, longestMs: this.#longestRetryMs });
+    }
+  }
+}

@@ -1,0 +1,178 @@
+/** The file that `serve --config` reads. Its keys are the chart's values of the same names. */
+import { z } from 'zod';
+import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../enrolment/lock-patterns.ts';
+import { NAMESPACE_NAME, watches } from '../enrolment/namespaces.ts';
+import { formatSelector, requiresLabel } from '../enrolment/selector.ts';
+import { CLEAR, MODES, ON_CRASH } from '../enrolment/settings.ts';
+import { namedNamespace, needsHook, type Target } from '../enrolment/target.ts';
+import { DELIVERIES, PULL_POLICIES } from '../../inject/rules/delivery.ts';
+import { parseWait } from '../../inject/rules/wait.ts';
+import { ANNOTATED_KINDS } from '../locks/lock.ts';
+
+// These end up in paths and selectors, which have no escaping.
+const namespace = z.string().regex(NAMESPACE_NAME, 'must be a namespace name');
+const labelKey = z
+  .string()
+  .regex(/^([a-z0-9.-]+\/)?[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/, 'must be a label key');
+const labelValue = z.string().regex(/^([A-Za-z0-9]([\w.-]*[A-Za-z0-9])?)?$/, 'must be a label value');
+
+const selector = z.strictObject({
+  matchLabels: z.record(labelKey, labelValue).optional(),
+  matchExpressions: z
+    .array(
+      z
+        .strictObject({
+          key: labelKey,
+          operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+          values: z.array(labelValue).optional(),
+        })
+        .refine(({ operator, values = [] }) => operator.endsWith('In') === values.length > 0, {
+          error: 'In and NotIn need values; Exists and DoesNotExist take none',
+        }),
+    )
+    .optional(),
+});
+
+const lockPatterns = z.string().transform((text, context) => {
+  const patterns = parseLockPatterns(text);
+  if (patterns) return patterns;
+  context.addIssue(`must be ${LOCK_LIST_SYNTAX}`);
+  return z.NEVER;
+});
+
+const wait = z.string().transform((text, context) => {
+  const seconds = parseWait(text);
+  if (seconds !== undefined) return seconds;
+  context.addIssue('must be from 1s to 10m, such as 90s or 1m30s');
+  return z.NEVER;
+});
+
+const namespaceOrPattern = z
+  .string()
+  .refine(
+    (text) => NAMESPACE_NAME.test(text.replaceAll('*', 'x')),
+    'must be a namespace name, or a pattern with *',
+  );
+
+const target = z
+  .strictObject({
+    name: z
+      .string()
+      .regex(/^[A-Za-z0-9][\w./-]{0,252}$/, 'must be made of letters, digits and . _ / -')
+      .optional(),
+    namespace: namespaceOrPattern.optional(),
+    namespaceSelector: selector.optional(),
+    selector,
+    election: z.enum(MODES),
+    wait: wait.optional(),
+    static: z.boolean().default(false),
+    locks: lockPatterns.optional(),
+    container: z.string().min(1).optional(),
+    onCrash: z.enum(ON_CRASH).default('release'),
+    clear: z.enum(CLEAR).optional(),
+    actsOutsideApi: z.boolean().optional(),
+  })
+  .transform(({ election, locks, container, onCrash, clear, actsOutsideApi, ...pods }, context): Target => {
+    const word = actsOutsideApi === undefined ? {} : { actsOutsideApi };
+    const parsed = { ...pods, settings: { mode: election, locks, container, onCrash, clear, ...word } };
+    for (const [key, message] of contradictionsIn(parsed)) {
+      context.addIssue({ code: 'custom', path: [key], message });
+    }
+    return parsed;
+  });
+
+/** One item of the chart's `targets`. */
+export type TargetValues = z.input<typeof target>;
+
+/** The chart has the same rules, in _targets.tpl. */
+function* contradictionsIn(target: Target): Generator<[key: string, message: string]> {
+  const { namespace, namespaceSelector, settings } = target;
+  const isWide = namedNamespace(target) === undefined;
+  if ((namespace === undefined) === (namespaceSelector === undefined)) {
+    yield ['namespace', 'a target needs either namespace or namespaceSelector'];
+  }
+  if (namespaceSelector && formatSelector(namespaceSelector) === '') {
+    yield ['namespaceSelector', "is empty; for all namespaces, write namespace: '*'"];
+  }
+  // All pods of one namespace may be enrolled, as long as none is changed.
+  if ((isWide || needsHook(target)) && !requiresLabel(target.selector)) {
+    yield ['selector', 'must require a label, or the target would take in every pod'];
+  }
+  if (settings.mode === 'observe' && target.wait !== undefined) {
+    yield ['wait', 'needs election: after-exit or pre-stop'];
+  }
+  if (!target.static) return;
+  if (!settings.locks) yield ['locks', 'a static target must name its locks'];
+  if (isWide) yield ['namespace', 'a static target must name one namespace'];
+  if (needsHook(target)) yield ['static', 'a static pod cannot get the hook, which pre-stop and wait need'];
+}
+
+const wakeRule = z.strictObject({
+  leases: lockPatterns.refine(
+    (patterns) => patterns.every((p) => p.kind === 'Lease' && p.namespace !== undefined && !p.container),
+    'must be namespace/name, comma-separated',
+  ),
+  apiVersion: z.string().regex(/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/, 'must be like example.com/v1'),
+  resource: z.string().regex(/^[a-z][a-z0-9-]*$/, 'must be a lower-case plural, like nodemaintenances'),
+  namespace: namespace.optional(),
+  selector: selector.optional(),
+});
+
+const fields = z.strictObject({
+  namespaces: z.array(namespace).default([]),
+  configMapLocks: z.array(namespace).default([]),
+  endpointsLocks: z.array(namespace).default([]),
+  targets: z.array(target).default([]),
+  wake: z.array(wakeRule).default([]),
+  preStop: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
+  replacePods: z.boolean().default(true),
+  shim: z
+    .strictObject({
+      image: z.string().regex(/^\S+$/, 'must be an image reference').optional(),
+      delivery: z.enum(DELIVERIES).optional(),
+      pullPolicy: z.enum(PULL_POLICIES).optional(),
+      pullSecrets: z.array(z.string().min(1)).default([]),
+    })
+    .prefault({}),
+});
+
+export type Config = z.output<typeof fields>;
+export type WakeRule = Config['wake'][number];
+
+export const configSchema = fields.superRefine(
+  (config, context) => {
+    const requireListed = (
+      list: 'namespaces' | 'configMapLocks' | 'endpointsLocks',
+      name: string,
+      path: PropertyKey[],
+    ): void => {
+      if (list === 'namespaces' ? watches(config, name) : config[list].includes(name)) return;
+      context.addIssue({ code: 'custom', path, message: `the namespace ${name} is not in ${list}` });
+    };
+    for (const list of Object.values(ANNOTATED_KINDS)) {
+      config[list].forEach((name, i) => requireListed('namespaces', name, [list, i]));
+    }
+    config.targets.forEach((target, i) => {
+      const own = namedNamespace(target);
+      if (own !== undefined) requireListed('namespaces', own, ['targets', i, 'namespace']);
+      for (const lock of target.settings.locks ?? []) {
+        const list = lock.kind === 'Lease' ? 'namespaces' : ANNOTATED_KINDS[lock.kind];
+        const name = lock.namespace ?? own;
+        if (name !== undefined) requireListed(list, name, ['targets', i, 'locks']);
+      }
+    });
+    config.wake.forEach(({ leases }, i) => {
+      for (const { namespace = '' } of leases) requireListed('namespaces', namespace, ['wake', i, 'leases']);
+    });
+  },
+  { when: ({ issues }) => issues.length === 0 },
+);
+
+/** Whether the install has a webhook, and so needs a certificate. */
+export function servesAdmission(config: Config): boolean {
+  return config.preStop.enabled || hasStaticTarget(config);
+}
+
+export function hasStaticTarget({ targets }: Config): boolean {
+  return targets.some((t) => t.static);
+}

@@ -1,0 +1,192 @@
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Logger } from 'pino';
+import type { Ending } from './rules/record.ts';
+import type { Claim } from '../holder/rules/claim.ts';
+import { formatLock, lockKey } from '../model/locks/lock.ts';
+import { PRODUCT } from '../model/names.ts';
+import type { Pod } from '../model/kubernetes.ts';
+import { explain, type Finding } from '../model/reasons/index.ts';
+import type { Api } from '../cluster/client/api.ts';
+import { hasStatus } from '../cluster/client/errors.ts';
+import { EVENTS, LOCKS, pathOf } from '../cluster/client/paths.ts';
+import { Turns } from '../cluster/client/turns.ts';
+import type { Metrics } from './metrics.ts';
+
+const OUTCOMES = {
+  released: { reason: 'LockReleased', type: 'Normal' },
+  'would-release': { reason: 'LockWouldBeReleased', type: 'Normal' },
+  'not-released': { reason: 'LockNotReleased', type: 'Warning' },
+  offered: { reason: 'LockOffered', type: 'Normal' },
+  'handed-over': { reason: 'LockHandedOver', type: 'Normal' },
+  withdrawn: { reason: 'OfferWithdrawn', type: 'Warning' },
+  'not-waiting': { reason: 'NotWaiting', type: 'Normal' },
+  stalled: { reason: 'HandoffStalled', type: 'Warning' },
+  'fence-incomplete': { reason: 'FenceIncomplete', type: 'Warning' },
+} as const;
+
+export type Outcome = keyof typeof OUTCOMES;
+
+const TAKEN_OVER = { reason: 'LockTakenOver', type: 'Normal' } as const;
+
+interface Report {
+  id: string;
+  event: { reason: string; type: 'Normal' | 'Warning' };
+  sentence: string;
+  /** For the log line. */
+  fields: object;
+}
+
+/** Enough for a large cluster. A decision that is forgotten is still reported once, at the cost of one 409. */
+const REMEMBERED = 5000;
+
+interface Subject {
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+/**
+ * Tells of a decision once: an Event on the lock and one on the pod, a log line and a count. The Event's name
+ * follows from the decision, so the replica that gets to create it is the one that reports.
+ */
+export class Reporter {
+  readonly #api: Api;
+  readonly #log: Logger;
+  readonly #metrics: Metrics;
+  readonly #reported = new Set<string>();
+  /** A pod with many locks has as many Events at once. */
+  readonly #turns = new Turns(4);
+
+  constructor(api: Api, log: Logger, metrics: Metrics) {
+    this.#api = api;
+    this.#log = log;
+    this.#metrics = metrics;
+  }
+
+  hasReported(claim: Claim, outcome: Outcome, finding: Finding): boolean {
+    return this.#reported.has(idOf(claim, outcome, finding));
+  }
+
+  /** Resolves to whether this call was the one that reported, and never rejects. */
+  async report(claim: Claim, outcome: Outcome, finding: Finding, shownOn: Pod = claim.pod): Promise<boolean> {
+    const labels = { mode: claim.settings.mode, outcome, reason: finding.reason };
+    const report = {
+      id: idOf(claim, outcome, finding),
+      event: eventOf(claim, outcome, finding),
+      sentence: sentenceOf(outcome, finding),
+      fields: labels,
+    };
+    return this.#publish(claim, report, shownOn, () => {
+      if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(labels);
+    });
+  }
+
+  /** Reports who took over, whoever freed the lock. It reports nothing for an ending with no successor. */
+  async reportSuccessor(claim: Claim, ending: Ending): Promise<boolean> {
+    const { id, mode, cause, freedBy, successor, leaderlessSeconds, savedSeconds } = ending;
+    if (successor === undefined || leaderlessSeconds === undefined) return false;
+    const reason = 'taken-over';
+    const detail = `${successor}, after ${leaderlessSeconds} s without a leader; ${savingOf(ending)}`;
+    const fields = { mode, reason, ended: cause, freedBy, successor, leaderlessSeconds, savedSeconds };
+    return this.#publish(
+      claim,
+      { id, event: TAKEN_OVER, sentence: explain({ reason, detail }), fields },
+      claim.pod,
+    );
+  }
+
+  async #publish(claim: Claim, report: Report, shownOn: Pod, count?: () => void): Promise<boolean> {
+    const { id, sentence, fields } = report;
+    if (!this.#remember(id)) return false;
+
+    const [lock] = claim.locks;
+    const pod = lockKey(claim.pod.metadata);
+    const event = { ...report.event, message: `${formatLock(lock)}, held by pod ${pod}: ${sentence}` };
+    const create = (subject: Subject): Promise<boolean> =>
+      this.#turns.take(claim.pod.metadata.uid, () => this.#create(subject, id, event)).catch(() => true);
+    if (!(await create({ ...lock, apiVersion: LOCKS[lock.kind].apiVersion }))) return false;
+
+    count?.();
+    const line = { ...fields, lock: formatLock(lock), pod, holder: claim.holder };
+    this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, sentence);
+    await create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' });
+    return true;
+  }
+
+  /** A Warning that concerns no lock, once for each pod and reason. It never rejects. */
+  async warnOfPod({ metadata }: Pod, reason: string, message: string): Promise<void> {
+    const id = `${metadata.uid} ${reason}`;
+    if (!this.#remember(id)) return;
+    const event = { reason, type: 'Warning', message };
+    if (await this.#create({ ...metadata, apiVersion: 'v1', kind: 'Pod' }, id, event))
+      this.#log.warn({ pod: lockKey(metadata), event: reason }, message);
+  }
+
+  #remember(id: string): boolean {
+    if (this.#reported.has(id)) return false;
+    const [oldest] = this.#reported.add(id);
+    if (oldest && this.#reported.size > REMEMBERED) this.#reported.delete(oldest);
+    return true;
+  }
+
+  #create(subject: Subject, id: string, event: object): Promise<boolean> {
+    const suffix = createHash('sha256').update(`${subject.kind}/${id}`).digest('hex').slice(0, 20);
+    return createEvent({ api: this.#api, log: this.#log }, subject, suffix, event);
+  }
+}
+
+/** False if the other replica has created it. Any other failure gives true, since two log lines are better than none. */
+export async function createEvent(
+  { api, log }: { api: Api; log: Logger },
+  { apiVersion, kind, namespace, name, uid }: Subject,
+  nameSuffix: string,
+  event: object,
+): Promise<boolean> {
+  const now = new Date().toISOString();
+  try {
+    await api.create(pathOf(EVENTS, { namespace }), {
+      ...event,
+      metadata: { name: `${PRODUCT}.${nameSuffix}` },
+      involvedObject: { apiVersion, kind, namespace, name, uid },
+      source: { component: PRODUCT },
+      reportingComponent: PRODUCT,
+      reportingInstance: hostname(),
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    });
+  } catch (error) {
+    if (hasStatus(error, 409)) return false;
+    log.warn({ namespace, name, cause: (error as Error).message }, 'could not create an Event');
+  }
+  return true;
+}
+
+/** A restarted container that goes on under its old holder string needs no release, and nothing is amiss. */
+function eventOf({ recurs }: Claim, outcome: Outcome, { reason }: Finding): Report['event'] {
+  const resumes = reason === 'renewed-after-exit' || (reason === 'next-run' && recurs);
+  return resumes ? { ...OUTCOMES[outcome], type: 'Normal' } : OUTCOMES[outcome];
+}
+
+function sentenceOf(outcome: Outcome, finding: Finding): string {
+  const sentence = explain(finding);
+  if (outcome !== 'would-release') return sentence;
+  return sentence.replace(/^Released/, 'Left alone in observe mode. Another mode would have freed it');
+}
+
+function savingOf({ freedBy, savedSeconds, waitedSeconds }: Ending): string {
+  if (savedSeconds === waitedSeconds) return `about ${Math.round(savedSeconds)} s saved by waiting for it`;
+  if (freedBy === 'app') return '0 s saved, as the app released the lock itself';
+  if (freedBy === 'expiry') return '0 s saved, as nobody freed the lock';
+  return `about ${Math.round(savedSeconds)} s saved against expiry`;
+}
+
+/** Uses only what both replicas see alike, so that they give one decision the same Event name. */
+function idOf({ pod, locks, holder, acquiredAt }: Claim, outcome: Outcome, { reason }: Finding): string {
+  // Each replica may see another cause for one withdrawal.
+  const cause = outcome === 'withdrawn' ? '' : reason;
+  return [pod.metadata.uid, lockKey(locks[0]), holder, acquiredAt, outcome, cause].join(' ');
+}

@@ -1,0 +1,81 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { PodCache } from '../../../src/cluster/cache/pods.ts';
+import { ended, pod, settings, UUID } from '../fixtures.ts';
+import { mockClocks } from '../clocks.ts';
+
+const version = (resourceVersion, { mode = 'after-exit', ...more } = {}) =>
+  pod({ ...more, metadata: { resourceVersion, labels: { 'lease-handoff.io/election': mode } } });
+const UID = version('1').metadata.uid;
+
+test("a deleted pod's last status is kept for a minute", (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const cache = new PodCache([], () => {});
+  const last = version('2', { containers: { app: [ended(0, 9)] } });
+  cache.accept(undefined, version('1'));
+  cache.accept(version('1'), undefined, last);
+  t.mock.timers.tick(59_999);
+  const [known] = cache.namesakes(`web-abc12_${UUID}`);
+  assert.equal(known.pod, last);
+  assert.ok(known.goneAt);
+  t.mock.timers.tick(1);
+  assert.deepEqual([cache.all(), cache.namesakes('web-abc12')], [[], []]);
+});
+
+test('with two watches the newer state wins, and the pod is gone once both say so', () => {
+  const cache = new PodCache([], () => {});
+  cache.accept(undefined, version('10'));
+  cache.accept(undefined, version('9'));
+  assert.equal(cache.get(UID).pod.metadata.resourceVersion, '10');
+  cache.accept(version('9'), undefined);
+  assert.equal(cache.get(UID).goneAt, undefined);
+  cache.accept(version('10'), undefined);
+  assert.ok(cache.get(UID).goneAt);
+});
+
+test('a pod that is disabled is dropped at once', () => {
+  const cache = new PodCache([], () => {});
+  cache.accept(undefined, version('1'));
+  cache.accept(version('1'), version('2', { mode: 'disabled' }));
+  assert.deepEqual(cache.all(), []);
+});
+
+test('an announced removal lapses unless the pod goes', (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const cache = new PodCache([], () => {});
+  const renewals = new Map();
+  cache.accept(undefined, version('1'));
+  cache.noteRemoval(UID, renewals);
+  t.mock.timers.tick(5000);
+  assert.equal(cache.get(UID).renewalsAtRemoval, undefined);
+
+  cache.noteRemoval(UID, renewals);
+  cache.accept(version('1'), undefined);
+  t.mock.timers.tick(5000);
+  assert.equal(cache.get(UID).renewalsAtRemoval, renewals);
+});
+
+test('a pod that loses the label disabled is back in its target, whichever watch says so last', () => {
+  const target = { namespace: 'ns', selector: {}, static: false, settings: settings() };
+  const cache = new PodCache([target], () => {});
+  const disabled = version('1', { mode: 'disabled' });
+  cache.accept(undefined, disabled);
+  cache.accept(undefined, disabled);
+  cache.accept(disabled, pod({ metadata: { resourceVersion: '2', labels: {} } }));
+  cache.accept(disabled, undefined, version('2', { mode: 'disabled' }));
+  assert.equal(cache.get(UID).settings, target.settings);
+});
+
+test('a pod that left the watches and came back is kept for a whole minute after its deletion', (t) => {
+  mockClocks(t, { apis: ['Date', 'setTimeout'], now: 1 });
+  const cache = new PodCache([], () => {});
+  cache.accept(undefined, version('1'));
+  cache.accept(version('1'), undefined);
+  cache.accept(undefined, version('2'));
+  t.mock.timers.tick(59_000);
+  cache.accept(version('2'), undefined, version('3'));
+  t.mock.timers.tick(59_000);
+  assert.ok(cache.get(UID));
+  t.mock.timers.tick(1000);
+  assert.equal(cache.get(UID), undefined);
+});
