@@ -918,7 +918,7 @@ webhooks:
           values: ["lease-handoff"]
   # These hold a successor's write to an offered Lease until the old leader is fenced or dead, and must come first. Each
   # is called only if the one before it has answered, so nobody waits for long on a webhook that hangs: see
-  # src/offer/rules/hold.ts. Together they fit into the 34 s that the API server gives an update.
+  # src/handover/rules/hold.ts. Together they fit into the 34 s that the API server gives an update.
   - name: hand-over.lease-handoff.io
     admissionReviewVersions: [v1]
     failurePolicy: Ignore

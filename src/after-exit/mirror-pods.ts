@@ -1,15 +1,15 @@
 import type { Context } from '../controller/context.ts';
-import { suspectWithUid } from '../holder/rules/owner.ts';
+import { claimBy } from '../holder/rules/owner.ts';
 import type { Pod } from '../model/kubernetes.ts';
 import { lockKey } from '../model/locks/lock.ts';
-import { isRemovalByNode } from './rules/exit.ts';
+import { isRemovalByNode } from '../handover/rules/exit.ts';
 
 /** Notes that a node deletes its mirror pod. The caller is not authenticated, so it counts only once the pod is gone. */
-export function noteMirrorDeletion({ cache, holdings }: Context, pod: Pod, username: string): void {
+export function noteMirrorDeletion({ cache, holders }: Context, pod: Pod, username: string): void {
   const { uid } = pod.metadata;
   const known = cache.pods.get(uid);
   if (!known || !isRemovalByNode(pod, username)) return;
-  const elections = cache.locks.pointingTo(known.pod).map((election) => holdings.presume(election));
-  const claims = elections.flatMap((ownership) => suspectWithUid(ownership, uid)?.claim ?? []);
+  const elections = cache.locks.pointingTo(known.pod).map((election) => holders.presume(election));
+  const claims = elections.flatMap((ownership) => claimBy(ownership, uid) ?? []);
   cache.pods.noteRemoval(uid, new Map(claims.map((c) => [lockKey(c.locks[0]), c.renewedAt])));
 }

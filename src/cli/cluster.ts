@@ -16,7 +16,7 @@ import {
 } from '../cluster/client/paths.ts';
 import type { LabelSelector, Namespaced, PodSpec, Stored, StringMap } from '../model/kubernetes.ts';
 import { API_VERSION, FENCE_NAME, FENCE_POLICY, PRODUCT } from '../model/names.ts';
-import { isStaying } from '../removal/rules/finalizers.ts';
+import { isStaying } from '../model/pods.ts';
 
 /** Gives a version such as `v1.34.1`. Commands call this first, so it also explains a failure to connect. */
 export async function serverVersion(api: Api): Promise<string> {

@@ -6,7 +6,7 @@ import type { Reporter } from '../observe/reporter.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import type { Fencing } from '../fence/fencing.ts';
 import type { Removal } from '../removal/removal.ts';
-import type { Holdings } from '../holder/holdings.ts';
+import type { Holders } from '../holder/holders.ts';
 
 /** What the controller's parts share. */
 export interface Context {
@@ -15,7 +15,7 @@ export interface Context {
   log: Logger;
   cache: ClusterCache;
   fence: Fencing;
-  holdings: Holdings;
+  holders: Holders;
   removal: Removal;
   reporter: Reporter;
   metrics: Metrics;

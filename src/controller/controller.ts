@@ -15,7 +15,7 @@ import { type LeaseWrite, stampWrite } from '../holder/rules/stamping.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
 import { isMereRenewal } from '../model/locks/renewals.ts';
 import type { Lease, Pod } from '../model/kubernetes.ts';
-import type { Bid } from '../offer/rules/bid.ts';
+import type { Bid } from '../handover/rules/bid.ts';
 import type { Api } from '../cluster/client/api.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { createMetrics } from '../observe/metrics.ts';
@@ -30,9 +30,9 @@ import { Exits } from '../after-exit/releaser.ts';
 import { reconcileLeader, Rewrites } from '../hook/leaders.ts';
 import { Marks } from '../hook/marks.ts';
 import { Vacancies } from '../observe/vacancies.ts';
-import { Waker } from '../observe/waker.ts';
+import { Waker } from './waker.ts';
 import { Histories } from '../observe/histories.ts';
-import { Holdings } from '../holder/holdings.ts';
+import { Holders } from '../holder/holders.ts';
 import { Labeller } from '../holder/labeller.ts';
 import { type Bidder, Bids } from '../offer/bids.ts';
 import { Offers } from '../offer/offers.ts';
@@ -41,6 +41,7 @@ import type { Call } from '../offer/held-bids.ts';
 import { FencedLocks } from '../fence/fenced-locks.ts';
 import { StepDowns } from '../inject/step-downs.ts';
 import { Removal } from '../removal/removal.ts';
+import { injectionOutcomeOf } from '../inject/rules/outcome.ts';
 
 /** The resync catches what no watch shows, such as a new RBAC right. It works from the cache, so it makes few calls. */
 const RESYNC_MS = 30_000;
@@ -76,7 +77,11 @@ export class Controller {
   readonly #stop = new AbortController();
 
   constructor({ api: unconfined, config, log, registry, installNamespace, configMap }: ControllerOptions) {
-    const cache = new ClusterCache(unconfined, config, log, { installNamespace, configMap });
+    const cache = new ClusterCache(unconfined, config, log, {
+      installNamespace,
+      configMap,
+      alsoKeep: injectionOutcomeOf,
+    });
     const api = cache.readable.confine(unconfined);
     const metrics = createMetrics(registry);
     const reporter = new Reporter(api, log, metrics);
@@ -90,17 +95,17 @@ export class Controller {
       reporter,
       removal,
       fence: new Fencing({ api, config, log, cache, installNamespace, holds: removal.fence }),
-      holdings: new Holdings(api, config, cache),
+      holders: new Holders(api, config, cache),
     };
     const [vacancies, waker] = [new Vacancies(context), new Waker(context)];
     const exits = new Exits(context, vacancies);
     this.#context = context;
     this.#marks = new Marks(context);
-    this.#labeller = new Labeller(context);
+    this.#labeller = new Labeller({ ...context, answers: context.holders.answers });
     this.#fencedLocks = new FencedLocks(context, vacancies);
     this.#offers = new Offers(context, this.#fencedLocks);
     this.#bids = new Bids(context, this.#offers);
-    this.stepDowns = new StepDowns(context, registry);
+    this.stepDowns = new StepDowns({ ...context, warnOfPod: reporter.warnOfPod.bind(reporter) }, registry);
     this.#queues = {
       leaders: new Queue(
         (uid) => reconcileLeader(context, uid, this.#rewrites),
@@ -223,7 +228,7 @@ export class Controller {
     for (const key of locks.keysPointingTo(pod)) {
       this.#queues.exits.add(key);
       // The pod may have begun or ceased to be another pod's rival for this lock.
-      for (const lock of locks.election(key)) this.#updateLeaders(pods.suspectsOf(lock));
+      for (const lock of locks.election(key)) this.#updateLeaders(pods.pointedToBy(lock));
     }
     this.#updateWaitersBeside(pod);
   }
@@ -231,7 +236,7 @@ export class Controller {
   /** The pod may be the successor that a leader waits for, or show that none will come. */
   #updateWaitersBeside({ metadata }: Pod): void {
     const { locks, pods } = this.#context.cache;
-    const waiters = locks.offered().flatMap((lease) => pods.suspectsOf(lease));
+    const waiters = locks.offered().flatMap((lease) => pods.pointedToBy(lease));
     this.#updateLeaders(waiters.filter(({ pod }) => pod.metadata.namespace === metadata.namespace));
   }
 
@@ -239,7 +244,7 @@ export class Controller {
     const { pods } = this.#context.cache;
     if (after && this.ready) this.#marks.notice(after);
     if (after && this.#labeller.mayLabel(before, after)) this.#queues.labels.add(lockKey(after));
-    const suspects = [before, after].flatMap((lock) => (lock ? pods.suspectsOf(lock) : []));
+    const suspects = [before, after].flatMap((lock) => (lock ? pods.pointedToBy(lock) : []));
     if (after && suspects.length > 0) this.#queues.exits.add(lockKey(after));
     if (before?.holder !== after?.holder) for (const { pod } of suspects) this.#updateWaitersBeside(pod);
     // Renewals are skipped: a Leader lists all of a pod's locks, so checking it at each would take quadratic time. The

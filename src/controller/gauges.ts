@@ -1,10 +1,11 @@
 import type { Registry } from 'prom-client';
 import type { Config } from '../model/config/schema.ts';
-import { hasExpired } from '../offer/rules/bid.ts';
+import { hasExpired } from '../handover/rules/bid.ts';
 import { isFinished } from '../model/pods.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import { gauge } from '../cluster/gauge.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
+import { cachedOutcome } from '../inject/rules/outcome.ts';
 
 /** The metrics that are read off the cache at each scrape. Every replica gives the same. */
 export function registerGauges(registry: Registry, cache: ClusterCache, config: Config): void {
@@ -68,7 +69,7 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
     'Live pre-stop pods that were admitted without the hook.',
     () => {
       const live = cache.pods.all().filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod));
-      return live.filter(({ pod }) => pod.missedInjection).length;
+      return live.filter(({ pod }) => cachedOutcome(pod).missedInjection).length;
     },
   );
 }

@@ -6,14 +6,14 @@
 import type { Context } from '../controller/context.ts';
 import { Queue } from '../cluster/queue.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import { planLeader } from '../hook/rules/leader.ts';
+import { planLeader } from '../handover/rules/leader.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
 import { LEASES, pathOf } from '../cluster/client/paths.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
 import { releasePatch } from '../model/locks/release.ts';
 import { isDeleting } from '../model/pods.ts';
-import { withdrawPatch } from '../offer/rules/writes.ts';
+import { withdrawPatch } from '../model/locks/offer.ts';
 import type { Vacancies } from '../observe/vacancies.ts';
 import { planEntry } from './entry.ts';
 
@@ -99,9 +99,9 @@ export class FencedLocks {
 
   /** An entry alone frees nothing: the fence does not stop a pod that must be handed over after exit. */
   async #releasable(uid: string): Promise<Claim[]> {
-    const { cache, config, holdings } = this.#context;
+    const { cache, config, holders } = this.#context;
     const cached = cache.pods.get(uid);
-    const known = cached && (await holdings.readPod(uid, cached.pod.metadata));
+    const known = cached && (await holders.readPod(uid, cached.pod.metadata));
     if (!known || !isDeleting(known.pod)) return [];
     const plan = await planEntry(this.#context, known);
     const claims = plan.type === 'entry' ? plan.claims : [];

@@ -14,7 +14,10 @@ import { serviceAccountOf, workloadOf } from '../model/pods.ts';
 import { unless } from '../cluster/client/errors.ts';
 import { LEASES, pathOf, PODS } from '../cluster/client/paths.ts';
 import type { KnownPod } from '../cluster/cache/pods.ts';
-import type { Context } from '../controller/context.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
+import type { Api } from '../cluster/client/api.ts';
+import type { Config } from '../model/config/schema.ts';
+import type { Answers } from './answers.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 
 /** Longer than a rollout, in which a Lease may be free for a while, so that the next leader has a stamp at once. */
@@ -23,8 +26,15 @@ const UNWANTED_MS = 5 * 60_000;
 /** Each renewal of an unlabelled Lease needs its namespace's pods, so that list is reused for this long. */
 const SURVEY_MS = 1000;
 
+interface Parts {
+  api: Api;
+  config: Config;
+  cache: ClusterCache;
+  answers: Pick<Answers, 'mayWrite'>;
+}
+
 export class Labeller {
-  readonly #context: Context;
+  readonly #parts: Parts;
   /** By Lease UID: since when no pod has wanted its label. */
   readonly #unwanted = new Map<string, number>();
   /** By Lease UID: a holder string that was found to name a pod, or to name none. */
@@ -33,8 +43,8 @@ export class Labeller {
   readonly #ruledOut = new Map<string, { holder: string; pods: Set<string> }>();
   readonly #seekers = new Map<string, Pod[]>();
 
-  constructor(context: Context) {
-    this.#context = context;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   /** Whether to label now. The label costs the elector a 409, which it can best afford just after a renewal. */
@@ -49,7 +59,7 @@ export class Labeller {
   }
 
   async reconcile(key: string): Promise<undefined> {
-    const { api, cache, config } = this.#context;
+    const { api, cache, config } = this.#parts;
     const lease = cache.locks.lease(key);
     if (!lease) return;
     const wanted = await this.#isWanted(lease);
@@ -64,7 +74,7 @@ export class Labeller {
   }
 
   #canLabel(lease: Lock): boolean {
-    return this.#context.config.preStop.enabled && lease.holder !== '' && canBeStamped(lease);
+    return this.#parts.config.preStop.enabled && lease.holder !== '' && canBeStamped(lease);
   }
 
   async #isWanted(lease: Lock): Promise<boolean> {
@@ -93,21 +103,21 @@ export class Labeller {
   async #anyMayWrite(pods: Pod[], lease: Lock): Promise<boolean> {
     const accounts = groupBy(pods, (pod) => [`${pod.metadata.namespace}/${serviceAccountOf(pod) ?? ''}`]);
     for (const [pod] of accounts.values()) {
-      if (await this.#context.holdings.answers.mayWrite(pod, lease, 'cached')) return true;
+      if (await this.#parts.answers.mayWrite(pod, lease, 'cached')) return true;
     }
     return false;
   }
 
   #pointing(lease: Lock): Pod[] {
-    const { pods } = this.#context.cache;
-    return [...pods.suspectsOf(lease), ...pods.withLocksIn(lease.namespace)]
+    const { pods } = this.#parts.cache;
+    return [...pods.pointedToBy(lease), ...pods.withLocksIn(lease.namespace)]
       .filter((known) => isPresent(known) && pointsTo(known, lease))
       .map(({ pod }) => pod);
   }
 
   /** The pods that may be behind a holder string that names no pod. */
   #seeking({ namespace, holder }: Lock): Pod[] {
-    const { pods, locks } = this.#context.cache;
+    const { pods, locks } = this.#parts.cache;
     if (pods.namesakes(holder).length > 0) return [];
     let seekers = this.#seekers.get(namespace);
     if (!seekers) {
@@ -138,7 +148,7 @@ export class Labeller {
     if (namesPod !== undefined) return namesPod;
     namesPod = false;
     const path = pathOf(PODS, { namespace: lease.namespace });
-    for await (const { items } of this.#context.api.pages<Pod>(path)) {
+    for await (const { items } of this.#parts.api.pages<Pod>(path)) {
       namesPod = (items ?? []).some((pod) => isNamedAfter(lease, pod));
       if (namesPod) break;
     }

@@ -8,7 +8,7 @@ import type { Config } from '../model/config/schema.ts';
 import { settingsFor } from '../model/enrolment/enrol.ts';
 import type { Claim } from './rules/claim.ts';
 import { namesOfPod } from '../model/locks/identity.ts';
-import type { Candidate } from './rules/owner.ts';
+import type { PodInView } from './rules/owner.ts';
 import type { Pod } from '../model/kubernetes.ts';
 import { isMirror, serviceAccountOf } from '../model/pods.ts';
 import type { Api } from '../cluster/client/api.ts';
@@ -29,7 +29,7 @@ export async function searchRivals(
   config: Config,
   claims: Claim[],
   inTurn = (list: () => Promise<Pod[]>) => list(),
-): Promise<Candidate[]> {
+): Promise<PodInView[]> {
   const searches = new Map(claims.flatMap((c) => searchesFor(c, config)).map((s) => [JSON.stringify(s), s]));
   const names = new Set(claims.map(({ name }) => name));
   const matters = (pod: Pod): boolean =>

@@ -3,20 +3,19 @@
  * how. What a write changes is first read uncached. A Leader may still be out of date, so it allows no release by
  * itself: the shim also needs proof of the fence, which is decided anew when the shim asks.
  */
-import { withLongerGrace } from './rules/longer-grace.ts';
-import { isSameLeader, locksInDispute, planLeader, whyFenceIncomplete } from './rules/leader.ts';
+import { withLongerGrace } from '../handover/rules/longer-grace.ts';
+import { isSameLeader, locksInDispute, planLeader, whyFenceIncomplete } from '../handover/rules/leader.ts';
 import { saidToActOutside } from '../model/enrolment/enrol.ts';
-import type { Claim } from '../holder/rules/claim.ts';
+import { type Claim, isOwned } from '../holder/rules/claim.ts';
 import { lockKey } from '../model/locks/lock.ts';
 import { API_VERSION } from '../model/names.ts';
-import { planWait, reasonOf } from '../offer/rules/wait.ts';
+import { planWait, reasonOf } from '../handover/rules/wait.ts';
 import { isDeleting, isFinished, waitOf } from '../model/pods.ts';
 import { describe } from '../model/reasons/index.ts';
 import type { Leader, LeaderSpec } from '../model/records.ts';
 import { unless } from '../cluster/client/errors.ts';
 import { LEADERS, pathOf } from '../cluster/client/paths.ts';
 import type { Context } from '../controller/context.ts';
-import { owned } from '../holder/holdings.ts';
 import { whyWaitIsPointless } from '../offer/successors.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 
@@ -36,7 +35,7 @@ export async function reconcileLeader(
   uid: string,
   rewrites: Rewrites,
 ): Promise<number | undefined> {
-  const { cache, holdings } = context;
+  const { cache, holders } = context;
   const known = cache.pods.get(uid);
   const present = known?.goneAt === undefined ? known : undefined;
   const stored = cache.leaders.get(uid);
@@ -44,7 +43,7 @@ export async function reconcileLeader(
     const { spec } = await planFor(context, claims, stored);
     return { claims, spec: withLongerGrace(spec, present?.pod) };
   };
-  let plan = await planWith(present ? owned(await holdings.judge(present, 'cached')) : []);
+  let plan = await planWith(present ? (await holders.judge(present, 'cached')).filter(isOwned) : []);
   if (!isSameLeader(plan.spec, stored?.spec)) {
     const pause = rewrites.pauseBefore(uid, plan.spec);
     if (pause > 0) return pause;
@@ -76,26 +75,26 @@ async function planFor(context: Context, claims: Claim[], stored: Leader | undef
 
 /** Reads uncached only the locks on which the two specs differ, since a pod can hold a thousand. */
 async function readClaims(
-  { cache, holdings }: Context,
+  { cache, holders }: Context,
   uid: string,
   expected: LeaderSpec | undefined,
   stored: LeaderSpec | undefined,
 ): Promise<Claim[]> {
   const name = (expected ?? stored)?.pod;
-  const known = name && (await holdings.readPod(uid, name));
+  const known = name && (await holders.readPod(uid, name));
   if (!known || known.goneAt !== undefined) return [];
   const all = [expected, stored].flatMap((spec) => spec?.locks ?? []);
   const disputed = new Map(locksInDispute(expected, stored).map((lock) => [lockKey(lock), lock]));
-  const elections = await Promise.all([...disputed.values()].map((lock) => holdings.readElection(lock, uid)));
+  const elections = await Promise.all([...disputed.values()].map((lock) => holders.readElection(lock, uid)));
   // Ask for the rights anew, or the replicas could disagree for as long as their cached answers differ.
-  await Promise.all(elections.flat().map((lock) => holdings.answers.mayWrite(known.pod, lock, 'certain')));
+  await Promise.all(elections.flat().map((lock) => holders.answers.mayWrite(known.pod, lock, 'certain')));
   if (stored && (stored.reason === 'may-impersonate') !== (expected?.reason === 'may-impersonate'))
-    holdings.answers.forgetImpersonation(uid);
+    holders.answers.forgetImpersonation(uid);
   const agreed = [...new Set(all.map(lockKey))].filter((key) => !disputed.has(key));
   const depth = isDeleting(known.pod) && expected?.wait === 'granted' ? 'certain' : 'cached';
-  return owned(
-    await holdings.judge(known, depth, [...elections, ...agreed.map((key) => cache.locks.election(key))]),
-  );
+  return (
+    await holders.judge(known, depth, [...elections, ...agreed.map((key) => cache.locks.election(key))])
+  ).filter(isOwned);
 }
 
 async function store(

@@ -4,11 +4,11 @@
  * promised in time: a shim that gets no proof of the fence releases nothing, and the lock is freed after exit.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Mark, parseMark, whyNoFence, whyNotNow } from './rules/mark.ts';
-import { planLeader } from './rules/leader.ts';
+import { type Mark, parseMark, whyNoFence, whyNotNow } from '../handover/rules/mark.ts';
+import { planLeader } from '../handover/rules/leader.ts';
 import { declinePatch, unmarkPatch } from '../model/locks/release.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import { suspectWithUid } from '../holder/rules/owner.ts';
+import { claimBy } from '../holder/rules/owner.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
 import type { Finding, Reason } from '../model/reasons/index.ts';
 import { unless } from '../cluster/client/errors.ts';
@@ -62,16 +62,16 @@ export class Marks {
   }
 
   #claimTo(lock: Lock, { podUid }: Mark): Claim | undefined {
-    const { cache, holdings } = this.#context;
-    return suspectWithUid(holdings.presume(cache.locks.election(lockKey(lock))), podUid)?.claim;
+    const { cache, holders } = this.#context;
+    return claimBy(holders.presume(cache.locks.election(lockKey(lock))), podUid);
   }
 
   async #raise(lock: Lock, mark: Mark, claim: Claim): Promise<Finding | undefined> {
-    const { cache, fence, holdings, config } = this.#context;
+    const { cache, fence, holders, config } = this.#context;
     const cached = cache.pods.get(mark.podUid);
     if (!cached || fence.isFenced(mark.podUid)) return undefined;
     // Read the pod uncached, because the mark can arrive before the watch shows the deletion.
-    const known = await holdings.readPod(mark.podUid, cached.pod.metadata);
+    const known = await holders.readPod(mark.podUid, cached.pod.metadata);
     if (!known || known.goneAt !== undefined) return { reason: 'no-termination' };
     const early = whyNotNow({ mark, pod: known.pod, inPlace: fence.inPlace, now: Date.now() });
     if (early ?? mark.asksToWait) return early;
@@ -107,12 +107,12 @@ export class Marks {
   }
 
   async #whileMarked(marked: Lock, patchFor: (lock: Lock) => object): Promise<void> {
-    const { api, cache, holdings } = this.#context;
+    const { api, cache, holders } = this.#context;
     let election = cache.locks.election(lockKey(marked));
     for (let i = 0; i < TRIES; i++) {
       const lock = election.find(({ mark }) => mark === marked.mark);
       if (!lock || (await unless([404, 409], api.patch(pathOf(LEASES, lock), patchFor(lock))))) return;
-      election = await holdings.readElection(marked);
+      election = await holders.readElection(marked);
     }
   }
 

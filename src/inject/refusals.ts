@@ -2,7 +2,7 @@
  * Remembers which owners ask for pods in vain. The webhook's caller is not authenticated, so this is bounded, stays in
  * this replica's memory, and leads to no write.
  */
-import type { Context } from '../controller/context.ts';
+import type { Parts } from './parts.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { pathOf, REPLICA_SETS } from '../cluster/client/paths.ts';
 import type { Metadata, Pod, Stored } from '../model/kubernetes.ts';
@@ -30,21 +30,21 @@ export interface PodRequest {
 }
 
 export class Refusals {
-  readonly #context: Pick<Context, 'api' | 'cache'>;
+  readonly #parts: Pick<Parts, 'api' | 'cache'>;
   /** By namespace and owner, with the one that asked last at the end. */
   readonly #streaks = new Map<string, Streak & { first: Step }>();
   readonly #seen = new Set<string>();
   #reads = 0;
 
-  constructor(context: Pick<Context, 'api' | 'cache'>) {
-    this.#context = context;
-    context.cache.on('pod', (pod) => this.#onPod(pod));
+  constructor(parts: Pick<Parts, 'api' | 'cache'>) {
+    this.#parts = parts;
+    parts.cache.on('pod', (pod) => this.#onPod(pod));
   }
 
   /** Counts the request, and gives the streak that it is part of. Undefined if no pod would show a success. */
   async count(request: PodRequest): Promise<Streak | undefined> {
     const { namespace, metadata, template, step } = request;
-    const { pods, readable } = this.#context.cache;
+    const { pods, readable } = this.#parts.cache;
     const live = pods.inNamespace(namespace).flatMap(({ pod, goneAt }) => (goneAt === undefined ? pod : []));
     // A request for a name that is taken fails whatever we do.
     if (!readable.has(namespace) || live.some((pod) => pod.metadata.name === metadata.name)) return undefined;
@@ -78,7 +78,7 @@ export class Refusals {
     this.#reads++;
     try {
       const path = pathOf(REPLICA_SETS, { namespace, name: owner.name });
-      const set = await this.#context.api.get<ReplicaSet>(path, { timeoutMs: READ_MS });
+      const set = await this.#parts.api.get<ReplicaSet>(path, { timeoutMs: READ_MS });
       const failure = set?.status?.conditions?.find(({ reason }) => reason === 'FailedCreate');
       return failure && set?.metadata.uid === owner.uid
         ? { message: oneLine(failure.message ?? '') }
@@ -91,7 +91,7 @@ export class Refusals {
   }
 
   #onPod({ metadata }: Pod): void {
-    if (!this.#context.cache.pods.get(metadata.uid)) {
+    if (!this.#parts.cache.pods.get(metadata.uid)) {
       this.#seen.delete(metadata.uid);
     } else if (!this.#seen.has(metadata.uid)) {
       this.#seen.add(metadata.uid);

@@ -4,7 +4,7 @@
  */
 import { createHash } from 'node:crypto';
 import type { Registry } from 'prom-client';
-import type { Context } from '../controller/context.ts';
+import type { Parts } from './parts.ts';
 import { Queue } from '../cluster/queue.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
@@ -13,7 +13,7 @@ import { Reflector } from '../cluster/client/reflector.ts';
 import type { Pod, PodTemplate, Stored } from '../model/kubernetes.ts';
 import { API_VERSION } from '../model/names.ts';
 import { isFinished, workloadOf, ownerOf } from '../model/pods.ts';
-import { createEvent } from '../observe/reporter.ts';
+import { createEvent } from '../cluster/events.ts';
 import { gauge } from '../cluster/gauge.ts';
 import { Refusals } from './refusals.ts';
 import { isNoteRefused, isTrial } from './rules/refusals.ts';
@@ -28,6 +28,7 @@ import {
   templateKey,
 } from './rules/steps.ts';
 import { StuckPods } from './stuck-pods.ts';
+import { cachedOutcome } from './rules/outcome.ts';
 
 /** A StepDown outlasts its template's last pod by this long, or the pod's replacement would be harmed again. */
 const LINGER_MS = 10 * 60_000;
@@ -45,7 +46,7 @@ export interface Choice {
 }
 
 export class StepDowns {
-  readonly #context: Context;
+  readonly #parts: Parts;
   readonly #refusals: Refusals;
   readonly #stuckPods: StuckPods;
   readonly #reflector: Reflector<Stored & { spec?: Partial<StepDownSpec> }, StepDown>;
@@ -54,11 +55,11 @@ export class StepDowns {
   /** Since when a template with a StepDown has had no pod. */
   readonly #emptySince = new Map<string, number>();
 
-  constructor(context: Context, registry: Registry) {
-    const { api, cache, log } = context;
-    this.#context = context;
-    this.#refusals = new Refusals(context);
-    this.#stuckPods = new StuckPods(context, registry);
+  constructor(parts: Parts, registry: Registry) {
+    const { api, cache, log } = parts;
+    this.#parts = parts;
+    this.#refusals = new Refusals(parts);
+    this.#stuckPods = new StuckPods(parts, registry);
     this.#queue = new Queue((key) => this.#reconcile(key), log.child({ work: 'step-down' }));
     this.#reflector = new Reflector(
       api,
@@ -75,7 +76,7 @@ export class StepDowns {
       log,
     );
     cache.on('pod', ({ metadata }) => {
-      const injection = cache.pods.get(metadata.uid)?.pod.injection;
+      const { injection } = cachedOutcome(cache.pods.get(metadata.uid)?.pod);
       if (injection) this.#queue.add(templateKey(metadata.namespace, injection));
     });
     const suspended = {
@@ -92,7 +93,7 @@ export class StepDowns {
 
   /** Call it once the pods have been listed. No handover waits for this watch, so a missing CRD or right stops none. */
   start(stop: AbortSignal): void {
-    if (!this.#context.config.preStop.enabled) return;
+    if (!this.#parts.config.preStop.enabled) return;
     void this.#reflector.run(stop);
     void this.#reflector.synced.then(() => this.#queue.setConcurrency(stop.aborted ? 0 : 2));
     stop.addEventListener('abort', () => this.#queue.setConcurrency(0));
@@ -103,7 +104,7 @@ export class StepDowns {
     const { metadata = {} } = pod;
     const id = { owner: ownerIdOf(metadata), template: this.#templateOf(pod) };
     const stored = lowest(this.#storedFor(templateKey(namespace, id)).map(({ spec }) => spec));
-    const { delivery = 'init-container' } = this.#context.config.shim;
+    const { delivery = 'init-container' } = this.#parts.config.shim;
     const injection: Injection = { ...id, step: delivery, ...(stored && loweredIn(stored)) };
     if (dryRun || injection.step === 'no-hook') return { injection };
 
@@ -121,7 +122,7 @@ export class StepDowns {
   #templateOf({ metadata, spec }: PodTemplate): string {
     const revisions = REVISION_LABELS.flatMap((label) => metadata?.labels?.[label] ?? []);
     const template = revisions.length > 0 ? revisions : spec.containers.map(({ image }) => image);
-    const { image, delivery, pullPolicy, pullSecrets } = this.#context.config.shim;
+    const { image, delivery, pullPolicy, pullSecrets } = this.#parts.config.shim;
     return hash(JSON.stringify([template, image, delivery, pullPolicy, pullSecrets]));
   }
 
@@ -130,9 +131,11 @@ export class StepDowns {
   }
 
   #loweredNamespaces(): Set<string> {
-    const pods = this.#context.cache.pods
+    const pods = this.#parts.cache.pods
       .all()
-      .filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod) && pod.injection?.reason);
+      .filter(
+        ({ pod, goneAt }) => goneAt === undefined && !isFinished(pod) && cachedOutcome(pod).injection?.reason,
+      );
     return new Set([
       ...pods.map(({ pod }) => pod.metadata.namespace),
       ...[...this.#reflector.items.values()].map(({ spec }) => spec.workload.namespace),
@@ -141,10 +144,10 @@ export class StepDowns {
 
   #podsOf(key: string): NotedPod[] {
     const [namespace = ''] = key.split('/');
-    return this.#context.cache.pods.inNamespace(namespace).flatMap(({ pod, goneAt }) => {
-      const { injection } = pod;
+    return this.#parts.cache.pods.inNamespace(namespace).flatMap(({ pod, goneAt }) => {
+      const { injection, shimPull } = cachedOutcome(pod);
       return goneAt === undefined && injection && templateKey(namespace, injection) === key
-        ? { ...pod, injection }
+        ? { ...pod, injection, shimPull }
         : [];
     });
   }
@@ -173,13 +176,13 @@ export class StepDowns {
     for (const each of stored.filter(({ spec }) => isUnused || isOver(spec, pods, Date.now()))) {
       const { name, uid } = each.metadata;
       const path = pathOf(STEP_DOWNS, { name });
-      await unless([404, 409], this.#context.api.call('DELETE', path, { preconditions: { uid } }));
+      await unless([404, 409], this.#parts.api.call('DELETE', path, { preconditions: { uid } }));
       stored.splice(stored.indexOf(each), 1);
     }
   }
 
   async #store(key: string, pod: NotedPod, lowered: Lowered): Promise<void> {
-    const { api, log } = this.#context;
+    const { api, log } = this.#parts;
     const { namespace, uid: podUID, creationTimestamp: since = '' } = pod.metadata;
     const all = [...this.#reflector.items.values()];
     if (all.filter(({ spec }) => spec.workload.namespace === namespace).length >= MAX_PER_NAMESPACE) {
@@ -197,7 +200,7 @@ export class StepDowns {
     const event = { type: 'Warning', reason: 'InjectionSteppedDown', message: explainStep(lowered) };
     log.warn({ ...workload, step: lowered.step, reason: lowered.reason }, event.message);
     const subject = { ...(await this.#identify(pod)), ...workload };
-    await createEvent(this.#context, subject, hash(`${podUID} ${lowered.step}`), event);
+    await createEvent(this.#parts, subject, hash(`${podUID} ${lowered.step}`), event);
   }
 
   /** `kubectl describe` finds a workload's Events by its UID, and a pod has only that of its ReplicaSet. */
@@ -207,7 +210,7 @@ export class StepDowns {
     const { apiVersion = 'v1', uid = pod.metadata.uid } = owner ?? {};
     if (!owner || owner.kind === kind) return { apiVersion, uid };
     const path = pathOf(DEPLOYMENTS, { namespace: pod.metadata.namespace, name });
-    const deployment = await this.#context.api.get<Stored>(path).catch(() => undefined);
+    const deployment = await this.#parts.api.get<Stored>(path).catch(() => undefined);
     return { apiVersion, uid: deployment?.metadata.uid ?? '' };
   }
 }

@@ -80,3 +80,8 @@ export function workloadOf(pod: Pod): { kind: string; name: string } {
     ? { kind: 'Deployment', name: owner.name.slice(0, -hash.length - 1) }
     : { kind: owner.kind, name: owner.name };
 }
+
+/** Whether the object exists, and nobody has asked for its deletion. */
+export function isStaying(object: Stored | undefined): boolean {
+  return object !== undefined && !isDeleting(object);
+}

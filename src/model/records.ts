@@ -56,3 +56,6 @@ export interface FenceEntry {
 export interface Fence extends Stored {
   pods?: Record<string, FenceEntry>;
 }
+
+/** All fenced pods share one object, which etcd limits in size. */
+export const MAX_FENCED_LOCKS = 256;

@@ -28,7 +28,7 @@ export interface Ended {
 }
 
 export class Departures {
-  readonly #context: Pick<Context, 'cache' | 'holdings'>;
+  readonly #context: Pick<Context, 'cache' | 'holders'>;
   /** The previous state of each enrolled pod. Only changes count, since nobody knows when its first state began. */
   readonly #pods = new Map<string, Pod>();
   /** By the pod's UID. */
@@ -37,7 +37,7 @@ export class Departures {
   readonly #followed = new Map<string, Departure>();
   readonly #reported = new WeakSet<Departure>();
 
-  constructor(context: Pick<Context, 'cache' | 'holdings'>) {
+  constructor(context: Pick<Context, 'cache' | 'holders'>) {
     this.#context = context;
   }
 
@@ -143,12 +143,11 @@ export class Departures {
 
   /** A StatefulSet's new pod has the old one's name, which forbids a release. The history still credits the old pod. */
   #claimsTo(election: Election): Claim[] {
-    return this.#context.holdings
+    return this.#context.holders
       .presume(election)
-      .suspects.filter(({ claim, refusals }) =>
-        refusals.every(({ reason }) => reason === 'rival-pod' && claim.uniqueness === 'stable'),
-      )
-      .map(({ claim }) => claim);
+      .claims.filter(({ uniqueness, refusals }) =>
+        refusals.every(({ reason }) => reason === 'rival-pod' && uniqueness === 'stable'),
+      );
   }
 
   #nameOf(taken: Lock): string {

@@ -1,17 +1,15 @@
 import { createHash } from 'node:crypto';
-import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import type { Ending } from './rules/record.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { formatLock, lockKey } from '../model/locks/lock.ts';
-import { PRODUCT } from '../model/names.ts';
 import type { Pod } from '../model/kubernetes.ts';
 import { explain, type Finding } from '../model/reasons/index.ts';
 import type { Api } from '../cluster/client/api.ts';
-import { hasStatus } from '../cluster/client/errors.ts';
-import { EVENTS, LOCKS, pathOf } from '../cluster/client/paths.ts';
+import { LOCKS } from '../cluster/client/paths.ts';
 import { Turns } from '../cluster/client/turns.ts';
 import type { Metrics } from './metrics.ts';
+import { createEvent, type Subject } from '../cluster/events.ts';
 
 const OUTCOMES = {
   released: { reason: 'LockReleased', type: 'Normal' },
@@ -39,14 +37,6 @@ interface Report {
 
 /** Enough for a large cluster. A decision that is forgotten is still reported once, at the cost of one 409. */
 const REMEMBERED = 5000;
-
-interface Subject {
-  apiVersion: string;
-  kind: string;
-  namespace: string;
-  name: string;
-  uid: string;
-}
 
 /**
  * Tells of a decision once: an Event on the lock and one on the pod, a log line and a count. The Event's name
@@ -136,33 +126,6 @@ export class Reporter {
     const suffix = createHash('sha256').update(`${subject.kind}/${id}`).digest('hex').slice(0, 20);
     return createEvent({ api: this.#api, log: this.#log }, subject, suffix, event);
   }
-}
-
-/** False if the other replica has created it. Any other failure gives true, since two log lines are better than none. */
-export async function createEvent(
-  { api, log }: { api: Api; log: Logger },
-  { apiVersion, kind, namespace, name, uid }: Subject,
-  nameSuffix: string,
-  event: object,
-): Promise<boolean> {
-  const now = new Date().toISOString();
-  try {
-    await api.create(pathOf(EVENTS, { namespace }), {
-      ...event,
-      metadata: { name: `${PRODUCT}.${nameSuffix}` },
-      involvedObject: { apiVersion, kind, namespace, name, uid },
-      source: { component: PRODUCT },
-      reportingComponent: PRODUCT,
-      reportingInstance: hostname(),
-      firstTimestamp: now,
-      lastTimestamp: now,
-      count: 1,
-    });
-  } catch (error) {
-    if (hasStatus(error, 409)) return false;
-    log.warn({ namespace, name, cause: (error as Error).message }, 'could not create an Event');
-  }
-  return true;
 }
 
 /** A restarted container that goes on under its old holder string needs no release, and nothing is amiss. */

@@ -1,4 +1,5 @@
-import { isRetaken, stallsAfterMs, successorsOf } from './rules/vacancy.ts';
+import { isRetaken, stallsAfterMs } from './rules/vacancy.ts';
+import { successorsOf } from '../handover/rules/successor.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
 import { SHIM_MANAGER } from '../model/names.ts';
@@ -45,8 +46,8 @@ export class Vacancies {
 
   /** The controller reports a shim's release, since the kubelet drops a hook's output and the pod may not create Events. */
   #openForShim(held: Lock): void {
-    const { cache, holdings } = this.#context;
-    const claims = holdings.presume([held]).suspects.map(({ claim }) => claim);
+    const { cache, holders } = this.#context;
+    const { claims } = holders.presume([held]);
     const claim = claims.find(({ pod }) => cache.fence?.pods?.[pod.metadata.uid]) ?? claims[0];
     if (claim) this.open(claim, 'released', { reason: 'fenced' });
   }

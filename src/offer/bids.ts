@@ -6,15 +6,15 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { watches } from '../model/enrolment/namespaces.ts';
-import { decideExit } from '../after-exit/rules/exit.ts';
+import { decideExit } from '../handover/rules/exit.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import { planLeader } from '../hook/rules/leader.ts';
+import { planLeader } from '../handover/rules/leader.ts';
 import { type Election, type Lock, lockKey } from '../model/locks/lock.ts';
 import { readLease } from '../model/locks/read.ts';
 import type { Lease, Pod } from '../model/kubernetes.ts';
 import type { Leader } from '../model/records.ts';
-import { type Bid, hasExpired } from './rules/bid.ts';
-import { retakeDueAt, whyNoOffer } from './rules/wait.ts';
+import { type Bid, hasExpired } from '../handover/rules/bid.ts';
+import { retakeDueAt, whyNoOffer } from '../handover/rules/wait.ts';
 import { isDeleting, waitOf } from '../model/pods.ts';
 import { instant, monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
@@ -68,14 +68,14 @@ export class Bids {
 
   /** `clear` once a write that replaces `old` is safe. */
   async #makeWay(old: Lock, limit: Limit): Promise<Outcome> {
-    const { cache, holdings } = this.#context;
+    const { cache, holders } = this.#context;
     if (await this.#isLost(old)) return 'clear';
     const cached = cache.pods.get(old.stamp?.writer ?? '');
     if (!cached) return 'refused';
     const { uid } = cached.pod.metadata;
     const [election, known] = await Promise.all([
-      holdings.readElection(old),
-      holdings.readPod(uid, cached.pod.metadata),
+      holders.readElection(old),
+      holders.readPod(uid, cached.pod.metadata),
     ]);
     const [lease] = election;
     if (!lease || !isSameOffer(lease, old))

@@ -1,8 +1,8 @@
 /** Bounds the bids that are held, in time and in number, and passes each down the chain of rules/hold.ts. */
 import { monotonicNow } from '../cluster/client/clock.ts';
 import type { Lease } from '../model/kubernetes.ts';
-import { type Bid, signOff } from './rules/bid.ts';
-import { bidBudgetMs, callBudgetMs, holdOf, passOn } from './rules/hold.ts';
+import { type Bid, signOff } from '../handover/rules/bid.ts';
+import { bidBudgetMs, callBudgetMs, holdOf, passOn } from '../handover/rules/hold.ts';
 import { offeredBy } from '../model/locks/stamp.ts';
 
 /** A held bid keeps one of the API server's seats. One namespace must not take all the room from the others. */

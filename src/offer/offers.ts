@@ -5,10 +5,10 @@
  */
 import { mayBeAlive } from '../model/container-runs.ts';
 import type { Claim } from '../holder/rules/claim.ts';
-import { suspectWithUid } from '../holder/rules/owner.ts';
+import { claimBy } from '../holder/rules/owner.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
-import { decideUpkeep, ownGraceMs, reasonOf, type Upkeep } from './rules/wait.ts';
-import { prolongPatch, tidyPatch, withdrawPatch } from './rules/writes.ts';
+import { decideUpkeep, ownGraceMs, reasonOf, type Upkeep } from '../handover/rules/wait.ts';
+import { prolongPatch, tidyPatch, withdrawPatch } from '../model/locks/offer.ts';
 import type { FenceEntry, Leader, LeaderSpec } from '../model/records.ts';
 import { instant, monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
@@ -168,6 +168,6 @@ export class Offers {
   }
 
   #claimTo(lock: Lock): Claim | undefined {
-    return suspectWithUid(this.#context.holdings.presume([lock]), lock.stamp?.writer ?? '')?.claim;
+    return claimBy(this.#context.holders.presume([lock]), lock.stamp?.writer ?? '');
   }
 }

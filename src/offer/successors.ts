@@ -1,8 +1,6 @@
 /** Reads what tells whether a wait or a fence can end with a handover: the pod's peers, its owners, its node and the webhook. */
-import { successorsOf } from '../observe/rules/vacancy.ts';
-import type { Claim } from '../holder/rules/claim.ts';
-import type { Lease, Pod, Stored } from '../model/kubernetes.ts';
 import {
+  successorsOf,
   hasMovedOn,
   dependsOnOwners,
   whyReplacedAfterExit,
@@ -10,7 +8,9 @@ import {
   type Owners,
   type Scalable,
   whyNoSuccessor,
-} from './rules/successor.ts';
+} from '../handover/rules/successor.ts';
+import { type Claim, isOwned } from '../holder/rules/claim.ts';
+import type { Lease, Pod, Stored } from '../model/kubernetes.ts';
 import { ownerOf, workloadOf } from '../model/pods.ts';
 import type { Finding } from '../model/reasons/index.ts';
 import { unless } from '../cluster/client/errors.ts';
@@ -24,13 +24,12 @@ import {
   type Resource,
 } from '../cluster/client/paths.ts';
 import type { Context } from '../controller/context.ts';
-import { owned } from '../holder/holdings.ts';
-import { suspectWithUid } from '../holder/rules/owner.ts';
+import { claimBy } from '../holder/rules/owner.ts';
 import { lockKey } from '../model/locks/lock.ts';
 import { STAMP_ANNOTATION } from '../model/names.ts';
 import type { LeaderSpec } from '../model/records.ts';
-import { whyNoOffer } from './rules/wait.ts';
-import { PROBE_PATCH, PROBE_STAMP } from './rules/writes.ts';
+import { whyNoOffer } from '../handover/rules/wait.ts';
+import { PROBE_PATCH, PROBE_STAMP } from '../model/locks/offer.ts';
 
 /** `claims` are all those of one pod, which is being deleted. `stored` is what its Leader says now. */
 export async function whyWaitIsPointless(
@@ -62,14 +61,15 @@ function peersOf({ cache }: Context, claim: Claim): Pod[] {
   return successorsOf(claim, cache.pods.inNamespace(claim.pod.metadata.namespace));
 }
 
-function claimsOfPeers({ cache, holdings }: Context, claims: Claim[], peers: Pod[]): Claim[] {
+function claimsOfPeers({ cache, holders }: Context, claims: Claim[], peers: Pod[]): Claim[] {
   const own = new Set(claims.map(({ locks }) => lockKey(locks[0])));
   return peers.flatMap((peer) =>
     cache.locks
       .keysPointingTo(peer)
       .filter((key) => !own.has(key))
-      .map((key) => holdings.presume(cache.locks.election(key)))
-      .flatMap((ownership) => owned([suspectWithUid(ownership, peer.metadata.uid) ?? []].flat())),
+      .map((key) => holders.presume(cache.locks.election(key)))
+      .flatMap((ownership) => claimBy(ownership, peer.metadata.uid) ?? [])
+      .filter(isOwned),
   );
 }
 

@@ -8,7 +8,7 @@ import { NAMESPACES, pathOf } from '../cluster/client/paths.ts';
 import type { Stored } from '../model/kubernetes.ts';
 import { REMOVAL_FINALIZER } from '../model/names.ts';
 import type { Fence } from '../model/records.ts';
-import { isDeleting } from '../model/pods.ts';
+import { isDeleting, isStaying } from '../model/pods.ts';
 import type { Flight, Flights } from './flights.ts';
 import { cleanNamespace } from './leftovers.ts';
 import {
@@ -20,7 +20,7 @@ import {
   type Objects,
   removeFinalizers,
 } from './objects.ts';
-import { finalizerOf, isHeld, isStaying, podsOn } from './rules/finalizers.ts';
+import { finalizerOf, isHeld, podsOn } from './rules/finalizers.ts';
 
 /** Whether a deletion is waiting for us. */
 export function isRemoving(objects: Objects): boolean {

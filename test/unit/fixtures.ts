@@ -57,9 +57,9 @@ export const stampedBy = ({ metadata }) => ({ watched: true, stamp: { type: 'pod
 export const settings = (more = {}) => ({ mode: 'after-exit', onCrash: 'release', ...more });
 export const THE_LOCK = [{ kind: 'Lease', name: 'lock' }];
 
-/** `candidates` are pods with their settings. Unless `view` says otherwise, all may write the lock. */
-export const whose = (locks, candidates, view = {}) =>
-  whoseLock(locks, { candidates, visible: LOCK_KINDS, mayWrite: () => true, ...view });
+/** Each of `pods` has a pod and its settings. Unless `view` says otherwise, all may write the lock. */
+export const whose = (locks, pods, view = {}) =>
+  whoseLock(locks, { pods, visible: LOCK_KINDS, mayWrite: () => true, ...view });
 
 export function claim(holder = pod(), locks = [lock()], more = {}) {
   const result = whose(locks, [{ pod: holder, settings: settings(more) }]);

@@ -13,7 +13,7 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
 {{- $beforeUntil := "object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('')" }}
 {{- /* A release has overtaken the write. One by the app itself leaves the label on the Lease. */}}
 {{- $readOffer := printf "object%s != '' && object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion" $offered }}
-{{- /* As isBid in src/offer/rules/bid.ts. After `until` the gate is open, and a hung webhook must not hold anybody up. */}}
+{{- /* As isBid in src/handover/rules/bid.ts. After `until` the gate is open, and a hung webhook must not hold anybody up. */}}
 {{- $isBid := join " && " (list
   "oldObject != null"
   "oldObject.spec.?holderIdentity.orValue('') == ''"
@@ -23,7 +23,7 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
   (printf "(%s ? %s : %s)" $wasOffered $beforeUntil $readOffer)) }}
 # These hold a successor's write to an offered Lease until the old leader is fenced or dead, and must come first. Each
 # is called only if the one before it has answered, so nobody waits for long on a webhook that hangs: see
-# src/offer/rules/hold.ts. Together they fit into the 34 s that the API server gives an update.
+# src/handover/rules/hold.ts. Together they fit into the 34 s that the API server gives an update.
 - name: hand-over.lease-handoff.io
   {{- include "lease-handoff.leaseWebhook" (list . "/hand-over" "offered" "UPDATE") | nindent 2 }}
   timeoutSeconds: 1

@@ -1,7 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../../model/enrolment/settings.ts';
-import { DELIVERIES, PULL_POLICIES, type ShimImage } from '../../inject/rules/delivery.ts';
+import type { ShimImage } from '../../inject/rules/delivery.ts';
+import { DELIVERIES, PULL_POLICIES } from '../../model/config/shim.ts';
 import { ELECTION_LABEL, WAIT_ANNOTATION } from '../../model/names.ts';
 import { type Filter, parseFilters } from './filter.ts';
 import { MAX_INPUT_MIB, readInput } from './input.ts';

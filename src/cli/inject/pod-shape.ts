@@ -4,7 +4,7 @@
  */
 import { z } from 'zod';
 import { unknownKey } from '../../model/enrolment/keys.ts';
-import { parseWait } from '../../inject/rules/wait.ts';
+import { parseWait } from '../../model/enrolment/wait.ts';
 import { dig, type Fields } from '../../model/json.ts';
 import type { PodTemplate } from '../../model/kubernetes.ts';
 import { ACTS_OUTSIDE_API_ANNOTATION, WAIT_ANNOTATION } from '../../model/names.ts';

@@ -22,10 +22,9 @@ import {
 import { type AnyReflector, Reflector, type Source } from '../client/reflector.ts';
 import { LockCache } from './locks.ts';
 import { PodCache } from './pods.ts';
-import { slimPod } from './slim-pod.ts';
 import { type InstallLocation, Targets } from './targets.ts';
 import { ApiError } from '../client/errors.ts';
-import { isStaying } from '../../removal/rules/finalizers.ts';
+import { isStaying } from '../../model/pods.ts';
 import { gauge } from '../gauge.ts';
 
 interface Changes {
@@ -62,11 +61,17 @@ export class ClusterCache extends EventEmitter<Changes> {
   readonly #api: Api;
   readonly #log: Logger;
 
-  constructor(api: Api, config: Config, log: Logger, { installNamespace, configMap }: InstallLocation = {}) {
+  constructor(
+    api: Api,
+    config: Config,
+    log: Logger,
+    options: InstallLocation & { alsoKeep?: (pod: Pod) => object } = {},
+  ) {
     super();
+    const { installNamespace, configMap, alsoKeep } = options;
     this.#api = api;
     this.#log = log;
-    this.pods = new PodCache([], (pod) => this.emit('pod', pod));
+    this.pods = new PodCache([], (pod) => this.emit('pod', pod), alsoKeep);
     this.targets = new Targets(api, config, log, { installNamespace, configMap, pods: this.pods });
     const namespaces = config.namespaces.length > 0 ? [...new Set(config.namespaces)] : [undefined];
     for (const namespace of namespaces) {
@@ -120,7 +125,7 @@ export class ClusterCache extends EventEmitter<Changes> {
       resource: PODS,
       namespace,
       selectors: { labelSelector: ELECTION_LABEL },
-      project: slimPod,
+      project: this.pods.slim,
       onChange: (before, after, last) => this.pods.accept(before, after, last),
     });
   }

@@ -7,7 +7,7 @@ import { explain } from '../../model/reasons/index.ts';
 import type { Api } from '../client/api.ts';
 import { CONFIG_MAPS } from '../client/paths.ts';
 import { Reflector } from '../client/reflector.ts';
-import { createEvent } from '../../observe/reporter.ts';
+import { createEvent } from '../events.ts';
 
 export interface ConfigMapName {
   namespace: string;

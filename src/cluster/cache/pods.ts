@@ -7,7 +7,7 @@ import { namesInHolder, namesOfPod } from '../../model/locks/identity.ts';
 import type { Lock } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
-import type { SlimPod } from './slim-pod.ts';
+import { type SlimPod, slimPod } from './slim-pod.ts';
 import { monotonicNow } from '../client/clock.ts';
 
 /** How long a deleted pod is kept. Its last status is often the only evidence of its end, and cannot be read again. */
@@ -32,7 +32,12 @@ export class PodCache {
   #targets: Target[];
   #earlierTargets: Target[] | undefined;
 
-  constructor(targets: Target[], onChange: (pod: Pod) => void) {
+  /** What a watch keeps of a pod. */
+  readonly slim: (pod: Pod) => SlimPod;
+
+  /** `alsoKeep` draws from the whole pod what a layer above needs of it. */
+  constructor(targets: Target[], onChange: (pod: Pod) => void, alsoKeep?: (pod: Pod) => object) {
+    this.slim = (pod) => ({ ...alsoKeep?.(pod), ...slimPod(pod) });
     this.#targets = targets;
     this.#onChange = onChange;
   }
@@ -51,7 +56,7 @@ export class PodCache {
   }
 
   /** The pods that the lock's stamp or holder string points to. */
-  suspectsOf({ holder, stamp }: Lock): KnownPod[] {
+  pointedToBy({ holder, stamp }: Lock): KnownPod[] {
     const stamped = stamp && this.#pods.get(stamp.writer);
     return [...new Set([...(stamped ? [stamped] : []), ...this.namesakes(holder)])];
   }

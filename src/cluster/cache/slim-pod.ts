@@ -1,18 +1,12 @@
 import { isMeantForUs } from '../../model/enrolment/keys.ts';
 import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../model/locks/identity.ts';
 import { specTextOf } from '../../model/spec-text.ts';
-import { pullOfShim, type ShimPull } from '../../inject/rules/image-pull.ts';
-import { missedInjection } from '../../inject/rules/plan.ts';
-import { type Injection, injectionOf } from '../../inject/rules/steps.ts';
-import { outsideSigns } from '../../inject/rules/warnings.ts';
+import { outsideSigns } from '../../model/outside-api.ts';
 import type { Container, ContainerStatus, Pod } from '../../model/kubernetes.ts';
 import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../model/pods.ts';
 import type { Finding } from '../../model/reasons/index.ts';
 
 export interface SlimPod extends Pod {
-  missedInjection: boolean;
-  shimPull: ShimPull | undefined;
-  injection: Injection | undefined;
   /** These two stand in for the parts of the spec that they are drawn from. */
   outsideSigns: Finding[];
   specText: string;
@@ -28,9 +22,6 @@ export function slimPod(pod: Pod): SlimPod {
   );
   const antiAffinity = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return {
-    missedInjection: missedInjection(pod),
-    shimPull: pullOfShim(pod),
-    injection: injectionOf(pod),
     outsideSigns: outsideSigns(pod),
     specText: specTextOf(pod),
     metadata: { ...metadata, annotations: Object.fromEntries(annotations), managedFields: undefined },

@@ -8,7 +8,7 @@ import type { Api } from '../client/api.ts';
 import { PODS } from '../client/paths.ts';
 import { type AnyReflector, Reflector } from '../client/reflector.ts';
 import type { PodCache } from './pods.ts';
-import { type SlimPod, slimPod } from './slim-pod.ts';
+import type { SlimPod } from './slim-pod.ts';
 
 interface Watch {
   query: PodQuery;
@@ -82,7 +82,7 @@ export class TargetPods {
         selectors: selectors.length === 1 ? { labelSelector: selectors.map(formatSelector).join() } : {},
         project: (pod) => {
           if (!selectors.some((selector) => selects(selector, pod.metadata.labels))) return undefined;
-          if (namespace !== undefined || this.#isSelected(pod)) return slimPod(pod);
+          if (namespace !== undefined || this.#isSelected(pod)) return this.#pods.slim(pod);
           skipped.add(pod.metadata.namespace);
           return undefined;
         },

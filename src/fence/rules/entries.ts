@@ -1,11 +1,8 @@
 /** What an entry of the Fence lists, and how many entries fit. */
-import { identify } from '../../model/locks/identity.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { type Lock, type LockId, lockKey } from '../../model/locks/lock.ts';
 import type { FenceEntry } from '../../model/records.ts';
-
-/** All fenced pods share one object, which etcd limits in size. */
-export const MAX_FENCED_LOCKS = 256;
+import { MAX_FENCED_LOCKS } from '../../model/records.ts';
 
 /** Every entry must fit into the backup too, and that may take half of a Namespace's 256 KiB of annotations. */
 export const FENCE_LIMIT_BYTES = 128 * 1024;
@@ -22,17 +19,6 @@ export function heldLock(lock: LockId & { holder: string }): string {
 /** The fenced pod may still free `locks`. The list is cut at the limit, so pass those that the shim frees first. */
 export function fenceEntry({ metadata: { namespace, name } }: Pod, locks: Lock[]): FenceEntry {
   return { namespace, name, locks: [...new Set(locks.map(heldLock))].slice(0, MAX_FENCED_LOCKS) };
-}
-
-/** The Leases that point to the pod. Its own namespace comes first, since others can make any number in theirs. */
-export function leasesNaming(pod: Pod, locks: Lock[]): Lock[] {
-  const isPods = ({ stamp, holder }: Lock): boolean =>
-    stamp?.type === 'pod' ? stamp.writer === pod.metadata.uid : identify(holder, pod) !== undefined;
-  const isFar = ({ namespace }: Lock): number => Number(namespace !== pod.metadata.namespace);
-  return locks
-    .filter((lock) => lock.kind === 'Lease' && isPods(lock))
-    .sort((a, b) => isFar(a) - isFar(b))
-    .slice(0, MAX_FENCED_LOCKS);
 }
 
 /** The entry's size as JSON, plus the UID that the backup repeats. Its copy in the backup is never larger. */

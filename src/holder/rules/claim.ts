@@ -10,12 +10,14 @@ import type { Finding } from '../../model/reasons/index.ts';
 import { parseTime } from '../../model/time.ts';
 import { unlistedHalf } from './halves.ts';
 import { identify, identifyStamped, type Identity, isFixed } from '../../model/locks/identity.ts';
+import { MAX_FENCED_LOCKS } from '../../model/records.ts';
 
 export interface PodWithSettings {
   pod: Pod;
   settings: Settings;
 }
 
+/** A pod that a lock points to, whether or not it turns out to be the owner. */
 export interface Claim extends Identity, PodWithSettings {
   knownBy: 'stamp' | 'name';
   holder: string;
@@ -28,13 +30,12 @@ export interface Claim extends Identity, PodWithSettings {
   obstacle?: Finding;
   /** That the pod's account may impersonate, or could not be reviewed. It is asked only where a fence depends on it. */
   impersonation?: Finding;
-}
-
-/** A pod that the lock points to, whether or not it turns out to be the owner. */
-export interface Suspect {
-  claim: Claim;
   /** Why the lock does not count as this pod's. Empty for its owner. */
   refusals: Finding[];
+}
+
+export function isOwned({ refusals }: Claim): boolean {
+  return refusals.length === 0;
 }
 
 /** Undefined if neither the stamp nor the holder string points to the pod. */
@@ -42,12 +43,12 @@ export function claimOf(
   enrolled: PodWithSettings,
   election: Election,
   visible: LockKind[],
-): Suspect | undefined {
+): Claim | undefined {
   const claim = match(enrolled, election);
   if (!claim) return undefined;
   const refusal = whyNoElection(claim, election) ?? outOfScope(claim, election);
   const obstacle = obstacleOf(claim, election, visible);
-  return { claim: { ...claim, obstacle }, refusals: refusal ? [refusal] : [] };
+  return { ...claim, obstacle, refusals: refusal ? [refusal] : [] };
 }
 
 /** A stamp that names a pod overrides the holder string: the lock is that pod's, and no other pod's of that name. */
@@ -64,7 +65,7 @@ function match({ pod, settings }: PodWithSettings, election: Election): Claim | 
   const acquiredAt = latest(locks.map((lock) => lock.acquiredAt));
   const renewedAt = latest(locks.map((lock) => lock.renewedAt));
   const knownBy = stamped ? 'stamp' : 'name';
-  return { ...identity, knownBy, pod, settings, holder, locks, acquiredAt, renewedAt };
+  return { ...identity, knownBy, pod, settings, holder, locks, acquiredAt, renewedAt, refusals: [] };
 }
 
 function whyNoElection({ pod, uniqueness, acquiredAt }: Claim, election: Election): Finding | undefined {
@@ -126,4 +127,15 @@ function obstacleOf(claim: Claim, election: Election, visible: LockKind[]): Find
 
 function latest(times: (number | undefined)[]): number | undefined {
   return times.every((time) => time !== undefined) ? Math.max(...times) : undefined;
+}
+
+/** The Leases that point to the pod. Its own namespace comes first, since others can make any number in theirs. */
+export function leasesNaming(pod: Pod, locks: Lock[]): Lock[] {
+  const isPods = ({ stamp, holder }: Lock): boolean =>
+    stamp?.type === 'pod' ? stamp.writer === pod.metadata.uid : identify(holder, pod) !== undefined;
+  const isFar = ({ namespace }: Lock): number => Number(namespace !== pod.metadata.namespace);
+  return locks
+    .filter((lock) => lock.kind === 'Lease' && isPods(lock))
+    .sort((a, b) => isFar(a) - isFar(b))
+    .slice(0, MAX_FENCED_LOCKS);
 }

@@ -4,7 +4,7 @@
  * It names at most one pod: one that the lock points to (claim.ts), that may write the lock, and that has no rival. A
  * rival is another live pod that could have chosen the same holder string. It sees only the pods that the caller
  * passes, so before a fence or a release the caller must search for rivals (`needsRivalSearch`). It does not say that
- * the lock may be freed. That is decided in hook/rules, offer/rules and after-exit/rules.
+ * the lock may be freed. That is decided in handover/rules.
  */
 import type { Settings } from '../../model/enrolment/settings.ts';
 import { historiesOf, mayBeAlive } from '../../model/container-runs.ts';
@@ -13,10 +13,10 @@ import type { Pod } from '../../model/kubernetes.ts';
 import { isMirror, serviceAccountOf } from '../../model/pods.ts';
 import type { Finding } from '../../model/reasons/index.ts';
 import { parseTime } from '../../model/time.ts';
-import { type Claim, claimOf, type Suspect } from './claim.ts';
+import { type Claim, claimOf, isOwned } from './claim.ts';
 import { nameWithin, namesOfPod } from '../../model/locks/identity.ts';
 
-export interface Candidate {
+export interface PodInView {
   pod: Pod;
   /** Without settings the pod is not enrolled. It then owns nothing, but may be another's rival. */
   settings?: Settings;
@@ -25,44 +25,40 @@ export interface Candidate {
 }
 
 export interface View {
-  candidates: Candidate[];
+  pods: PodInView[];
   /** The kinds of lock that can be read in the lock's namespace. */
   visible: LockKind[];
   /** Whether the pod's service account may write the lock. It is asked only of `contenders`. */
   mayWrite: (pod: Pod) => boolean;
 }
 
-/** `suspects` are all enrolled pods that the stamp or the holder string points to, the owner among them. */
+/** `claims` are those of all enrolled pods that the stamp or the holder string points to, the owner among them. */
 export type Ownership = ({ type: 'owned'; claim: Claim } | { type: 'unowned'; finding: Finding }) & {
-  suspects: Suspect[];
+  claims: Claim[];
 };
 
 export function whoseLock(election: Election, view: View): Ownership {
-  const judged = view.candidates.flatMap(({ pod, settings }) => {
-    const suspect = settings && claimOf({ pod, settings }, election, view.visible);
-    return suspect
-      ? [{ ...suspect, refusals: [...suspect.refusals, ...checkRightsAndRivals(suspect, view)] }]
-      : [];
+  const judged = view.pods.flatMap(({ pod, settings }) => {
+    const claim = settings && claimOf({ pod, settings }, election, view.visible);
+    return claim ? [{ ...claim, refusals: [...claim.refusals, ...checkRightsAndRivals(claim, view)] }] : [];
   });
   // Several pass only if all but one have ended, as a StatefulSet's earlier pods have.
-  const [owner, ...earlier] = judged
-    .filter(({ refusals }) => refusals.length === 0)
-    .sort((a, b) => endOf(b.claim.pod) - endOf(a.claim.pod));
-  const suspects = judged.map((each): Suspect =>
+  const [owner, ...earlier] = judged.filter(isOwned).sort((a, b) => endOf(b.pod) - endOf(a.pod));
+  const claims = judged.map((each): Claim =>
     earlier.includes(each) ? { ...each, refusals: [{ reason: 'earlier-pod' }] } : each,
   );
   return owner
-    ? { type: 'owned', claim: owner.claim, suspects }
-    : { type: 'unowned', finding: suspects[0]?.refusals[0] ?? whyUnowned(election), suspects };
+    ? { type: 'owned', claim: owner, claims }
+    : { type: 'unowned', finding: claims[0]?.refusals[0] ?? whyUnowned(election), claims };
 }
 
-export function suspectWithUid({ suspects }: Ownership, podUid: string): Suspect | undefined {
-  return suspects.find(({ claim }) => claim.pod.metadata.uid === podUid);
+export function claimBy({ claims }: Ownership, podUid: string): Claim | undefined {
+  return claims.find(({ pod }) => pod.metadata.uid === podUid);
 }
 
 /** The pods whose rights `whoseLock` may ask for. */
-export function contenders(election: Election, candidates: Candidate[]): Pod[] {
-  return candidates
+export function contenders(election: Election, pods: PodInView[]): Pod[] {
+  return pods
     .map(({ pod }) => pod)
     .filter((pod) =>
       election.some((lock) => lock.stamp?.writer === pod.metadata.uid || nameWithin(lock.holder, pod)),
@@ -80,15 +76,15 @@ function whyUnowned(election: Election): Finding {
   return { reason: election.every(({ holder }) => holder === '') ? 'lock-free' : 'no-pod' };
 }
 
-function checkRightsAndRivals({ claim, refusals }: Suspect, view: View): Finding[] {
-  const { pod } = claim;
+function checkRightsAndRivals(claim: Claim, view: View): Finding[] {
+  const { pod, refusals } = claim;
   if (!view.mayWrite(pod)) return [{ reason: 'access-denied', detail: serviceAccountOf(pod) }];
   if (refusals.length > 0 || (claim.knownBy === 'stamp' && !needsRivalSearch(claim))) return [];
-  const rival = view.candidates.find((other) => isRival(other, claim, view))?.pod.metadata;
+  const rival = view.pods.find((other) => isRival(other, claim, view))?.pod.metadata;
   return rival ? [{ reason: 'rival-pod', detail: `${rival.namespace}/${rival.name}` }] : [];
 }
 
-function isRival(other: Candidate, claim: Claim, view: View): boolean {
+function isRival(other: PodInView, claim: Claim, view: View): boolean {
   const { pod, goneAt } = other;
   // A deleted mirror pod is no rival: if its processes still run, the kubelet makes a new one, which is.
   const alive = mayBeAlive(pod) && !(isMirror(pod) && goneAt !== undefined);
@@ -96,7 +92,7 @@ function isRival(other: Candidate, claim: Claim, view: View): boolean {
   return isOther && alive && !cameLater(pod, claim) && couldHold(other, claim, view);
 }
 
-function couldHold({ pod, settings }: Candidate, claim: Claim, view: View): boolean {
+function couldHold({ pod, settings }: PodInView, claim: Claim, view: View): boolean {
   const hasName = claim.name !== undefined && namesOfPod(pod).has(claim.name);
   // A static pod has no service account to review, so it is a rival only if a target of the install covers it.
   if (isMirror(pod)) {

@@ -14,7 +14,7 @@ import {
 } from '../../model/locks/stamp.ts';
 import { STAMP_ANNOTATION, WATCHED_LABEL } from '../../model/names.ts';
 import type { Lease } from '../../model/kubernetes.ts';
-import { keepOffered } from '../../offer/rules/writes.ts';
+import { keepOffered } from '../../model/locks/offer.ts';
 import { parseTime } from '../../model/time.ts';
 
 /** Some libraries cut their times to whole seconds, and then seem to take a lock just before it has expired. */

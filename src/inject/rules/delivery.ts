@@ -4,9 +4,7 @@ import type { Container, LimitRangeItem, PodSpec, Volume } from '../../model/kub
 import { hasShimHook, splitHook } from '../../model/pods.ts';
 import { add, append, type PatchOperation, replace } from './patch.ts';
 import { hasRoomForShim, installerResources, installerSecurity } from './init-container.ts';
-
-export const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never'] as const;
-export const DELIVERIES = ['init-container', 'image-volume'] as const;
+import type { DELIVERIES } from '../../model/config/shim.ts';
 
 export interface ShimImage {
   image: string;

@@ -5,7 +5,7 @@ import { hasShimHook, isFollower, isInjected, longRunningContainers, splitHook }
 import { type Finding, found, refused, type Result } from '../../model/reasons/index.ts';
 import { graceSeconds, SHIM_ENV, whyNotWrappable } from './hook.ts';
 import { hasRoomForShim } from './init-container.ts';
-import { hasToken } from './token.ts';
+import { hasToken } from '../../model/token.ts';
 
 /**
  * The containers that get the hook, or why none does. All hooks of a pod start together, so without the

@@ -20,7 +20,8 @@ import {
 } from '../../model/pods.ts';
 import { type Finding, found, refused, type Result } from '../../model/reasons/index.ts';
 import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
-import { outsideSigns, whyFutile } from './warnings.ts';
+import { whyFutile } from './warnings.ts';
+import { outsideSigns } from '../../model/outside-api.ts';
 import { hookPod } from './hook-pod.ts';
 import { findContainer, obstacles, otherHooks, placeHook, placeLead } from './placement.ts';
 import type { PatchOperation } from './patch.ts';

@@ -6,9 +6,7 @@ import { found, refused, type Result } from '../../model/reasons/index.ts';
 import { whyNotEndable } from './ending.ts';
 import { graceSeconds } from './hook.ts';
 import { whyNotFollower } from './placement.ts';
-
-/** A longer wait would outlast a drain: cluster-autoscaler gives up on a node after ten minutes. */
-export const MAX_WAIT_SECONDS = 600;
+import { parseWait } from '../../model/enrolment/wait.ts';
 
 /** A hook delays only its own container's SIGTERM. So one container leads the handover, and the others wait for it. */
 export interface Waiting {
@@ -26,13 +24,6 @@ export function readWait(metadata: Metadata | undefined): Result<number> | undef
   const detail = `it is ${JSON.stringify((text || '').slice(0, 40))}${hint}`;
   const seconds = parseWait(text);
   return seconds === undefined ? refused('invalid-wait', detail) : found(seconds);
-}
-
-/** The seconds of a text such as `1m30s`. Undefined if it is malformed or out of range. */
-export function parseWait(text: string): number | undefined {
-  const [, minutes = 0, rest = 0] = /^(?:(\d+)m)?(?:(\d+)s)?$/.exec(text) ?? [];
-  const seconds = Number(minutes) * 60 + Number(rest);
-  return seconds >= 1 && seconds <= MAX_WAIT_SECONDS ? seconds : undefined;
 }
 
 /** `placed` is where the hook goes without a wait. Native sidecars follow too, since only a hook can end them in time. */

@@ -5,8 +5,8 @@ import { NAMESPACE_NAME, watches } from '../enrolment/namespaces.ts';
 import { formatSelector, requiresLabel } from '../enrolment/selector.ts';
 import { CLEAR, MODES, ON_CRASH } from '../enrolment/settings.ts';
 import { namedNamespace, needsHook, type Target } from '../enrolment/target.ts';
-import { DELIVERIES, PULL_POLICIES } from '../../inject/rules/delivery.ts';
-import { parseWait } from '../../inject/rules/wait.ts';
+import { DELIVERIES, PULL_POLICIES } from './shim.ts';
+import { parseWait } from '../enrolment/wait.ts';
 import { ANNOTATED_KINDS } from '../locks/lock.ts';
 
 // These end up in paths and selectors, which have no escaping.

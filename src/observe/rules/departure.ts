@@ -2,8 +2,8 @@
  * Turns what the controller saw of a pod and its locks into an ending. Every duration is between two of its own
  * observations, since the clocks of nodes and API servers may differ from its own.
  */
-import { covers, possibleHolders } from '../../after-exit/rules/evidence.ts';
-import { isEvicted } from '../../after-exit/rules/exit.ts';
+import { covers, possibleHolders } from '../../handover/rules/evidence.ts';
+import { isEvicted } from '../../handover/rules/exit.ts';
 import { type EndedRun, historiesOf } from '../../model/container-runs.ts';
 import { formatLock, type Lock } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';

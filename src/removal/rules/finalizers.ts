@@ -1,6 +1,5 @@
 import type { Stored } from '../../model/kubernetes.ts';
 import { GROUP, REMOVAL_FINALIZER } from '../../model/names.ts';
-import { isDeleting } from '../../model/pods.ts';
 
 const PREFIX = `${GROUP}/`;
 
@@ -22,9 +21,4 @@ export function podsOn(object: Stored | undefined): string[] {
 
 export function isHeld(object: Stored | undefined): boolean {
   return ourFinalizers(object).length > 0;
-}
-
-/** Whether the object exists, and nobody has asked for its deletion. */
-export function isStaying(object: Stored | undefined): boolean {
-  return object !== undefined && !isDeleting(object);
 }

@@ -12,7 +12,7 @@ import {
   LEAVING_ANNOTATION,
 } from '../../../src/model/names.ts';
 import { NAMESPACE, refusal, render, STATIC_TARGET } from './helm.ts';
-import { HOLDING_ENTRIES } from '../../../src/offer/rules/hold.ts';
+import { HOLDING_ENTRIES } from '../../../src/handover/rules/hold.ts';
 
 const defaults = render();
 const NAME = 'kubernetes.io/metadata.name';

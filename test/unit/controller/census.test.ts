@@ -4,8 +4,8 @@
  */
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideExit } from '../../../src/after-exit/rules/exit.ts';
-import { whyNotBeforeStop } from '../../../src/hook/rules/leader.ts';
+import { decideExit } from '../../../src/handover/rules/exit.ts';
+import { whyNotBeforeStop } from '../../../src/handover/rules/leader.ts';
 import { LEADER_ANNOTATION, readAnnotated, readLease } from '../../../src/model/locks/read.ts';
 import { at, claim, DELETING, ended, lock, stamp, UUID, moment } from '../fixtures.ts';
 import * as status from '../cli/status/fixtures.ts';

@@ -11,7 +11,7 @@ import { Keeper, reconcileBackup } from '../../../src/fence/keeper.ts';
 import { Exits } from '../../../src/after-exit/releaser.ts';
 import { reconcileLeader, Rewrites } from '../../../src/hook/leaders.ts';
 import { Marks } from '../../../src/hook/marks.ts';
-import { Holdings } from '../../../src/holder/holdings.ts';
+import { Holders } from '../../../src/holder/holders.ts';
 import { readLease } from '../../../src/model/locks/read.ts';
 import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { DELETING, ended, pod, running, stamp, UUID } from '../fixtures.ts';
@@ -65,7 +65,7 @@ function setUp(cached, differences = {}) {
   const reporter = { report, hasReported: () => false };
   const fence = new Fencing({ api, config, log, cache, holds: { hold: async () => {} } });
   fence.servers.count(1);
-  const context = { api, config, log, cache, fence, reporter, holdings: new Holdings(api, config, cache) };
+  const context = { api, config, log, cache, fence, reporter, holders: new Holders(api, config, cache) };
   return { server, writes, reports, context, cache, exits: new Exits(context, { open: report }) };
 }
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { entriesToAdd, FENCE_LIMIT_BYTES, leasesNaming } from '../../../src/fence/rules/entries.ts';
+import { entriesToAdd, FENCE_LIMIT_BYTES } from '../../../src/fence/rules/entries.ts';
+import { leasesNaming } from '../../../src/holder/rules/claim.ts';
 import { lock, pod, stampedBy, UUID } from '../fixtures.ts';
 
 const entry = (bytes) => ({ namespace: 'ns', name: 'web', locks: ['x'.repeat(bytes)] });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { Holdings } from '../../../src/holder/holdings.ts';
+import { Holders } from '../../../src/holder/holders.ts';
 import { isWatched } from '../../../src/model/locks/stamp.ts';
 import { ended, pod, running, stamp, UUID } from '../fixtures.ts';
 import { labelled, world } from '../controller/world.ts';
@@ -127,7 +127,7 @@ describe("the work for a pod's locks", () => {
     };
     await w.pass(6, renewAll);
     assert.equal(w.leader(WEB).locks.filter(({ knownBy }) => knownBy === 'stamp').length, count);
-    const [presume, judge] = ['presume', 'judge'].map((method) => t.mock.method(Holdings.prototype, method));
+    const [presume, judge] = ['presume', 'judge'].map((method) => t.mock.method(Holders.prototype, method));
     w.calls.length = 0;
     await w.pass(2, renewAll);
     return { elections: presume.mock.callCount() + count * judge.mock.callCount(), calls: w.calls };

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import * as fc from 'fast-check';
-import { decideFor } from '../../../src/after-exit/rules/exit.ts';
-import { whyNotBeforeStop } from '../../../src/hook/rules/leader.ts';
-import { contenders, suspectWithUid } from '../../../src/holder/rules/owner.ts';
+import { decideFor } from '../../../src/handover/rules/exit.ts';
+import { whyNotBeforeStop } from '../../../src/handover/rules/leader.ts';
+import { contenders, claimBy } from '../../../src/holder/rules/owner.ts';
 import { stampWrite } from '../../../src/holder/rules/stamping.ts';
 import { readLease } from '../../../src/model/locks/read.ts';
 import { formatMicroTime } from '../../../src/model/time.ts';
@@ -33,7 +33,7 @@ const startedAt = (created, started) => ({
 /** Whether `other`, which is not enrolled, keeps the lock from counting as `own`'s. */
 function isRival(other, held, { own = onHost('old'), asks = settings({ locks: THE_LOCK }), ...view } = {}) {
   const candidates = [{ pod: own, settings: asks }, other.pod ? other : { pod: other }];
-  const { refusals } = suspectWithUid(whose([lock(held)], candidates, view), own.metadata.uid);
+  const { refusals } = claimBy(whose([lock(held)], candidates, view), own.metadata.uid);
   assert.ok(refusals.every(({ reason }) => reason === 'rival-pod'));
   return refusals.length > 0;
 }
@@ -147,7 +147,7 @@ test("of a StatefulSet's ended pods, only the last owns the lock", () => {
   ]) {
     const ownership = whose([lock({ holder: 'web-0' })], candidates);
     assert.equal(ownership.claim.pod, last.pod);
-    assert.deepEqual(suspectWithUid(ownership, 'ended-100').refusals, [{ reason: 'earlier-pod' }]);
+    assert.deepEqual(claimBy(ownership, 'ended-100').refusals, [{ reason: 'earlier-pod' }]);
   }
 });
 
@@ -227,15 +227,15 @@ test("no mix of pods, credentials and missed stamps frees a live writer's lock, 
     }
 
     const held = { ...readLease(lease), renewals: lock().renewals };
-    const { suspects } = whose([held], pods);
-    assert.ok(suspects.filter(({ refusals }) => refusals.length === 0).length <= 1);
-    for (const suspect of suspects) {
-      const own = pods.find((each) => each.pod === suspect.claim.pod);
-      if (decideFor(suspect, { ...own, runsChangedAt: 0 }, moment(300))?.action === 'release') {
+    const { claims } = whose([held], pods);
+    assert.ok(claims.filter(({ refusals }) => refusals.length === 0).length <= 1);
+    for (const claim of claims) {
+      const own = pods.find((each) => each.pod === claim.pod);
+      if (decideFor(claim, { ...own, runsChangedAt: 0 }, moment(300))?.action === 'release') {
         seen.released++;
         assert.ok(!leaders.some(({ alive }) => alive), 'a leader is alive');
       }
-      if (own.alive && suspect.refusals.length === 0 && !whyNotBeforeStop(suspect.claim)) {
+      if (own.alive && claim.refusals.length === 0 && !whyNotBeforeStop(claim)) {
         seen.fenced++;
         assert.ok(
           leaders.every((each) => !each.alive || (each === own && own.ownToken)),

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
-import { DELIVERIES } from '../../../src/inject/rules/delivery.ts';
+import { DELIVERIES } from '../../../src/model/config/shim.ts';
 import { missedInjection, planInjection } from '../../../src/inject/rules/plan.ts';
 import { anyPod } from './arbitrary.ts';
 import { patched, SHIM } from './pods.ts';

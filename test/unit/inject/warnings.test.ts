@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { planInjection } from '../../../src/inject/rules/plan.ts';
-import { outsideCredentials } from '../../../src/inject/rules/warnings.ts';
+import { outsideCredentials } from '../../../src/model/outside-api.ts';
 import { injectManifest } from '../../../src/cli/inject/inject.ts';
 import { container, pod, SHIM, TOKEN_MOUNT, TOKEN_VOLUME } from './pods.ts';
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { namesLock, parseLockPatterns } from '../../../src/model/enrolment/lock-patterns.ts';
-import { parseMark } from '../../../src/hook/rules/mark.ts';
+import { parseMark } from '../../../src/handover/rules/mark.ts';
 import { releasePatch } from '../../../src/model/locks/release.ts';
 import { namesInHolder } from '../../../src/model/locks/identity.ts';
 import { LEADER_ANNOTATION, readAnnotated } from '../../../src/model/locks/read.ts';

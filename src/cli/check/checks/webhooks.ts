@@ -20,7 +20,7 @@ import { formatMicroTime } from '../../../model/time.ts';
 import { failed, ok, type Verdict } from '../runner.ts';
 import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
 import { checkImageVolume } from './image-volume.ts';
-import { HOLDING_ENTRIES } from '../../../offer/rules/hold.ts';
+import { HOLDING_ENTRIES } from '../../../handover/rules/hold.ts';
 
 /** The API server calls these in order, and the stamp must see the write as the others have changed it. */
 const LEASE_ENTRIES = [

@@ -3,14 +3,14 @@ import { parseConfig } from '../../../model/config/parse.ts';
 import { watches } from '../../../model/enrolment/namespaces.ts';
 import { searchRivals } from '../../../holder/rival-search.ts';
 import type { Claim } from '../../../holder/rules/claim.ts';
-import { needsRivalSearch, suspectWithUid } from '../../../holder/rules/owner.ts';
+import { needsRivalSearch, claimBy } from '../../../holder/rules/owner.ts';
 import type { Api } from '../../../cluster/client/api.ts';
 import { hasStatus, unless } from '../../../cluster/client/errors.ts';
 import { DEPLOYMENTS, pathOf, REPLICA_SETS } from '../../../cluster/client/paths.ts';
 import { groupBy } from '../../../model/group-by.ts';
 import type { Pod } from '../../../model/kubernetes.ts';
 import { workloadOf } from '../../../model/pods.ts';
-import { hasStandby, type Scalable } from '../../../offer/rules/successor.ts';
+import { hasStandby, type Scalable } from '../../../handover/rules/successor.ts';
 import { type Holding, ownershipOf } from '../rules/holders.ts';
 import type { Setup } from '../rules/settings.ts';
 import { type Forecast, forecastSuccessor, peersOf } from '../rules/successor.ts';
@@ -53,7 +53,7 @@ export async function addRivals(
 }
 
 function contestableClaim(holding: Holding, setup: Setup): Claim | undefined {
-  const claim = holding.pod && suspectWithUid(ownershipOf(holding, setup), holding.pod.metadata.uid)?.claim;
+  const claim = holding.pod && claimBy(ownershipOf(holding, setup), holding.pod.metadata.uid);
   return claim && needsRivalSearch(claim) ? claim : undefined;
 }
 

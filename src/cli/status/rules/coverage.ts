@@ -2,10 +2,10 @@
 import { enrol } from '../../../model/enrolment/enrol.ts';
 import { watches } from '../../../model/enrolment/namespaces.ts';
 import type { Mode } from '../../../model/enrolment/settings.ts';
-import { planLeader, whyFenceIncomplete } from '../../../hook/rules/leader.ts';
-import type { Claim, Suspect } from '../../../holder/rules/claim.ts';
+import { planLeader, whyFenceIncomplete } from '../../../handover/rules/leader.ts';
+import { type Claim, isOwned } from '../../../holder/rules/claim.ts';
 import { identify } from '../../../model/locks/identity.ts';
-import { suspectWithUid } from '../../../holder/rules/owner.ts';
+import { claimBy } from '../../../holder/rules/owner.ts';
 import { assessPreStop } from '../../../inject/rules/plan.ts';
 import { visibleKinds } from '../../../model/locks/lock.ts';
 import type { Finding, Reason } from '../../../model/reasons/index.ts';
@@ -37,9 +37,9 @@ export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Co
   const { mode } = settings;
   const judged = held.map((holding) => ({
     holding,
-    suspect: suspectWithUid(ownershipOf(holding, setup), pod.metadata.uid),
+    claim: claimBy(ownershipOf(holding, setup), pod.metadata.uid),
   }));
-  const owned = judged.flatMap(({ suspect }) => (suspect?.refusals.length === 0 ? suspect.claim : []));
+  const owned = judged.flatMap(({ claim }) => claim ?? []).filter(isOwned);
   const [impersonation] = whyImpersonates(held, settings);
   const delays =
     mode === 'pre-stop'
@@ -50,8 +50,8 @@ export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Co
       : [];
   const release = mode === 'pre-stop' && delays.length === 0 ? 'before-stop' : 'after-exit';
   return new Map(
-    judged.map(({ holding, suspect }): [Holding, Coverage] => {
-      const findings = [...claimGaps(suspect, holding, setup), ...installGaps(holding, setup)];
+    judged.map(({ holding, claim }): [Holding, Coverage] => {
+      const findings = [...claimGaps(claim, holding, setup), ...installGaps(holding, setup)];
       if (mode === 'observe') findings.unshift({ reason: 'observe-only' });
       return [
         holding,
@@ -73,14 +73,14 @@ export function whyNoPod(holding: Holding, setup: Setup, now: number): Finding {
   if (finding?.reason === 'protected-lock' || finding?.reason === 'lock-free') return finding;
   if (hasExpired(lock, now)) return { reason: 'lock-expired' };
   if (holding.gone) return { reason: 'holder-gone' };
-  if (ownership.suspects.length === 0) return { reason: 'no-pod' };
+  if (ownership.claims.length === 0) return { reason: 'no-pod' };
   const names = pods.map(({ pod: { metadata } }) => `${metadata.namespace}/${metadata.name}`);
   return { reason: 'several-pods', detail: `perhaps ${names.slice(0, 5).join(', ')}` };
 }
 
-function claimGaps(suspect: Suspect | undefined, held: Held, setup: Setup): Finding[] {
-  if (!suspect) return [{ reason: 'no-pod' }];
-  const { claim, refusals } = suspect;
+function claimGaps(claim: Claim | undefined, held: Held, setup: Setup): Finding[] {
+  if (!claim) return [{ reason: 'no-pod' }];
+  const { refusals } = claim;
   // The Lease will soon be stamped with its writer, and then the pod need not name it in `locks`.
   const awaitsStamp = claim.settings.mode !== 'observe' && !claim.settings.locks && getsStamp(held, setup);
   const gaps = refusals.map((refusal): Finding => {

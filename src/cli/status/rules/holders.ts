@@ -6,7 +6,7 @@ import { settingsFor } from '../../../model/enrolment/enrol.ts';
 import type { Settings } from '../../../model/enrolment/settings.ts';
 import { isOtherHalf } from '../../../holder/rules/halves.ts';
 import { identify, namesInHolder, namesOfPod, type Uniqueness } from '../../../model/locks/identity.ts';
-import { type Candidate, type Ownership, whoseLock } from '../../../holder/rules/owner.ts';
+import { type PodInView, type Ownership, whoseLock } from '../../../holder/rules/owner.ts';
 import { canBeStamped } from '../../../holder/rules/watching.ts';
 import { groupBy } from '../../../model/group-by.ts';
 import type { Pod } from '../../../model/kubernetes.ts';
@@ -21,7 +21,7 @@ export interface Holding {
   lock: Lock;
   election: Lock[];
   /** Every pod that the stamp or the holder string points to, and all pods in the namespace of a stamped one. */
-  candidates: Candidate[];
+  candidates: PodInView[];
   /** The UIDs of the candidates that RBAC does not allow to write the lock. */
   denied?: string[];
   pod?: Pod;
@@ -37,7 +37,7 @@ export interface Holding {
 export type Held = Holding & { pod: Pod };
 
 export function findHoldings(locks: Lock[], pods: Pod[], setup: Setup): Holding[] {
-  const all = pods.map((pod): Candidate => ({ pod, settings: settingsFor(pod, setup.targets) }));
+  const all = pods.map((pod): PodInView => ({ pod, settings: settingsFor(pod, setup.targets) }));
   const byName = groupBy(all, ({ pod }) => [pod.metadata.uid, ...namesOfPod(pod).keys()]);
   const byNamespace = groupBy(all, ({ pod }) => [pod.metadata.namespace]);
   return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((sameName) => {
@@ -54,7 +54,7 @@ export function findHoldings(locks: Lock[], pods: Pod[], setup: Setup): Holding[
 /** The controller's own answer, for the pods as they are enrolled now. */
 export function ownershipOf({ lock, election, candidates, denied = [] }: Holding, setup: Setup): Ownership {
   const mayWrite = (pod: Pod): boolean => !denied.includes(pod.metadata.uid);
-  return whoseLock(election, { candidates, visible: visibleKinds(setup, lock.namespace), mayWrite });
+  return whoseLock(election, { pods: candidates, visible: visibleKinds(setup, lock.namespace), mayWrite });
 }
 
 /** As for the controller, a record that is not watched counts beside a held Lease only if it is that Lease's other half. */
@@ -75,22 +75,19 @@ export const IF_LABELLED: Settings = { mode: 'after-exit', onCrash: 'release' };
 function choose(holding: Holding, setup: Setup): Partial<Holding> {
   const { lock } = holding;
   const candidates = holding.candidates.map(({ pod, settings = IF_LABELLED }) => ({ pod, settings }));
-  const { suspects } = ownershipOf({ ...holding, candidates }, setup);
-  const possible = suspects.filter(({ refusals }) => refusals[0]?.reason !== 'protected-lock');
-  const alive = possible.filter(({ claim }) => !isFinished(claim.pod));
+  const { claims } = ownershipOf({ ...holding, candidates }, setup);
+  const possible = claims.filter(({ refusals }) => refusals[0]?.reason !== 'protected-lock');
+  const alive = possible.filter(({ pod }) => !isFinished(pod));
   const pool = alive.length > 0 ? alive : possible;
 
   const certain = pool.find(
-    ({ claim, refusals: [refusal] }) =>
-      claim.knownBy === 'stamp' ||
-      !needsNaming(claim.pod, lock) ||
-      !refusal ||
-      refusal.reason === 'rival-pod',
+    ({ pod, knownBy, refusals: [refusal] }) =>
+      knownBy === 'stamp' || !needsNaming(pod, lock) || !refusal || refusal.reason === 'rival-pod',
   );
-  if (certain) return { pod: certain.claim.pod };
+  if (certain) return { pod: certain.pod };
 
   // Every pod on the host's network has the node's name, and so has every process outside a pod.
-  const pods = pool.map(({ claim }) => claim.pod);
+  const pods = pool.map(({ pod }) => pod);
   const likely = pods.filter((pod) => mentions(pod, lock));
   const [pod, ...others] = likely.length > 0 ? likely : pods.filter((p) => !goesByNode(p, lock));
   return pod && others.length === 0 ? { pod, guessed: true } : {};

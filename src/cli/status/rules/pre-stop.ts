@@ -4,11 +4,11 @@
  */
 import { saidToActOutside } from '../../../model/enrolment/enrol.ts';
 import type { Settings } from '../../../model/enrolment/settings.ts';
-import { whyNeverBeforeStop } from '../../../hook/rules/leader.ts';
+import { whyNeverBeforeStop } from '../../../handover/rules/leader.ts';
 import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
 import { assessPreStop } from '../../../inject/rules/plan.ts';
 import { ownGraceSeconds } from '../../../inject/rules/wait.ts';
-import { whyUnfenceable } from '../../../inject/rules/warnings.ts';
+import { whyUnfenceable } from '../../../model/outside-api.ts';
 import type { Container, Pod } from '../../../model/kubernetes.ts';
 import { CONTAINER_ANNOTATION } from '../../../model/names.ts';
 import { hasShimHook, ownerOf, splitHook } from '../../../model/pods.ts';

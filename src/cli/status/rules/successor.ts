@@ -2,7 +2,7 @@
 import type { Pod } from '../../../model/kubernetes.ts';
 import { isDeleting, isMirror, MIRROR_ANNOTATION, workloadOf } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
-import { hasStandby, type Scalable, whyNoSuccessor } from '../../../offer/rules/successor.ts';
+import { hasStandby, type Scalable, whyNoSuccessor } from '../../../handover/rules/successor.ts';
 
 export type Forecast =
   { type: 'successor'; standby: boolean } | { type: 'none'; finding: Finding } | { type: 'unknown' };

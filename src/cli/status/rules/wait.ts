@@ -3,14 +3,15 @@ import { type Mode, readSettings, type Settings } from '../../../model/enrolment
 import { type Claim, claimOf } from '../../../holder/rules/claim.ts';
 import { assessWait } from '../../../inject/rules/plan.ts';
 import { injectionOf } from '../../../inject/rules/steps.ts';
-import { MAX_WAIT_SECONDS, readWait } from '../../../inject/rules/wait.ts';
+import { readWait } from '../../../inject/rules/wait.ts';
+import { MAX_WAIT_SECONDS } from '../../../model/enrolment/wait.ts';
 import { whyFutile } from '../../../inject/rules/warnings.ts';
 import type { Pod } from '../../../model/kubernetes.ts';
 import { LOCK_KINDS } from '../../../model/locks/lock.ts';
 import { SHIM_PATH, WAIT_ANNOTATION } from '../../../model/names.ts';
 import { isDeleting, isMirror, ownerOf, waitOf } from '../../../model/pods.ts';
 import { type Finding, found, type Reason } from '../../../model/reasons/index.ts';
-import { planWait, whyNoOffer } from '../../../offer/rules/wait.ts';
+import { planWait, whyNoOffer } from '../../../handover/rules/wait.ts';
 import type { Advice } from './advice.ts';
 import { getsStamp, type Held } from './holders.ts';
 import { ownHookSeconds } from './pre-stop.ts';
@@ -150,8 +151,8 @@ function claimOnceHooked(held: Held, settings: Settings, setup: Setup): Claim | 
   if (!getsStamp(held, setup)) return undefined;
   const stamp = { type: 'pod', writer: pod.metadata.uid } as const;
   const election = held.election.map((lock) => ({ ...lock, stamp }));
-  const suspect = claimOf({ pod, settings }, election, [...LOCK_KINDS]);
-  return suspect?.refusals.length === 0
-    ? { ...suspect.claim, pod: { ...pod, spec: { ...pod.spec, containers: [HOOK] } } }
+  const claim = claimOf({ pod, settings }, election, [...LOCK_KINDS]);
+  return claim?.refusals.length === 0
+    ? { ...claim, pod: { ...pod, spec: { ...pod.spec, containers: [HOOK] } } }
     : undefined;
 }

@@ -2,7 +2,7 @@
 import { formatMicroTime } from '../../../src/model/time.ts';
 import { at, pod, running, stamp, UUID } from '../fixtures.ts';
 import { monotonicNow } from '../../../src/cluster/client/clock.ts';
-import { HOLDING_ENTRIES } from '../../../src/offer/rules/hold.ts';
+import { HOLDING_ENTRIES } from '../../../src/handover/rules/hold.ts';
 
 export const LEADER = pod().metadata.uid;
 export const HOLDER = `web-abc12_${UUID}`;

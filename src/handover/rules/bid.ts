@@ -8,7 +8,7 @@ import type { Lock } from '../../model/locks/lock.ts';
 import { offeredBy, soleWriter } from '../../model/locks/stamp.ts';
 import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../model/names.ts';
 import type { Lease } from '../../model/kubernetes.ts';
-import { rebased } from './writes.ts';
+import { rebased } from '../../model/locks/offer.ts';
 
 export type Bid = LeaseWrite & { old: Lease };
 

@@ -6,7 +6,7 @@ import {
   isGoingDown,
   whyNoSuccessor,
   whyReplacedAfterExit,
-} from '../../../src/offer/rules/successor.ts';
+} from '../../../src/handover/rules/successor.ts';
 import { at, DELETING, pod } from '../fixtures.ts';
 import { deleted } from './fixtures.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideUpkeep, ownGraceMs, planWait } from '../../../src/offer/rules/wait.ts';
+import { decideUpkeep, ownGraceMs, planWait } from '../../../src/handover/rules/wait.ts';
 import { at, claim, lock, stampedBy, moment } from '../fixtures.ts';
 import { deleted, waiter } from './fixtures.ts';
 

@@ -1,14 +1,13 @@
 /** Decides what a pod's Leader says. The Leader is all that the shim knows of its locks. */
-import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
+import { MAX_FENCED_LOCKS, type LeaderLock, type LeaderSpec } from '../../model/records.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { canBeStamped } from '../../holder/rules/watching.ts';
-import { whyUnfenceable } from '../../inject/rules/warnings.ts';
+import { whyUnfenceable } from '../../model/outside-api.ts';
 import { clearFor, formatLock, type Lock } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { isInjected, ownerOf } from '../../model/pods.ts';
 import type { Finding, Reason } from '../../model/reasons/index.ts';
-import type { LeaderLock, LeaderSpec } from '../../model/records.ts';
 
 /** `claims` are one pod's, with rights and rivals checked. Undefined for a standby. */
 export function planLeader(claims: Claim[], fenceInstalled: boolean): LeaderSpec | undefined {

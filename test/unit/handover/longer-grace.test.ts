@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { withLongerGrace } from '../../../src/hook/rules/longer-grace.ts';
+import { withLongerGrace } from '../../../src/handover/rules/longer-grace.ts';
 import { DELETING, pod } from '../fixtures.ts';
 
 function deleted(deletionGracePeriodSeconds: number, flags = ['--wait=60'], phase = 'Running') {

@@ -4,7 +4,7 @@
  * restarted container can have taken its place. This needs no fence, but it trusts the kubelet's reports. It does not
  * guarantee a release: when in doubt, the lock is left to expire.
  */
-import type { Claim, Suspect } from '../../holder/rules/claim.ts';
+import type { Claim } from '../../holder/rules/claim.ts';
 import { lockKey } from '../../model/locks/lock.ts';
 import { overdueAt } from '../../model/locks/renewals.ts';
 import type { Pod } from '../../model/kubernetes.ts';
@@ -30,9 +30,8 @@ const REPORT_WITHIN_MS = 60_000;
 const STATIC_POD_QUIET_MS = 3000;
 
 /** Decides for any pod that the lock points to, owner or not. Undefined means nothing to do or to report. */
-export function decideFor(suspect: Suspect, enrolled: EnrolledPod, now: Instant): Verdict | undefined {
-  const { claim, refusals } = suspect;
-  const [refusal, ...more] = refusals;
+export function decideFor(claim: Claim, enrolled: EnrolledPod, now: Instant): Verdict | undefined {
+  const [refusal, ...more] = claim.refusals;
   if (refusal && (more.length > 0 || !isWorthReporting(refusal, claim))) return undefined;
   const verdict = decideExit(claim, enrolled, now);
   if (!refusal || verdict?.action === 'wait') return verdict;

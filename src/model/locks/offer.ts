@@ -1,9 +1,9 @@
 /** The writes to an offered Lease. The shim makes the offer itself. */
-import { editMetadata, WITHOUT_OFFER } from '../../model/locks/edit.ts';
-import type { Lock } from '../../model/locks/lock.ts';
-import { OFFERED_LABEL, STAMP_ANNOTATION, UNTIL_ANNOTATION, WATCHED_LABEL } from '../../model/names.ts';
-import type { Lease } from '../../model/kubernetes.ts';
-import { formatMicroTime, parseTime } from '../../model/time.ts';
+import { editMetadata, WITHOUT_OFFER } from './edit.ts';
+import type { Lock } from './lock.ts';
+import { OFFERED_LABEL, STAMP_ANNOTATION, UNTIL_ANNOTATION, WATCHED_LABEL } from '../names.ts';
+import type { Lease } from '../kubernetes.ts';
+import { formatMicroTime, parseTime } from '../time.ts';
 
 /** The gate compares a candidate's clock with the old leader's. The candidate's may be ahead by this much. */
 const CLOCK_SKEW_MS = 30_000;

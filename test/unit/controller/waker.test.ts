@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { WOKEN_ANNOTATION } from '../../../src/model/names.ts';
-import { world } from '../controller/world.ts';
+import { world } from './world.ts';
 
 const RULE = { leases: 'ns/shard-*', apiVersion: 'example.com/v1', resource: 'widgets', namespace: 'ns' };
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { readLease } from '../../../src/model/locks/read.ts';
-import { isBid, signOff } from '../../../src/offer/rules/bid.ts';
-import { keepOffered, tidyPatch, withdrawPatch } from '../../../src/offer/rules/writes.ts';
+import { isBid, signOff } from '../../../src/handover/rules/bid.ts';
+import { keepOffered, tidyPatch, withdrawPatch } from '../../../src/model/locks/offer.ts';
 import { acquired, held, HOLDER, LEADER, micro, offered, ours, released, withSpec } from './fixtures.ts';
 
 const bid = (more = {}) => ({

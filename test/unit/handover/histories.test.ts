@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
-import { decideExit } from '../../../src/after-exit/rules/exit.ts';
+import { decideExit } from '../../../src/handover/rules/exit.ts';
 import {
   at,
   claim,

@@ -1,15 +1,14 @@
 /** Whether a leader that is being deleted may stay on and offer its locks, and when such an offer must end. */
-import { MAX_FENCED_LOCKS } from '../../fence/rules/entries.ts';
-import { whyNotBeforeStop } from '../../hook/rules/leader.ts';
+import { MAX_FENCED_LOCKS, type LeaderSpec, type LeaderWait } from '../../model/records.ts';
+import { whyNotBeforeStop } from './leader.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { clearFor, type Lock } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { hookSeconds, isDeleting, leadOf, waitOf } from '../../model/pods.ts';
 import type { Finding, Reason } from '../../model/reasons/index.ts';
-import type { LeaderSpec, LeaderWait } from '../../model/records.ts';
 import { type Instant, parseTime } from '../../model/time.ts';
 import { overdueAt } from '../../model/locks/renewals.ts';
-import { hasLongerGrace } from '../../hook/rules/longer-grace.ts';
+import { hasLongerGrace } from './longer-grace.ts';
 
 /** The field managers of libraries that step down, or stop and start again, when they read a blank holder. */
 const STEP_DOWN = /^(kubert|fabric8-kubernetes-client|Kubernetes Java Client)$/i;

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { fenceEntry, leasesNaming } from '../../../src/fence/rules/entries.ts';
-import { parseMark, whyNoFence } from '../../../src/hook/rules/mark.ts';
-import { isSameLeader, locksInDispute, planLeader } from '../../../src/hook/rules/leader.ts';
+import { fenceEntry } from '../../../src/fence/rules/entries.ts';
+import { leasesNaming } from '../../../src/holder/rules/claim.ts';
+import { parseMark, whyNoFence } from '../../../src/handover/rules/mark.ts';
+import { isSameLeader, locksInDispute, planLeader } from '../../../src/handover/rules/leader.ts';
 import { at, claim, DELETING, lock, pod, stampedBy, UUID } from '../fixtures.ts';
 
 const HOLDER = `web-abc12_${UUID}`;

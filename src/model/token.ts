@@ -1,4 +1,4 @@
-import type { Container, PodSpec, SecretSource, Volume } from '../../model/kubernetes.ts';
+import type { Container, PodSpec, SecretSource, Volume } from './kubernetes.ts';
 
 const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 const TOKEN_PATHS = [TOKEN_FOLDER, `${TOKEN_FOLDER}/`, `${TOKEN_FOLDER}/token`];

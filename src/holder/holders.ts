@@ -2,16 +2,15 @@
 import type { Config } from '../model/config/schema.ts';
 import { saidToActOutside } from '../model/enrolment/enrol.ts';
 import { watches } from '../model/enrolment/namespaces.ts';
-import { leasesNaming } from '../fence/rules/entries.ts';
+import { leasesNaming, type Claim, isOwned } from './rules/claim.ts';
 import { Answers, type Depth } from './answers.ts';
-import type { Claim, Suspect } from './rules/claim.ts';
 import { unlistedHalf } from './rules/halves.ts';
 import {
-  type Candidate,
+  type PodInView,
   contenders,
   needsRivalSearch,
   type Ownership,
-  suspectWithUid,
+  claimBy,
   whoseLock,
 } from './rules/owner.ts';
 import {
@@ -40,7 +39,7 @@ type Name = Pick<LockId, 'namespace' | 'name'>;
 /** A quarter of the connections. */
 const CALLS_PER_POD = 8;
 
-export class Holdings {
+export class Holders {
   readonly answers: Answers;
   /** Every call whose number grows with a pod's locks takes a turn. */
   readonly turns = new Turns(CALLS_PER_POD);
@@ -57,7 +56,7 @@ export class Holdings {
 
   /** A guess from the cache that assumes every pod has the rights. Never fence or release by it. */
   presume(election: Election, known?: KnownPod): Ownership {
-    return this.#ask(election, this.#candidates(election, known ? [known] : []), () => true);
+    return this.#ask(election, this.#podsInView(election, known ? [known] : []), () => true);
   }
 
   /** What `whoseLock` says of this pod, for each of the elections that points to it, and what no watch shows of those that it owns. */
@@ -65,26 +64,23 @@ export class Holdings {
     known: KnownPod,
     depth: Depth,
     elections = this.#cache.locks.pointingTo(known.pod),
-  ): Promise<Suspect[]> {
+  ): Promise<Claim[]> {
     const { uid } = known.pod.metadata;
     const presumed = depth === 'certain' ? elections.map((election) => this.presume(election, known)) : [];
     const contestable = presumed
-      .flatMap((ownership) => suspectWithUid(ownership, uid)?.claim ?? [])
+      .flatMap((ownership) => claimBy(ownership, uid) ?? [])
       .filter(needsRivalSearch);
     const config = { ...this.#config, targets: this.#cache.targets.current };
     const rivals = await searchRivals(this.#api, config, contestable, (list) => this.turns.take(uid, list));
     const ownerships = await Promise.all(
       this.#withReuse(uid, elections).map((election) => this.#review(election, [known, ...rivals], depth)),
     );
-    const suspects = ownerships.flatMap((ownership) => suspectWithUid(ownership, uid) ?? []);
+    const claims = ownerships.flatMap((ownership) => claimBy(ownership, uid) ?? []);
     const [impersonation, obstacles] = await Promise.all([
-      owned(suspects).length > 0 ? this.#impersonation(known, depth) : undefined,
-      Promise.all(suspects.map((suspect) => this.#obstacle(suspect))),
+      claims.some(isOwned) ? this.#impersonation(known, depth) : undefined,
+      Promise.all(claims.map((claim) => this.#obstacle(claim))),
     ]);
-    return suspects.map(({ claim, refusals }, i) => ({
-      claim: { ...claim, obstacle: obstacles[i], impersonation },
-      refusals,
-    }));
+    return claims.map((claim, i) => ({ ...claim, obstacle: obstacles[i], impersonation }));
   }
 
   /** The Leases that point to the pod and that it has the rights for, whether they are covered or not. */
@@ -133,9 +129,9 @@ export class Holdings {
   }
 
   /** Adds a half that is not watched. Only an owner's Lease is looked into, so a stranger's costs no read. */
-  async #obstacle({ claim, refusals }: Suspect): Promise<Finding | undefined> {
+  async #obstacle(claim: Claim): Promise<Finding | undefined> {
     const lease = claim.locks.find(({ kind }) => kind === 'Lease');
-    if (claim.obstacle || refusals.length > 0 || !lease) return claim.obstacle;
+    if (claim.obstacle || !isOwned(claim) || !lease) return claim.obstacle;
     const kinds = unlistedKinds(visibleKinds(this.#config, lease.namespace));
     const found = await Promise.all(kinds.map((kind) => this.answers.hasHalf(claim, lease, kind)));
     const kind = kinds[found.indexOf(true)];
@@ -149,34 +145,29 @@ export class Holdings {
   }
 
   /** The first of `fresh` is the pod that is being judged. */
-  async #review(election: Election, fresh: [Candidate, ...Candidate[]], depth: Depth): Promise<Ownership> {
-    const candidates = this.#candidates(election, fresh);
+  async #review(election: Election, fresh: [PodInView, ...PodInView[]], depth: Depth): Promise<Ownership> {
+    const pods = this.#podsInView(election, fresh);
     const held = election.filter(({ holder }) => holder !== '');
     const allowed = new Set<Pod>();
     await Promise.all(
-      contenders(election, candidates).map(async (pod) => {
+      contenders(election, pods).map(async (pod) => {
         const answers = await Promise.all(
           held.map((lock) => this.answers.mayWrite(pod, lock, depth, fresh[0].pod.metadata.uid)),
         );
         if (answers.every(Boolean)) allowed.add(pod);
       }),
     );
-    return this.#ask(election, candidates, (pod) => allowed.has(pod));
+    return this.#ask(election, pods, (pod) => allowed.has(pod));
   }
 
-  #ask(election: Election, candidates: Candidate[], mayWrite: (pod: Pod) => boolean): Ownership {
+  #ask(election: Election, pods: PodInView[], mayWrite: (pod: Pod) => boolean): Ownership {
     const visible = visibleKinds(this.#config, election[0]?.namespace ?? '');
-    return whoseLock(election, { candidates, visible, mayWrite });
+    return whoseLock(election, { pods, visible, mayWrite });
   }
 
   /** Lists each pod once. A pod that was just read replaces its cached copy. */
-  #candidates(election: Election, fresh: Candidate[]): Candidate[] {
-    const all = [...fresh, ...election.flatMap((lock) => this.#cache.pods.suspectsOf(lock))];
+  #podsInView(election: Election, fresh: PodInView[]): PodInView[] {
+    const all = [...fresh, ...election.flatMap((lock) => this.#cache.pods.pointedToBy(lock))];
     return [...new Map(all.reverse().map((each) => [each.pod.metadata.uid, each])).values()];
   }
-}
-
-/** The claims of those suspects that own their locks. */
-export function owned(suspects: Suspect[]): Claim[] {
-  return suspects.filter(({ refusals }) => refusals.length === 0).map(({ claim }) => claim);
 }

@@ -5,7 +5,7 @@ import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { LEADER_ANNOTATION } from '../../../src/model/locks/read.ts';
 import { exited, world } from '../controller/world.ts';
 import { DELETING, pod, stamp, UUID } from '../fixtures.ts';
-import { HOLDER, ours } from '../offer/fixtures.ts';
+import { HOLDER, ours } from '../handover/fixtures.ts';
 
 const REVIEW = 'create subjectaccessreviews';
 const command = ['/.lease-handoff/shim', 'pre-stop', '--grace=30', '--wait=90'];

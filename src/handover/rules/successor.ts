@@ -1,9 +1,17 @@
 /** Whether anybody can come and ask for the locks of a pod that is being deleted. If not, it must not wait, or be fenced. */
 import type { Metadata, Pod } from '../../model/kubernetes.ts';
-import { isFinished, longRunningContainers, ownerOf } from '../../model/pods.ts';
+import {
+  isDeleting,
+  isFinished,
+  isMirror,
+  longRunningContainers,
+  ownerOf,
+  workloadOf,
+} from '../../model/pods.ts';
 import type { Finding } from '../../model/reasons/index.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { waitWindow } from './wait.ts';
+import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 
 /** The fields that a ReplicaSet and a Deployment share, and a Deployment's strategy. */
 export interface Scalable {
@@ -97,4 +105,19 @@ function blockerOf({ spec }: Pod, pending: Pod[], { replicaSet, deployment }: Ow
 
 function has(status: Scalable['status'], type: string, value: string): boolean {
   return status?.conditions?.some((each) => each.type === type && each.status === value) ?? false;
+}
+
+/** The pods that should take over. Static and bare pods have no workload, but they can share a target. */
+export function successorsOf(claim: Claim, enrolled: Iterable<EnrolledPod>): Pod[] {
+  const { namespace, uid } = claim.pod.metadata;
+  const { kind, name } = workloadOf(claim.pod);
+  const isPeer = ({ pod, settings }: EnrolledPod): boolean => {
+    const workload = workloadOf(pod);
+    const byTarget = (isMirror(pod) || kind === 'Pod') && settings === claim.settings;
+    return byTarget || (workload.kind === kind && workload.name === name);
+  };
+  return [...enrolled]
+    .filter(({ pod, goneAt }) => pod.metadata.namespace === namespace && goneAt === undefined)
+    .filter((other) => other.pod.metadata.uid !== uid && !isDeleting(other.pod) && isPeer(other))
+    .map(({ pod }) => pod);
 }

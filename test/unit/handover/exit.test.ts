@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { parseLockPatterns } from '../../../src/model/enrolment/lock-patterns.ts';
-import { decideExit, decideFor, isRemovalByNode } from '../../../src/after-exit/rules/exit.ts';
+import { decideExit, decideFor, isRemovalByNode } from '../../../src/handover/rules/exit.ts';
 import {
   at,
   claim,
@@ -405,11 +405,11 @@ describe('a static pod', () => {
 
 describe('a pod that the lock points to', () => {
   const verdictOf = (reasons, of = stopped, asks = {}) => {
-    const suspect = {
-      claim: claim(pod(of), [lock()], asks),
+    const judged = {
+      ...claim(pod(of), [lock()], asks),
       refusals: reasons.map((reason) => ({ reason })),
     };
-    const verdict = decideFor(suspect, { runsChangedAt: at(100) }, moment(110));
+    const verdict = decideFor(judged, { runsChangedAt: at(100) }, moment(110));
     return verdict && `${verdict.action} ${verdict.reason}`;
   };
 

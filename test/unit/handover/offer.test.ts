@@ -6,7 +6,7 @@ import { Registry } from 'prom-client';
 import { parseConfig } from '../../../src/model/config/parse.ts';
 import { ClusterCache } from '../../../src/cluster/cache/cluster.ts';
 import { slimPod } from '../../../src/cluster/cache/slim-pod.ts';
-import { Holdings } from '../../../src/holder/holdings.ts';
+import { Holders } from '../../../src/holder/holders.ts';
 import { Bids } from '../../../src/offer/bids.ts';
 import { Offers } from '../../../src/offer/offers.ts';
 import { readLease } from '../../../src/model/locks/read.ts';
@@ -68,7 +68,7 @@ function setUp(leader = leaving('pre-stop'), leases = [offered('7')]) {
   const report = async (_claim, outcome, { reason }) => reports.push(`${outcome} ${reason}`);
   const context = {
     ...{ api, config, log, cache, fence, reporter: { report } },
-    ...{ holdings: new Holdings(api, config, cache), metrics: createMetrics(new Registry()) },
+    ...{ holders: new Holders(api, config, cache), metrics: createMetrics(new Registry()) },
   };
   Object.defineProperty(cache, 'gateInPlace', { get: () => !server.gateMissing });
   const fencedLocks = new FencedLocks(context, { open: report });

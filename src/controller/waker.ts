@@ -7,7 +7,7 @@ import type { Stored } from '../model/kubernetes.ts';
 import { METADATA_ONLY } from '../cluster/client/api.ts';
 import { unless } from '../cluster/client/errors.ts';
 import { pathOf } from '../cluster/client/paths.ts';
-import type { Context } from '../controller/context.ts';
+import type { Context } from './context.ts';
 
 const AFTER_CONFLICT_MS = 50;
 
