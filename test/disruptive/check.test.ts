@@ -17,6 +17,7 @@ import {
   deleteByForce,
   enforcePolicy,
   FENCE_POLICY,
+  helm,
   labPath,
   labTest,
   NODE_NAME,
@@ -368,7 +369,13 @@ describe('check', () => {
     await api.delete(path('customresourcedefinitions', '', 'leaders.lease-handoff.io'));
     await gives('crds', /^failed: the cluster lacks leaders.lease-handoff.io, .* → .*CRDs/);
 
+    // A finalizer that outlasts the release keeps the Fence's CRD, which a new install must not adopt.
+    await api.patch(FENCE, { metadata: { finalizers: ['example.com/slow'] } });
+    await helm(['uninstall', PRODUCT, '--namespace', PRODUCT]);
+    await assert.rejects(product.install(before), /is still being deleted: run .*lease-handoff uninstall/);
+    await api.patch(FENCE, { metadata: { finalizers: null } });
     await product.uninstall();
+    assert.equal(await api.find(path('customresourcedefinitions', '', 'fences.lease-handoff.io')), undefined);
     await gives('install', /^failed: there is no install in any namespace → Install the chart/);
     assert.match(
       await product.cli(['check', '--pre']),

@@ -10,12 +10,14 @@ import { type Flight, Flights } from '../../removal/flights.ts';
 import { cleanLease, cleanLeases, cleanNamespace, listOffers } from '../../removal/leftovers.ts';
 import { allOf, type Objects, readObjects, type Scope, SERVICE_ACCOUNTS } from '../../removal/objects.ts';
 import { isHeld } from '../../removal/rules/finalizers.ts';
-import { isStaying } from '../../model/pods.ts';
+import { isDeleting, isStaying } from '../../model/pods.ts';
 import { emptyUnusedFence, isRemoving, letGoOfSupport, sweepPods } from '../../removal/sweep.ts';
 import { serverVersion } from '../cluster.ts';
 import { count, printable, shellCommand, some } from '../text.ts';
 
 const POLL_MS = 1000;
+const CRD_POLLS = 90;
+const CRDS: Resource = { apiVersion: 'apiextensions.k8s.io/v1', resource: 'customresourcedefinitions' };
 
 export async function uninstall(options: ConnectOptions): Promise<void> {
   const api = connect(options);
@@ -30,6 +32,7 @@ export async function uninstall(options: ConnectOptions): Promise<void> {
     const scope = { installNamespace, namespaces: [], hasRoles: true };
     if (!deployment) {
       await takeFinalizersOff(api, scope, (objects) => allOf(objects).some(({ object }) => isHeld(object)));
+      await awaitCrds(api);
       await cleanUp(api);
     } else if (await takeFinalizersOff(api, scope, isRemoving)) {
       // A rollback or an upgrade has removed a part, and the rest still needs its labels.
@@ -95,6 +98,20 @@ async function withdrawOffers(api: Api, missing: Flight[]): Promise<void> {
     if (!missing.some(({ uid }) => uid === readLease(lease).stamp?.writer)) continue;
     await cleanLease(api, lease);
     console.log(`Withdrew the offer of ${lease.metadata.namespace}/${lease.metadata.name}.`);
+  }
+}
+
+/** The API server looks only every 5 s whether a deleted CRD's last object has gone. Until then the chart cannot be installed. */
+async function awaitCrds(api: Api): Promise<void> {
+  const options = { query: { labelSelector: `app.kubernetes.io/name=${PRODUCT}` } };
+  for (let polls = 0; ; polls++) {
+    const [going] = (await api.list<Stored>(pathOf(CRDS), options)).filter(isDeleting);
+    if (!going) return;
+    if (polls === CRD_POLLS)
+      throw new Error(
+        `the CRD ${going.metadata.name} is still being deleted. Look for another program's finalizer on it, or on its objects.`,
+      );
+    await sleep(POLL_MS);
   }
 }
 
