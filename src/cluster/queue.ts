@@ -20,7 +20,10 @@ export class Queue<Key = string> {
   readonly #failures = new Map<Key, number>();
   readonly #hurried = new Set<Key>();
   readonly #longestRetryMs: number;
+  /** Those of the waiting keys that need no slot. */
+  readonly #urgent = new Set<Key>();
   #slots = 0;
+  #isUrgent: ((key: Key) => boolean) | undefined;
 
   constructor(worker: Worker<Key>, log: Logger, longestRetryMs = LONGEST_RETRY_MS) {
     this.#worker = worker;
@@ -28,9 +31,13 @@ export class Queue<Key = string> {
     this.#longestRetryMs = longestRetryMs;
   }
 
-  /** No worker runs until this is called, though keys can be added. With 0, no further worker starts. */
-  setConcurrency(slots: number): void {
+  /**
+   * No worker runs until this is called, though keys can be added. With 0, no further worker starts.
+   * A key that is urgent when it is added does not wait for a slot.
+   */
+  setConcurrency(slots: number, isUrgent?: (key: Key) => boolean): void {
     this.#slots = slots;
+    this.#isUrgent = isUrgent;
     this.#dispatch();
   }
 
@@ -38,6 +45,7 @@ export class Queue<Key = string> {
     // A key that is backing off waits for its timer. Otherwise each renewal of a lock would retry it at once.
     if (this.#failures.has(key) && this.#timers.has(key)) return;
     this.#waiting.add(key);
+    if (this.#isUrgent?.(key)) this.#urgent.add(key);
     queueMicrotask(() => this.#dispatch());
   }
 
@@ -49,6 +57,8 @@ export class Queue<Key = string> {
   }
 
   #dispatch(): void {
+    if (this.#slots === 0) return;
+    for (const key of this.#urgent) if (!this.#running.has(key)) void this.#run(key);
     for (const key of this.#waiting) {
       if (this.#running.size >= this.#slots) return;
       if (!this.#running.has(key)) void this.#run(key);
@@ -57,6 +67,7 @@ export class Queue<Key = string> {
 
   async #run(key: Key): Promise<void> {
     this.#waiting.delete(key);
+    this.#urgent.delete(key);
     this.#hurried.delete(key);
     this.#running.add(key);
     clearTimeout(this.#timers.get(key));
@@ -82,7 +93,7 @@ export class Queue<Key = string> {
     } catch (error) {
       const failures = this.#failures.get(key) ?? 0;
       this.#failures.set(key, failures + 1);
-      if (!this.#hurried.has(key)) this.#waiting.delete(key);
+      if (!this.#hurried.has(key)) for (const keys of [this.#waiting, this.#urgent]) keys.delete(key);
       this.#log.warn({ key, cause: (error as Error).message }, 'failed, and will be retried');
       return pauseAfter(error, failures, { firstMs: FIRST_RETRY_MS, longestMs: this.#longestRetryMs });
     }

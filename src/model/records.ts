@@ -2,6 +2,7 @@
 import type { Clear, Mode } from './enrolment/settings.ts';
 import type { LockKind } from './locks/lock.ts';
 import type { Stored } from './kubernetes.ts';
+import type { Phase } from './phase.ts';
 
 export interface LeaderLock {
   kind: LockKind;
@@ -15,7 +16,7 @@ export interface LeaderLock {
 
 /** For a pod whose hook can wait for a successor. */
 export interface LeaderWait {
-  /** `possible` until the pod is deleted. The shim offers its locks on `granted`, and on nothing else. */
+  /** `possible` until the pod is deleted. Its locks are offered only while this is `granted`. */
   wait?: 'possible' | 'granted' | 'declined';
   waitUntil?: string;
   /** A reason code: why the wait is declined. */
@@ -25,6 +26,8 @@ export interface LeaderWait {
 export interface LeaderSpec extends LeaderWait {
   pod: { namespace: string; name: string };
   mode: Mode;
+  /** Only `offered` is written at once. Any other phase shows once it has lasted a moment. */
+  phase?: Phase;
   /** When the locks will be freed. The shim acts on `before-stop` and on nothing else. */
   release: 'before-stop' | 'after-exit' | 'never';
   /** A reason code: why a `pre-stop` pod's locks must wait for its exit. */

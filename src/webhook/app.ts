@@ -8,7 +8,7 @@ import { type Body, Intake, readBody } from './body.ts';
 import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './pods.ts';
 import { handOver, type LeaseAdmission, stamp } from './leases.ts';
 import { type AdmissionRequest, type Handler, readReview, readUid, writeReview } from './review.ts';
-import type { Call } from '../offer/held-bids.ts';
+import type { Call } from '../handover/held-bids.ts';
 
 export interface AppOptions extends MutateOptions {
   log: Logger;

@@ -6,8 +6,8 @@ import { NOT_A_POD } from '../model/locks/stamp.ts';
 import type { Lease } from '../model/kubernetes.ts';
 import { type Bid, isBid } from '../handover/rules/bid.ts';
 import type { AdmissionRequest, Handler } from './review.ts';
-import type { Bidder } from '../offer/bids.ts';
-import type { Call } from '../offer/held-bids.ts';
+import type { Bidder } from '../handover/bids.ts';
+import type { Call } from '../handover/held-bids.ts';
 import { SIGNED_OFF_ANNOTATION } from '../model/names.ts';
 
 export interface LeaseAdmission {

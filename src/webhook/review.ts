@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { PatchOperation } from '../inject/rules/patch.ts';
 import { PRODUCT } from '../model/names.ts';
-import type { Call } from '../offer/held-bids.ts';
+import type { Call } from '../handover/held-bids.ts';
 
 const API_VERSION = 'admission.k8s.io/v1';
 const KIND = 'AdmissionReview';

@@ -25,6 +25,7 @@ spec:
         - {name: Pod, type: string, jsonPath: .spec.pod.name}
         - {name: Lock, type: string, jsonPath: ".spec.locks[0].name", description: The first of its locks.}
         - {name: Mode, type: string, jsonPath: .spec.mode}
+        - {name: Phase, type: string, jsonPath: .spec.phase}
         - {name: Release, type: string, jsonPath: .spec.release}
         - {name: Wait, type: string, jsonPath: .spec.wait}
         - {name: Known by, type: string, jsonPath: ".spec.locks[0].knownBy", priority: 1}
@@ -53,6 +54,9 @@ spec:
                     name: {type: string}
                 mode:
                   description: How the pod is enrolled, such as pre-stop, after-exit or observe.
+                  type: string
+                phase:
+                  description: Where the pod is in its handover, such as leading, stopping, offered, fenced or exiting. A phase that lasts under 2 s may not show.
                   type: string
                 release:
                   description: When the locks will be freed, such as before-stop, after-exit or never. The hook acts on before-stop alone.

@@ -70,7 +70,7 @@ spec:
         && object.?spec.?renewTime == oldObject.?spec.?renewTime
         && variables.namesStampedHolder
   validations:
-    # A shim sees this refusal in a dry run before it makes an offer.
+    # A dry run must meet this refusal before an offer is made.
     - expression: "!('lease-handoff.io/gate-probe' in variables.annotations)"
       reason: Forbidden
       message: the gate is in force

@@ -43,6 +43,11 @@ export class LockCache {
     return this.#byName.find([pod.metadata.uid, ...namesOfPod(pod).keys()]);
   }
 
+  /** The keys of the Leases whose stamp names this pod. The pod need not be known. */
+  keysStampedBy(uid: string): string[] {
+    return this.#byName.find([uid]).filter((key) => this.lease(key)?.stamp?.writer === uid);
+  }
+
   pointingTo(pod: Pod): Election[] {
     return this.keysPointingTo(pod).map((key) => this.election(key));
   }

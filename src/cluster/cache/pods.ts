@@ -9,9 +9,7 @@ import type { Pod } from '../../model/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
 import { type SlimPod, slimPod } from './slim-pod.ts';
 import { monotonicNow } from '../client/clock.ts';
-
-/** How long a deleted pod is kept. Its last status is often the only evidence of its end, and cannot be read again. */
-const REMEMBER_MS = 60_000;
+import { REMEMBER_POD_MS } from '../../model/timings.ts';
 
 /** A deletion that the webhook saw may yet be refused. After this time it must not be taken for a later deletion. */
 const REMOVAL_MS = 5000;
@@ -83,7 +81,7 @@ export class PodCache {
     const next = this.updated(this.#pods.get(uid), pod);
     const goneAt = watches > 0 ? undefined : monotonicNow();
     this.#store(uid, next && { ...next, goneAt });
-    if (goneAt !== undefined) setTimeout(() => this.#forget(uid, goneAt), REMEMBER_MS).unref();
+    if (goneAt !== undefined) setTimeout(() => this.#forget(uid, goneAt), REMEMBER_POD_MS).unref();
     this.#onChange(pod);
   }
 

@@ -13,6 +13,8 @@ import type { Finding } from '../../model/reasons/index.ts';
 import { type Termination, findTermination, resumedAfter } from './evidence.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import { type Instant, toMonotonic } from '../../model/time.ts';
+import { type Action, lookAgain, report } from './actions.ts';
+import type { Facts } from './facts.ts';
 
 export type Verdict = ({ action: 'release' | 'keep' } & Finding) | { action: 'wait'; ms: number };
 
@@ -28,6 +30,18 @@ const LONGEST_BACKOFF_MS = 120_000;
 const REPORT_WITHIN_MS = 60_000;
 /** For how long a static pod's lock must go unrenewed after its mirror pod is gone. */
 const STATIC_POD_QUIET_MS = 3000;
+
+/** The rule of the machine. In `observe` mode it only says what it would have done. */
+export function releaseAfterExit({ enrolled, claims, now }: Facts): Action[] {
+  return claims.flatMap((claim): Action[] => {
+    const verdict = enrolled && decideFor(claim, enrolled, now);
+    if (!verdict) return [];
+    if (verdict.action === 'wait') return [lookAgain(verdict.ms)];
+    if (verdict.action === 'keep') return [report('not-released', claim, verdict)];
+    if (claim.settings.mode === 'observe') return [report('would-release', claim, verdict)];
+    return [{ type: 'release', lock: claim.locks[0], claim, finding: { reason: verdict.reason } }];
+  });
+}
 
 /** Decides for any pod that the lock points to, owner or not. Undefined means nothing to do or to report. */
 export function decideFor(claim: Claim, enrolled: EnrolledPod, now: Instant): Verdict | undefined {

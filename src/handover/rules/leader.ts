@@ -74,7 +74,7 @@ function signalsStop(pod: Pod, { name, owners = [] }: Lock): boolean {
   return name === owner.name || owners.includes(`${owner.kind}/${owner.name}`);
 }
 
-/** Fields that a newer release added are ignored, or two releases would rewrite each other's Leaders. */
+/** It leaves out the phase, `stop`, and any field that a newer release has added. */
 export function isSameLeader(a: LeaderSpec | undefined, b: LeaderSpec | undefined): boolean {
   return fingerprint(a) === fingerprint(b);
 }

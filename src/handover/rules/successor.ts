@@ -9,7 +9,7 @@ import {
   workloadOf,
 } from '../../model/pods.ts';
 import type { Finding } from '../../model/reasons/index.ts';
-import type { Claim } from '../../holder/rules/claim.ts';
+import type { Claim, PodWithSettings } from '../../holder/rules/claim.ts';
 import { waitWindow } from './wait.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 
@@ -25,6 +25,23 @@ export interface Owners {
   namespace?: { metadata: Metadata };
   replicaSet?: Scalable;
   deployment?: Scalable;
+}
+
+/** Who could take over from a pod that is being deleted. The node and the webhook matter only to one that waits. */
+export interface Successors {
+  peers: Pod[];
+  /** The locks that the peers own, and that the pod does not hold. */
+  peerClaims: Claim[];
+  owners: Owners;
+  node?: Scalable;
+  reachesWebhook: boolean;
+}
+
+export function whyWaitIsPointless(pod: Pod, successors: Successors): Finding | undefined {
+  const { peers, peerClaims, owners, node, reachesWebhook } = successors;
+  if (peerClaims.some((other) => hasMovedOn(pod, other))) return { reason: 'other-lock' };
+  if (isGoingDown(node)) return { reason: 'node-going-down' };
+  return whyNoSuccessor(pod, peers, owners) ?? (reachesWebhook ? undefined : { reason: 'webhook-away' });
 }
 
 /** `peers` are the workload's other pods that are not being deleted. */
@@ -108,7 +125,7 @@ function has(status: Scalable['status'], type: string, value: string): boolean {
 }
 
 /** The pods that should take over. Static and bare pods have no workload, but they can share a target. */
-export function successorsOf(claim: Claim, enrolled: Iterable<EnrolledPod>): Pod[] {
+export function successorsOf(claim: PodWithSettings, enrolled: Iterable<EnrolledPod>): Pod[] {
   const { namespace, uid } = claim.pod.metadata;
   const { kind, name } = workloadOf(claim.pod);
   const isPeer = ({ pod, settings }: EnrolledPod): boolean => {

@@ -1,5 +1,5 @@
 /** Changes to a Lease's labels and annotations, which serve as a merge patch and as an edit in admission. */
-import { OFFERED_LABEL, UNTIL_ANNOTATION } from '../names.ts';
+import { DECLINED_ANNOTATION, LEAVING_ANNOTATION, OFFERED_LABEL, UNTIL_ANNOTATION } from '../names.ts';
 import type { Lease, StringMap } from '../kubernetes.ts';
 
 /** Null removes a key. */
@@ -7,6 +7,8 @@ export interface MetadataEdit {
   labels?: Record<string, string | null>;
   annotations?: Record<string, string | null>;
 }
+
+export const WITHOUT_MARK = { [LEAVING_ANNOTATION]: null, [DECLINED_ANNOTATION]: null };
 
 export const WITHOUT_OFFER = {
   labels: { [OFFERED_LABEL]: null },

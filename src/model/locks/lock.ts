@@ -69,6 +69,11 @@ export function lockKey({ namespace, name }: { namespace: string; name: string }
   return `${namespace}/${name}`;
 }
 
+export function parseLockKey(key: string): { namespace: string; name: string } {
+  const [namespace = '', name = ''] = key.split('/');
+  return { namespace, name };
+}
+
 /** As the `locks` annotation spells it. */
 export function formatLock(lock: LockId): string {
   return `${lock.kind === 'Lease' ? '' : `${lock.kind.toLowerCase()}:`}${lockKey(lock)}`;

@@ -1,12 +1,25 @@
-/** The writes to an offered Lease. The shim makes the offer itself. */
-import { editMetadata, WITHOUT_OFFER } from './edit.ts';
+/** The writes to an offered Lease. */
+import { editMetadata, WITHOUT_MARK, WITHOUT_OFFER } from './edit.ts';
 import type { Lock } from './lock.ts';
-import { OFFERED_LABEL, STAMP_ANNOTATION, UNTIL_ANNOTATION, WATCHED_LABEL } from '../names.ts';
+import { GATE_PROBE_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION, STAMP_ANNOTATION, UNTIL_ANNOTATION, WATCHED_LABEL } from '../names.ts';
 import type { Lease } from '../kubernetes.ts';
 import { formatMicroTime, parseTime } from '../time.ts';
+import { GATE_MARGIN_MS } from '../timings.ts';
 
-/** The gate compares a candidate's clock with the old leader's. The candidate's may be ahead by this much. */
-const CLOCK_SKEW_MS = 30_000;
+/** Blanks the holder. It leaves the times and the duration alone, so the lock expires when it always would have. */
+export function offerPatch({ resourceVersion, stamp, renewedAt = 0, durationSeconds = 0 }: Lock): object {
+  const until = formatMicroTime(renewedAt + durationSeconds * 1000 + GATE_MARGIN_MS);
+  const annotations = { ...WITHOUT_MARK, [UNTIL_ANNOTATION]: until, [SIGNED_OFF_ANNOTATION]: null };
+  return {
+    metadata: { resourceVersion, labels: { [OFFERED_LABEL]: stamp?.writer }, annotations },
+    spec: { holderIdentity: '' },
+  };
+}
+
+/** For a dry run. The label brings it before the gate, which refuses any write with the annotation. */
+export function gateProbePatch(podUid: string): object {
+  return { metadata: { labels: { [OFFERED_LABEL]: podUid }, annotations: { [GATE_PROBE_ANNOTATION]: 'true' } } };
+}
 
 /**
  * The old leader sees a free lock and takes it back. Its write is stored as a renewal of the offer, so that it
@@ -19,7 +32,7 @@ export function keepOffered(old: Lease, retake: Lease): Lease {
   const { labels = {}, annotations = {} } = old.metadata;
   const renewedAt = parseTime(retake.spec?.renewTime) ?? 0;
   const durationMs = (retake.spec?.leaseDurationSeconds ?? 0) * 1000;
-  const until = formatMicroTime(renewedAt + durationMs + CLOCK_SKEW_MS);
+  const until = formatMicroTime(renewedAt + durationMs + GATE_MARGIN_MS);
   const oldUntil = annotations[UNTIL_ANNOTATION] ?? '';
   const offered = editMetadata(needsRebase(retake, old) ? rebased(retake, old) : retake, {
     labels: {
@@ -49,7 +62,7 @@ export function prolongPatch(
   { resourceVersion, renewedAt = 0, until = 0 }: Lock,
   ms: number,
 ): object | undefined {
-  const later = Math.floor(renewedAt + ms + CLOCK_SKEW_MS);
+  const later = Math.floor(renewedAt + ms + GATE_MARGIN_MS);
   const annotations = { [UNTIL_ANNOTATION]: formatMicroTime(later) };
   return later > until ? { metadata: { resourceVersion, annotations } } : undefined;
 }

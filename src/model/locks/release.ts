@@ -1,15 +1,13 @@
 /** The write that frees a lock. The shim makes the same write for Leases. */
 import type { Clear } from '../enrolment/settings.ts';
-import { WITHOUT_OFFER } from './edit.ts';
+import { WITHOUT_MARK, WITHOUT_OFFER } from './edit.ts';
 import { clearFor, type Lock } from './lock.ts';
 import { LEADER_ANNOTATION } from './read.ts';
-import { DECLINED_ANNOTATION, LEAVING_ANNOTATION } from '../names.ts';
+import { DECLINED_ANNOTATION } from '../names.ts';
 import { formatMicroTime } from '../time.ts';
 
 /** How far a standby's clock may lag and still see a released Lease as expired. */
 const CLOCK_SKEW_MS = 3_600_000;
-
-const WITHOUT_MARK = { [LEAVING_ANNOTATION]: null, [DECLINED_ANNOTATION]: null };
 
 /** A merge patch that fails unless the lock is still as it was read. */
 export function releasePatch(lock: Lock, override: Clear | undefined, now: number): object {

@@ -28,7 +28,7 @@ function intervals({ acquiredAt, renewedAt = NaN }: Lock, last: Lock | undefined
 
 /** Whether nothing changed that bears on whose lock it is, or on how it would be freed. */
 export function isMereRenewal(a: Lock, b: Lock): boolean {
-  const fields = ['writer', 'applied', 'durationSeconds', 'protection', 'offer'] as const;
+  const fields = ['writer', 'applied', 'durationSeconds', 'protection', 'offer', 'mark', 'declined'] as const;
   const isSameStamp = a.stamp?.type === b.stamp?.type && a.stamp?.writer === b.stamp?.writer;
   return isSameTerm(a, b) && isSameStamp && fields.every((field) => a[field] === b[field]);
 }

@@ -1,9 +1,10 @@
 /** Bounds the bids that are held, in time and in number, and passes each down the chain of rules/hold.ts. */
 import { monotonicNow } from '../cluster/client/clock.ts';
 import type { Lease } from '../model/kubernetes.ts';
-import { type Bid, signOff } from '../handover/rules/bid.ts';
-import { bidBudgetMs, callBudgetMs, holdOf, passOn } from '../handover/rules/hold.ts';
+import { type Bid, signOff } from './rules/bid.ts';
+import { bidBudgetMs, callBudgetMs, holdOf, passOn } from './rules/hold.ts';
 import { offeredBy } from '../model/locks/stamp.ts';
+import type { Answer } from './rules/actions.ts';
 
 /** A held bid keeps one of the API server's seats. One namespace must not take all the room from the others. */
 export const MOST_HELD = { inAll: 256, inNamespace: 64 };
@@ -22,9 +23,6 @@ export interface Limit {
   hasHungUp: () => boolean;
 }
 
-/** `clear`: the old leader is out of the way. `pending`: it is on its way out, but the time is up. */
-export type Outcome = 'clear' | 'pending' | 'refused';
-
 export class HeldBids {
   /** The namespace of each bid that is held now. */
   readonly #namespaces: string[] = [];
@@ -32,7 +30,7 @@ export class HeldBids {
   readonly #startedAt = new Map<string, number>();
 
   /** The Lease to store: signed off, passed on to the next entry, or as it came, for the gate to refuse. */
-  async hold(bid: Bid, call: Call, makeWay: (limit: Limit) => Promise<Outcome>): Promise<Lease> {
+  async hold(bid: Bid, call: Call, makeWay: (limit: Limit) => Promise<Answer>): Promise<Lease> {
     const hold = holdOf(bid);
     // The first entry answers at once. That is enough for a lock that has been released meanwhile.
     if (hold.entry === 0 && offeredBy(bid.old)) return passOn(bid, hold);
@@ -43,11 +41,11 @@ export class HeldBids {
     const bidEndsAt = startedAt + bidBudgetMs(bid);
     const deadline = Math.min(bidEndsAt, monotonicNow() + callBudgetMs(hold, call.timeoutMs));
     this.#namespaces.push(namespace);
-    const outcome = await makeWay({ deadline, hasHungUp: call.hasHungUp }).finally(() =>
+    const answer = await makeWay({ deadline, hasHungUp: call.hasHungUp }).finally(() =>
       this.#namespaces.splice(this.#namespaces.indexOf(namespace), 1),
     );
-    if (outcome === 'clear') return signOff(bid);
-    const goesOn = outcome === 'pending' && deadline < bidEndsAt && !call.hasHungUp();
+    if (answer === 'clear') return signOff(bid);
+    const goesOn = answer === 'pending' && deadline < bidEndsAt && !call.hasHungUp();
     return goesOn ? passOn(bid, { ...hold, spentMs: monotonicNow() - startedAt }) : bid.lease;
   }
 

@@ -1,0 +1,133 @@
+/**
+ * Runs the machine for one pod at a time: it reads the facts, decides, checks what the step rests on, and acts. A bid,
+ * a mark, any other change in the cache, and a timer only wake it. Every replica does all of it, with no election,
+ * because each write is idempotent or names a version.
+ */
+import { monotonicNow } from '../cluster/client/clock.ts';
+import { Queue } from '../cluster/queue.ts';
+import { isOwned } from '../holder/rules/claim.ts';
+import { type Lock, lockKey } from '../model/locks/lock.ts';
+import { act } from './act.ts';
+import { decide, type Step } from './machine.ts';
+import { emptyMemory, type Memory, type OpenBid } from './memory.ts';
+import type { Parts } from './parts.ts';
+import { readFacts } from './read.ts';
+import { type Answer, ofType } from './rules/actions.ts';
+import { type Checks, checksFor, covers, joined, reportId } from './rules/checks.ts';
+import type { Facts } from './rules/facts.ts';
+import { isInHandover, wakeOnChanges } from './wakes.ts';
+
+/** For pods that only need their Leader written, so that a thousand of those at start do not delay a handover. */
+const WORKERS = 4;
+/** A step that has a timer is tried again at least this soon, however often it has failed. */
+const LONGEST_RETRY_MS = 1000;
+
+export class Handovers {
+  readonly #parts: Parts;
+  /** It takes a pod's UID. */
+  readonly #queue: Queue;
+  readonly #memories = new Map<string, Memory>();
+  #lastBid = 0;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#queue = new Queue((uid) => this.#reconcile(uid), parts.log.child({ work: 'handover' }));
+    wakeOnChanges(parts.cache, this.#queue);
+  }
+
+  /** Call it once the cache has listed. */
+  start(): void {
+    const isUrgent = (uid: string): boolean =>
+      !!this.#memories.get(uid)?.bids.size || isInHandover(this.#parts.cache, uid);
+    this.#queue.setConcurrency(WORKERS, isUrgent);
+  }
+
+  stop(): void {
+    this.#queue.setConcurrency(0);
+    for (const memory of this.#memories.values()) refuseBids(memory);
+  }
+
+  /** This catches what no watch shows, such as a new right. It works from the cache, so it makes few calls. */
+  resync(): void {
+    const { pods, leaders, locks } = this.#parts.cache;
+    for (const { pod } of pods.all()) this.#queue.add(pod.metadata.uid);
+    for (const { stamp } of locks.offered()) if (stamp) this.#queue.add(stamp.writer);
+    for (const uid of [...leaders.keys(), ...this.#memories.keys()]) this.#queue.add(uid);
+  }
+
+  /** Holds a successor's write that would replace `old`, an offered Lease, until the machine answers. */
+  bid(old: Lock, limit: Pick<OpenBid, 'deadline' | 'hasHungUp'>): Promise<Answer> {
+    const uid = old.stamp?.writer ?? lockKey(old);
+    const [id, { bids }] = [++this.#lastBid, this.#memoryOf(uid)];
+    return new Promise((resolve) => {
+      const answer = (given: Answer): void => {
+        bids.delete(id);
+        resolve(given);
+      };
+      bids.set(id, { ...limit, old, isChecked: false, resolve: answer });
+      this.#queue.hurry(uid);
+    });
+  }
+
+  async #reconcile(uid: string): Promise<number | undefined> {
+    const memory = this.#memoryOf(uid);
+    const { facts, step } = await this.#look(uid, memory).catch((error: unknown) => {
+      refuseBids(memory);
+      throw error;
+    });
+    this.#remember(uid, facts, step);
+    const dueAt = facts.now.monotonic + (step.againInMs ?? Infinity);
+    const pauses = await act({ ...this.#parts, uid, facts, memory }, step.actions).catch((error: unknown) => {
+      // The queue's pauses grow, and no bid or offer can wait for that.
+      if (step.againInMs === undefined) throw error;
+      this.#parts.log.warn({ uid, cause: (error as Error).message }, 'failed, and will be retried');
+      return [LONGEST_RETRY_MS];
+    });
+    const pause = Math.min(dueAt - monotonicNow(), ...pauses.map((each) => each ?? Infinity));
+    if (pause <= 0) this.#queue.hurry(uid);
+    return pause > 0 && pause < Infinity ? Math.ceil(pause) : undefined;
+  }
+
+  /** Decides on the cache, and then again on uncached reads, until the step rests on nothing that is unchecked. */
+  async #look(uid: string, memory: Memory): Promise<{ facts: Facts; step: Step }> {
+    for (let made: Checks | undefined; ; ) {
+      const bids = [...memory.bids.values()];
+      const facts = await readFacts(this.#parts, uid, memory, made);
+      const step = decide(facts);
+      const wanted = checksFor(step.actions, facts, memory.confirmed);
+      if (covers(made, wanted)) {
+        for (const bid of bids) bid.isChecked = true;
+        return { facts, step };
+      }
+      // A successor is waiting, so an answer that needs no check goes before all that does.
+      const answers = ofType(step.actions, 'answer').filter((answer) => !checksFor([answer], facts, memory.confirmed));
+      if (answers.length > 0) return { facts, step: { ...step, actions: answers, againInMs: 0 } };
+      made = joined([made, wanted]);
+    }
+  }
+
+  #remember(uid: string, facts: Facts, { phase, actions }: Step): void {
+    const memory = this.#memoryOf(uid);
+    const held = facts.claims.filter(isOwned).map(({ locks }) => locks[0]);
+    if (held.length > 0) memory.held = held;
+    memory.fencedAt = facts.fencedAt;
+    memory.stoppedAt = facts.stoppedAt;
+    memory.confirmed = new Set(ofType(actions, 'report').map(reportId));
+    if (phase !== memory.phase) {
+      Object.assign(memory, { phase, phaseChangedAt: facts.now.monotonic });
+      if (phase) this.#parts.observer.onPhase(uid, phase);
+    }
+    const isOver = facts.claims.length === 0 && facts.offers.length === 0 && memory.bids.size === 0;
+    if (isOver) this.#memories.delete(uid);
+  }
+
+  #memoryOf(uid: string): Memory {
+    const memory = this.#memories.get(uid) ?? emptyMemory(monotonicNow());
+    this.#memories.set(uid, memory);
+    return memory;
+  }
+}
+
+function refuseBids({ bids }: Memory): void {
+  for (const { resolve } of bids.values()) resolve('refused');
+}

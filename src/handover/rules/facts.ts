@@ -1,0 +1,54 @@
+/** All that the machine knows of one pod. read.ts gathers it. A time that ends in `At` is on the monotonic clock. */
+import type { Claim } from '../../holder/rules/claim.ts';
+import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
+import type { Lock } from '../../model/locks/lock.ts';
+import type { Finding } from '../../model/reasons/index.ts';
+import type { Leader, LeaderSpec } from '../../model/records.ts';
+import type { Instant } from '../../model/time.ts';
+import type { Action } from './actions.ts';
+import type { Successors } from './successor.ts';
+
+export interface Facts {
+  now: Instant;
+  /** Absent if the pod is not enrolled, or is long gone. */
+  enrolled?: EnrolledPod;
+  /** One for each lock that points to the pod, whether it is the owner or not. */
+  claims: Claim[];
+  /** The Leases that it offers. These go by the stamp alone, so that an offer ends even if the pod is not known. */
+  offers: Lock[];
+  /** The locks that it held last, as they are now. */
+  formerLocks: Lock[];
+  /** The bids for its locks that this replica holds. */
+  bids: HeldBid[];
+  leader?: Leader;
+  /** Who could take over. It is known only for a pod that is being deleted. */
+  successors?: Successors;
+  install: { hasFence: boolean; fenceInPlace: boolean; gateInPlace: boolean };
+
+  /** When this replica first knew that the pod is in the Fence, and that it is told to stop. */
+  fencedAt?: number;
+  stoppedAt?: number;
+  /** When it last saw the phase change. */
+  phaseChangedAt: number;
+  /** The keys of the locks for which it has had the pod fenced on a bid. */
+  bidOn: string[];
+  /** The mark for which it could not raise the fence, and why. */
+  failedMark?: { text: string; finding: Finding };
+}
+
+/** A successor's write, which the webhook holds until the machine answers. */
+export interface HeldBid {
+  id: number;
+  /** The version of the Lease that the write replaces. */
+  old: Lock;
+  /** The Lease as it is now, if it still exists. */
+  current?: Lock;
+  deadline: number;
+  hasHungUp: boolean;
+  /** Whether the Lease and the pod have been read uncached since it came. The webhook's caller is not authenticated. */
+  isChecked: boolean;
+  fence?: 'proven' | 'failed';
+}
+
+/** `plan` is what the pod's Leader should say of its locks and its wait. There is none if it owns no lock. */
+export type Rule = (facts: Facts, plan: LeaderSpec | undefined) => Action[];

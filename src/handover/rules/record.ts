@@ -1,0 +1,81 @@
+/**
+ * Keeps the pod's Leader in step with the facts. A Leader may still be out of date, so it allows no release by itself:
+ * the shim also needs proof of the fence, which is decided anew on its mark.
+ */
+import { isOwned } from '../../holder/rules/claim.ts';
+import { saidToActOutside } from '../../model/enrolment/enrol.ts';
+import type { Phase } from '../../model/phase.ts';
+import { isDeleting, isFinished } from '../../model/pods.ts';
+import type { Finding, Reason } from '../../model/reasons/index.ts';
+import type { LeaderSpec, LeaderWait } from '../../model/records.ts';
+import { type Action, lookAgain, report } from './actions.ts';
+import type { Facts } from './facts.ts';
+import { isSameLeader, planLeader, whyFenceIncomplete } from './leader.ts';
+import { withLongerGrace } from './longer-grace.ts';
+import { whyOfferEnded } from './offer.ts';
+import { whyWaitIsPointless } from './successor.ts';
+import { planWait } from './wait.ts';
+
+/** A waiting pod's workload and node are not watched, so a change shows only when they are read again. */
+export const RECHECK_SUCCESSORS_MS = 2000;
+/** Most phases pass sooner than this. Writing each would only slow down the handovers of a whole node. */
+const SHOW_PHASE_AFTER_MS = 2000;
+const REVIEW_AGAIN_MS = 5000;
+
+/** Once a pod that is being deleted has been told one of these, it never gets to wait. Two replicas could differ on them. */
+const FINAL: Reason[] = ['webhook-away', 'gate-missing', 'offer-ended', 'retake-overdue', 'wait-over'];
+
+export function planOf(facts: Facts): LeaderSpec | undefined {
+  const spec = planLeader(facts.claims.filter(isOwned), facts.install.hasFence);
+  return spec && { ...spec, ...waitOf(facts) };
+}
+
+function waitOf(facts: Facts): LeaderWait {
+  const { enrolled, leader, successors, install, now } = facts;
+  if (!enrolled || enrolled.goneAt !== undefined) return {};
+  const { wait, waitUntil, waitReason, phase } = leader?.spec ?? {};
+  const isFinal = isDeleting(enrolled.pod) && phase !== 'leading' && FINAL.some((each) => each === waitReason);
+  if (isFinal || facts.stoppedAt !== undefined) return { wait, waitUntil, waitReason };
+
+  const ended = whyOfferEnded(facts);
+  const pointless = ended ? { reason: ended } : successors && whyWaitIsPointless(enrolled.pod, successors);
+  return planWait(facts.claims.filter(isOwned), { gateInPlace: install.gateInPlace, pointless, now: now.wall });
+}
+
+export function recordLeader(facts: Facts, plan: LeaderSpec | undefined, phase: Phase | undefined): Action[] {
+  const { enrolled, leader, stoppedAt, now } = facts;
+  const present = enrolled?.goneAt === undefined ? enrolled : undefined;
+  const stop = stoppedAt === undefined ? undefined : true;
+  const shown = present && plan && { ...plan, stop, phase: shownPhase(facts, plan, phase) };
+  const spec = withLongerGrace(shown, present?.pod);
+  const actions = shown ? [...reportOnWait(facts, shown), ...reportOnFence(facts, shown)] : [];
+  if (!isSameLeader(spec, leader?.spec)) return [...actions, { type: 'record', spec }];
+  if (spec?.phase === leader?.spec.phase) return actions;
+  // The shim is waiting to read `offered`.
+  const inMs = spec?.phase === 'offered' ? 0 : facts.phaseChangedAt + SHOW_PHASE_AFTER_MS - now.monotonic;
+  return [...actions, inMs > 0 ? lookAgain(inMs) : { type: 'record', spec }];
+}
+
+/** Both replicas must come to the same. So a bid, which only one of them holds, does not show. */
+function shownPhase({ claims }: Facts, plan: LeaderSpec, phase: Phase | undefined): Phase | undefined {
+  if (phase !== 'offered' && phase !== 'asked') return phase;
+  const isWhole = claims.filter(isOwned).every(({ locks }) => locks[0].offer === 'open');
+  return isWhole && plan.wait === 'granted' ? 'offered' : 'stopping';
+}
+
+function reportOnWait({ claims }: Facts, { wait, waitReason, stop }: LeaderSpec): Action[] {
+  const claim = claims.find(isOwned);
+  if (!claim || stop || isFinished(claim.pod)) return [];
+  if (wait === 'granted') return [lookAgain(RECHECK_SUCCESSORS_MS)];
+  const finding = { reason: waitReason } as Finding;
+  return wait === 'declined' && isDeleting(claim.pod) ? [report('not-waiting', claim, finding)] : [];
+}
+
+/** Nobody sees admission's warning for a workload's pod. */
+function reportOnFence({ claims }: Facts, { reason }: LeaderSpec): Action[] {
+  const owned = claims.filter(isOwned);
+  const [claim, finding] = [owned[0], reason === undefined ? undefined : whyFenceIncomplete(owned)];
+  if (!claim || !finding || finding.reason !== reason) return [];
+  if (finding.reason === 'review-failed') return [lookAgain(REVIEW_AGAIN_MS)];
+  return saidToActOutside(claim.pod, claim.settings) ? [] : [report('fence-incomplete', claim, finding)];
+}
