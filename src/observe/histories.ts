@@ -3,22 +3,29 @@
  * comes after the handover, and no decision reads it.
  */
 import { createHash } from 'node:crypto';
-import type { Registry } from 'prom-client';
-import { additionTo, type Ending, readHistory, type Workload, workloadKey } from './rules/record.ts';
+import type { Logger } from 'pino';
+import {
+  additionTo,
+  type Ending,
+  MAX_NAME,
+  readHistory,
+  type Workload,
+  workloadKey,
+} from './rules/record.ts';
 import { formatLock } from '../model/locks/lock.ts';
 import type { Pod, Stored } from '../model/kubernetes.ts';
 import { workloadOf } from '../model/pods.ts';
 import { ApiError, hasStatus, unless } from '../cluster/client/errors.ts';
-import { WorkloadMetrics } from './workloads.ts';
-import type { Context } from '../controller/context.ts';
+import type { Metrics } from './metrics.ts';
+import type { Reporter } from './reporter.ts';
+import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import { Queue } from '../cluster/queue.ts';
-import { Departures, type Ended } from './departures.ts';
+import type { Ended } from './endings.ts';
 import { API_VERSION } from '../model/names.ts';
 import type { Api } from '../cluster/client/api.ts';
 import { DEPLOYMENTS, HISTORIES, pathOf } from '../cluster/client/paths.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 
-const COLLECT_MS = 1000;
 const SWEEP_MS = 10 * 60_000;
 /** For how long a workload may have no enrolled pod before its series go, and before its history does. */
 const SERIES_MS = 5 * 60_000;
@@ -30,14 +37,17 @@ const AFTER_FAILURE_MS = 5000;
 /** Endings pile up only while the API server does not answer. */
 const MAX_PENDING = 1000;
 
-/** The kind and name in an ownerReference are not validated, and can be of any length. */
-const MAX_NAME = 253;
+interface Parts {
+  api: Api;
+  cache: ClusterCache;
+  log: Logger;
+  metrics: Metrics;
+  reporter: Reporter;
+}
 
 export class Histories {
-  readonly #context: Context;
-  readonly #departures: Departures;
+  readonly #parts: Parts;
   readonly #store: HistoryStore;
-  readonly #metrics: WorkloadMetrics;
   readonly #queue: Queue;
   /** By the ending's id. */
   readonly #pending = new Map<string, Ended & { tries: number }>();
@@ -46,22 +56,10 @@ export class Histories {
   #startedAt = Infinity;
   #lastWarning: string | undefined;
 
-  constructor(context: Context, registry: Registry) {
-    const { api, cache, log } = context;
-    this.#context = context;
-    this.#departures = new Departures(context);
-    this.#store = new HistoryStore(api);
-    this.#metrics = new WorkloadMetrics(registry);
-    this.#queue = new Queue((id) => this.#record(id), log.child({ work: 'history' }));
-    cache.on('pod', (pod) => this.#guard(() => this.#departures.onPod(pod.metadata.uid)));
-    cache.on('lock', (before, after) => this.#guard(() => this.#departures.onLock(before, after)));
-    cache.on('fence', () => this.#guard(() => this.#departures.onFence()));
-    cache.on('leader', (uid) =>
-      this.#guard(() => {
-        this.#departures.onLeader(uid);
-        this.#expectHandover(uid);
-      }),
-    );
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#store = new HistoryStore(parts.api);
+    this.#queue = new Queue((id) => this.#record(id), parts.log.child({ work: 'history' }));
   }
 
   /** Call it once the cache has listed. */
@@ -69,47 +67,36 @@ export class Histories {
     this.#startedAt = monotonicNow();
     // One call at a time leaves the connections to handoffs.
     this.#queue.setConcurrency(1);
-    const timers = [
-      setInterval(() => this.#guard(() => this.#collect()), COLLECT_MS),
-      setInterval(() => this.#sweep(), SWEEP_MS),
-    ];
+    const timer = setInterval(() => this.#sweep(), SWEEP_MS);
     stop.addEventListener('abort', () => {
-      for (const timer of timers) clearInterval(timer);
+      clearInterval(timer);
       this.#queue.setConcurrency(0);
     });
     this.#sweep();
   }
 
   resync(): void {
-    const { cache } = this.#context;
+    const { cache } = this.#parts;
     const now = monotonicNow();
     for (const { pod } of cache.pods.all()) this.#seenAt.set(workloadKey(workloadFor(pod)), now);
     for (const [key, at] of this.#seenAt) if (now - at > HISTORY_MS) this.#seenAt.delete(key);
-    this.#metrics.forget((workload) => this.#absentFor(workload) > SERIES_MS);
-    for (const uid of cache.leaders.keys()) this.#guard(() => this.#expectHandover(uid));
-  }
-
-  /** A listener that throws makes its watch list again, which would hold up handoffs. */
-  #guard(work: () => void): void {
-    try {
-      work();
-    } catch (err) {
-      this.#context.log.error({ err }, 'could not follow the end of a leader');
-    }
+    this.#parts.metrics.workloads.forget((workload) => this.#absentFor(workload) > SERIES_MS);
+    for (const uid of cache.leaders.keys()) this.expectHandover(uid);
   }
 
   #absentFor(workload: Workload): number {
     return monotonicNow() - (this.#seenAt.get(workloadKey(workload)) ?? this.#startedAt);
   }
 
-  #expectHandover(uid: string): void {
-    const { pods, leaders } = this.#context.cache;
+  expectHandover(uid: string): void {
+    const { pods, leaders } = this.#parts.cache;
     const [known, leader] = [pods.get(uid), leaders.get(uid)];
-    if (known && leader) this.#metrics.expect(workloadFor(known.pod), leader.spec.locks.map(formatLock));
+    if (known && leader)
+      this.#parts.metrics.workloads.expect(workloadFor(known.pod), leader.spec.locks.map(formatLock));
   }
 
-  #collect(): void {
-    for (const ended of this.#departures.collect()) {
+  add(all: Ended[]): void {
+    for (const ended of all) {
       const { id, successor } = ended.ending;
       // Record nothing for the last pod of a workload that is being removed: its history would only have to be deleted.
       if (successor === undefined && !this.#hasPods(workloadFor(ended.claim.pod))) continue;
@@ -120,7 +107,7 @@ export class Histories {
   }
 
   #hasPods(workload: Workload): boolean {
-    return this.#context.cache.pods
+    return this.#parts.cache.pods
       .inNamespace(workload.namespace)
       .some(
         ({ pod, goneAt }) => goneAt === undefined && workloadKey(workloadFor(pod)) === workloadKey(workload),
@@ -143,8 +130,7 @@ export class Histories {
     }
     // The same ending may have been queued again meanwhile, now with its drain time.
     if (this.#pending.get(id) === pending) this.#pending.delete(id);
-    if (await this.#context.reporter.reportSuccessor(pending.claim, ending))
-      this.#metrics.count(workload, ending);
+    await this.#parts.reporter.reportSuccessor(pending.claim, workload, ending);
     return undefined;
   }
 
@@ -157,7 +143,7 @@ export class Histories {
   #warn(error: unknown): void {
     const cause = (error as Error).message;
     if (cause !== this.#lastWarning)
-      this.#context.log.warn({ cause }, 'could not keep the history of handovers');
+      this.#parts.log.warn({ cause }, 'could not keep the history of handovers');
     this.#lastWarning = cause;
   }
 }

@@ -1,14 +1,9 @@
-import { Counter, type Histogram, type Registry } from 'prom-client';
+import type { Counter, Histogram, Registry } from 'prom-client';
+import type { Ending, FreedBy, Workload } from './rules/record.ts';
+import { WorkloadMetrics } from './workloads.ts';
 import { MODES } from '../model/enrolment/settings.ts';
 import { KEEP_REASONS, NO_WAIT_REASONS, RELEASE_REASONS, TOO_EARLY_REASONS } from '../model/reasons/codes.ts';
 import { combinations, zeroedCounter, zeroedHistogram } from '../cluster/gauge.ts';
-
-export interface Metrics {
-  handoffs: Counter<'mode' | 'outcome' | 'reason'>;
-  leaderless: Histogram<'mode'>;
-  gap: Histogram<'mode' | 'via'>;
-  wakes: Counter;
-}
 
 const ACTING = MODES.filter((mode) => mode !== 'observe');
 
@@ -26,35 +21,47 @@ const HANDOFFS = [
   { outcome: ['stalled'], mode: ACTING, reason: ['stalled'] },
 ];
 
+/** How we freed a lock. One that the app released, or that expired, is none of our doing. */
+const VIA: Partial<Record<FreedBy, string>> = { offer: 'offer', hook: 'release', controller: 'release' };
+
 /** One replica counts each occurrence, so these add up across replicas. No label grows with pods. */
-export function createMetrics(registry: Registry): Metrics {
-  return {
-    handoffs: zeroedCounter(registry, {
+export class Metrics {
+  readonly handoffs: Counter<'mode' | 'outcome' | 'reason'>;
+  readonly workloads: WorkloadMetrics;
+  readonly #leaderless: Histogram<'mode'>;
+  readonly #gap: Histogram<'mode' | 'via'>;
+
+  constructor(registry: Registry) {
+    this.handoffs = zeroedCounter(registry, {
       name: 'lease_handoff_handoffs_total',
       help: 'Releases, decisions not to release, offers and how they ended, and stalls.',
       labelNames: ['mode', 'outcome', 'reason'],
       series: HANDOFFS.flatMap(({ mode, outcome, reason }) => combinations({ mode, outcome, reason })),
-    }),
-    leaderless: zeroedHistogram(registry, {
+    });
+    this.workloads = new WorkloadMetrics(registry);
+    this.#leaderless = zeroedHistogram(registry, {
       name: 'lease_handoff_leaderless_seconds',
-      help: 'From the release of a lock to its next holder. In observe mode, from when it would have been released.',
+      help: "The gap of every handover: from the first of a leader's fence, release or exit until its successor has the lock.",
       labelNames: ['mode'],
       series: combinations({ mode: MODES }),
       buckets: [0.25, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300],
-    }),
-    gap: zeroedHistogram(registry, {
+    });
+    this.#gap = zeroedHistogram(registry, {
       name: 'lease_handoff_gap_seconds',
-      help: "The time with nobody entitled to work: from a leader's fence or exit to the lock's next holder.",
+      help: 'The same gap as lease_handoff_leaderless_seconds, where lease-handoff offered or released the lock.',
       labelNames: ['mode', 'via'],
       series: combinations({ mode: ACTING, via: ['offer', 'release'] }),
       buckets: [0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 120, 300],
-    }),
-    wakes: new Counter({
-      name: 'lease_handoff_wakes_total',
-      help: 'Objects touched by wake rules.',
-      registers: [registry],
-    }),
-  };
+    });
+  }
+
+  countHandover(workload: Workload, ending: Ending): void {
+    const { mode, freedBy, leaderlessSeconds = 0 } = ending;
+    const via = VIA[freedBy];
+    this.#leaderless.observe({ mode }, leaderlessSeconds);
+    if (via) this.#gap.observe({ mode, via }, leaderlessSeconds);
+    this.workloads.count(workload, ending);
+  }
 }
 
 const ON_ANY_ROUTE = ['unchanged', 'error', 'overloaded', 'bad-request'];

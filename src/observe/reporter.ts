@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Ending } from './rules/record.ts';
+import type { Ending, Workload } from './rules/record.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { formatLock, lockKey } from '../model/locks/lock.ts';
 import type { Pod } from '../model/kubernetes.ts';
@@ -27,7 +27,7 @@ export type Outcome = keyof typeof OUTCOMES;
 
 const TAKEN_OVER = { reason: 'LockTakenOver', type: 'Normal' } as const;
 
-interface Report {
+interface Message {
   id: string;
   event: { reason: string; type: 'Normal' | 'Warning' };
   sentence: string;
@@ -56,50 +56,52 @@ export class Reporter {
     this.#metrics = metrics;
   }
 
-  hasReported(claim: Claim, outcome: Outcome, finding: Finding): boolean {
-    return this.#reported.has(idOf(claim, outcome, finding));
-  }
-
   /** Resolves to whether this call was the one that reported, and never rejects. */
   async report(claim: Claim, outcome: Outcome, finding: Finding, shownOn: Pod = claim.pod): Promise<boolean> {
-    const labels = { mode: claim.settings.mode, outcome, reason: finding.reason };
-    const report = {
-      id: idOf(claim, outcome, finding),
+    // If the pod did offer the lock, the end of that offer is reported instead.
+    if (outcome === 'not-waiting' && this.#wasOffered(claim)) return false;
+    const fields = { mode: claim.settings.mode, outcome, reason: finding.reason };
+    const id = idOf(claim, outcome, finding);
+    const message = {
+      id,
       event: eventOf(claim, outcome, finding),
       sentence: sentenceOf(outcome, finding),
-      fields: labels,
+      fields,
     };
-    return this.#publish(claim, report, shownOn, () => {
-      if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(labels);
+    return this.#publish(claim, message, shownOn, () => {
+      if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(fields);
     });
   }
 
+  #wasOffered(claim: Claim): boolean {
+    return (
+      claim.locks[0].offer === 'open' || this.#reported.has(idOf(claim, 'offered', { reason: 'waiting' }))
+    );
+  }
+
   /** Reports who took over, whoever freed the lock. It reports nothing for an ending with no successor. */
-  async reportSuccessor(claim: Claim, ending: Ending): Promise<boolean> {
+  async reportSuccessor(claim: Claim, workload: Workload, ending: Ending): Promise<boolean> {
     const { id, mode, cause, freedBy, successor, leaderlessSeconds, savedSeconds } = ending;
     if (successor === undefined || leaderlessSeconds === undefined) return false;
     const reason = 'taken-over';
     const detail = `${successor}, after ${leaderlessSeconds} s without a leader; ${savingOf(ending)}`;
     const fields = { mode, reason, ended: cause, freedBy, successor, leaderlessSeconds, savedSeconds };
-    return this.#publish(
-      claim,
-      { id, event: TAKEN_OVER, sentence: explain({ reason, detail }), fields },
-      claim.pod,
-    );
+    const message = { id, event: TAKEN_OVER, sentence: explain({ reason, detail }), fields };
+    return this.#publish(claim, message, claim.pod, () => this.#metrics.countHandover(workload, ending));
   }
 
-  async #publish(claim: Claim, report: Report, shownOn: Pod, count?: () => void): Promise<boolean> {
-    const { id, sentence, fields } = report;
+  async #publish(claim: Claim, message: Message, shownOn: Pod, count: () => void): Promise<boolean> {
+    const { id, sentence, fields } = message;
     if (!this.#remember(id)) return false;
 
     const [lock] = claim.locks;
     const pod = lockKey(claim.pod.metadata);
-    const event = { ...report.event, message: `${formatLock(lock)}, held by pod ${pod}: ${sentence}` };
+    const event = { ...message.event, message: `${formatLock(lock)}, held by pod ${pod}: ${sentence}` };
     const create = (subject: Subject): Promise<boolean> =>
       this.#turns.take(claim.pod.metadata.uid, () => this.#create(subject, id, event)).catch(() => true);
     if (!(await create({ ...lock, apiVersion: LOCKS[lock.kind].apiVersion }))) return false;
 
-    count?.();
+    count();
     const line = { ...fields, lock: formatLock(lock), pod, holder: claim.holder };
     this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, sentence);
     await create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' });
@@ -129,7 +131,7 @@ export class Reporter {
 }
 
 /** A restarted container that goes on under its old holder string needs no release, and nothing is amiss. */
-function eventOf({ recurs }: Claim, outcome: Outcome, { reason }: Finding): Report['event'] {
+function eventOf({ recurs }: Claim, outcome: Outcome, { reason }: Finding): Message['event'] {
   const resumes = reason === 'renewed-after-exit' || (reason === 'next-run' && recurs);
   return resumes ? { ...OUTCOMES[outcome], type: 'Normal' } : OUTCOMES[outcome];
 }

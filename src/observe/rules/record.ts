@@ -1,56 +1,65 @@
 /** The HandoverHistory: how the last leaders of one workload ended. Fields are only ever added. */
-import { type Mode, MODES } from '../../model/enrolment/settings.ts';
+import { z } from 'zod';
+import { MODES } from '../../model/enrolment/settings.ts';
 import { dig, type Fields, isFields } from '../../model/json.ts';
 import { parseTime } from '../../model/time.ts';
 
 export const KEPT_ENDINGS = 5;
 
-export const CAUSES = ['deleted', 'crashed'] as const;
-/** `expiry` means that nobody freed the lock. In `observe` mode it is always that or `app`. */
-export const FREED_BY = ['app', 'hook', 'offer', 'controller', 'expiry'] as const;
+/** Names are cut to this. A holder string, and the kind and name in an ownerReference, can be of any length. */
+export const MAX_NAME = 253;
 
-export type Cause = (typeof CAUSES)[number];
-export type FreedBy = (typeof FREED_BY)[number];
+const text = z.string().min(1);
+const amount = z.number().nonnegative();
+const optionalAmount = amount.optional().catch(undefined);
 
 /** The kind and name are those of `workloadOf`. */
-export interface Workload {
-  namespace: string;
-  kind: string;
-  name: string;
-}
+const workloadSchema = z.object({ namespace: text, kind: text, name: text });
 
-/** The end of one leader. A pod with several locks has one, with the figures of the lock that was taken last. */
-export interface Ending {
+const endingSchema = z.object({
   /** The same in every replica of the controller. */
-  id: string;
+  id: text,
   /** When the pod stopped leading. */
-  time: string;
-  pod: string;
+  time: text.refine((time) => parseTime(time) !== undefined),
+  pod: text,
   /** As `formatLock` spells it. */
-  lock: string;
-  mode: Mode;
+  lock: text,
+  mode: z.enum(MODES),
   /** `deleted` includes evictions. `crashed` is any other end of the container. */
-  cause: Cause;
+  cause: z.enum(['deleted', 'crashed']),
   /** From the deletion, or the end of our wait, to the exit, with the app's own preStop. A crash has none. */
-  drainSeconds?: number;
-  freedBy: FreedBy;
+  drainSeconds: optionalAmount,
+  /** `expiry` means that nobody freed the lock. In `observe` mode it is always that or `app`. */
+  freedBy: z.enum(['app', 'hook', 'offer', 'controller', 'expiry']),
   /** The next leader's pod, or its holder string if that names no known pod. Absent if none came. */
-  successor?: string;
-  /** From the fence, the release or the exit, whichever came first, until the successor had the lock. */
-  leaderlessSeconds?: number;
+  successor: text.optional().catch(undefined),
+  /** The gap: from the fence, the release or the exit, whichever came first, until the successor had the lock. */
+  leaderlessSeconds: optionalAmount,
   /** How long the pod led on after its deletion, while it waited for a successor. */
-  waitedSeconds?: number;
+  waitedSeconds: optionalAmount,
   /** An estimate, which is 0 unless we freed the lock. */
-  savedSeconds: number;
-}
+  savedSeconds: amount.catch(0),
+});
 
-export interface HandoverHistory {
-  workload: Workload;
+const historySchema = z.object({
+  workload: workloadSchema,
   /** Of all endings that had a successor, those that are no longer listed too. */
-  totals: { handovers: number; savedSeconds: number };
+  totals: z
+    .object({ handovers: amount.catch(0), savedSeconds: amount.catch(0) })
+    .catch({ handovers: 0, savedSeconds: 0 }),
   /** The newest comes first. */
-  endings: Ending[];
-}
+  endings: z
+    .array(z.unknown())
+    .catch([])
+    .transform((all) => all.flatMap((raw) => endingSchema.safeParse(raw).data ?? [])),
+});
+
+export type Workload = z.infer<typeof workloadSchema>;
+/** The end of one leader. A pod with several locks has one, with the figures of the lock that was taken last. */
+export type Ending = z.infer<typeof endingSchema>;
+export type HandoverHistory = z.infer<typeof historySchema>;
+export type Cause = Ending['cause'];
+export type FreedBy = Ending['freedBy'];
 
 export function workloadKey({ namespace, kind, name }: Workload): string {
   return `${namespace}/${kind}/${name}`;
@@ -58,51 +67,7 @@ export function workloadKey({ namespace, kind, name }: Workload): string {
 
 /** Takes a stored object of any version. It leaves out what it cannot read, and is undefined without a workload. */
 export function readHistory(object: unknown): HandoverHistory | undefined {
-  const [namespace, kind, name] = ['namespace', 'kind', 'name'].map((f) =>
-    text(dig(object, ['workload', f])),
-  );
-  if (!namespace || !kind || !name) return undefined;
-  const endings = dig(object, ['endings']);
-  return {
-    workload: { namespace, kind, name },
-    totals: {
-      handovers: amount(dig(object, ['totals', 'handovers'])) ?? 0,
-      savedSeconds: amount(dig(object, ['totals', 'savedSeconds'])) ?? 0,
-    },
-    endings: Array.isArray(endings) ? endings.flatMap((ending) => readEnding(ending) ?? []) : [],
-  };
-}
-
-function readEnding(raw: unknown): Ending | undefined {
-  if (!isFields(raw)) return undefined;
-  const [id, time, pod, lock] = [raw.id, raw.time, raw.pod, raw.lock].map(text);
-  const mode = MODES.find((known) => known === raw.mode);
-  const cause = CAUSES.find((known) => known === raw.cause);
-  const freedBy = FREED_BY.find((known) => known === raw.freedBy);
-  if (!id || !time || parseTime(time) === undefined || !pod || !lock) return undefined;
-  if (!mode || !cause || !freedBy) return undefined;
-  return {
-    id,
-    time,
-    pod,
-    lock,
-    mode,
-    cause,
-    drainSeconds: amount(raw.drainSeconds),
-    freedBy,
-    successor: text(raw.successor),
-    leaderlessSeconds: amount(raw.leaderlessSeconds),
-    ...(amount(raw.waitedSeconds) ? { waitedSeconds: amount(raw.waitedSeconds) } : {}),
-    savedSeconds: amount(raw.savedSeconds) ?? 0,
-  };
-}
-
-function text(value: unknown): string | undefined {
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
-
-function amount(value: unknown): number | undefined {
-  return typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : undefined;
+  return historySchema.safeParse(object).data;
 }
 
 /** The ids keep the second replica from counting an ending again, even after it has dropped out of `endings`. */

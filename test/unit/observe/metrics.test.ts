@@ -18,7 +18,7 @@ test('every counter and histogram with labels is made where it must name its ser
       readFileSync(join(SOURCE, file), 'utf8').match(/new (Counter|Histogram|Summary)\b[^]*?}\)/g) ?? [];
     return made.some((call) => /labelNames|\.\.\./.test(call));
   });
-  assert.deepEqual(makers, ['telemetry/series.ts']);
+  assert.deepEqual(makers, ['cluster/gauge.ts']);
 });
 
 test('a new replica shows each of them at 0, and every reason for a decision', async (t) => {

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { ApiError } from '../../../src/cluster/client/errors.ts';
-import { createMetrics } from '../../../src/observe/metrics.ts';
+import { Metrics } from '../../../src/observe/metrics.ts';
 import { Reporter } from '../../../src/observe/reporter.ts';
 import { claim, lock, pod } from '../fixtures.ts';
 
@@ -22,7 +22,7 @@ function replicas({ forbidden = false } = {}) {
     },
   };
   const log = pino({}, { write: (line) => lines.push(JSON.parse(line)) });
-  const metrics = createMetrics(new Registry());
+  const metrics = new Metrics(new Registry());
   const counted = async () =>
     (await metrics.handoffs.get()).values.reduce((sum, { value }) => sum + value, 0);
   const [a, b] = [new Reporter(api, log, metrics), new Reporter(api, log, metrics)];
@@ -51,7 +51,6 @@ test('of two replicas, one reports a decision: on the lock, on the pod, in the l
 test('a repeat makes no call, but a new acquisition or another reason is reported', async () => {
   const { a, calls } = replicas();
   await a.report(claim(), 'not-released', { reason: 'no-proof' });
-  assert.equal(a.hasReported(claim(), 'not-released', { reason: 'no-proof' }), true);
   assert.equal(await a.report(claim(), 'not-released', { reason: 'no-proof' }), false);
   assert.equal(calls.length, 2);
   assert.equal(await a.report(claim(), 'not-released', { reason: 'mark-late' }), true);
@@ -95,11 +94,11 @@ test('the oldest decisions are forgotten, so that memory stays bounded', async (
   const quiet = new Reporter(
     { create: async () => {} },
     pino({ level: 'silent' }),
-    createMetrics(new Registry()),
+    new Metrics(new Registry()),
   );
   for (let i = 0; i <= 5000; i++) await quiet.report({ ...first, acquiredAt: i }, 'released', FENCED);
-  assert.equal(quiet.hasReported({ ...first, acquiredAt: 0 }, 'released', FENCED), false);
-  assert.equal(quiet.hasReported({ ...first, acquiredAt: 1 }, 'released', FENCED), true);
+  assert.equal(await quiet.report({ ...first, acquiredAt: 1 }, 'released', FENCED), false);
+  assert.equal(await quiet.report({ ...first, acquiredAt: 0 }, 'released', FENCED), true);
 });
 
 test('a warning about a pod is given once for each reason', async () => {

@@ -8,18 +8,15 @@ import { type EndedRun, historiesOf } from '../../model/container-runs.ts';
 import { formatLock, type Lock } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { isDeleting } from '../../model/pods.ts';
+import { changesHands, leaseMs, releaserOf } from './locks.ts';
 import { type Cause, type Ending, type FreedBy, seconds } from './record.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
-import { CONTROLLER_MANAGER, SHIM_MANAGER } from '../../model/names.ts';
 import type { Instant } from '../../model/time.ts';
 
 /** A lock that moves longer than this before its pod's deletion or exit has moved for some other reason. */
 const RELATED_MS = 10_000;
 /** How long to wait for a successor or an exit, counted from when the lock would have expired. */
 const GIVE_UP_MS = 5 * 60_000;
-
-/** Caps the lease duration, which whoever writes a lock can set to anything. */
-const LONGEST_LEASE_SECONDS = 3600;
 
 export interface Term {
   claim: Claim;
@@ -36,27 +33,15 @@ export interface LockChange {
   at: number;
 }
 
-/** A replacement can have its predecessor's holder string, and then only the stamps differ. */
-export function changesHands({ before, after }: LockChange): boolean {
-  const [from, to] = [before, after].map((lock) => (lock?.stamp?.type === 'pod' ? lock.stamp.writer : ''));
-  return (before?.holder ?? '') !== (after?.holder ?? '') || (from !== to && !!from && !!to);
-}
-
 /** `podIsOver` says that the old leader's pod has finished, so a renewal must come from a new pod with the same name. */
 export function advance(term: Term, change: LockChange, podIsOver: boolean): Term {
   const { before, after, at } = change;
   if (!after?.holder) return { ...term, freed: term.freed ?? { at, by: releaserOf(after) } };
-  if (changesHands(change) || (podIsOver && after.renewedAt !== before?.renewedAt)) {
+  if (changesHands(before, after) || (podIsOver && after.renewedAt !== before?.renewedAt)) {
     const by = before?.offer === 'open' ? 'offer' : 'expiry';
     return { ...term, freed: term.freed ?? { at, by }, taken: { at, lock: after } };
   }
   return term.freed ? term : { ...term, held: after };
-}
-
-/** Some libraries release a lock by deleting it. */
-function releaserOf(free: Lock | undefined): FreedBy {
-  if (free?.writer === SHIM_MANAGER) return 'hook';
-  return free?.writer === CONTROLLER_MANAGER ? 'controller' : 'app';
 }
 
 /**
@@ -68,17 +53,13 @@ function savedMs({ held, freed, taken }: Term): number {
   return Math.max(0, held.renewals.seenAt + leaseMs(held) - taken.at);
 }
 
-function leaseMs({ durationSeconds = 0 }: Lock): number {
-  return Math.min(durationSeconds, LONGEST_LEASE_SECONDS) * 1000;
-}
-
 export interface Exit extends EndedRun {
   container: string;
   seenAt: number;
 }
 
-/** A pod whose lead may be ending. It has only the changes that this replica saw happen. */
-export interface Departure {
+/** An ending in progress, which may yet prove to be none. It has only the changes that this replica saw happen. */
+export interface OpenEnding {
   pod: Pod;
   /** When the last of the changes below was seen. */
   changedAt: number;
@@ -89,6 +70,8 @@ export interface Departure {
   exits: Exit[];
   /** By lock key. */
   terms: Map<string, Term>;
+  /** Whether it has been recorded, though without its drain. */
+  recorded?: boolean;
 }
 
 export interface Progress {
@@ -116,13 +99,13 @@ export function exitsBetween(before: Pod, after: Pod, seenAt: number): Exit[] {
   );
 }
 
-export function progressOf(departure: Departure, { monotonic: now, wall }: Instant): Progress {
-  const start = crashOf(departure) ?? deletionOf(departure);
-  const stoppedBy = start?.exitedAt ?? departure.goneAt ?? killedAt(departure);
+export function progressOf(open: OpenEnding, { monotonic: now, wall }: Instant): Progress {
+  const start = crashOf(open) ?? deletionOf(open);
+  const stoppedBy = start?.exitedAt ?? open.goneAt ?? killedAt(open);
   if (!start) {
     // A standby that is being deleted can still take a lock.
-    const mayLead = departure.goneAt === undefined && now < stoppedBy;
-    return { over: !mayLead && now > departure.changedAt + RELATED_MS };
+    const mayLead = open.goneAt === undefined && now < stoppedBy;
+    return { over: !mayLead && now > open.changedAt + RELATED_MS };
   }
 
   const expiredBy = stoppedBy + Math.max(...start.terms.map(({ held }) => leaseMs(held)));
@@ -132,17 +115,17 @@ export function progressOf(departure: Departure, { monotonic: now, wall }: Insta
   // With neither a successor nor an exit, nothing shows that the leader has ended at all.
   if (!term.taken && start.exitedAt === undefined) return { over: true };
   return {
-    result: { ending: endingOf(departure, start, term, wall - now), term },
-    over: givenUp || start.exitedAt !== undefined || departure.goneAt !== undefined,
+    result: { ending: endingOf(open, start, term, wall - now), term },
+    over: givenUp || start.exitedAt !== undefined || open.goneAt !== undefined,
   };
 }
 
-function killedAt({ pod, deletedAt = 0 }: Departure): number {
+function killedAt({ pod, deletedAt = 0 }: OpenEnding): number {
   return deletedAt + (pod.metadata.deletionGracePeriodSeconds ?? 0) * 1000;
 }
 
 /** Finds the exit of the run that last renewed a lock. If the lock was renewed after an exit, the leader did not end. */
-function crashOf({ pod, deletedAt, exits, terms }: Departure): Start | undefined {
+function crashOf({ pod, deletedAt, exits, terms }: OpenEnding): Start | undefined {
   // A replica that started during the drain would take the exit for a crash.
   const until = deletedAt ?? (isDeleting(pod) ? -Infinity : Infinity);
   for (const exit of exits.filter(({ seenAt }) => seenAt < until)) {
@@ -161,7 +144,7 @@ function crashOf({ pod, deletedAt, exits, terms }: Departure): Start | undefined
   return undefined;
 }
 
-function deletionOf({ pod, deletedAt, waitEndedAt, exits, terms }: Departure): Start | undefined {
+function deletionOf({ pod, deletedAt, waitEndedAt, exits, terms }: OpenEnding): Start | undefined {
   if (deletedAt === undefined) return undefined;
   const [first, ...more] = termsAt(terms, deletedAt);
   if (!first) return undefined;
@@ -182,15 +165,16 @@ function deletionOf({ pod, deletedAt, waitEndedAt, exits, terms }: Departure): S
 }
 
 /** The locks that the pod had at that time. The watches of pods and of locks keep no order between them. */
-function termsAt(terms: Departure['terms'], time: number): Term[] {
+function termsAt(terms: OpenEnding['terms'], time: number): Term[] {
   return [...terms.values()].filter(({ freed }) => !freed || freed.at > time - RELATED_MS);
 }
 
 /** `toWall` turns a time on the monotonic clock into one on the wall clock. */
-function endingOf(departure: Departure, start: Start, term: Term, toWall: number): Omit<Ending, 'successor'> {
-  const { pod, fencedAt } = departure;
+function endingOf(open: OpenEnding, start: Start, term: Term, toWall: number): Omit<Ending, 'successor'> {
+  const { pod, fencedAt } = open;
   const { claim, held, freed, taken } = term;
   const freedBy = freed?.by ?? 'expiry';
+  // The gap begins here. It is measured nowhere else, and every metric and Event takes this figure.
   const first = Math.min(...[fencedAt, start.exitedAt, freed?.at].map((time) => time ?? Infinity));
   // A lock that expired under a pod that still ran was without a leader from its last renewal.
   const lapsed = freedBy === 'expiry' && first === taken?.at;
@@ -205,13 +189,13 @@ function endingOf(departure: Departure, start: Start, term: Term, toWall: number
     drainSeconds: start.drainMs === undefined ? undefined : seconds(start.drainMs),
     freedBy,
     leaderlessSeconds: taken && seconds(taken.at - stoppedAt),
-    ...gainOf(departure, term),
+    ...gainOf(open, term),
   };
 }
 
 /** An app that frees its own lock gains only the time for which it led on while it waited. */
 function gainOf(
-  { deletedAt, waitEndedAt }: Departure,
+  { deletedAt, waitEndedAt }: OpenEnding,
   term: Term,
 ): Pick<Ending, 'waitedSeconds' | 'savedSeconds'> {
   const waitedSeconds = deletedAt && waitEndedAt ? seconds(waitEndedAt - deletedAt) : 0;

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { exited, labelled, world, writtenBy } from '../controller/world.ts';
 import { SHIM_MANAGER } from '../../../src/model/names.ts';
-import { UUID } from '../fixtures.ts';
+import { DELETING, UUID } from '../fixtures.ts';
 
 const holderOf = ({ metadata }) => `${metadata.name}_${UUID}`;
 const reasons = (w) => w.events('Lease').map(({ reason }) => reason);
@@ -13,10 +13,13 @@ async function leading(t, { mode = 'after-exit', alone = false, ...options } = {
   const w = await world(t, { pods: alone ? [old] : [old, next], ...options });
   await w.write(holderOf(old), { by: old });
   await w.step(2);
-  return { ...w, old, next, takeOver: () => w.write(holderOf(next), { by: next }) };
+  // Endings are collected once a second.
+  const takeOver = () => w.write(holderOf(next), { by: next }).then(() => w.step(2));
+  const deleting = { ...old, metadata: { ...old.metadata, ...DELETING, deletionGracePeriodSeconds: 30 } };
+  return { ...w, old, next, takeOver, delete: () => w.step(0, w.put('pods', deleting)) };
 }
 
-async function vacant(t, options) {
+async function freed(t, options) {
   const w = await leading(t, options);
   w.put('pods', exited(w.old, 22));
   await w.step(0);
@@ -24,7 +27,7 @@ async function vacant(t, options) {
 }
 
 test('two replicas measure the time without a leader once', async (t) => {
-  const w = await vacant(t, { replicas: 2 });
+  const w = await freed(t, { replicas: 2 });
   await w.step(3);
   assert.equal(await w.metric('lease_handoff_leaderless_seconds_count'), 0);
   await w.takeOver();
@@ -32,10 +35,13 @@ test('two replicas measure the time without a leader once', async (t) => {
   assert.equal(await w.metric('lease_handoff_leaderless_seconds_count'), 1);
   assert.equal(await w.metric('lease_handoff_leaderless_seconds_sum'), 3);
   assert.equal(await w.metric('lease_handoff_gap_seconds_sum', { via: 'release' }), 3);
+  assert.equal(await w.metric('lease_handoff_workload_leaderless_seconds_total'), 3);
+  assert.equal(w.all('handoverhistories')[0].endings[0].leaderlessSeconds, 3);
 });
 
 test("both replicas see a shim's release, and one of them reports and measures it", async (t) => {
   const w = await leading(t, { replicas: 2 });
+  await w.delete();
   const { metadata, spec } = w.lease();
   const managedFields = writtenBy(SHIM_MANAGER);
   w.put('leases', { metadata: { ...metadata, managedFields }, spec: { ...spec, holderIdentity: '' } });
@@ -45,14 +51,19 @@ test("both replicas see a shim's release, and one of them reports and measures i
   assert.equal(await w.metric('lease_handoff_leaderless_seconds_count'), 1);
 });
 
-test("an app's own release is not reported as ours", async (t) => {
+test("an app's own release is not reported as ours, and is no gap of ours", async (t) => {
   const w = await leading(t);
+  await w.delete();
   await w.write('', { by: w.old, metadata: { managedFields: writtenBy('app') } });
+  await w.step(61);
   assert.deepEqual(reasons(w), []);
+  await w.takeOver();
+  assert.equal(await w.metric('lease_handoff_leaderless_seconds_sum'), 61);
+  assert.equal(await w.metric('lease_handoff_gap_seconds_count'), 0);
 });
 
 test('a running standby that leaves the lock free for a minute gets one warning', async (t) => {
-  const w = await vacant(t);
+  const w = await freed(t);
   await w.step(59);
   assert.deepEqual(reasons(w), ['LockReleased']);
   await w.step(70);
@@ -60,16 +71,16 @@ test('a running standby that leaves the lock free for a minute gets one warning'
   assert.equal(w.events('Pod').at(-1).involvedObject.name, w.next.metadata.name);
 });
 
-test('a workload with no other pod has not stalled, and its next leader is not measured', async (t) => {
-  const w = await vacant(t, { alone: true });
-  await w.step(61);
+test('a workload with no other pod has not stalled, and a leader that comes much later is not measured', async (t) => {
+  const w = await freed(t, { alone: true });
+  await w.step(320);
   assert.deepEqual(reasons(w), ['LockReleased']);
   await w.takeOver();
   assert.equal(await w.metric('lease_handoff_leaderless_seconds_count'), 0);
 });
 
 test('a deleted lock is neither measured nor stalled', async (t) => {
-  const w = await vacant(t);
+  const w = await freed(t);
   w.put('leases', w.lease(), 'DELETED');
   await w.step(61);
   assert.deepEqual(reasons(w), ['LockReleased']);
@@ -77,7 +88,7 @@ test('a deleted lock is neither measured nor stalled', async (t) => {
 });
 
 test('observe mode measures what a release would have saved, and warns of no stall', async (t) => {
-  const w = await vacant(t, { mode: 'observe' });
+  const w = await freed(t, { mode: 'observe' });
   await w.step(65);
   assert.deepEqual(reasons(w), ['LockWouldBeReleased']);
   await w.takeOver();
