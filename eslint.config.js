@@ -1,26 +1,41 @@
-import { dirname, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-/** Code that does no I/O: the shared objects, and the `rules` folder of each subject. */
-const PURE = /\/src\/(model|.*\/rules)\//;
+/** A folder of `src` may import only those that come after it. Those in one row may not import each other. */
+const LAYERS = [['cli'], ['webhook', 'controller'], ['observe'], ['handover', 'inject'], ['fence'], ['removal'], ['holder'], ['cluster'], ['model']];
 
-/** Allows a file only the imports for which `allows(resolved path or package)` is true. */
+/** Code that does no I/O: the model, the `rules` folder of each subject, and the machine. */
+const PURE = /^(model\/|.*\/rules\/|handover\/machine\.ts)/;
+const PURE_PACKAGES = ['yaml', 'zod'];
+
+const SOURCE = join(import.meta.dirname, 'src');
+const folderOf = (path) => path.split('/')[0];
+/** A file beside the folders, such as version.ts, is below them all. */
+const depthOf = (path) => (path.includes('/') ? LAYERS.findIndex((row) => row.includes(folderOf(path))) : Infinity);
+
+/** Allows an import only if `allows(the file, what it imports)`. Paths are from `src`, and a package keeps its name. */
 const importsOnly = (allows, message) => ({
   create: (context) => ({
     'ImportDeclaration, ImportExpression, ExportNamedDeclaration[source], ExportAllDeclaration'({ source }) {
       const name = String(source.value);
-      if (!allows(name.startsWith('.') ? resolve(dirname(context.filename), name) : name))
-        context.report({ node: source, message });
+      const path = name.startsWith('.') ? relative(SOURCE, resolve(dirname(context.filename), name)) : undefined;
+      if (!allows(relative(SOURCE, context.filename), { name, path })) context.report({ node: source, message });
     },
   }),
 });
 const layers = {
   rules: {
-    pure: importsOnly((target) => PURE.test(target), 'Pure code may import only other pure code.'),
-    'no-cli': importsOnly((target) => !target.includes('/src/cli/'), 'Only the CLI may import the CLI.'),
+    down: importsOnly(
+      (file, { path }) => !path || folderOf(path) === folderOf(file) || (depthOf(file) >= 0 && depthOf(path) > depthOf(file)),
+      'Imports only go down. The order of the folders is in eslint.config.js.',
+    ),
+    pure: importsOnly(
+      (file, { name, path }) => !PURE.test(file) || (path ? PURE.test(path) : PURE_PACKAGES.includes(name)),
+      'Pure code may import only other pure code.',
+    ),
   },
 };
 
@@ -44,8 +59,6 @@ export default defineConfig(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
-  { plugins: { layers } },
-  { files: ['src/**'], ignores: ['src/cli/**'], rules: { 'layers/no-cli': 'error' } },
-  { files: ['src/model/**', 'src/**/rules/**'], rules: { 'layers/pure': 'error' } },
+  { files: ['src/**'], plugins: { layers }, rules: { 'layers/down': 'error', 'layers/pure': 'error' } },
   { files: ['**/*.test.ts'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
 );

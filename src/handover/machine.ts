@@ -43,7 +43,7 @@ const RULES: Record<Phase, Rule[]> = {
   stopping: [answerMark, offerOnMark],
   // The locks are offered one by one, so some may still lack their offer.
   offered: [withdrawOffers, offerOnMark],
-  asked: [makeWay, withdrawOffers],
+  asked: [firstThatActs(makeWay, withdrawOffers)],
   // Each bid gets a proof of its own. Without one, the pod must exit after all.
   fenced: [makeWay, releaseBehindFence],
   exiting: [makeWay, prolongOffers],
@@ -52,7 +52,7 @@ const RULES: Record<Phase, Rule[]> = {
 };
 
 export interface Step {
-  /** Undefined for a standby. */
+  /** Undefined for a pod that owns no lock. If it marks one all the same, it is told why it gets no fence. */
   phase: Phase | undefined;
   actions: Action[];
   againInMs: number | undefined;
@@ -61,7 +61,7 @@ export interface Step {
 export function decide(facts: Facts): Step {
   const phase = phaseOf(facts);
   const plan = planOf(facts);
-  const rules = [...IN_EVERY_PHASE, ...(phase ? RULES[phase] : [])];
+  const rules = [...IN_EVERY_PHASE, ...(phase ? RULES[phase] : [answerMark])];
   const all = [...rules.flatMap((rule) => rule(facts, plan)), ...recordLeader(facts, plan, phase)];
   const pauses = all.flatMap((action) => (action.type === 'look-again' ? [action.inMs] : []));
   return {
@@ -73,7 +73,7 @@ export function decide(facts: Facts): Step {
 
 function phaseOf({ enrolled, claims, offers, bids, formerLocks, fencedAt, stoppedAt }: Facts): Phase | undefined {
   if (!claims.some(isOwned) && offers.length === 0) {
-    if (formerLocks.length === 0) return undefined;
+    if (claims.length > 0 || formerLocks.length === 0) return undefined;
     return formerLocks.every(({ holder }) => holder !== '') ? 'handed-over' : 'released';
   }
   if (fencedAt !== undefined) return 'fenced';
@@ -81,4 +81,8 @@ function phaseOf({ enrolled, claims, offers, bids, formerLocks, fencedAt, stoppe
   if (bids.length > 0) return 'asked';
   if (offers.length > 0) return 'offered';
   return enrolled && isDeleting(enrolled.pod) ? 'stopping' : 'leading';
+}
+
+function firstThatActs(...rules: Rule[]): Rule {
+  return (facts, plan) => rules.map((rule) => rule(facts, plan)).find((actions) => actions.length > 0) ?? [];
 }

@@ -76,6 +76,7 @@ async function judge({ cache, holders }: Sources, known: KnownPod, fresh: Fresh,
   const keys = [...new Set([...cache.locks.keysPointingTo(known.pod), ...fresh.keys()])];
   const elections = (some: string[]): Election[] => some.map((key) => fresh.get(key) ?? cache.locks.election(key));
   // The rights are asked anew, or the replicas could disagree for as long as their remembered answers differ.
+  if (checks?.impersonation) holders.answers.forgetImpersonation(known.pod.metadata.uid);
   const rereadOnly = [...fresh].flatMap(([key, election]) => (certain.has(key) ? [] : election));
   await Promise.all(rereadOnly.map((lock) => holders.answers.mayWrite(known.pod, lock, 'certain')));
   const judged = await Promise.all([

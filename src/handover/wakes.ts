@@ -11,6 +11,9 @@ import { isMereRenewal } from '../model/locks/renewals.ts';
 import { isDeleting } from '../model/pods.ts';
 import { REMEMBER_POD_MS } from '../model/timings.ts';
 
+/** While a change of settings rolls out, two replicas may disagree on a Leader. They must not undo each other at full speed. */
+const AFTER_LEADER_MS = 500;
+
 export function wakeOnChanges(cache: ClusterCache, queue: Pick<Queue, 'add' | 'hurry'>): void {
   const { pods, locks, leaders } = cache;
   const wake = (some: KnownPod[]): void => some.forEach(({ pod }) => queue.add(pod.metadata.uid));
@@ -39,7 +42,10 @@ export function wakeOnChanges(cache: ClusterCache, queue: Pick<Queue, 'add' | 'h
     if (before?.holder !== after?.holder) for (const { pod } of pointed) wakeWaitersBeside(pod);
   });
 
-  cache.on('leader', (uid) => queue.add(uid));
+  cache.on('leader', (uid) => {
+    if (isInHandover(cache, uid)) queue.add(uid);
+    else setTimeout(() => queue.add(uid), AFTER_LEADER_MS).unref();
+  });
 
   let fenced = new Set<string>();
   cache.on('fence', () => {

@@ -15,6 +15,8 @@ export interface Checks {
   reread: string[];
   /** The right is asked anew, and rivals are looked for among all pods. Every fence, offer and release needs that. */
   certain: string[];
+  /** Whether the pod's account may impersonate is asked anew. */
+  impersonation?: boolean;
 }
 
 /** `confirmed` has the `reportId` of each report that has been checked. Undefined if the cache is enough. */
@@ -30,12 +32,13 @@ export function reportId({ outcome, claim, finding }: Report): string {
 
 export function joined(list: (Checks | undefined)[]): Checks | undefined {
   const all = list.filter((checks) => checks !== undefined);
-  const keys = (field: keyof Checks): string[] => [...new Set(all.flatMap((checks) => checks[field]))];
-  return all.length > 0 ? { reread: keys('reread'), certain: keys('certain') } : undefined;
+  const keys = (field: 'reread' | 'certain'): string[] => [...new Set(all.flatMap((checks) => checks[field]))];
+  const impersonation = all.some((checks) => checks.impersonation);
+  return all.length > 0 ? { reread: keys('reread'), certain: keys('certain'), impersonation } : undefined;
 }
 
 export function covers(made: Checks | undefined, wanted: Checks | undefined): boolean {
-  const size = (checks: Checks | undefined): number => (checks ? checks.reread.length + checks.certain.length : -1);
+  const size = (checks: Checks | undefined): number => (checks ? checks.reread.length + checks.certain.length + Number(!!checks.impersonation) : -1);
   return size(joined([made, wanted])) === size(made);
 }
 
@@ -84,6 +87,7 @@ function forRecord(spec: LeaderSpec | undefined, facts: Facts): Checks {
   return {
     reread: endsWait ? stored.locks.map(lockKey) : locksInDispute(spec, stored).map(lockKey),
     certain: isGrant ? everyLock(facts) : [],
+    impersonation: !!stored && !!spec && (stored.reason === 'may-impersonate') !== (spec.reason === 'may-impersonate'),
   };
 }
 

@@ -1,5 +1,5 @@
 /** Whether a leader that is being deleted may stay on and offer its locks. */
-import { MAX_FENCED_LOCKS, type type LeaderWait } from '../../model/records.ts';
+import { MAX_FENCED_LOCKS, type LeaderWait } from '../../model/records.ts';
 import { whyNotBeforeStop } from './leader.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { clearFor, type Lock } from '../../model/locks/lock.ts';

@@ -1,8 +1,9 @@
 /** A leader that waits, and the Lease that it offers. */
 import { formatMicroTime } from '../../../src/model/time.ts';
-import { at, pod, running, stamp, UUID } from '../fixtures.ts';
+import { at, ended, pod, running, stamp, UUID } from '../fixtures.ts';
 import { monotonicNow } from '../../../src/cluster/client/clock.ts';
 import { HOLDING_ENTRIES } from '../../../src/handover/rules/hold.ts';
+import { editMetadata } from '../../../src/model/locks/edit.ts';
 
 export const LEADER = pod().metadata.uid;
 export const HOLDER = `web-abc12_${UUID}`;
@@ -24,6 +25,20 @@ export function waiter({ mode = 'pre-stop', state = running(0), flags = ['--wait
     spec: { containers: [{ name: 'app', lifecycle: { preStop: { exec: { command } } } }], ...rest.spec },
     status: rest.status,
   });
+}
+
+export const leaving = (mode, more?) => waiter({ mode, metadata: deleted(), ...more });
+export const exited = (second = 102) => leaving('after-exit', { state: ended(0, second), status: { phase: 'Failed' } });
+
+export const GRANTED = {
+  metadata: { name: LEADER },
+  spec: { pod: { namespace: 'ns', name: 'web-abc12' }, wait: 'granted', waitUntil: stamp(190), locks: [] },
+};
+
+/** The Lease as the shim marks it, at 100. */
+export function marked(lease, { asks = '', deadline = 101.2 } = {}) {
+  const leaving = `${LEADER}/${new Date(at(deadline)).toISOString()}${asks}`;
+  return editMetadata(lease, { annotations: ours({ leaving }) });
 }
 
 export function held(resourceVersion = '6', { name = 'lock', renewed = 99 } = {}) {

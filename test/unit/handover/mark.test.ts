@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { fenceEntry } from '../../../src/fence/rules/entries.ts';
 import { leasesNaming } from '../../../src/holder/rules/claim.ts';
-import { parseMark, whyNoFence } from '../../../src/handover/rules/mark.ts';
+import { parseMark } from '../../../src/handover/rules/mark.ts';
 import { isSameLeader, locksInDispute, planLeader } from '../../../src/handover/rules/leader.ts';
 import { at, claim, DELETING, lock, pod, stampedBy, UUID } from '../fixtures.ts';
 
@@ -99,14 +99,6 @@ describe('the Leader', () => {
 
 describe('a mark', () => {
   const deleting = injected({ metadata: DELETING });
-  const request = {
-    mark: { podUid: 'uid-web-abc12', deadline: at(101.2) },
-    lock: lock(),
-    pod: deleting,
-    leader: planLeader([preStop(deleting), preStop(deleting, [lock({ namespace: 'other' })])], true),
-    inPlace: true,
-    now: at(100),
-  };
 
   test('fences a deleted holder, which may then free only its own locks', () => {
     const entry = {
@@ -115,8 +107,6 @@ describe('a mark', () => {
       locks: [`ns/lock=${HOLDER}`, `other/lock=${HOLDER}`],
     };
     assert.deepEqual(fenceEntry(deleting, [lock(), lock({ namespace: 'other' }), lock()]), entry);
-    assert.equal(whyNoFence(request), undefined);
-    assert.equal(whyNoFence({ ...request, now: at(100.7) }), undefined);
   });
 
   test('leaves the app free to release a lock of its own that we do not cover', () => {
@@ -144,22 +134,9 @@ describe('a mark', () => {
     );
   });
 
-  for (const [reason, change] of [
-    ['not-deleting', { pod: injected() }],
-    ['not-holder', { leader: undefined }],
-    ['not-holder', { lock: lock({ name: 'another' }) }],
-    ['not-pre-stop', { leader: planLeader([claim(deleting)], true) }],
-    ['not-injected', { leader: planLeader([preStop(pod())], true) }],
-    ['fence-missing', { inPlace: false }],
-    ['mark-late', { now: at(100.701) }],
-    ['clock-skew', { now: at(90) }],
-  ]) {
-    test(`is declined: ${reason}`, () => assert.deepEqual(whyNoFence({ ...request, ...change }), { reason }));
-  }
-
   test('is read as the shim writes it, and in no other way', () => {
-    assert.deepEqual(parseMark('uid/2030-01-01T00:00:01.500Z'), { podUid: 'uid', deadline: at(1.5) });
-    assert.equal(parseMark('uid/2030-01-01T00:00:01.500Z/wait').asksToWait, true);
+    assert.deepEqual(parseMark('uid/2030-01-01T00:00:01.500Z'), { podUid: 'uid', deadline: at(1.5), asksFor: 'fence' });
+    assert.equal(parseMark('uid/2030-01-01T00:00:01.500Z/wait').asksFor, 'offer');
     for (const text of ['', 'uid', 'uid/', '/2030-01-01T00:00:01Z', 'uid/5', 'uid/2030-01-01T00:00:01Z/x']) {
       assert.equal(parseMark(text), undefined, text);
     }

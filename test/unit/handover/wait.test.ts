@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { decideUpkeep, ownGraceMs, planWait } from '../../../src/handover/rules/wait.ts';
-import { at, claim, lock, stampedBy, moment } from '../fixtures.ts';
+import { planWait } from '../../../src/handover/rules/wait.ts';
+import { at, claim, lock, stampedBy } from '../fixtures.ts';
 import { deleted, waiter } from './fixtures.ts';
+import { drainEndsAt } from '../../../src/handover/rules/offer.ts';
 
 const time = (seconds) => new Date(at(seconds)).toISOString();
 const granted = (seconds) => ({ wait: 'granted', waitUntil: time(seconds) });
@@ -16,7 +17,7 @@ function plan({ pod = waiter({ metadata: deleted() }), locks = [{}], settings = 
   return planWait(claims, { gateInPlace: true, now: at(101), ...facts });
 }
 
-describe('the leave to wait', () => {
+describe('the wait', () => {
   const withGrace = (seconds) => ({ pod: waiter({ metadata: deleted(seconds) }) });
   const pointless = { reason: 'no-successor' };
   const cases = {
@@ -53,39 +54,7 @@ describe('the leave to wait', () => {
     test(title, () => assert.deepEqual(plan(facts), expected));
 });
 
-describe('a standing offer', () => {
-  const withdraw = (reason) => ({ action: 'withdraw', reason });
-  const leave = (ms) => ({ action: 'leave', ms });
-  const unknownPeriod = { lock: lock({ renewals: { seenAt: at(100) } }) };
-  const stopped = { leader: { ...granted(101), stop: true }, drainEndsAt: at(160) };
-  const cases = {
-    'stands until its next renewal is overdue': [{}, leave(2400)],
-    'or until the wait ends': [{ leader: granted(102) }, leave(1000)],
-    'is withdrawn at the first': [{ now: moment(103.4) }, withdraw('retake-overdue')],
-    'and at the second': [{ leader: granted(101) }, withdraw('wait-over')],
-    'is not overdue because the wall clock steps': [{ now: { ...moment(101), wall: at(150) } }, leave(2400)],
-    'gets longer while its period is unknown': [unknownPeriod, leave(9000)],
-    'is withdrawn without a Leader': [{ leader: undefined }, withdraw('offer-ended')],
-    'and without a time': [{ leader: { wait: 'granted' } }, withdraw('wait-over')],
-    "and for the Leader's reason": [{ leader: declined('no-successor') }, withdraw('no-successor')],
-    'and without the gate': [{ gateInPlace: false }, withdraw('gate-missing')],
-    'but not under a drain, for which the gate stays': [{ ...stopped, gateInPlace: false }, leave(2400)],
-    'outlasts the wait once a successor has asked': [{ ...stopped, now: moment(102) }, leave(1400)],
-    'and the drain, a step at a time, if renewals stop': [
-      { ...stopped, now: moment(104) },
-      { action: 'prolong', ms: 15_000, againInMs: 11_000 },
-    ],
-    'but for no longer than that': [
-      { ...stopped, now: moment(170) },
-      { action: 'prolong', ms: 60_000 },
-    ],
-  };
-  const usual = { lock: lock({ renewed: 100 }), leader: granted(190), gateInPlace: true, now: moment(101) };
-  for (const [title, [facts, expected]] of Object.entries(cases))
-    test(title, () => assert.deepEqual(decideUpkeep({ ...usual, ...facts }), expected));
-});
-
 test("a drain may last for the app's own grace period, or for a longer one that the deletion gives", () => {
-  const graceOf = (seconds) => ownGraceMs(waiter({ metadata: deleted(seconds) }));
+  const graceOf = (seconds) => drainEndsAt({ enrolled: { pod: waiter({ metadata: deleted(seconds) }) }, stoppedAt: 0 });
   assert.deepEqual([120, 60, 300].map(graceOf), [34_000, 34_000, 304_000]);
 });

@@ -134,8 +134,8 @@ describe("the work for a pod's locks", () => {
   }
 
   for (const count of [4, 64]) {
-    test(`is one look at each of ${count} when they are renewed, and no call`, async (t) => {
-      assert.deepEqual(await costOf(t, count), { elections: count, calls: [] });
+    test(`is no look at any of ${count} when they are renewed, and no call`, async (t) => {
+      assert.deepEqual(await costOf(t, count), { elections: 0, calls: [] });
     });
   }
 });

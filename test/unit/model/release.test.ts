@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { releasePatch } from '../../../src/model/locks/release.ts';
-import { isRetaken, stallsAfterMs } from '../../../src/observe/rules/vacancy.ts';
+import { stallsAfterMs } from '../../../src/observe/rules/locks.ts';
 import { successorsOf } from '../../../src/handover/rules/successor.ts';
 import { readLease } from '../../../src/model/locks/read.ts';
 import { ROOT } from '../../lab/settings.ts';
@@ -52,13 +52,6 @@ test('a free lock stalls after 60 s, or its old duration if that is longer', () 
   assert.equal(stallsAfterMs(claim()), 60_000);
   assert.equal(stallsAfterMs(claim(pod(), [lock({ durationSeconds: 137 })])), 137_000);
   assert.equal(stallsAfterMs(claim(pod(), [lock({ durationSeconds: 2 ** 31 - 1 })])), 3_600_000);
-});
-
-test('a lock is retaken by a new holder or a new renewal, not by a cache that lags', () => {
-  assert.equal(isRetaken(claim(), [lock()]), false);
-  assert.equal(isRetaken(claim(), [lock({ holder: '' })]), false);
-  assert.equal(isRetaken(claim(), [lock({ holder: 'next' })]), true);
-  assert.equal(isRetaken(claim(), [lock({ renewed: 120 })]), true);
 });
 
 test("successors are the workload's other pods, across its ReplicaSets", () => {
