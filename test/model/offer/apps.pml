@@ -20,7 +20,7 @@ inline renewed() {
 #ifdef REBASE_ANY_RENEWAL
 #define may_rebase true
 #else
-#define may_rebase (offered && lock.stamp == identity)
+#define may_rebase (is_offered && lock.stamp == identity)
 #endif
 
 proctype OldLeader() {
@@ -30,7 +30,7 @@ proctype OldLeader() {
        renewed()
      }
   :: d_step { /* The stamp's webhook rewrites the retake: the holder stays blank, and `until` moves on. */
-       may_renew && offered && lock.stamp == identity -> lock.lapsed = false;
+       may_renew && is_offered && lock.stamp == identity -> lock.lapsed = false;
 #ifdef NO_REWRITTEN_RENEWAL
        bool renewed_while_offered = true;
        assert(!renewed_while_offered);
@@ -38,7 +38,7 @@ proctype OldLeader() {
        renewed()
      }
   :: d_step { /* It stamps any other write. */
-       may_renew && !(offered && lock.stamp == identity) -> store(identity);
+       may_renew && !(is_offered && lock.stamp == identity) -> store(identity);
        lock.stamp = identity;
        renewed()
      }
@@ -49,11 +49,11 @@ proctype OldLeader() {
   :: d_step { may_renew && lock.holder == identity -> renewed() }
   :: d_step { old_leads -> old_leads = false }
   :: d_step { /* Told to stop, it renews no more and finishes its work, which may take longer than its lease. */
-       old_leads && offered -> old_leads = false;
+       old_leads && is_offered -> old_leads = false;
        draining = true
      }
   :: d_step { /* The app releases by itself, once it has stopped leading, and leaves the label. */
-       running && !old_leads && (lock.holder == identity || (offered && lock.stamp == identity)) -> store(NOBODY)
+       running && !old_leads && (lock.holder == identity || (is_offered && lock.stamp == identity)) -> store(NOBODY)
      }
   :: d_step { /* The work that it leads for. In after-exit mode nothing fences it. */
        old_leads && (fence_may_admit || !pre_stop) ->

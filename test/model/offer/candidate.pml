@@ -1,5 +1,6 @@
 /*
- * One candidate's write on its way through the API server, and the replica whose webhook holds it.
+ * One candidate's write, which on an offered Lease is a bid, on its way through the API server, and the replica
+ * whose webhook holds it.
  *
  * The server takes an oldObject, calls the webhook, compares the write's resourceVersion with oldObject's, asks the
  * gate, and then swaps if oldObject is still what is stored. If it is not, all of that runs again on the write as it
@@ -27,9 +28,9 @@ mtype = { polling, sent, admitting, signed_off, passed_by };
 #define out_of_the_way (lock.stamp != NOBODY && ((pre_stop -> proven : has_exited) || has_expired))
 
 #ifdef REBASE_ONTO_A_HOLDER
-#define may_sign_off (!offered || out_of_the_way)
+#define may_sign_off (!is_offered || out_of_the_way)
 #else
-#define may_sign_off (lock.holder == NOBODY && (!offered || out_of_the_way))
+#define may_sign_off (lock.holder == NOBODY && (!is_offered || out_of_the_way))
 #endif
 
 /* The write may carry the sign-off of an earlier handover, which names an earlier version. */
@@ -60,13 +61,13 @@ proctype Candidate(byte me) {
   :: d_step { /* The sign-off has set the write's resourceVersion to oldObject's. */
        step == signed_off && is_current(OLD) ->
 #if defined(NO_HANDOVER_BY_FENCE)
-       bool handed_over_by_fence = (offered && pre_stop && old_leads);
+       bool handed_over_by_fence = (is_offered && phase == fenced && old_leads);
        assert(!handed_over_by_fence);
 #elif defined(NO_HANDOVER_BY_EXIT)
-       bool handed_over_by_exit = (offered && !pre_stop && has_exited && !is_current(READ));
+       bool handed_over_by_exit = (is_offered && phase == exiting && has_exited && !pre_stop && !is_current(READ));
        assert(!handed_over_by_exit);
 #elif defined(NO_REBASE_ONTO_A_RELEASE)
-       bool rebased_onto_a_release = (lock.released && !is_current(READ));
+       bool rebased_onto_a_release = (phase == released && !is_current(READ));
        assert(!rebased_onto_a_release);
 #endif
        check_drain();
@@ -78,7 +79,7 @@ proctype Candidate(byte me) {
   :: d_step {
        step == passed_by && is_current(OLD) && is_current(READ) && gate_admits_unsigned ->
 #ifdef NO_EXPIRY
-       bool taken_past_until = offered;
+       bool taken_past_until = is_offered;
        assert(!taken_past_until);
 #endif
        check_drain();
@@ -87,7 +88,7 @@ proctype Candidate(byte me) {
        answer()
      }
 #ifdef NO_SECOND_LOOK
-  :: d_step { step == signed_off && !is_current(OLD) && offered -> note_version(OLD) }
+  :: d_step { step == signed_off && !is_current(OLD) && is_offered -> note_version(OLD) }
 #endif
   :: d_step { step != polling && step != sent && !is_current(OLD) -> step = sent } /* a lost swap */
   :: d_step { step != polling -> answer() } /* 403, 409 or the caller's timeout */

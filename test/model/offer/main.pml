@@ -1,10 +1,11 @@
 /*
- * The offer: one lock, the pod that offers it, the shim, the controller, and two candidates whose writes two
- * replicas hold, in every order and in both modes.
+ * The offer: one lock, the pod that offers it, its shim, two replicas, and two candidates whose bids those hold,
+ * in every order and in both modes.
  *
  * No process is ever obliged to take its next step. So `wait` may run out at any moment, and a webhook may hang or
  * answer late. Evidence of exit is taken as exact here: ../handoff shows that the rules on times make it so.
  */
+#include "phases.pml"
 #include "cluster.pml"
 #include "apps.pml"
 #include "candidate.pml"
@@ -34,7 +35,9 @@ init {
     run Sibling();
     run Candidate(0);
     run Candidate(1);
-    run Shim(4);
+    run Replica(FIRST_OFFERER);
+    run Replica(FIRST_OFFERER + 1);
+    run Shim(FIRST_OFFERER + 2);
     run Controller()
   }
 }

@@ -1,35 +1,27 @@
 /*
- * The lead shim. What its Leader says may be of any age, so it may offer, withdraw or return at any time, also with
- * the offer left standing, as after `stop`. It may die at any step, and start again as the hook of another kill.
+ * The shim that waits, after the app's own hook. The phase in its Leader may be written late or never, and the shim may
+ * die at any step and start again as the hook of another kill. So it may take any of these steps at any time, and may
+ * return with the offer left standing. Its marks are guarded by the version that it read, so each is one step.
+ *
+ * With OLDER_SHIM it is one that is already in a pod, which also makes and withdraws the offer itself.
  */
 
-#ifdef NO_GATE_PROOF
-#define gate_refuses_probe true
-#else
-#define gate_refuses_probe gate_installed
-#endif
-
-#ifdef NO_OFFER_GUARD
-#define guard_holds true
-#else
-#define guard_holds is_current(me)
-#endif
-
 proctype Shim(byte me) {
-  bool offering;
   do
-  :: d_step {
-       gate_refuses_probe && is_old_leaders(lock.holder) && lock.stamp == lock.holder -> note_version(me);
-       offering = true
+  :: d_step { /* The mark that asks for the offer, which never goes on an offered Lease. */
+       is_old_leaders(lock.holder) && fence_may_admit -> marked_to_wait = true;
+       new_version()
      }
-  :: d_step {
-       offering && guard_holds && fence_may_admit -> lock.holder = NOBODY;
-       lock.labelled = true;
-       new_version();
-       offering = false
+  :: d_step { /* The mark for the fence, or the removal of a mark. An offered Lease still counts as the pod's. */
+       is_the_pods && fence_may_admit -> new_version()
      }
-  :: d_step { offering -> forget_version(me); offering = false } /* the deadline, an error or a crash */
-  :: d_step { offered && fence_may_admit -> withdraw() }
-  :: d_step { pre_stop && is_old_leaders(lock.holder) && proven_to_shim -> release() } /* ../handoff has this in full. */
+  :: d_step { /* The fence refuses the release of a blank Lease. ../handoff has this step in full. */
+       pre_stop && is_old_leaders(lock.holder) && proven_to_shim -> release()
+     }
+#ifdef OLDER_SHIM
+  :: d_step { deleting && may_offer -> note_version(me) }
+  :: d_step { is_current(me) && fence_may_admit -> forget_version(me); offer() }
+  :: d_step { is_offered && fence_may_admit -> withdraw() }
+#endif
   od
 }
