@@ -16,7 +16,7 @@ type role int
 
 const (
 	alone    role = iota // The pod does not wait.
-	lead                 // This container's shim makes the offer.
+	lead                 // This container's shim waits for a successor.
 	follower             // This container only stays up for as long as the lead does.
 )
 

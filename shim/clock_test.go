@@ -71,13 +71,13 @@ func TestSilentReleaseEndsByTheDeadline(t *testing.T) {
 func TestWaitEndsWithinTwoSecondsOfItsTime(t *testing.T) {
 	each(t, map[string]hookOnCall{
 		"no successor and no fence":   nil,
-		"silence from the offer":      hangFrom(apitest.Offer),
-		"silence from the withdrawal": hangFrom(apitest.Withdraw),
-		"a withdrawal that hangs":     always(apitest.Withdraw, apitest.Hang),
+		"silence from the first call": hangFrom(apitest.ReadLeader),
+		"a wait mark that hangs":      always(apitest.WaitMark, apitest.Hang),
+		"silence from the wait mark":  hangFrom(apitest.WaitMark),
 		"silence from the mark":       hangFrom(apitest.SetMark),
 	}, func(t *testing.T, before hookOnCall) {
 		synctest.Test(t, func(t *testing.T) {
-			api := apitest.NewWaiting(t, "web")
+			api := offering(t)
 			api.FenceDelay, api.Before = never, before
 			if took := timed(t, api, "--grace=30", "--wait=3"); took < 3*time.Second || took >= 5*time.Second {
 				t.Errorf("took %v", took)

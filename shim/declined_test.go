@@ -40,7 +40,7 @@ func TestAnswerToAnotherMarkIsIgnored(t *testing.T) {
 		api := apitest.New(t, "web")
 		api.Patch("web", annotated(annotations))
 		connected(t, api).preStop(longGrace)
-		equal(t, writes(api), handoffWrites)
+		equal(t, writes(api), releaseWrites)
 		expectSettled(t, api, "", "web")
 	})
 }

@@ -18,6 +18,7 @@ const longFollow = "--follow=3600"
 // The socket is the machine's, so each test needs a pod of its own.
 func waitingPod(t *testing.T) (api *apitest.Server, lead, sidecar *container) {
 	api = apitest.NewWaitingAs(t, rand.Text(), "web")
+	api.After = at(apitest.WaitMark, offer(api))
 	sidecar = bare(t)
 	sidecar.env = append(sidecar.env, "LEASE_HANDOFF_POD_UID="+api.UID)
 	return api, connected(t, api), sidecar
@@ -37,15 +38,15 @@ func (c *container) start(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func TestFollowersStayUntilTheLeadHasHandedOff(t *testing.T) {
+func TestFollowersWaitUntilTheLeadHasReleased(t *testing.T) {
 	t.Parallel()
 	api, lead, sidecar := waitingPod(t)
-	api.Before = atPoll(4, revoke(api))
+	api.Before = atPoll(4, endWait(api))
 	var running sync.WaitGroup
 	for range 2 {
 		running.Go(func() {
 			equal(t, sidecar.preStop(longGrace, longFollow, "--", "echo", "ran"), result{stdout: "ran\n"})
-			equal(t, writes(api), offerWrites+", withdraw 200, "+handoffWrites)
+			equal(t, writes(api), "wait-mark 200, "+releaseWrites)
 		})
 	}
 	lead.preStop(longGrace, longWait, "--followers=2")

@@ -98,7 +98,7 @@ func TestLeadsOwnHookCountsForItsFollowers(t *testing.T) {
 func TestWaitDoesNotCountTowardTheGracePeriod(t *testing.T) {
 	t.Parallel()
 	api, c, _ := waitingPod(t)
-	api.Before = at(apitest.Offer, func() { time.AfterFunc(5*time.Second, stop(api)) })
+	api.Before = at(apitest.WaitMark, func() { time.AfterFunc(5*time.Second, stop(api)) })
 	ended, _ := c.contain(mountShim+runHook+goApp, "--grace=3", longWait)
 	c.expectEnd(ended, 3, "returned")
 	expectOffered(t, api, "web")

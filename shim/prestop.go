@@ -26,7 +26,7 @@ var (
 	longestSearch = "3s"
 )
 
-// A shutdown may be held up for this long beyond the wait. The lead needs that time to withdraw and hand off.
+// A shutdown may be held up for this long beyond the wait. The lead needs that time to release.
 const overtime = 2 * time.Second
 
 const uidVariable = "LEASE_HANDOFF_POD_UID"
@@ -41,7 +41,7 @@ type hook struct {
 	keeper  grace.Keeper
 }
 
-// preStop runs the app's own hook, then the wait and the handoff. Nothing in those changes the exit status.
+// preStop runs the app's own hook, then the wait and the release. Nothing in those changes the exit status.
 func preStop(args []string) int {
 	started := time.Now()
 	// Catch SIGPIPE, so that a closed stderr cannot end the shim. signal.Ignore would be inherited by the app's hook.
@@ -105,25 +105,20 @@ func (h hook) lead() int {
 }
 
 func (h hook) handOver(api *kube.Client) (released int, err error) {
-	longest := linkedDuration(longestHandoff)
 	if h.role == lead {
-		ending := handoff.Stay(api, h.podUID, handoff.Limits{
-			End:        h.started.Add(h.wait),
-			Patience:   linkedDuration(longestSilence),
-			Withdrawal: min(longest, h.grace/4),
-		})
-		if !ending.HandOff {
-			return ending.Released, ending.Why
+		release, why := handoff.Wait(api, h.podUID, h.started.Add(h.wait), linkedDuration(longestSilence))
+		if !release {
+			return 0, why
 		}
-		say("not waiting: %v", ending.Why)
+		say("not waiting: %v", why)
 	}
 	// Time within the wait is not taken from the app's own grace period.
 	graceLeft := h.grace - max(time.Since(h.started)-h.wait, 0)
-	budget, err := handoff.NewBudget(time.Now(), graceLeft, longest)
+	budget, err := handoff.NewBudget(time.Now(), graceLeft, linkedDuration(longestHandoff))
 	if err != nil {
 		return 0, err
 	}
-	return handoff.Run(api, h.podUID, budget)
+	return handoff.Release(api, h.podUID, budget)
 }
 
 func report(released int, err error) {

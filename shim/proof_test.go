@@ -122,6 +122,7 @@ func TestUselessMarkIsReplaced(t *testing.T) {
 		"expired":       apitest.PodUID + "/2020-01-01T00:00:00.000Z",
 		"another pod's": "another/2999-01-01T00:00:00.000Z",
 		"no mark":       "yes",
+		"for the wait":  apitest.PodUID + "/2999-01-01T00:00:00.000Z/wait",
 	}, func(t *testing.T, mark string) {
 		api := apitest.New(t, "web")
 		api.Patch("web", markedWith(mark))

@@ -9,24 +9,27 @@ import (
 	"lease-handoff.io/shim/internal/apitest"
 )
 
-const (
-	// The harness kills the shim long before this ends, so a test passes only if something else ends the wait.
-	longWait = "--wait=3600"
-	// For tests that sit the wait out. The offer must be made within it.
-	shortWait = "--wait=8"
-)
+// The harness kills the shim long before this ends, so a test passes only if something else ends the wait.
+const longWait = "--wait=3600"
 
 type hookOnCall = func(apitest.Call) *apitest.Answer
 
-// atPoll runs action at the shim's nth read of the Leader since it first tried to offer.
+// offering is a server whose controller answers the mark on the Lease "web" with the offer.
+func offering(t *testing.T) *apitest.Server {
+	api := apitest.NewWaiting(t, "web")
+	api.After = at(apitest.WaitMark, offer(api))
+	return api
+}
+
+// atPoll runs action at the shim's nth read of the Leader since the one that followed its mark.
 func atPoll(n int32, action func()) hookOnCall {
-	var offered atomic.Bool
-	var polls atomic.Int32
+	var marked atomic.Bool
+	var reads atomic.Int32
 	return func(call apitest.Call) *apitest.Answer {
-		if call.Step == apitest.Offer {
-			offered.Store(true)
+		if call.Step == apitest.WaitMark {
+			marked.Store(true)
 		}
-		if call.Step == apitest.ReadLeader && offered.Load() && polls.Add(1) == n {
+		if call.Step == apitest.ReadLeader && marked.Load() && reads.Add(1) == n+1 {
 			action()
 		}
 		return nil
@@ -56,12 +59,22 @@ func at(step apitest.Step, action func()) hookOnCall {
 	}
 }
 
+func offer(api *apitest.Server) func() {
+	return func() {
+		api.Offer("web")
+		api.PatchLeader(apitest.Object{"phase": "offered"})
+	}
+}
+
 func stop(api *apitest.Server) func() {
 	return func() { api.PatchLeader(apitest.Object{"stop": true}) }
 }
 
-func revoke(api *apitest.Server) func() {
-	return func() { api.PatchLeader(apitest.Object{"wait": "declined", "waitReason": "no-successor"}) }
+func endWait(api *apitest.Server) func() {
+	return func() {
+		api.Withdraw("web")
+		api.PatchLeader(apitest.Object{"wait": "declined", "waitReason": "no-successor"})
+	}
 }
 
 // decline answers the mark of the Lease "web" as the controller does for a pod that is not being deleted.
@@ -83,17 +96,6 @@ func specified(spec apitest.Object) apitest.Object {
 	return apitest.Object{"spec": spec}
 }
 
-// handOver is a successor's write, as the webhook signs it off.
-func handOver(api *apitest.Server, name string) {
-	api.Patch(name, apitest.Object{
-		"metadata": apitest.Object{
-			"labels":      apitest.Object{apitest.Offered: nil},
-			"annotations": apitest.Object{apitest.Until: nil},
-		},
-		"spec": apitest.Object{"holderIdentity": "web-2"},
-	})
-}
-
 // writes is the trace without the reads, whose number depends on the machine's speed.
 func writes(api *apitest.Server) string {
 	var kept []string
@@ -105,10 +107,7 @@ func writes(api *apitest.Server) string {
 	return strings.Join(kept, ", ")
 }
 
-const (
-	offerWrites   = "gate-probe 403, offer 200"
-	handoffWrites = "mark 200, dry-run 403, release 200"
-)
+const releaseWrites = "mark 200, dry-run 403, release 200"
 
 // expectSettled is expectHolder that also expects nothing of an offer or an answer to be left.
 func expectSettled(t *testing.T, api *apitest.Server, holder string, leases ...string) {

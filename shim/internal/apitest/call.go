@@ -12,23 +12,15 @@ import (
 // A Step is what a call is for, judged by its content.
 type Step string
 
-// The steps of a handoff.
+// The shim's calls.
 const (
 	ReadLeader Step = "leader"
 	Read       Step = "read"
+	WaitMark   Step = "wait-mark"
 	SetMark    Step = "mark"
 	DryRun     Step = "dry-run"
 	Release    Step = "release"
 	Unmark     Step = "unmark"
-)
-
-// The steps of a wait.
-const (
-	Ask       Step = "ask"
-	GateProbe Step = "gate-probe"
-	Offer     Step = "offer"
-	Withdraw  Step = "withdraw"
-	Unlabel   Step = "unlabel"
 )
 
 // A Call is one request. Code is set once it is answered.
@@ -61,38 +53,21 @@ func (s *Server) readCall(r *http.Request) (Call, error) {
 	case r.Method == http.MethodGet:
 		call.Step = Read
 	default:
-		call.Step = stepOf(call, s.Lease(call.Lease))
+		call.Step = stepOf(call)
 	}
 	return call, err
 }
 
-func stepOf(write Call, old Object) Step {
-	dry := write.Query.Get("dryRun") == "All"
-	blanks := write.Body["spec"] != nil && HolderOf(write.Body) == ""
+func stepOf(write Call) Step {
 	switch mark := MarkOf(write.Body); {
-	case dry && annotation(write.Body, Probe) != "":
-		return GateProbe
-	case dry:
+	case write.Query.Get("dryRun") == "All":
 		return DryRun
-	case blanks && Text(write.Body, "spec", "leaseDurationSeconds") != "1":
-		return Offer
-	case blanks:
+	case Text(write.Body, "spec", "leaseDurationSeconds") == "1":
 		return Release
 	case strings.HasSuffix(mark, "/wait"):
-		return Ask
+		return WaitMark
 	case mark != "":
 		return SetMark
-	default:
-		return removalStep(old)
-	}
-}
-
-func removalStep(old Object) Step {
-	switch {
-	case IsOffered(old):
-		return Withdraw
-	case offerLabel(old) != "":
-		return Unlabel
 	default:
 		return Unmark
 	}

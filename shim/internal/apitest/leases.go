@@ -3,6 +3,7 @@ package apitest
 import (
 	"encoding/json"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,13 +41,10 @@ func (s *Server) write(call Call) *Answer {
 	if refusal := s.refuse(call, old, next); refusal != nil {
 		return refusal
 	}
-	if call.Step == Release && (!s.proven || Text(old, "spec", "holderIdentity") != Holder) {
-		s.t.Errorf("released without proof, or for another holder: %v", old)
-	}
+	s.check(call.Step, old, next)
 	if call.Query.Get("dryRun") == "" {
-		s.checkOffer(call.Step, old, next)
 		s.store(call.Lease, next)
-	} else if call.Step == DryRun {
+	} else {
 		s.FenceDelay--
 	}
 	mark := MarkOf(s.leases[call.Lease])
@@ -70,11 +68,20 @@ func (s *Server) refuse(call Call, old, next Object) *Answer {
 	case s.fenced && !frees:
 		s.proven = true
 		return Refusal(http.StatusForbidden, FenceMessage)
-	case !s.NoGate && offerLabel(next) != "" && annotation(next, Probe) != "":
-		s.gateProven = true
-		return Refusal(http.StatusForbidden, GateMessage)
 	default:
 		return nil
+	}
+}
+
+// check fails the test on a write that the shim must never make.
+func (s *Server) check(step Step, old, next Object) {
+	switch {
+	case step == Release && (!s.proven || HolderOf(old) != Holder):
+		s.t.Errorf("released without proof, or for another holder: %v", old)
+	case step == WaitMark && HolderOf(old) != Holder:
+		s.t.Errorf("asked for the offer of a Lease that the pod does not hold: %v", old)
+	case step != Release && (!reflect.DeepEqual(old["spec"], next["spec"]) || offerLabel(old) != offerLabel(next)):
+		s.t.Errorf("a %s changed the lock: %v", step, next)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package apitest is a loopback API server for the shim's tests, with one pod's Leader, its Leases, its fence and the gate.
+// Package apitest is a loopback API server for the shim's tests, with one pod's Leader, its Leases and its fence.
 //
 // It refuses a write in the real server's order: RBAC, then the resourceVersion, then admission.
 package apitest
@@ -45,8 +45,6 @@ type Server struct {
 	Before func(Call) *Answer
 	// After runs once a call has taken effect, and may replace its answer.
 	After func(Call) *Answer
-	// NoGate takes the gate out.
-	NoGate bool
 	// HTTP1 turns HTTP/2 off.
 	HTTP1 bool
 
@@ -56,7 +54,6 @@ type Server struct {
 	version     int
 	fenced      bool
 	proven      bool
-	gateProven  bool
 	calls       []Call
 	connections map[string]bool
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"lease-handoff.io/shim/internal/kube"
@@ -18,14 +19,14 @@ type fenceRequest struct {
 	asked bool
 }
 
-// await marks the first lock that the pod still holds, and reports whether proof of the fence came in time.
+// await marks the first lock that the pod still holds or offers, and reports whether proof of the fence came in time.
 func (r *fenceRequest) await(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithDeadline(ctx, r.budget.proof)
 	defer cancel()
 
 	for _, l := range r.locks {
 		err := repeat(ctx, func() (bool, error) {
-			err := l.editHeld(ctx, func(current *lease) error { return r.probe(ctx, l, current) })
+			err := l.editOwn(ctx, func(current *lease) error { return r.probe(ctx, l, current) })
 			return r.worthAnotherProbe(err), err
 		})
 		switch {
@@ -61,12 +62,13 @@ func (r *fenceRequest) probe(ctx context.Context, l *lock, current *lease) error
 		l.maybeMarked = true
 		return errDeclined
 	}
+	if found.wait {
+		found = mark{} // It raises no fence, however long it lasts.
+	}
 	r.asked = r.asked || found.lastsUntil(r.mark.podUID, now)
 	if !found.lastsUntil(r.mark.podUID, r.mark.deadline) && now.Before(r.budget.lastMark) {
-		err := l.write(ctx, current.marked(r.mark))
-		if kube.MayHaveLanded(err) {
-			r.asked, l.maybeMarked = true, true
-		}
+		err := l.setMark(ctx, current, r.mark)
+		r.asked = r.asked || l.maybeMarked
 		return err
 	}
 	if !r.asked {
@@ -75,25 +77,7 @@ func (r *fenceRequest) probe(ctx context.Context, l *lock, current *lease) error
 	return l.dryRun(ctx, current.unchanged())
 }
 
-// withdraw removes this shim's mark or a declined one, and reports whether the fence refused that.
-// What it leaves, the controller removes.
-func (r *fenceRequest) withdraw(ctx context.Context) (fenced bool) {
-	for _, l := range r.locks {
-		if !l.maybeMarked {
-			continue
-		}
-		err := repeat(ctx, func() (bool, error) {
-			err := l.edit(ctx, func(current *lease) error {
-				if current.mark != r.mark.String() && !current.declines(r.mark, time.Now()) {
-					return nil
-				}
-				return l.write(ctx, current.unmarked())
-			})
-			return kube.IsTransient(err), err
-		})
-		if kube.IsFenced(err) {
-			return true
-		}
-	}
-	return false
+// giveUp removes the marks, and reports whether the fence refused that.
+func (r *fenceRequest) giveUp(ctx context.Context) (fenced bool) {
+	return slices.ContainsFunc(r.locks, func(l *lock) bool { return kube.IsFenced(l.unmark(ctx, r.mark)) })
 }

@@ -6,36 +6,33 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
+	"time"
 
 	"lease-handoff.io/shim/internal/kube"
 )
 
 const leadersPath = "/apis/lease-handoff.io/v1alpha1/leaders/"
 
-var errNoLeader = errors.New("the pod has no Leader")
+var (
+	errNoLeader = errors.New("the pod has no Leader")
+	errStop     = errors.New("a successor has asked for the lock")
+	errNoWait   = errors.New("the Leader allows no wait")
+)
 
-func getLeader(ctx context.Context, api *kube.Client, podUID string) ([]byte, error) {
-	data, err := api.Get(ctx, leadersPath+url.PathEscape(podUID))
-	if kube.IsNotFound(err) {
-		return nil, errNoLeader
-	}
-	return data, err
+// A leader is the spec of the pod's Leader. The controller may be much newer than this shim, so unknown fields are
+// ignored.
+type leader struct {
+	Phase       string       `json:"phase"`
+	Release     string       `json:"release"`
+	Locks       []leaderLock `json:"locks"`
+	Wait        string       `json:"wait"`
+	WaitUntil   string       `json:"waitUntil"`
+	WaitReason  string       `json:"waitReason"`
+	Stop        bool         `json:"stop"`
+	LongerGrace bool         `json:"longerGrace"`
 }
 
-// HasLongerGrace is whether the pod's Leader says that its deletion gave a longer grace period than its spec.
-func HasLongerGrace(ctx context.Context, api *kube.Client, podUID string) bool {
-	var leader struct {
-		Spec struct {
-			LongerGrace bool `json:"longerGrace"`
-		} `json:"spec"`
-	}
-	data, err := getLeader(ctx, api, podUID)
-	return err == nil && json.Unmarshal(data, &leader) == nil && leader.Spec.LongerGrace
-}
-
-// A claim is one lock in the pod's Leader.
-type claim struct {
+type leaderLock struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -43,43 +40,43 @@ type claim struct {
 	Clear     string `json:"clear"`
 }
 
-// parseLeader returns the locks to release. The controller may be much newer than this shim, so unknown fields are
-// ignored. If one lock cannot be released, none is: a fenced pod could no longer renew the one that it kept.
-func parseLeader(data []byte) ([]claim, error) {
-	var leader struct {
-		Spec struct {
-			Release string  `json:"release"`
-			Locks   []claim `json:"locks"`
-		} `json:"spec"`
+func getLeader(ctx context.Context, api *kube.Client, podUID string) (leader, error) {
+	data, err := api.Get(ctx, leadersPath+url.PathEscape(podUID))
+	if kube.IsNotFound(err) {
+		return leader{}, errNoLeader
 	}
-	if err := json.Unmarshal(data, &leader); err != nil {
-		return nil, fmt.Errorf("unreadable Leader: %w", err)
+	if err != nil {
+		return leader{}, err
 	}
-	if leader.Spec.Release != "before-stop" {
-		return nil, fmt.Errorf("the Leader's release is %q", leader.Spec.Release)
-	}
-	return allReleasable(leader.Spec.Locks)
+	return parseLeader(data)
 }
 
-func allReleasable(claims []claim) ([]claim, error) {
-	for _, c := range claims {
-		if !c.releasable() {
-			return nil, fmt.Errorf("this shim cannot release %+v", c)
-		}
+func parseLeader(data []byte) (leader, error) {
+	var stored struct {
+		Spec leader `json:"spec"`
 	}
-	return claims, nil
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return leader{}, fmt.Errorf("unreadable Leader: %w", err)
+	}
+	return stored.Spec, nil
 }
 
-func (c claim) releasable() bool {
-	return c.Kind == "Lease" && (c.Clear == "blank" || c.Clear == "remove") &&
-		c.Holder != "" && isName(c.Namespace) && isName(c.Name)
+// HasLongerGrace is whether the pod's Leader says that its deletion gave a longer grace period than its spec.
+func HasLongerGrace(ctx context.Context, api *kube.Client, podUID string) bool {
+	found, err := getLeader(ctx, api, podUID)
+	return err == nil && found.LongerGrace
 }
 
-// isName rules out what would not stay one path segment, even when escaped.
-func isName(text string) bool {
-	return strings.Trim(text, ".") != ""
+// hasOffered is true of the phase "offered" and of all that follow it. src/model/phase.ts lists them.
+func (l leader) hasOffered() bool {
+	return l.Phase != "" && l.Phase != "leading" && l.Phase != "stopping"
 }
 
-func (c claim) path() string {
-	return "/apis/coordination.k8s.io/v1/namespaces/" + url.PathEscape(c.Namespace) + "/leases/" + url.PathEscape(c.Name)
+// waitEnd is the earlier of the Leader's deadline and the shim's own. A grant without a readable deadline is over.
+func (l leader) waitEnd(own time.Time) time.Time {
+	if l.Wait != "granted" {
+		return own
+	}
+	until, _ := time.Parse(time.RFC3339, l.WaitUntil)
+	return earlier(until, own)
 }

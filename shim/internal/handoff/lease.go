@@ -6,7 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
+)
+
+const (
+	markAnnotation = "lease-handoff.io/leaving"
+	// The controller copies a mark here when it finds that the pod is not being deleted.
+	declinedAnnotation = "lease-handoff.io/declined"
+	// The webhook records here who wrote the lock, as WHO/ACQUIRE-TIME/HOLDER.
+	stampAnnotation = "lease-handoff.io/holder"
+	untilAnnotation = "lease-handoff.io/until"
+	watchedLabel    = "lease-handoff.io/watched"
+	offeredLabel    = "lease-handoff.io/offered"
 )
 
 // The API wants exactly six fractional digits.
@@ -74,6 +86,17 @@ func parseLease(data []byte) (*lease, error) {
 	}, nil
 }
 
+// offeredBy reports whether the pod offers the Lease. Every release sets the duration to 1 s, and so ends an offer.
+func (l *lease) offeredBy(podUID string) bool {
+	return l.offerLabel == podUID && l.holder == "" && l.duration > time.Second
+}
+
+// stampedForAnother reports whether the Lease has a current stamp that is not the pod's. A stale stamp is ignored.
+func (l *lease) stampedForAnother(podUID string) bool {
+	who, current := strings.CutSuffix(l.stamp, "/"+l.acquired+"/"+l.holder)
+	return l.watched && current && who != podUID
+}
+
 // The functions below build the shim's writes as merge patches. Each starts from unchanged, which has the
 // resourceVersion.
 
@@ -83,10 +106,6 @@ func (l *lease) unchanged() object {
 
 func (l *lease) marked(m mark) object {
 	return l.annotated(object{markAnnotation: m.String()})
-}
-
-func (l *lease) asking(m mark) object {
-	return l.annotated(object{markAnnotation: m.asking()})
 }
 
 func (l *lease) unmarked() object {
@@ -115,7 +134,8 @@ func (l *lease) released(removeHolder bool, now time.Time) object {
 	}
 	patch := l.unmarked()
 	if l.offerLabel != "" {
-		patch = l.unlabelled()
+		patch = l.annotated(object{markAnnotation: nil, declinedAnnotation: nil, untilAnnotation: nil})
+		patch["metadata"].(object)["labels"] = object{offeredLabel: nil}
 	}
 	patch["spec"] = spec
 	return patch

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"lease-handoff.io/shim/internal/kube"
 )
@@ -12,21 +15,40 @@ import (
 // A conflict with a renewal is retried at once, but a Lease that changes all the time must not make the shim spin.
 const triesWithoutPause = 3
 
-// errLost means that the Lease is gone, or no longer names the pod's holder.
-var errLost = errors.New("the pod no longer holds the lock")
+var (
+	// errLost means that the Lease is gone, or that the pod neither holds nor offers it.
+	errLost        = errors.New("the pod no longer holds the lock")
+	errUnknownLock = errors.New("this shim cannot write the lock")
+)
 
-// A lock reads and writes the Lease of one claim. It is not for concurrent use.
+// A lock reads and writes one of the Leases that the Leader lists. It is not for concurrent use.
 type lock struct {
-	claim
-	api *kube.Client
+	leaderLock
+	api    *kube.Client
+	podUID string
 	// last is nil when the Lease must be read again.
 	last *lease
 	// patchFirst remembers that the pod's Role allows patch but not update.
 	patchFirst bool
 	// maybeMarked is also set if the mark's write got no answer, since it may have been stored.
 	maybeMarked bool
-	// maybeOffered is also set if the offer's write got no answer, since it may have been stored.
-	maybeOffered bool
+}
+
+func newLock(api *kube.Client, podUID string, entry leaderLock) (*lock, error) {
+	knownWrite := entry.Kind == "Lease" && (entry.Clear == "blank" || entry.Clear == "remove")
+	if !knownWrite || entry.Holder == "" || !isName(entry.Namespace) || !isName(entry.Name) {
+		return nil, fmt.Errorf("%w %+v", errUnknownLock, entry)
+	}
+	return &lock{leaderLock: entry, api: api, podUID: podUID}, nil
+}
+
+// isName rules out what would not stay one path segment, even when escaped.
+func isName(text string) bool {
+	return strings.Trim(text, ".") != ""
+}
+
+func (l *lock) path() string {
+	return "/apis/coordination.k8s.io/v1/namespaces/" + url.PathEscape(l.Namespace) + "/leases/" + url.PathEscape(l.Name)
 }
 
 // edit calls step with the Lease. After a conflict it reads again, and step decides afresh.
@@ -45,10 +67,10 @@ func (l *lock) edit(ctx context.Context, step func(*lease) error) (err error) {
 	return err
 }
 
-// editHeld is edit for a Lease that still names the pod's holder.
-func (l *lock) editHeld(ctx context.Context, step func(*lease) error) error {
+// editOwn is edit for a Lease that the pod still holds or offers.
+func (l *lock) editOwn(ctx context.Context, step func(*lease) error) error {
 	return l.edit(ctx, func(current *lease) error {
-		if current.holder != l.Holder {
+		if current.holder != l.Holder && !current.offeredBy(l.podUID) {
 			return errLost
 		}
 		return step(current)
@@ -92,7 +114,7 @@ func (l *lock) send(ctx context.Context, patch object, dryRun bool) ([]byte, err
 		l.patchFirst = !l.patchFirst
 		data, err = l.sendOnce(ctx, patch, dryRun)
 	}
-	if err != nil && !kube.IsFenced(err) && !kube.IsGated(err) {
+	if err != nil && !kube.IsFenced(err) {
 		l.forget()
 	}
 	return data, err

@@ -2,7 +2,6 @@ package handoff
 
 import (
 	"encoding/json"
-	"errors"
 	"net/url"
 	"path"
 	"reflect"
@@ -12,7 +11,7 @@ import (
 )
 
 func FuzzParseMark(f *testing.F) {
-	for _, seed := range []string{"u/2020-01-02T03:04:05.678Z", "u/2020-01-02T03:04:05+09:00", "u/", "/", "a/b/c", ""} {
+	for _, seed := range []string{"u/2020-01-02T03:04:05.678Z", "u/2020-01-02T03:04:05+09:00", "u/2020-01-02T03:04:05.678Z/wait", "u/", "/", "a/b/c", ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -24,7 +23,9 @@ func FuzzParseMark(f *testing.F) {
 			return
 		}
 		written := newMark(found.podUID, found.deadline)
-		if again := parseMark(written.String()); again.podUID != written.podUID || !again.deadline.Equal(written.deadline) {
+		written.wait = found.wait
+		again := parseMark(written.String())
+		if again.podUID != written.podUID || !again.deadline.Equal(written.deadline) || again.wait != written.wait {
 			t.Errorf("%v is read back as %v", written, again)
 		}
 	})
@@ -38,8 +39,12 @@ func FuzzParseLeader(f *testing.F) {
 	f.Add(`{"spec":{"release":"before-stop","locks":[null]}}`)
 	f.Add(`null`)
 	f.Fuzz(func(t *testing.T, text string) {
-		claims, _ := parseLeader([]byte(text))
-		for _, c := range claims {
+		found, _ := parseLeader([]byte(text))
+		for _, entry := range found.Locks {
+			c, err := newLock(nil, "u", entry)
+			if err != nil {
+				continue
+			}
 			target, err := url.Parse(c.path())
 			if err != nil || target.RawQuery != "" || target.Fragment != "" || c.Holder == "" {
 				t.Fatalf("%+v: %v", c, err)
@@ -47,25 +52,6 @@ func FuzzParseLeader(f *testing.F) {
 			if ok, _ := path.Match("/apis/coordination.k8s.io/v1/namespaces/*/leases/*", path.Clean(c.path())); !ok {
 				t.Errorf("%q is no Lease's path", c.path())
 			}
-		}
-	})
-}
-
-func FuzzParseLeave(f *testing.F) {
-	const locks = `"locks":[{"kind":"Lease","namespace":"n","name":"web","holder":"h","clear":"blank"}]`
-	for _, wait := range []string{
-		`"wait":"possible"`, `"wait":"granted"`, `"wait":"granted","waitUntil":"2020-01-02T03:04:05Z"`, `"wait":1`, `"stop":true`,
-	} {
-		f.Add(`{"spec":{"release":"after-exit",` + wait + `,` + locks + `}}`)
-		f.Add(`{"spec":{"release":"before-stop",` + wait + `}}`)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		found, err := parseLeave([]byte(text))
-		if err != nil && !errors.Is(err, errStop) && !errors.Is(err, errNoLeave) {
-			t.Errorf("%v would not end a wait", err)
-		}
-		if _, unfit := allReleasable(found.claims); err == nil && (len(found.claims) == 0 || unfit != nil) {
-			t.Errorf("%+v is a leave", found)
 		}
 	})
 }

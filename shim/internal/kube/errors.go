@@ -9,12 +9,9 @@ import (
 	"strings"
 )
 
-// These texts contain a space or a quote, which no name can. So an RBAC refusal that quotes a Lease named after one of
-// our policies is never taken for that policy's refusal.
-const (
-	fencePhrase = "ValidatingAdmissionPolicy 'lease-handoff-fence'"
-	gatePhrase  = "ValidatingAdmissionPolicy 'lease-handoff-gate'"
-)
+// This text contains a space and a quote, which no name can. So an RBAC refusal that quotes a Lease named after the
+// policy is never taken for the policy's refusal.
+const fencePhrase = "ValidatingAdmissionPolicy 'lease-handoff-fence'"
 
 // A write that ends in errNoAnswer may have landed, or may yet land.
 var errNoAnswer = errors.New("no answer from the API server")
@@ -47,22 +44,13 @@ func refusalIn(err error) refusal {
 
 // IsFenced reports whether the fence refused a write. Nothing else is proof that the pod can no longer write.
 func IsFenced(err error) bool {
-	return refusedBy(fencePhrase, err)
-}
-
-// IsGated reports whether the gate refused a write. Nothing else is proof that it guards an offered Lease.
-func IsGated(err error) bool {
-	return refusedBy(gatePhrase, err)
-}
-
-func refusedBy(policyPhrase string, err error) bool {
 	found := refusalIn(err)
-	return found.code == http.StatusForbidden && strings.Contains(found.message, policyPhrase)
+	return found.code == http.StatusForbidden && strings.Contains(found.message, fencePhrase)
 }
 
-// IsForbidden reports a 403 from anything but the fence and the gate, such as RBAC.
+// IsForbidden reports a 403 from anything but the fence, such as RBAC.
 func IsForbidden(err error) bool {
-	return refusalIn(err).code == http.StatusForbidden && !IsFenced(err) && !IsGated(err)
+	return refusalIn(err).code == http.StatusForbidden && !IsFenced(err)
 }
 
 // IsNotFound reports that the object, or its whole kind, does not exist.
