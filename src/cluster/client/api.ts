@@ -7,10 +7,8 @@ import { once } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig } from '@kubernetes/client-node';
-import type { Credential } from './credentials.ts';
 import { ApiError, type Backoff, hasStatus, pauseAfter, unless } from './errors.ts';
-import { type Query, type Request, Transport } from './transport.ts';
+import { type ClientConfig, type Credential, type Query, type Request, Transport } from './transport.ts';
 
 export type { Query };
 
@@ -45,11 +43,11 @@ const SILENCE_MS = 30_000;
 const WATCH_SECONDS = '25';
 
 export class Api {
-  readonly config: KubeConfig;
+  readonly config: ClientConfig;
   readonly #transport: Transport;
   #checkRead: ((path: string) => void) | undefined;
 
-  constructor(config: KubeConfig, transport = new Transport(config)) {
+  constructor(config: ClientConfig, transport = new Transport(config)) {
     this.config = config;
     this.#transport = transport;
   }

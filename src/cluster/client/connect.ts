@@ -1,5 +1,8 @@
-import type { KubeConfig } from '@kubernetes/client-node';
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
 import { Api } from './api.ts';
+import { inCluster } from './in-cluster.ts';
 import { loadKubeconfig } from './kubeconfig.ts';
 
 export interface ConnectOptions {
@@ -7,27 +10,18 @@ export interface ConnectOptions {
   context?: string;
 }
 
-/** Finds the cluster as kubectl does, or the pod's own. */
+/** Finds the cluster as kubectl does: in the given file, or else in KUBECONFIG or ~/.kube/config, or else the pod's own. */
 export function connect({ kubeconfig, context }: ConnectOptions = {}): Api {
-  const config = loadKubeconfig(kubeconfig);
-  if (context) config.setCurrentContext(context);
-  validateContext(config);
-  return new Api(config);
+  if (kubeconfig) return new Api(loadKubeconfig([kubeconfig], context));
+  const listed = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
+  const paths = listed.length > 0 ? listed : [join(homedir(), '.kube', 'config')];
+  const found = paths.filter((path) => existsSync(path));
+  if (found.length > 0) return new Api(loadKubeconfig(found, context));
+  if (process.env.KUBERNETES_SERVICE_HOST && !context) return new Api(inCluster(process.env));
+  throw new Error(`no kubeconfig at ${paths.join(' or ')}: set KUBECONFIG, or pass --kubeconfig`);
 }
 
 /** The namespace that kubectl would use without -n. */
 export function defaultNamespace({ config }: Api): string {
-  return config.getContextObject(config.getCurrentContext())?.namespace || 'default';
-}
-
-function validateContext(config: KubeConfig): void {
-  const name = config.getCurrentContext();
-  if (!name) throw new Error('the kubeconfig has no current context: choose one with --context');
-  const context = config.getContextObject(name);
-  if (!context) throw new Error(`the kubeconfig has no context "${name}"`);
-  const cluster = config.getCurrentCluster();
-  if (!cluster?.server) throw new Error(`the kubeconfig has no server for the cluster "${context.cluster}"`);
-  if (!/^https?:$/.test(URL.parse(cluster.server)?.protocol ?? '')) {
-    throw new Error(`the server of the cluster "${context.cluster}" is not an http or https URL`);
-  }
+  return config.namespace || 'default';
 }

@@ -1,108 +1,95 @@
 /**
- * Runs a kubeconfig's credential plugin as kubectl does. The runner of @kubernetes/client-node 2.0.2 sets no
- * KUBERNETES_EXEC_INFO, hides a plugin's login prompt, starts one process for each call that is waiting, and goes
- * on using a credential that the API server has refused.
+ * @kubernetes/client-node 2.0.2 runs a kubeconfig's credential plugin. Left to itself, it would set no
+ * KUBERNETES_EXEC_INFO, hide a login prompt, start a process for each waiting call, and call anonymously if the
+ * plugin or an auth provider gave nothing.
  */
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { text } from 'node:stream/consumers';
+import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
-import { z } from 'zod';
-import type { ExecConfig } from './kubeconfig.ts';
+import type { Cluster, KubeConfig } from '@kubernetes/client-node';
+import type { Credential } from './transport.ts';
 
-const VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
+interface Exec {
+  apiVersion?: string;
+  command?: string;
+  installHint?: string;
+  interactiveMode?: string;
+  provideClusterInfo?: boolean;
+}
 
-const output = z.object({
-  apiVersion: z.string(),
-  status: z.object({
-    token: z.string().optional(),
-    clientCertificateData: z.string().optional(),
-    clientKeyData: z.string().optional(),
-    expirationTimestamp: z.iso.datetime({ offset: true }).nullish(),
-  }),
-});
+export interface Credentials {
+  /** For the next call. */
+  get: () => Promise<Credential>;
+  /** Makes the next call run the plugin again. */
+  forget: () => void;
+}
 
-export type PluginCredential = z.output<typeof output>['status'];
-
-export class ExecPlugin {
-  readonly #config: ExecConfig;
-  readonly #cluster: object;
-  #credential: PluginCredential | undefined;
-  #running: Promise<PluginCredential> | undefined;
-
-  /** The plugin is given `cluster` if its entry sets `provideClusterInfo`. */
-  constructor(config: ExecConfig, cluster: object) {
-    this.#config = config;
-    this.#cluster = cluster;
+/** `extension` is what the cluster's entry holds for a plugin. */
+export function adaptPlugin(config: KubeConfig, extension: unknown): Credentials {
+  const { exec, authProvider } = config.getCurrentUser() as { exec?: Exec; authProvider?: { name?: string } };
+  if (exec) {
+    const cluster = exec.provideClusterInfo
+      ? describe(config.getCurrentCluster() as Cluster, extension)
+      : undefined;
+    // The library has no public way to say how a plugin is started.
+    Object.assign(config['execAuth'], { execFn: starterOf(exec, cluster) });
   }
+  const source = exec
+    ? `credential plugin ${exec.command ?? ''}`
+    : `auth provider ${authProvider?.name ?? ''}`;
+  // Setting the policy is the library's way to drop what a plugin gave.
+  const forget = (): void => config.setExecCredentialPluginPolicy(undefined);
 
-  async credential(): Promise<PluginCredential> {
-    const known = this.#credential;
-    if (known && (!known.expirationTimestamp || Date.parse(known.expirationTimestamp) > Date.now())) {
-      return known;
+  async function ask(): Promise<Credential> {
+    const credential: Credential = {};
+    try {
+      await config.applyToHTTPSOptions(credential);
+    } catch (error) {
+      forget();
+      throw exec ? explain(error as Error, source, exec) : error;
     }
-    this.#running ??= this.#run()
-      .then((credential) => (this.#credential = credential))
-      .catch((cause: unknown) => {
-        const message = `the credential plugin ${this.#config.command ?? ''} ${(cause as Error).message}`;
-        throw new Error(message, { cause });
-      })
-      .finally(() => (this.#running = undefined));
-    return this.#running;
+    if (!(exec ?? authProvider) || credential.headers?.Authorization || (credential.cert && credential.key)) {
+      return credential;
+    }
+    forget();
+    throw new Error(`the ${source} gave neither a token nor a certificate`);
   }
+  let asking: Promise<Credential> | undefined;
+  return { get: () => (asking ??= ask().finally(() => (asking = undefined))), forget };
+}
 
-  /** Drops a credential that the API server refused, so that the next call runs the plugin again. */
-  forget(credential: PluginCredential): void {
-    if (this.#credential === credential) this.#credential = undefined;
-  }
-
-  async #run(): Promise<PluginCredential> {
-    const { apiVersion = '', command, args, env, provideClusterInfo, installHint } = this.#config;
-    if (!command) throw new Error('has no command');
-    if (!VERSIONS.includes(apiVersion)) throw new Error(`needs an apiVersion of ${VERSIONS.join(' or ')}`);
-    const interactive = mayPrompt(this.#config);
-    const spec = { interactive, cluster: provideClusterInfo ? this.#cluster : undefined };
+function starterOf({ apiVersion, interactiveMode }: Exec, cluster: object | undefined) {
+  const interactive = interactiveMode !== 'Never' && isatty(0);
+  const info = JSON.stringify({ kind: 'ExecCredential', apiVersion, spec: { interactive, cluster } });
+  return (command: string, args: string[] | null, { env = process.env }: SpawnOptions): ChildProcess => {
     const child = spawn(command, args ?? [], {
-      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
-      env: {
-        ...process.env,
-        ...Object.fromEntries((env ?? []).map(({ name, value = '' }) => [name, value])),
-        KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion, spec }),
-      },
+      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'pipe'],
+      env: { ...env, KUBERNETES_EXEC_INFO: info },
     });
-    const [printed] = await Promise.all([text(child.stdout), once(child, 'close')]).catch(
-      (cause: unknown) => {
-        const hint = installHint ? `. ${installHint.trim().replace(/\s+/g, ' ')}` : '';
-        throw new Error(`cannot be started (${(cause as NodeJS.ErrnoException).code ?? ''})${hint}`, {
-          cause,
-        });
-      },
+    child.stderr.pipe(process.stderr);
+    return child;
+  };
+}
+
+function describe(cluster: Cluster, extension: unknown): object {
+  return {
+    server: cluster.server,
+    'tls-server-name': cluster.tlsServerName,
+    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
+    'certificate-authority-data': cluster.caFile ? readFileSync(cluster.caFile, 'base64') : cluster.caData,
+    'proxy-url': cluster.proxyUrl,
+    config: extension ?? null,
+  };
+}
+
+/** The library's error may quote the plugin's output, which holds a secret. What it wrote to stderr is shown already. */
+function explain(error: NodeJS.ErrnoException, source: string, { installHint = '' }: Exec): Error {
+  if (error.syscall?.startsWith('spawn')) {
+    return new Error(
+      `the ${source} cannot be started (${error.code ?? ''}). ${installHint}`.replace(/\s+/g, ' ').trim(),
     );
-    if (child.exitCode !== 0)
-      throw new Error(`ended with ${child.signalCode ?? `status ${child.exitCode ?? ''}`}`);
-    return readCredential(printed, apiVersion);
   }
-}
-
-function mayPrompt({ interactiveMode }: ExecConfig): boolean {
-  if (interactiveMode === 'Always' && !isatty(0)) throw new Error('needs a terminal on standard input');
-  return interactiveMode !== 'Never' && isatty(0);
-}
-
-/** No error quotes the output, which holds a secret. */
-function readCredential(printed: string, wanted: string): PluginCredential {
-  let parsed;
-  try {
-    parsed = output.parse(JSON.parse(printed));
-  } catch {
-    throw new Error('printed no ExecCredential in JSON');
-  }
-  const { apiVersion, status } = parsed;
-  if (apiVersion !== wanted)
-    throw new Error(`answered in ${apiVersion}, and the kubeconfig asks for ${wanted}`);
-  if (!status.clientCertificateData !== !status.clientKeyData) {
-    throw new Error('gave only one of a certificate and its key');
-  }
-  if (!status.token && !status.clientKeyData) throw new Error('gave neither a token nor a certificate');
-  return status;
+  // This is about a certificate's file, not about the plugin.
+  if (error.syscall) return error;
+  return new Error(`the ${source} failed, or printed no ExecCredential in JSON`);
 }

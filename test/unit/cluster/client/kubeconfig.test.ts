@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { after, beforeEach, describe, it } from 'node:test';
@@ -47,12 +47,19 @@ describe('finding the cluster', () => {
     assert.equal(serverOf({ kubeconfig }), 'https://a.invalid');
   });
 
-  it("takes relative paths from the file's folder", () => {
-    file('token', 'from-file\n');
-    process.env.KUBECONFIG = file('relative', yaml('a', { user: '{tokenFile: token}' }));
-    const { config } = connect();
-    assert.equal(config.getCurrentUser()?.token, 'from-file');
-    assert.equal(config.getCurrentCluster()?.caFile, join(folder, 'ca.crt'));
+  it("takes each entry's relative paths from the folder of its own file", async () => {
+    mkdirSync(join(folder, 'other'));
+    for (const name of ['token', 'ca.crt', 'other/token', 'other/ca.crt']) file(name, name);
+    const user = file('other/user', 'users: [{name: a, user: {tokenFile: token}}]');
+    process.env.KUBECONFIG = [user, file('a', yaml('a'))].join(delimiter);
+    const options = {};
+    await connect().config.applyToHTTPSOptions(options);
+    assert.deepEqual([options.headers.Authorization, String(options.ca)], ['Bearer other/token', 'ca.crt']);
+  });
+
+  it("does not take the pod's own cluster for a context that was asked for", () => {
+    process.env.KUBERNETES_SERVICE_HOST = 'own.invalid';
+    assert.throws(() => connect({ context: 'a' }), /no kubeconfig/);
   });
 
   it("uses the context's namespace, or else default", () => {

@@ -4,13 +4,17 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
-import net from 'node:net';
+import net, { type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
+import { type Duplex, pipeline } from 'node:stream';
+import type { TestContext } from 'node:test';
+import type { TLSSocket } from 'node:tls';
+
+type Pair = { cert: string; key: string };
 
 /** A certificate that is its own CA, written to NAME.crt and NAME.key. */
-export function selfSigned(folder, name, altNames = `DNS:${name}`) {
-  const [cert, key] = ['crt', 'key'].map((ending) => join(folder, `${name}.${ending}`));
+export function selfSigned(folder: string, name: string, altNames = `DNS:${name}`): Pair {
+  const [cert, key] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)];
   const request = `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=${name}`.split(' ');
   execFileSync(
     'openssl',
@@ -22,25 +26,25 @@ export function selfSigned(folder, name, altNames = `DNS:${name}`) {
   return { cert: readFileSync(cert, 'utf8'), key: readFileSync(key, 'utf8') };
 }
 
-async function listen(t, server, host = '127.0.0.1') {
-  const sockets = new Set();
+async function listen(t: TestContext, server: net.Server, host = '127.0.0.1') {
+  const sockets = new Set<Socket>();
   server.on('connection', (socket) => sockets.add(socket.on('error', () => {})));
   t.after(() => {
     server.close();
     for (const socket of sockets) socket.destroy();
   });
   await once(server.listen(0, host), 'listening');
-  return { port: server.address().port, sockets };
+  return { port: (server.address() as AddressInfo).port, sockets };
 }
 
 /** Without `pair` it speaks plain HTTP. It refuses the token `revoked`. */
-export async function apiServer(t, pair, host) {
-  const callers = [];
-  const answer = (request, response) => {
+export async function apiServer(t: TestContext, pair?: Pair, host?: string) {
+  const callers: object[] = [];
+  const answer: http.RequestListener = (request, response) => {
     const identity = Object.entries(request.headersDistinct).filter(([name]) =>
       /^(authoriz|imperson)/.test(name),
     );
-    const certificate = request.socket.getPeerCertificate?.().subject?.CN;
+    const certificate = (request.socket as TLSSocket).getPeerCertificate?.().subject?.CN;
     callers.push({ ...Object.fromEntries(identity), ...(certificate && { certificate }) });
     response.writeHead(request.headers.authorization === 'Bearer revoked' ? 401 : 200);
     response.end('{"type":"BOOKMARK","object":{}}\n');
@@ -52,31 +56,26 @@ export async function apiServer(t, pair, host) {
 }
 
 /** Whatever it is asked for, it leads to this port on loopback. */
-const relay = (socket, port) => pipeline(socket, net.connect(port, '127.0.0.1'), socket, () => {});
+const relay = (socket: Duplex, port: number) =>
+  pipeline(socket, net.connect(port, '127.0.0.1'), socket, () => {});
 
-export async function httpProxy(t, apiPort, pair) {
-  const asked = [];
-  const note = ({ method, headers }) =>
+export async function httpProxy(t: TestContext, apiPort: number, pair?: Pair) {
+  const asked: string[] = [];
+  const note = ({ method, headers }: http.IncomingMessage) =>
     asked.push(
-      [method, headers.host.replace(`:${apiPort}`, ''), headers['proxy-authorization']].join(' ').trim(),
+      [method, headers.host?.replace(`:${apiPort}`, ''), headers['proxy-authorization']].join(' ').trim(),
     );
-  const server = (pair ? https.createServer(pair) : http.createServer())
-    .on('connect', (request, socket) => {
-      note(request);
-      socket.write('HTTP/1.1 200 OK\r\n\r\n');
-      relay(socket, apiPort);
-    })
-    .on('request', (request, response) => {
-      note(request);
-      const options = { host: '127.0.0.1', port: apiPort, headers: request.headersDistinct, agent: false };
-      options.headers.host = request.headers.host;
-      http.get(options, (answer) => answer.pipe(response));
-    });
+  const server: http.Server = pair ? https.createServer(pair) : http.createServer();
+  server.on('connect', (request, socket) => {
+    note(request);
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    relay(socket, apiPort);
+  });
   return { asked, ...(await listen(t, server)) };
 }
 
-export async function socksProxy(t, apiPort) {
-  const asked = [];
+export async function socksProxy(t: TestContext, apiPort: number) {
+  const asked: string[] = [];
   const BY_NAME = 3;
   const server = net.createServer(async (socket) => {
     await once(socket, 'data');

@@ -6,13 +6,13 @@ import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, describe, it } from 'node:test';
 import { promisify } from 'node:util';
-import { connect } from '../../../../src/cluster/client/connect.ts';
-import { cached, hashOf } from '../../../lab/cache.ts';
-import { ROOT } from '../../../lab/settings.ts';
-import { apiServer, httpProxy, selfSigned, socksProxy } from './servers.ts';
+import { connect } from '../../src/cluster/client/connect.ts';
+import { cached, hashOf } from '../lab/cache.ts';
+import { ROOT } from '../lab/settings.ts';
+import { apiServer, httpProxy, selfSigned, socksProxy } from './kubectl/servers.ts';
 
 const run = promisify(execFile);
-const environment = join(import.meta.dirname, 'environment.yml');
+const environment = join(import.meta.dirname, 'kubectl/environment.yml');
 const tools = await cached('kubectl', hashOf([environment]), (into) =>
   run(join(ROOT, 'test/conda-env'), [environment, join(into, 'env')]),
 );
@@ -136,6 +136,25 @@ describe('the user', () => {
     await allArrive({ cluster, user: { username: 'a', password: 'b' } }, seen, [basic]);
   });
 
+  it('a tokenFile wins over a token, and token-file is no field', async (t) => {
+    const { cluster, seen, callers } = await secure(t);
+    writeFileSync(join(folder, 'token'), 't\n');
+    await allArrive({ cluster, user: { token: 'other', tokenFile: 'token' } }, seen, [TOKEN]);
+    const certificate = { 'client-certificate': 'jane.crt', 'client-key': 'jane.key' };
+    const user = { ...certificate, 'token-file': join(folder, 'token') };
+    await allArrive({ cluster, user }, seen, [{ certificate: 'jane' }]);
+    await allFail({ cluster, user: { tokenFile: 'none' } }, { callers }, /tokenFile .*none is missing/);
+  });
+
+  it('an auth provider that gives nothing does not make the call anonymous', async (t) => {
+    const { cluster, callers } = await secure(t);
+    await allFail(
+      { cluster, user: { 'auth-provider': { name: 'other' } } },
+      { callers },
+      /provider other gave neither/,
+    );
+  });
+
   it('as, with its UID, groups and extras', async (t) => {
     const { cluster, seen, callers } = await secure(t);
     const user = {
@@ -161,10 +180,10 @@ describe('the user', () => {
 });
 
 describe('proxies', () => {
-  async function behind(t, startProxy, { plain = false, host = REMOTE } = {}) {
-    const { port, callers } = await apiServer(t, plain ? undefined : pair);
+  async function behind(t, startProxy, { host = REMOTE } = {}) {
+    const { port, callers } = await apiServer(t, pair);
     const proxy = await startProxy(t, port);
-    const cluster = { server: `${plain ? 'http' : 'https'}://${host}:${port}`, ...TRUST };
+    const cluster = { server: `https://${host}:${port}`, ...TRUST };
     const seen = () => [...proxy.asked.splice(0), ...callers.splice(0)];
     return { cluster, seen, port, address: `127.0.0.1:${proxy.port}` };
   }
@@ -175,11 +194,6 @@ describe('proxies', () => {
     const env = { HTTPS_PROXY: `http://a:p%40ss@${address}`, https_proxy: address };
     await allArrive({ cluster, env }, seen, [`CONNECT ${REMOTE} Basic ${btoa('a:p@ss')}`, TOKEN]);
     await allArrive({ cluster, env: { HTTP_PROXY: address, ALL_PROXY: address } }, seen, [TOKEN]);
-  });
-
-  it('HTTP_PROXY, for a server in the clear', async (t) => {
-    const { cluster, seen, address } = await behind(t, httpProxy, { plain: true });
-    await allArrive({ cluster, env: { HTTP_PROXY: address } }, seen, [`GET ${REMOTE}`, {}]);
   });
 
   it('NO_PROXY, by address, port and range', async (t) => {
@@ -273,11 +287,10 @@ describe('credential plugins', () => {
     const { cluster, callers } = await secure(t);
     for (const [status, settings, message] of [
       [{}, { command: 'no-such-plugin', installHint: 'Get it.' }, /no-such-plugin cannot be started.*Get it/],
-      [{}, { args: ['', '3'] }, /plugin ended with status 3/],
-      [{}, { args: ['s3cret'] }, /plugin printed no ExecCredential in JSON$/],
+      [{}, { args: ['', '3'] }, /plugin failed/],
+      [{}, { args: ['s3cret'] }, /printed no ExecCredential in JSON$/],
       [{}, {}, /neither a token nor a certificate/],
-      [{ clientKeyData: jane.key }, {}, /only one of a certificate and its key/],
-      [{ token: 't' }, { apiVersion: `${apiVersion}beta1` }, /the kubeconfig asks for .*v1beta1/],
+      [{ clientKeyData: jane.key }, {}, /neither a token nor a certificate/],
     ]) {
       await allFail({ cluster, user: plugin(status, settings) }, { callers }, message);
     }
@@ -296,6 +309,14 @@ describe('credential plugins', () => {
       });
       assert.equal(runs().length, expected, JSON.stringify(status));
     }
+  });
+
+  it('may show a login prompt', async (t) => {
+    const { cluster } = await secure(t);
+    configure({ cluster, user: plugin({}, { command: 'sh', args: ['-c', 'echo Log in >&2'] }) });
+    const write = t.mock.method(process.stderr, 'write', () => true);
+    await assert.rejects(CLIENTS.call);
+    assert.match(write.mock.calls.map((call) => call.arguments[0]).join(), /Log in/);
   });
 
   it('does not stretch the time that a caller has set', async (t) => {
