@@ -4,11 +4,16 @@ import type { Logger } from 'pino';
 import type { Histogram, Registry } from 'prom-client';
 import { explain } from '../model/reasons/index.ts';
 import { createAdmissionDuration } from '../observe/metrics.ts';
-import { type Body, Intake, readBody } from './body.ts';
+import { Intake, MIB, Unread } from './body.ts';
 import { mutate, type MutateOptions, observeDelete, type PodDeleteListener } from './pods.ts';
 import { handOver, type LeaseAdmission, stamp } from './leases.ts';
 import { type AdmissionRequest, type Handler, readReview, readUid, writeReview } from './review.ts';
 import type { Call } from '../offer/held-bids.ts';
+
+/** Two objects of 3 MiB, the most that the API server takes, and 1 MiB for the envelope. */
+const POD_REVIEW_BYTES = 7 * MIB;
+/** Two Leases, each with the 256 KiB of annotations that an object may have, fit twice. */
+const LEASE_REVIEW_BYTES = MIB;
 
 export interface AppOptions extends MutateOptions {
   log: Logger;
@@ -21,6 +26,7 @@ export interface AppOptions extends MutateOptions {
 interface Route {
   name: string;
   handler: Handler;
+  maxBytes: number;
   /** What the caller is told if the handler throws, or there is no room for the review. */
   failureWarnings: string[];
 }
@@ -39,39 +45,44 @@ export function createApp({ log, registry, onPodDelete, leases, ...injection }: 
     {
       name: 'mutate',
       handler: mutate(injection),
+      maxBytes: POD_REVIEW_BYTES,
       failureWarnings: [explain({ reason: 'injection-failed' })],
     },
-    { name: 'observe-delete', handler: observeDelete(onPodDelete), failureWarnings: [] },
+    {
+      name: 'observe-delete',
+      handler: observeDelete(onPodDelete),
+      maxBytes: POD_REVIEW_BYTES,
+      failureWarnings: [],
+    },
   ];
   if (leases) {
-    routes.push({ name: 'stamp', handler: stamp(leases), failureWarnings: [] });
-    routes.push({ name: 'hand-over', handler: handOver(leases), failureWarnings: [] });
+    routes.push({ name: 'stamp', handler: stamp(leases), maxBytes: LEASE_REVIEW_BYTES, failureWarnings: [] });
+    routes.push({
+      name: 'hand-over',
+      handler: handOver(leases),
+      maxBytes: LEASE_REVIEW_BYTES,
+      failureWarnings: [],
+    });
   }
   const app = express().disable('x-powered-by').disable('etag');
-  const intake = new Intake();
-  for (const route of routes) app.post(`/${route.name}`, serve(route, intake, log, duration));
+  for (const route of routes) app.post(`/${route.name}`, serve(route, log, duration));
   return app;
 }
 
-function serve(route: Route, intake: Intake, log: Logger, duration: Histogram): RequestHandler {
-  return (request, response) => {
-    const started = performance.now();
-    const send = ({ result, status, body }: Reply): void => {
-      response.statusCode = status;
-      response.setHeader('Content-Type', status === 200 ? 'application/json' : 'text/plain').end(body);
-      duration.observe({ route: route.name, result }, (performance.now() - started) / 1000);
-    };
-    readBody(request, intake, (body) => {
-      const review = body.state === 'parsed' ? readReview(body.json) : undefined;
-      if (!review) {
-        send(body.state === 'shed' ? admitUnread(route, body.head, log) : refuse(route, body, log));
-        return;
-      }
-      // Decide all reviews that are ready before answering any. Writing the answers in a row costs far less CPU.
-      void answer(route, review, callOf(request.url, response), log).then((reply) =>
-        setImmediate(send, reply),
-      );
-    });
+function serve(route: Route, log: Logger, duration: Histogram): RequestHandler {
+  const intake = new Intake(route.maxBytes);
+  return async (request, response) => {
+    const stopTimer = duration.startTimer({ route: route.name });
+    const { result, status, body } = await intake
+      .read(request, response, (json) => {
+        const review = readReview(json);
+        if (!review) throw new Unread(400, 'the body is not an admission.k8s.io/v1 AdmissionReview in JSON');
+        return answer(route, review, callOf(request.url, response), log);
+      })
+      .catch((error: unknown) => answerUnread(route, error as Unread, log));
+    response.statusCode = status;
+    response.setHeader('Content-Type', status === 200 ? 'application/json' : 'text/plain').end(body);
+    stopTimer({ result });
   };
 }
 
@@ -100,19 +111,14 @@ async function answer(route: Route, request: AdmissionRequest, call: Call, log: 
   }
 }
 
-/** An answer must echo the UID. If that is not at the start, the call fails, which `Ignore` takes as a pass too. */
-function admitUnread(route: Route, head: string, log: Logger): Reply {
-  const [result, cause, uid] = ['overloaded', 'too many bytes of reviews are in flight', readUid(head)];
+function answerUnread(route: Route, { status, message: cause, head }: Unread, log: Logger): Reply {
+  if (head === undefined) {
+    log.warn({ path: `/${route.name}`, status, cause }, 'refused a request');
+    return { result: 'bad-request', status, body: `${cause}\n` };
+  }
   log.warn({ route: route.name, cause }, 'allowed a request unchanged');
-  if (uid === undefined) return { result, status: 503, body: `${cause}\n` };
-  return { result, status: 200, body: writeReview(uid, { warnings: route.failureWarnings }) };
-}
-
-function refuse(route: Route, body: Body, log: Logger): Reply {
-  const { status, cause } =
-    body.state === 'refused'
-      ? body
-      : { status: 400, cause: 'the body is not an admission.k8s.io/v1 AdmissionReview in JSON' };
-  log.warn({ path: `/${route.name}`, status, cause }, 'refused a request');
-  return { result: 'bad-request', status, body: `${cause}\n` };
+  // An answer must echo the UID. If that is not at the start, the call fails, which `Ignore` takes as a pass too.
+  const uid = readUid(head);
+  if (uid === undefined) return { result: 'overloaded', status, body: `${cause}\n` };
+  return { result: 'overloaded', status: 200, body: writeReview(uid, { warnings: route.failureWarnings }) };
 }

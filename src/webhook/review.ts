@@ -55,14 +55,17 @@ export function isAboutPod(request: AdmissionRequest, operation: 'CREATE' | 'DEL
   return request.operation === operation && (request.kind?.kind ?? 'Pod') === 'Pod';
 }
 
-/** It is joined by hand, so that the patch, which is most of it, is not scanned again for what to escape. */
 export function writeReview(uid: string, { patch = [], warnings = [] }: Omit<Verdict, 'result'>): string {
-  let fields = `"uid":${JSON.stringify(uid)},"allowed":true`;
-  if (patch.length > 0) {
-    fields += `,"patchType":"JSONPatch","patch":"${Buffer.from(JSON.stringify(patch)).toString('base64')}"`;
-  }
-  if (warnings.length > 0) fields += `,"warnings":${JSON.stringify(warnings.map(fitWarning))}`;
-  return `{"apiVersion":"${API_VERSION}","kind":"${KIND}","response":{${fields}}}`;
+  const response = {
+    uid,
+    allowed: true,
+    ...(patch.length > 0 && {
+      patchType: 'JSONPatch',
+      patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
+    }),
+    ...(warnings.length > 0 && { warnings: warnings.map(fitWarning) }),
+  };
+  return JSON.stringify({ apiVersion: API_VERSION, kind: KIND, response });
 }
 
 /** A warning quotes names that are not yet validated, and one with a control character is dropped. */

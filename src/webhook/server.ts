@@ -1,9 +1,7 @@
 import { once } from 'node:events';
-import { IncomingMessage, type ServerOptions, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Express } from 'express';
 import { type AppOptions, createApp } from './app.ts';
 import { followCertificate, readCertificate } from './certificate.ts';
 
@@ -36,15 +34,9 @@ export interface Webhook {
 /** Rejects if the certificate is unusable or the port is taken. */
 export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const certificate = await readCertificate(options.tlsDir);
-  const app = createApp(options);
   const server = createServer(
-    {
-      ...certificate.pair,
-      ...messageClassesOf(app),
-      keepAliveTimeout: KEEP_ALIVE_MS,
-      requestTimeout: REQUEST_TIMEOUT_MS,
-    },
-    app,
+    { ...certificate.pair, keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: REQUEST_TIMEOUT_MS },
+    createApp(options),
   );
   await once(server.listen(options.port, options.host), 'listening');
   const stopFollowing = followCertificate(certificate, (pair) => server.setSecureContext(pair), options);
@@ -61,16 +53,4 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
       server.closeAllConnections();
     },
   };
-}
-
-/**
- * Express gives each request and response a new prototype, which makes V8 slow at all that Node does with them
- * afterwards. Made by these classes, they have that prototype from the start.
- */
-function messageClassesOf(app: Express): ServerOptions {
-  class Request extends IncomingMessage {}
-  class Response<R extends IncomingMessage> extends ServerResponse<R> {}
-  app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
-  app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
-  return { IncomingMessage: Request, ServerResponse: Response };
 }

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
+import { OFFERED_LABEL } from '../../../src/model/names.ts';
 import { createApp } from '../../../src/webhook/app.ts';
-import { Intake } from '../../../src/webhook/body.ts';
 import { until } from '../../lab/wait.ts';
 import { appOptions, review } from './reviews.ts';
 import { upload } from './upload.ts';
@@ -10,24 +10,25 @@ import { upload } from './upload.ts';
 const MIB = 2 ** 20;
 const ofSize = (bytes, body = review()) => JSON.stringify(body).padEnd(bytes);
 
-async function serve(t) {
-  const options = appOptions();
+async function serve(t, leases = undefined) {
+  const options = { ...appOptions(), leases };
   const server = createApp(options).listen(0, '127.0.0.1');
-  const sockets = [];
-  server.on('connection', (socket) => sockets.push(socket));
+  let arrived = 0;
+  server.on('request', () => arrived++);
   t.after(() => server.close().closeAllConnections());
   await once(server, 'listening');
   const url = `http://127.0.0.1:${server.address().port}`;
-  const received = () => sockets.reduce((sum, socket) => sum + socket.bytesRead, 0);
+  const post = (body, route?) => upload(url, body, body.length, route).answer;
   return {
     ...options,
-    begin: (body, length = 1000) => upload(url, body, length),
-    isInjected: async (bytes) =>
-      (await upload(url, ofSize(bytes), bytes).answer).response.patch !== undefined,
-    /** Resolves once the server holds all of them but their last bytes. */
+    post,
+    begin: (body) => upload(url, body, 1000),
+    isInjected: async (bytes) => (await post(ofSize(bytes))).response.patch !== undefined,
+    /** Resolves once the server waits for the rest of each. */
     async stall(count, bytes) {
-      const uploads = Array.from({ length: count }, () => upload(url, ofSize(bytes), bytes - 1));
-      await until('the uploads', () => received() >= count * bytes && sockets.length === count);
+      const wanted = arrived + count;
+      const uploads = Array.from({ length: count }, () => upload(url, ofSize(bytes), 1000));
+      await until('the uploads', () => arrived === wanted);
       return uploads;
     },
   };
@@ -49,28 +50,45 @@ test('a review with no room passes unchanged before it has been sent, and small 
   assert.equal(await isInjected(3 * MIB), true);
 });
 
-test('a caller that hangs up gives its room back, and one that only announces a body takes none', async (t) => {
-  const { stall, begin, isInjected } = await serve(t);
+test('a caller that hangs up gives its room back', async (t) => {
+  const { stall, isInjected } = await serve(t);
   const [stalled] = await stall(1, 7 * MIB);
   assert.equal(await isInjected(3 * MIB), false);
   stalled.hangUp();
   await until('room', () => isInjected(3 * MIB));
-  await begin(ofSize(7 * MIB)).sent;
-  assert.equal(await isInjected(3 * MIB), true);
 });
 
-test('small reviews are bounded too', async (t) => {
-  const { stall, isInjected } = await serve(t);
-  await stall(128, MIB / 16);
-  await until('no room', async () => !(await isInjected(MIB / 16)));
-});
+test('held bids and pods each fill only the room of their own route', async (t) => {
+  const held = [];
+  const { post, stall, isInjected, registry } = await serve(t, {
+    stamp: ({ lease }) => ({ ...lease, spec: { stamped: true } }),
+    handOver: ({ lease }) => new Promise((resolve) => held.push(() => resolve(lease))),
+  });
+  const write = review({
+    kind: { kind: 'Lease' },
+    operation: 'UPDATE',
+    object: {
+      metadata: { resourceVersion: '1', labels: { [OFFERED_LABEL]: 'old' } },
+      spec: { holderIdentity: 'new', acquireTime: 'now' },
+    },
+    oldObject: { metadata: { resourceVersion: '2' }, spec: {} },
+  });
+  const hold = async (count, bytes) => {
+    const wanted = held.length + count;
+    for (let i = 0; i < count; i++) void post(ofSize(bytes, write), '/hand-over').catch(() => {});
+    await until('the bids', () => held.length === wanted);
+  };
+  const isStamped = async () => (await post(ofSize(0, write), '/stamp')).response.patch !== undefined;
 
-test('large reviews take turns, with a rest of twice the work after each', (t) => {
-  t.mock.timers.enable({ apis: ['setTimeout'] });
-  let [now, done] = [0, ''];
-  t.mock.method(performance, 'now', () => now);
-  const intake = new Intake();
-  for (const name of 'abc') intake.inTurn(() => void ([now, done] = [now + 50, done + name]));
-  const after = (ms) => (t.mock.timers.tick(ms), done);
-  assert.deepEqual([after(99), after(1), after(100)], ['a', 'ab', 'abc']);
+  await hold(2, MIB);
+  await hold(128, MIB / 64);
+  await post(ofSize(0, write), '/hand-over');
+  assert.match(await registry.metrics(), /_count\{route="hand-over",result="overloaded"} 1/);
+  assert.deepEqual([await isStamped(), await isInjected(7 * MIB)], [true, true]);
+
+  for (const answer of held.splice(0)) answer();
+  await stall(2, 4 * MIB);
+  await stall(32, MIB / 16);
+  assert.deepEqual([await isStamped(), await isInjected(0)], [true, false]);
+  await hold(1, 0);
 });

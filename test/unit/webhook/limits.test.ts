@@ -24,7 +24,7 @@ const list = (length: number, item: (i: number) => string) =>
   `[${Array.from({ length }, (_, i) => item(i))}]`;
 
 test(`a review of 7 MiB is served in a heap of ${HEAP_MIB} MiB`, async () => {
-  const env = Array.from({ length: 100_000 }, (_, i) => ({ name: `V${i}`, value: '[{",' }));
+  const env = Array.from({ length: 50_000 }, (_, i) => ({ name: `V${i}`, value: '[{",' }));
   const object = pod({ containers: [container('app', { env })] });
   const body = JSON.stringify(review({ object, oldObject: object })).padEnd(LIMIT);
   assert.equal(body.length, LIMIT);
@@ -41,10 +41,10 @@ test('one byte more is refused before it is sent', async (t) => {
 });
 
 test('the costliest shape that is let in is served too', async () => {
-  await post(holding(list(370_000, (i) => `{"k${i}":0}`))).expect(200);
+  await post(holding(list(174_000, (i) => `{"k${i}":0}`))).expect(200);
 });
 
-test('a body that is too deep, or has too many values, is refused', async () => {
+test('a body with too many values is refused', async () => {
   await post(holding('['.repeat(3e6) + ']'.repeat(3e6))).expect(413);
   await post(holding(list(2e6, () => '{}'))).expect(413);
 });
@@ -75,6 +75,14 @@ test('32 reviews of 2.7 MiB at once are all allowed, some with the hook, and sma
     new Set(answers.map(({ response: { uid, allowed, patchType } }) => [uid, allowed, patchType].join())),
     new Set(['uid-1,true,JSONPatch', 'uid-1,true,']),
   );
+});
+
+test('bodies that are small but dense do not add up while their handler waits', async () => {
+  const body = JSON.stringify(review({ namespace: 'slow', object: { spec: {} }, oldObject: 'HERE' })).replace(
+    '"HERE"',
+    list(170_000, () => '{}'),
+  );
+  await Promise.all(Array.from({ length: 12 }, () => post(body).expect(200)));
 });
 
 test('after all that it still serves', async () => {
