@@ -1,9 +1,8 @@
-/**
- * Repeats one request over bare TLS connections to the loopback. Node's HTTP client takes about as much CPU
- * as express does, so with it any two servers would look alike.
- */
+/** Repeats one request to the loopback at a steady rate, over connections that stay open, as the API server's do. */
 import { once } from 'node:events';
-import { connect } from 'node:tls';
+import { Agent, request } from 'node:https';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export interface Load {
   port: number;
@@ -13,47 +12,42 @@ export interface Load {
   body: string;
   /** Every answer must contain it. */
   expected: string;
+  perSecond: number;
 }
 
+/** With no limit, one stall would start a TLS handshake for each request, and those would prolong it. */
 const CONNECTIONS = 8;
 const SILENCE_MS = 30_000;
 
-function isWhole(response: string): boolean {
-  const length = /content-length: (\d+)/i.exec(response)?.[1];
-  const head = response.indexOf('\r\n\r\n');
-  return head >= 0 && response.length >= head + 4 + Number(length);
+/** The latencies after the warm-up, in milliseconds. Requests are made on time during a stall too, so it counts in full. */
+export async function applyLoad(load: Load, warmUpMs: number, measuredMs: number): Promise<number[]> {
+  const agent = new Agent({ keepAlive: true, maxSockets: CONNECTIONS });
+  const calls: Promise<number>[] = [];
+  const started = performance.now();
+  try {
+    for (let due = 0; due < warmUpMs + measuredMs; due += 1000 / load.perSecond) {
+      const early = started + due - performance.now();
+      if (early > 0) await sleep(early);
+      const call = time(load, agent);
+      // A failure is reported below, and must not end the process before that.
+      call.catch(() => {});
+      calls.push(call);
+    }
+    return (await Promise.all(calls)).slice((warmUpMs * load.perSecond) / 1000);
+  } finally {
+    agent.destroy();
+  }
 }
 
-/** Latencies are in milliseconds. */
-export async function applyLoad(load: Load, ms: number): Promise<{ perSecond: number; latencies: number[] }> {
-  const { port, ca, servername, path, body, expected } = load;
-  const request = Buffer.from(
-    `POST ${path} HTTP/1.1\r\nHost: ${servername}\r\nContent-Type: application/json\r\n` +
-      `Content-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`,
-  );
-  const sockets = Array.from({ length: CONNECTIONS }, () =>
-    connect({ host: '127.0.0.1', port, ca, servername }),
-  );
-  await Promise.all(sockets.map((socket) => once(socket, 'secureConnect')));
-
-  const latencies: number[] = [];
-  const started = performance.now();
-  await Promise.all(
-    sockets.map(async (socket) => {
-      socket.setTimeout(SILENCE_MS, () => socket.destroy(new Error('The server does not answer')));
-      let [response, sent] = ['', performance.now()];
-      socket.setNoDelay().setEncoding('latin1').write(request);
-      for await (const chunk of socket) {
-        if (!isWhole((response += chunk))) continue;
-        if (!response.includes(expected)) throw new Error(`An answer lacks ${expected}: ${response}`);
-        const now = performance.now();
-        latencies.push(now - sent);
-        if (now - started > ms) return;
-        [response, sent] = ['', now];
-        socket.write(request);
-      }
-      throw new Error('The server closed a connection');
-    }),
-  );
-  return { perSecond: latencies.length / ((performance.now() - started) / 1000), latencies };
+async function time({ port, ca, servername, path, body, expected }: Load, agent: Agent): Promise<number> {
+  const sent = performance.now();
+  const call = request({
+    ...{ host: '127.0.0.1', port, ca, servername, agent },
+    ...{ method: 'POST', path, headers: { 'Content-Type': 'application/json' } },
+    signal: AbortSignal.timeout(SILENCE_MS),
+  });
+  const [response] = await once(call.end(body), 'response');
+  const answer = await text(response);
+  if (!answer.includes(expected)) throw new Error(`An answer lacks ${expected}: ${answer}`);
+  return performance.now() - sent;
 }

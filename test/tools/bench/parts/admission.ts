@@ -1,15 +1,16 @@
-/** The webhook's throughput, against express doing nothing. */
+/** The webhook's latency under a steady stream of new pods. */
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { api, electorArgs, labPath, path, PRODUCT, workloadObject, type Json } from '../../../lab/index.ts';
 import type { Part } from '../part.ts';
-import { atLeast, count, milliseconds, times } from '../report/report.ts';
-import { interleave, least, median, quantile } from '../statistics.ts';
+import { atMost, count, milliseconds } from '../report/report.ts';
+import { median, most, quantile } from '../statistics.ts';
 import { applyLoad } from '../tls-load.ts';
 
 const SERVER = join(import.meta.dirname, '../programs/admission-server.ts');
+const PER_SECOND = 200;
 
 /** Its pod has the defaults and the token mount that the API server adds before it calls a webhook. */
 async function reviewOfPod(): Promise<string> {
@@ -34,10 +35,10 @@ async function reviewOfPod(): Promise<string> {
 }
 
 /** Node gets the options that the chart gives it. */
-async function startServer(kind: string, cleanUp: DisposableStack): Promise<number> {
+async function startServer(cleanUp: DisposableStack): Promise<number> {
   const { spec } = await api.get(path('deployments', PRODUCT, PRODUCT));
   const options = spec.template.spec.containers[0].env.find(({ name }: Json) => name === 'NODE_OPTIONS');
-  const server = fork(SERVER, [kind, labPath('tls')], { env: { NODE_OPTIONS: options?.value } });
+  const server = fork(SERVER, [labPath('tls')], { env: { NODE_OPTIONS: options?.value } });
   cleanUp.defer(() => server.kill());
   const [port] = await once(server, 'message', { signal: AbortSignal.timeout(60_000) });
   return port;
@@ -47,39 +48,28 @@ export const admission: Part = {
   name: 'admission',
   async run({ quick }) {
     using cleanUp = new DisposableStack();
-    const [rounds, roundMs, warmUpMs] = quick ? [2, 300, 300] : [10, 1000, 3000];
-    const common = {
+    const [warmUpMs, measuredMs] = quick ? [300, 600] : [3000, 20_000];
+    const load = {
+      port: await startServer(cleanUp),
       ca: readFileSync(labPath('tls/ca.crt'), 'utf8'),
       servername: `${PRODUCT}.${PRODUCT}.svc`,
       path: '/mutate',
       body: await reviewOfPod(),
+      expected: '"patch":',
+      perSecond: PER_SECOND,
     };
-    const prepare = async (name: string, kind: string, expected: string) => {
-      const load = { ...common, port: await startServer(kind, cleanUp), expected };
-      await applyLoad(load, warmUpMs);
-      return { name, load, rates: [] as number[], latencies: [] as number[] };
-    };
-    const fixed = await prepare('express, fixed answer', 'fixed', '"allowed":true');
-    const webhook = await prepare('The webhook, injecting', 'webhook', '"patch":');
-
-    for (const server of interleave([fixed, webhook], rounds)) {
-      const { perSecond, latencies } = await applyLoad(server.load, roundMs);
-      server.rates.push(perSecond);
-      server.latencies = server.latencies.concat(latencies);
-    }
-    const ratio = median(webhook.rates) / median(fixed.rates);
+    const latencies = await applyLoad(load, warmUpMs, measuredMs);
+    const p99 = quantile(latencies, 0.99);
     return {
       table: [
-        ['Server', 'Requests', 'Per second: median (worst)', 'Median latency', 'p99'],
-        ...[fixed, webhook].map(({ name, rates, latencies }) => [
-          name,
+        ['Reviews', 'Per second', 'Median latency', 'p99', 'Worst'],
+        [
           count(latencies.length),
-          `${count(median(rates))} (${count(least(rates))})`,
-          milliseconds(median(latencies)),
-          milliseconds(quantile(latencies, 0.99)),
-        ]),
+          count(PER_SECOND),
+          ...[median(latencies), p99, most(latencies)].map(milliseconds),
+        ],
       ],
-      verdicts: [atLeast('Reviews per second, against express with a fixed answer', ratio, 0.7, times)],
+      verdicts: [atMost(`p99 of injecting, at ${PER_SECOND} reviews a second`, p99, 10, milliseconds)],
     };
   },
 };
