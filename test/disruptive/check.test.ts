@@ -41,7 +41,7 @@ async function run(id, { kubeconfig = admin, server = '', table = AFTER_INSTALL,
   const needed = (name) => [name, ...(table.find((check) => check.id === name)?.needs ?? []).flatMap(needed)];
   const checks = table.filter((check) => needed(id).includes(check.id));
   const context = { api: connect({ kubeconfig }), pull, signal: new AbortController().signal };
-  if (server) Object.assign(context.api.config.clusters[0], { server });
+  if (server) Object.assign(context.api.config.getCurrentCluster(), { server });
   return (await Array.fromAsync(runChecks(checks, context, { waitMs: 0, signal: context.signal }))).at(-1);
 }
 
