@@ -38,8 +38,8 @@ old ones.
 {{- end }}
 
 {{/*
-No hooked pod starts without this image. Values that name the controller's image may be older than the shim's
-own, or point to a mirror that lacks it. The controller's is sure to be there.
+No hooked pod starts without this image. Values that name the controller's image may point to a copy that has no
+small image beside it. The controller's is sure to be there.
 */}}
 {{- define "lease-handoff.shimImage" -}}
 {{- if or .Values.shim.image (include "lease-handoff.namesImage" .) -}}
@@ -73,7 +73,10 @@ What `serve --config` reads. It is JSON, which is YAML with every string quoted:
   "image" (include "lease-handoff.shimImage" .)
   "pullPolicy" (.Values.shim.pullPolicy | default .Values.image.pullPolicy)
   "pullSecrets" (.Values.shim.pullSecrets | default list) -}}
-{{- /* These defaults are left out, since an earlier release's image and CLI refuse a key that they do not know. */}}
+{{- /*
+The replicas that an upgrade replaces read this too, and refuse a key that they do not know: one that restarted in a
+stalled rollout would stay down. So a setting that has been added is written only if it is used.
+*/}}
 {{- if eq (toString .Values.shim.delivery) "image-volume" }}{{ $_ := set $shim "delivery" "image-volume" }}{{ end }}
 {{- $config := pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) }}
 {{- if not (include "lease-handoff.replacesPods" .) }}{{ $_ := set $config "replacePods" false }}{{ end }}

@@ -71,6 +71,7 @@ spec:
           args:
             - serve
             - --config=/etc/lease-handoff/config/config.yaml
+            - --config-map=lease-handoff
             - --install-namespace={{ .Release.Namespace }}
             {{- if $servesAdmission }}
             - --tls-dir=/etc/lease-handoff/tls
@@ -81,9 +82,6 @@ spec:
           env:
             - name: NODE_OPTIONS
               value: {{ include "lease-handoff.nodeOptions" . | quote }}
-            # Not a flag, which the image of an earlier release would refuse.
-            - name: LEASE_HANDOFF_CONFIG_MAP
-              value: lease-handoff
           ports:
             {{- if $servesAdmission }}
             - name: https

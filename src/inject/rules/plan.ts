@@ -18,8 +18,8 @@ import {
   leadOf,
   longRunningContainers,
 } from '../../model/pods.ts';
-import { type Finding, found, refused, type Result } from '../../model/reasons/index.ts';
-import { deliverShim, getsShim, imageInUse, missingPullSecrets, type ShimImage } from './delivery.ts';
+import { type Finding, found, type Result } from '../../model/reasons/index.ts';
+import { deliverShim, getsShim, missingPullSecrets, type ShimImage } from './delivery.ts';
 import { whyFutile } from './warnings.ts';
 import { outsideSigns } from '../../model/outside-api.ts';
 import { hookPod } from './hook-pod.ts';
@@ -58,7 +58,7 @@ export interface Assessment {
 export function planInjection(pod: PodTemplate, options: InjectionOptions): InjectionPlan {
   const { shim, offline = false, limitRanges, target } = options;
   const { spec } = pod;
-  const { hooked, waiting, findings } = assessEnrolled(pod, offline, shim.image, target);
+  const { hooked, waiting, findings } = assessEnrolled(pod, offline, target);
   if (hooked.length === 0) return { patch: [], findings };
 
   if (offline && !spec.imagePullSecrets?.length && missingPullSecrets(spec, shim).length > 0) {
@@ -123,7 +123,7 @@ function handingOver(spec: PodSpec): Container[] {
   return longRunningContainers(spec).filter((c) => hasShimHook(c) && !isFollower(c));
 }
 
-function assessEnrolled(pod: PodTemplate, offline: boolean, image?: string, target?: Target): Assessment {
+function assessEnrolled(pod: PodTemplate, offline: boolean, target?: Target): Assessment {
   const read = target ? found(target.settings) : readSettings(pod.metadata);
   if (read.type === 'refused') {
     const optedOut = ['not-labelled', 'disabled'].includes(read.finding.reason);
@@ -133,7 +133,7 @@ function assessEnrolled(pod: PodTemplate, offline: boolean, image?: string, targ
   // The kubelet runs the file on its disk, whatever admission does to the mirror.
   if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
 
-  const wait = settings.mode === 'observe' ? undefined : possibleWait(pod, image, target);
+  const wait = settings.mode === 'observe' ? undefined : askedWait(pod, target);
   const assessment =
     wait?.type === 'found'
       ? assessWait(pod.spec, settings, wait.value, offline)
@@ -146,18 +146,9 @@ function assessEnrolled(pod: PodTemplate, offline: boolean, image?: string, targ
   return { ...assessment, findings };
 }
 
-/** A shim from before `wait` would meet flags that it does not know, and then hand nothing over at all. */
-function possibleWait(
-  { metadata, spec }: PodTemplate,
-  image: string | undefined,
-  target: Target | undefined,
-): Result<number> | undefined {
-  const ofTarget = target?.wait === undefined ? undefined : found(target.wait);
-  const wait = target ? ofTarget : readWait(metadata);
-  const mayBeOlder = image !== undefined && !leadOf(spec) && imageInUse(spec, image) !== image;
-  return wait?.type === 'found' && mayBeOlder
-    ? refused('no-wait', 'it was injected with another image: inject the original again')
-    : wait;
+function askedWait({ metadata }: PodTemplate, target: Target | undefined): Result<number> | undefined {
+  if (!target) return readWait(metadata);
+  return target.wait === undefined ? undefined : found(target.wait);
 }
 
 /** Warnings for the pod's author. They are not in `assessPreStop`, since `status` knows the real locks and adds its own. */

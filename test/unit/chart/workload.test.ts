@@ -128,6 +128,10 @@ test('replicas: 0 is rendered, since that turns it off', () => {
   assert.equal(render({ replicas: 0 }).one('Deployment').spec.replicas, 0);
 });
 
+test('the controller is told which ConfigMap to follow', () => {
+  assert.ok(defaults.container.args.includes(`--config-map=${defaults.one('ConfigMap').metadata.name}`));
+});
+
 test('a changed config rolls the pods', () => {
   const changed = render({ namespaces: ['a'] }).pod.metadata.annotations;
   assert.notEqual(changed['checksum/config'], defaults.pod.metadata.annotations['checksum/config']);

@@ -267,11 +267,15 @@ test('after any edits of the wait, the app has its own grace period, and all con
   assert.ok(waiting > 100, `only ${waiting} pods waited`);
 });
 
-test('a wait is not added to a hook that another image brought, which may not know its flags', () => {
-  const earlier: any = patched(pod(), planInjection(pod(), { shim: { image: 'lease-handoff:0.1.0' } }).patch);
-  earlier.metadata.annotations = { [WAIT]: '90s' };
-  const { patch, reasons } = inject(earlier);
-  assert.deepEqual([patch, reasons], [[], ['no-wait']]);
+test('a wait is added to a hook that another image brought, and that image stays', () => {
+  const shim = { image: 'mirror.example.com/shim:1' };
+  const injected: any = patched(pod(), planInjection(pod(), { shim }).patch);
+  injected.metadata.annotations = { [WAIT]: '90s' };
+  const { patch, reasons } = inject(injected);
+  const { spec }: any = patched(injected, patch);
+  assert.deepEqual(reasons, []);
+  assert.ok(spec.containers[0].lifecycle.preStop.exec.command.includes('--wait=90'));
+  assert.equal(spec.initContainers[0].image, shim.image);
 });
 
 test('a pod with too many containers is not searched for signs', () => {
