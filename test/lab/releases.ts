@@ -1,5 +1,5 @@
 /** Earlier releases of the product, built from this repository's history. */
-import { mkdir, symlink } from 'node:fs/promises';
+import { cp, mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buildApp, buildShim, CONTROLLER_SETTINGS, HOST_ARCHITECTURE } from '../../release/layers.ts';
 import { cached } from './cache.ts';
@@ -20,18 +20,23 @@ export const hasCommit = (commit: string): Promise<boolean> =>
     () => false,
   );
 
-/** Its own source and chart, on today's Node and npm packages. The image's tag is the commit. */
+/** Its own source, chart and npm packages, on today's Node. The image's tag is the commit. */
 export async function buildRelease(commit: string): Promise<ProductRelease> {
-  const folder = await cached('release', commit, async (out) => {
+  const folder = await cached('whole-release', commit, async (out) => {
     const [source, rootfs] = [join(out, 'source'), join(out, 'rootfs')];
     await mkdir(source);
     await exec('git', ['archive', '--output', join(out, 'source.tar'), commit]);
     await exec('tar', ['--extract', '--file', join(out, 'source.tar'), '--directory', source]);
     await symlink(join(ROOT, 'node_modules'), join(source, 'node_modules'));
     await buildApp(rootfs, source);
+    // Today's packages may lack one that the release imports.
+    const app = join(rootfs, 'app');
+    await cp(join(source, 'package-lock.json'), join(app, 'package-lock.json'));
+    await exec('npm', ['ci', '--omit=dev', '--ignore-scripts', '--no-bin-links', '--no-audit'], { cwd: app });
     await buildShim(rootfs, HOST_ARCHITECTURE, source);
   });
-  const layers = [...(await runtimeLayers()), join(folder, 'rootfs')];
+  const [base = ''] = await runtimeLayers();
+  const layers = [base, join(folder, 'rootfs')];
   return {
     chart: join(folder, 'source/manifests/chart'),
     image: { ...CONTROLLER_SETTINGS, name: `lease-handoff:${commit}`, layers },

@@ -1,6 +1,7 @@
 /** What an earlier release stored, and the shims that it put into pods, must work with today's, and the reverse. */
 import assert from 'node:assert/strict';
 import {
+  api,
   assertReleasedBeforeSigterm,
   buildRelease,
   deletePod,
@@ -9,21 +10,22 @@ import {
   type Json,
   labTest,
   offerOf,
+  path,
   PRODUCT,
   product,
   until,
 } from '../lab/index.ts';
 
-/** One commit for each format version of Leader and Fence. */
+/** The releases from which an upgrade must work. */
 const RELEASES = [
-  { format: 'v1alpha1', commit: '620fbeb', offers: false },
-  { format: 'v1alpha1 with offers', commit: '7ae6506', offers: true },
+  { commit: '620fbeb', offers: false },
+  { commit: '7ae6506', offers: true },
 ];
 
-for (const { format, commit, offers } of RELEASES) {
+for (const { commit, offers } of RELEASES) {
   const skip = !(await hasCommit(commit)) && `this clone lacks commit ${commit}`;
   labTest(
-    `an upgrade from ${format} in mid-handover loses nothing, and rolls back`,
+    `an upgrade from ${commit} in mid-handover loses nothing, and rolls back`,
     { skip },
     async (scene) => {
       const { deploy, history, defer } = scene;
@@ -70,7 +72,14 @@ for (const { format, commit, offers } of RELEASES) {
         for (const result of results) if (result.status === 'rejected') throw result.reason;
       }
 
+      const refusals = async (): Promise<string[]> =>
+        (await api.list(`${path('events', PRODUCT)}?fieldSelector=reason%3DConfigInvalid`)).map(
+          ({ metadata, message }) => `${metadata.name}: ${message}`,
+        );
+      const before = await refusals();
       await handOverDuring(product.install(values));
+      const refused = (await refusals()).filter((refusal) => !before.includes(refusal));
+      assert.deepEqual(refused, [], 'The old replicas could not read the new ConfigMap');
       assert.deepEqual(history.fenceEntry(fenced), entry);
       await until('the old Leader to be known by a stamp', () => {
         const { metadata, spec } = history.leaderRecord(oldShim);
