@@ -364,46 +364,42 @@ metadata:
     app.kubernetes.io/name: lease-handoff
     app.kubernetes.io/version: "0.2.0"
 rules:
-  - apiGroups: [lease-handoff.io]
-    resources: [leaders]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["leaders"]
     verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [lease-handoff.io]
-    resources: [handoverhistories]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["handoverhistories"]
     verbs: [get, list, create, patch, delete]
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
+  - apiGroups: ["authorization.k8s.io"]
+    resources: ["subjectaccessreviews"]
     verbs: [create]
-  - apiGroups: [lease-handoff.io]
-    resources: [stepdowns]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["stepdowns"]
     verbs: [list, watch, create, delete]
-  # RBAC cannot limit a create by name.
-  - apiGroups: [lease-handoff.io]
-    resources: [fences]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["fences"]
     verbs: [create]
-  - apiGroups: [lease-handoff.io]
-    resources: [fences]
-    resourceNames: [default]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["fences"]
+    resourceNames: ["default"]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
-    resources: [namespaces]
+    resources: ["namespaces"]
     resourceNames: ["lease-handoff"]
     verbs: [get, list, watch, patch]
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
+  - apiGroups: ["admissionregistration.k8s.io"]
+    resources: ["validatingadmissionpolicies","validatingadmissionpolicybindings"]
+    resourceNames: ["lease-handoff-fence","lease-handoff-fence-backup","lease-handoff-gate"]
     verbs: [list, watch]
-  # A wait ends when its node is going down.
   - apiGroups: [""]
-    resources: [nodes]
+    resources: ["nodes"]
     verbs: [get]
-  # The addresses of the API servers, each of which must refuse a fenced pod.
-  - apiGroups: [discovery.k8s.io]
-    resources: [endpointslices]
-    resourceNames: [kubernetes]
+  - apiGroups: ["discovery.k8s.io"]
+    resources: ["endpointslices"]
+    resourceNames: ["kubernetes"]
     verbs: [list, watch]
-  # This is of use only beside the right to impersonate an account, and that is limited to the proof account.
-  - apiGroups: [authentication.k8s.io]
-    resources: [userextras/authentication.kubernetes.io/pod-uid]
+  - apiGroups: ["authentication.k8s.io"]
+    resources: ["userextras/authentication.kubernetes.io/pod-uid"]
     verbs: [impersonate]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -415,35 +411,32 @@ metadata:
     app.kubernetes.io/name: lease-handoff
     app.kubernetes.io/version: "0.2.0"
 rules:
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [lease-handoff-fence, lease-handoff-fence-backup, lease-handoff-gate]
+  - apiGroups: ["admissionregistration.k8s.io"]
+    resources: ["validatingadmissionpolicies","validatingadmissionpolicybindings"]
+    resourceNames: ["lease-handoff-fence","lease-handoff-fence-backup","lease-handoff-gate"]
     verbs: [get, patch]
-  # Whoever patches a binding must be allowed to read its parameter. Once the Fence's CRD is gone, the API server asks
-  # for every kind of the group.
-  - apiGroups: [lease-handoff.io]
+  - apiGroups: ["lease-handoff.io"]
     resources: ["*"]
     verbs: [get, list]
-  - apiGroups: [lease-handoff.io]
-    resources: [fences]
-    resourceNames: [default]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["fences"]
+    resourceNames: ["default"]
     verbs: [patch]
   - apiGroups: [""]
-    resources: [namespaces]
+    resources: ["namespaces"]
     resourceNames: ["lease-handoff"]
     verbs: [get, patch]
   - apiGroups: [""]
-    resources: [serviceaccounts]
-    resourceNames: [lease-handoff]
+    resources: ["serviceaccounts"]
+    resourceNames: ["lease-handoff"]
     verbs: [get, patch]
-  # RBAC lets nobody put a right into a role that they do not have.
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [clusterroles, clusterrolebindings]
-    resourceNames: [lease-handoff-elections, lease-handoff-removal]
+  - apiGroups: ["rbac.authorization.k8s.io"]
+    resources: ["clusterroles","clusterrolebindings"]
+    resourceNames: ["lease-handoff-elections","lease-handoff-removal"]
     verbs: [get, patch]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, rolebindings]
-    resourceNames: [lease-handoff-elections]
+  - apiGroups: ["rbac.authorization.k8s.io"]
+    resources: ["roles","rolebindings"]
+    resourceNames: ["lease-handoff-elections"]
     verbs: [list, patch]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -456,30 +449,28 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
-    resources: [pods]
+    resources: ["pods"]
     verbs: [get, list, watch]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: ["leases"]
     verbs: [get, list, watch, patch]
-  # To see whether a Lease is half of a two-part lock. Only the metadata of the object with its name is asked for.
   - apiGroups: [""]
-    resources: [configmaps, endpoints]
+    resources: ["configmaps","endpoints"]
     verbs: [get]
   - apiGroups: [""]
-    resources: [events]
+    resources: ["events"]
     verbs: [create]
   - apiGroups: [""]
-    resources: [limitranges]
+    resources: ["limitranges"]
     verbs: [list, watch]
   - apiGroups: [""]
-    resources: [pods]
+    resources: ["pods"]
     verbs: [delete]
-  - apiGroups: [apps]
-    resources: [replicasets, deployments]
+  - apiGroups: ["apps"]
+    resources: ["replicasets","deployments"]
     verbs: [get]
-  # In a Role, this covers that Role's own namespace.
   - apiGroups: [""]
-    resources: [namespaces]
+    resources: ["namespaces"]
     verbs: [get]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -491,9 +482,8 @@ metadata:
     app.kubernetes.io/name: lease-handoff
     app.kubernetes.io/version: "0.2.0"
 rules:
-  # The hook reads its Leader with the app's token. Without list, a reader must know the pod's UID.
-  - apiGroups: [lease-handoff.io]
-    resources: [leaders]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["leaders"]
     verbs: [get]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -505,10 +495,8 @@ metadata:
     app.kubernetes.io/name: lease-handoff
     app.kubernetes.io/version: "0.2.0"
 rules:
-  # An aggregated API server runs the policy too, and watches its parameter with its own account. If it could
-  # not, every write to it would wait a second for that watch, and then pass.
-  - apiGroups: [lease-handoff.io]
-    resources: [fences]
+  - apiGroups: ["lease-handoff.io"]
+    resources: ["fences"]
     verbs: [list, watch]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -607,11 +595,11 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [lease-handoff]
+    resources: ["configmaps"]
+    resourceNames: ["lease-handoff"]
     verbs: [list, watch]
   - apiGroups: [""]
-    resources: [events]
+    resources: ["events"]
     verbs: [create]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -625,8 +613,8 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
-    resources: [serviceaccounts]
-    resourceNames: [lease-handoff-proof]
+    resources: ["serviceaccounts"]
+    resourceNames: ["lease-handoff-proof"]
     verbs: [impersonate]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -640,8 +628,8 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [lease-handoff-proof]
+    resources: ["configmaps"]
+    resourceNames: ["lease-handoff-proof"]
     verbs: [patch]
 ---
 # Source: lease-handoff/templates/rbac.yaml
@@ -801,6 +789,7 @@ spec:
           args:
             - serve
             - --config=/etc/lease-handoff/config/config.yaml
+            - --config-map=lease-handoff
             - --install-namespace=lease-handoff
             - --tls-dir=/etc/lease-handoff/tls
             - --port=10250
@@ -809,9 +798,6 @@ spec:
           env:
             - name: NODE_OPTIONS
               value: "--max-semi-space-size=4 --max-old-space-size=144"
-            # Not a flag, which the image of an earlier release would refuse.
-            - name: LEASE_HANDOFF_CONFIG_MAP
-              value: lease-handoff
           ports:
             - name: https
               containerPort: 10250

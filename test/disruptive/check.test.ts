@@ -267,6 +267,13 @@ describe('check', () => {
     );
   });
 
+  it('controller-rights: none for LimitRanges, which is only a warning', async (t) => {
+    const role = path('clusterroles', '', `${PRODUCT}-elections`);
+    const { rules } = await api.get(role);
+    await damage(t, role, { rules: rules.filter(({ resources }) => !resources.includes('limitranges')) });
+    await gives('controller-rights', /^warning: the controller may not list limitranges.* init container /);
+  });
+
   const bothReplicasGive = (metric, value) =>
     until(`${metric} to be ${value}`, async () => (await product.metrics()).sum(metric) === 2 * value);
 

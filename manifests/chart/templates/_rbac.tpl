@@ -1,7 +1,4 @@
-{{/*
-A role and its binding. Takes root, name and rules; with `namespace` it is a Role there, else a ClusterRole.
-It is granted to the controller, or to `group`, or to `account` in the install's namespace.
-*/}}
+{{/* A role and its binding. Takes root, name, subject and rules; with `namespace` it is a Role there, else a ClusterRole. */}}
 {{- define "lease-handoff.grant" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 ---
@@ -10,7 +7,14 @@ kind: {{ $kind }}
 metadata:
   {{- include "lease-handoff.grantMetadata" . | nindent 2 }}
 rules:
-  {{- .rules | trim | nindent 2 }}
+  {{- range .rules }}
+  - apiGroups: [{{ quote .group }}]
+    resources: {{ toJson .resources }}
+    {{- with .names }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+    verbs: [{{ join ", " .verbs }}]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
@@ -21,14 +25,14 @@ roleRef:
   kind: {{ $kind }}
   name: {{ .name }}
 subjects:
-  {{- if .group }}
+  {{- if eq .subject "everyone" }}
   - apiGroup: rbac.authorization.k8s.io
     kind: Group
-    name: {{ .group }}
+    name: system:serviceaccounts
   {{- else }}
   - kind: ServiceAccount
     namespace: {{ .root.Release.Namespace | quote }}
-    name: {{ .account | default "lease-handoff" }}
+    name: lease-handoff{{ if eq .subject "proof" }}-proof{{ end }}
   {{- end }}
 {{- end }}
 

@@ -38,7 +38,7 @@ spec:
       messageExpression: >-
         'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
         + variables.mode.value() + '"' + (
-        {{- range include "lease-handoff.modeLookalikes" . | fromJsonArray }}
+        {{- range include "lease-handoff.modeLookalikes" . | fromYamlArray }}
         variables.mode.value().lowerAscii().matches('{{ last . }}') ? '; did you mean {{ first . }}?' :
         {{- end }}
         '') + ') [unknown-mode]'

@@ -1,4 +1,5 @@
 import { Command, Option } from 'commander';
+import { LOG_LEVELS } from '../../model/config/log-levels.ts';
 import { parseNamespace, requireClusterSupport, wholeNumber } from '../options.ts';
 import type { ServeOptions } from './settings.ts';
 
@@ -16,11 +17,7 @@ export function serveCommand(): Command {
     .option('--tls-dir <folder>', 'where tls.crt and tls.key are, for the webhook')
     .option('--port <number>', "the webhook's HTTPS port", wholeNumber(1, 65_535), 10_250)
     .option('--health-port <number>', 'the HTTP port of the probes and metrics', wholeNumber(1, 65_535), 8080)
-    .addOption(
-      new Option('--log-level <level>')
-        .choices(['trace', 'debug', 'info', 'warn', 'error', 'fatal'])
-        .default('info'),
-    )
+    .addOption(new Option('--log-level <level>').choices(LOG_LEVELS).default('info'))
     .option('--shutdown-delay <seconds>', 'how long to serve on after SIGTERM', wholeNumber(0, 300), 5)
     .option('--kubeconfig <file>', "the kubeconfig to use (default: as kubectl, or the pod's own account)")
     .option('--context <name>', 'the kubeconfig context to use')

@@ -1,7 +1,16 @@
-/** The file that `serve --config` reads. Its keys are the chart's values of the same names. */
+/**
+ * The file that `serve --config` reads. Its keys are the chart's values of the same names, and the chart's JSON schema
+ * is generated from these rules. That takes types and patterns, which Go must understand too, but no function.
+ */
 import { z } from 'zod';
-import { LOCK_LIST_SYNTAX, parseLockPatterns } from '../enrolment/lock-patterns.ts';
-import { NAMESPACE_NAME, watches } from '../enrolment/namespaces.ts';
+import {
+  LEASE_LIST,
+  LOCK_LIST,
+  LOCK_LIST_SYNTAX,
+  type LockPattern,
+  parseLockPatterns,
+} from '../enrolment/lock-patterns.ts';
+import { NAMESPACE_NAME, NAMESPACE_PATTERN, watches } from '../enrolment/namespaces.ts';
 import { formatSelector, requiresLabel } from '../enrolment/selector.ts';
 import { CLEAR, MODES, ON_CRASH } from '../enrolment/settings.ts';
 import { namedNamespace, needsHook, type Target } from '../enrolment/target.ts';
@@ -15,9 +24,10 @@ const labelKey = z
   .string()
   .regex(/^([a-z0-9.-]+\/)?[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/, 'must be a label key');
 const labelValue = z.string().regex(/^([A-Za-z0-9]([\w.-]*[A-Za-z0-9])?)?$/, 'must be a label value');
+export const labels = z.record(labelKey, labelValue);
 
 const selector = z.strictObject({
-  matchLabels: z.record(labelKey, labelValue).optional(),
+  matchLabels: labels.optional(),
   matchExpressions: z
     .array(
       z
@@ -28,17 +38,22 @@ const selector = z.strictObject({
         })
         .refine(({ operator, values = [] }) => operator.endsWith('In') === values.length > 0, {
           error: 'In and NotIn need values; Exists and DoesNotExist take none',
+        })
+        .meta({
+          if: { properties: { operator: { enum: ['In', 'NotIn'] } } },
+          then: { required: ['values'], properties: { values: { minItems: 1 } } },
+          else: { properties: { values: { maxItems: 0 } } },
         }),
     )
     .optional(),
 });
 
-const lockPatterns = z.string().transform((text, context) => {
-  const patterns = parseLockPatterns(text);
-  if (patterns) return patterns;
-  context.addIssue(`must be ${LOCK_LIST_SYNTAX}`);
-  return z.NEVER;
-});
+function lockList(pattern: RegExp, syntax: string): z.ZodType<LockPattern[], string> {
+  return z
+    .string()
+    .regex(pattern, `must be ${syntax}`)
+    .transform((text) => parseLockPatterns(text) ?? []);
+}
 
 const wait = z.string().transform((text, context) => {
   const seconds = parseWait(text);
@@ -49,10 +64,7 @@ const wait = z.string().transform((text, context) => {
 
 const namespaceOrPattern = z
   .string()
-  .refine(
-    (text) => NAMESPACE_NAME.test(text.replaceAll('*', 'x')),
-    'must be a namespace name, or a pattern with *',
-  );
+  .regex(NAMESPACE_PATTERN, 'must be a namespace name, or a pattern with *');
 
 const target = z
   .strictObject({
@@ -66,7 +78,7 @@ const target = z
     election: z.enum(MODES),
     wait: wait.optional(),
     static: z.boolean().default(false),
-    locks: lockPatterns.optional(),
+    locks: lockList(LOCK_LIST, LOCK_LIST_SYNTAX).optional(),
     container: z.string().min(1).optional(),
     onCrash: z.enum(ON_CRASH).default('release'),
     clear: z.enum(CLEAR).optional(),
@@ -84,7 +96,7 @@ const target = z
 /** One item of the chart's `targets`. */
 export type TargetValues = z.input<typeof target>;
 
-/** The chart has the same rules, in _targets.tpl. */
+/** The chart has the same rules, in _targets.tpl, to refuse a target before its webhook entry is in force. */
 function* contradictionsIn(target: Target): Generator<[key: string, message: string]> {
   const { namespace, namespaceSelector, settings } = target;
   const isWide = namedNamespace(target) === undefined;
@@ -108,17 +120,14 @@ function* contradictionsIn(target: Target): Generator<[key: string, message: str
 }
 
 const wakeRule = z.strictObject({
-  leases: lockPatterns.refine(
-    (patterns) => patterns.every((p) => p.kind === 'Lease' && p.namespace !== undefined && !p.container),
-    'must be namespace/name, comma-separated',
-  ),
+  leases: lockList(LEASE_LIST, 'namespace/name, comma-separated'),
   apiVersion: z.string().regex(/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/, 'must be like example.com/v1'),
   resource: z.string().regex(/^[a-z][a-z0-9-]*$/, 'must be a lower-case plural, like nodemaintenances'),
   namespace: namespace.optional(),
   selector: selector.optional(),
 });
 
-const fields = z.strictObject({
+export const configFields = z.strictObject({
   namespaces: z.array(namespace).default([]),
   configMapLocks: z.array(namespace).default([]),
   endpointsLocks: z.array(namespace).default([]),
@@ -136,10 +145,10 @@ const fields = z.strictObject({
     .prefault({}),
 });
 
-export type Config = z.output<typeof fields>;
+export type Config = z.output<typeof configFields>;
 export type WakeRule = Config['wake'][number];
 
-export const configSchema = fields.superRefine(
+export const configSchema = configFields.superRefine(
   (config, context) => {
     const requireListed = (
       list: 'namespaces' | 'configMapLocks' | 'endpointsLocks',

@@ -1,6 +1,6 @@
 /**
- * The keys that a pod may have under our prefix, and how a mistyped one is recognised. The chart's _keys.tpl has the
- * same patterns and table. They are regular expressions, for keys in lower case, as CEL has no edit distance.
+ * The keys that a pod may have under our prefix, and how a mistyped one is recognised. The chart gets a generated
+ * copy. The patterns are regular expressions, for keys in lower case, as CEL has no edit distance.
  */
 import type { Metadata } from '../kubernetes.ts';
 import {

@@ -11,8 +11,19 @@ export interface LockPattern {
 
 export const LOCK_LIST_SYNTAX = '[configmap:|endpoints:][namespace/]name[@container], comma-separated';
 
-const ITEM =
-  /^(?:(configmap|endpoints):)?(?:([a-z0-9-]{1,63})\/)?([a-z0-9.*-]{1,253})(?:@([a-z0-9-]{1,63}))?$/;
+const KIND = '(configmap|endpoints):';
+const NAMESPACE = '([a-z0-9-]{1,63})/';
+const NAME = '([a-z0-9.*-]{1,253})';
+const CONTAINER = '@([a-z0-9-]{1,63})';
+const LOCK = `(?:${KIND})?(?:${NAMESPACE})?${NAME}(?:${CONTAINER})?`;
+const ITEM = new RegExp(`^${LOCK}$`);
+
+const listOf = (item: string): RegExp => new RegExp(`^[\\s,]*${item}(\\s*,[\\s,]*${item})*[\\s,]*$`);
+
+/** What `parseLockPatterns` accepts, for a schema. */
+export const LOCK_LIST = listOf(LOCK);
+/** The same, but only Leases, each with its namespace and no container. */
+export const LEASE_LIST = listOf(NAMESPACE + NAME);
 
 /** Undefined unless every item is well formed: half a list would silently cover other locks than meant. */
 export function parseLockPatterns(text: string): LockPattern[] | undefined {

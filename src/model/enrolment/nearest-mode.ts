@@ -1,7 +1,4 @@
-/**
- * Tried in this order, on the value in lower case. The chart's hints.yaml has the same table, as CEL has no edit
- * distance.
- */
+/** Tried in this order, on the value in lower case. The chart gets a generated copy, and CEL has no edit distance. */
 export const MODE_LOOKALIKES = [
   ['after-exit', '^af|^post|exit$'],
   ['pre-stop', '^pre|^p.{1,3}stop$'],

@@ -2,12 +2,16 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { installerActions } from '../../../src/cli/check/checks/rights.ts';
+import { neededRights } from '../../../src/cli/check/needed-rights.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
 import { NAMESPACE, render, ROOT } from './helm.ts';
 
 const CONTROLLER = `${NAMESPACE}/lease-handoff`;
+const selector = { matchLabels: { a: 'b' } };
 
-/** What the bindings give a subject, each as `namespace resource[/name] verbs`, with * for the whole cluster. */
-function rights(values: object, subject = CONTROLLER): string[] {
+/** What the bindings give a subject, for each resource. The namespace * is the whole cluster. */
+function grants(values: object, subject: string): any[] {
   const { all } = render(values);
   return [...all('ClusterRoleBinding'), ...all('RoleBinding')]
     .filter(({ subjects }) =>
@@ -16,13 +20,25 @@ function rights(values: object, subject = CONTROLLER): string[] {
     .flatMap(({ metadata: { namespace }, roleRef }) =>
       all(roleRef.kind)
         .find(({ metadata }) => metadata.name === roleRef.name && metadata.namespace === namespace)
-        .rules.flatMap(({ apiGroups, resources, resourceNames = [], verbs }: any) =>
-          resources.map((resource: string) => {
-            const what = [[resource, ...apiGroups].filter(Boolean).join('.'), ...resourceNames].join('/');
-            return `${namespace ?? '*'} ${what} ${verbs}`;
-          }),
+        .rules.flatMap(({ apiGroups, resources, resourceNames: names = [], verbs }: any) =>
+          resources.map((resource: string) => ({
+            namespace: namespace ?? '*',
+            apiGroups,
+            resource,
+            names,
+            verbs,
+          })),
         ),
-    )
+    );
+}
+
+/** Each as `namespace resource[/name] verbs`. */
+function rights(values: object, subject = CONTROLLER): string[] {
+  return grants(values, subject)
+    .map(({ namespace, apiGroups, resource, names, verbs }) => {
+      const what = [[resource, ...apiGroups].filter(Boolean).join('.'), ...names].join('/');
+      return `${namespace} ${what} ${verbs}`;
+    })
     .sort();
 }
 
@@ -92,7 +108,6 @@ test('with namespaces, it has no right on pods, Leases or ConfigMaps elsewhere, 
 });
 
 test('a namespaceSelector adds the right to watch the namespaces that the install covers', () => {
-  const selector = { matchLabels: { a: 'b' } };
   const targets = [{ namespaceSelector: selector, selector, election: 'observe' }];
   assert.deepEqual(rights({ targets }), [...defaults, '* namespaces list,watch'].sort());
   const namespaces = ['a', '123'];
@@ -132,6 +147,60 @@ test('preStop.enabled: false drops the rights of the fence and of the hook', () 
   assert.deepEqual(rights(values), [...RECORDS, ...kept].sort());
   assert.deepEqual(rights(values, 'system:serviceaccounts'), []);
   assert.deepEqual(rights(values, `${CONTROLLER}-proof`), []);
+});
+
+const everything = {
+  configMapLocks: ['a'],
+  endpointsLocks: ['b'],
+  targets: [{ namespaceSelector: selector, selector, election: 'observe' }],
+  wake: [
+    { leases: 'a/*', apiVersion: 'example.com/v1', resource: 'widgets' },
+    { leases: 'a/*', apiVersion: 'v1', resource: 'services', namespace: 'b' },
+  ],
+};
+
+for (const [title, values] of Object.entries({
+  'the defaults': {},
+  'every feature': everything,
+  'a list of namespaces': { ...everything, namespaces: ['a', 'b'], replacePods: false },
+  'no pre-stop': { preStop: { enabled: false } },
+})) {
+  test(`check asks for just the rights that the chart grants, with ${title}`, () => {
+    const install = { namespace: NAMESPACE, config: parseConfig(render(values).config) };
+    const subjects = [
+      ['controller', CONTROLLER],
+      ['everyone', 'system:serviceaccounts'],
+    ] as const;
+    for (const [subject, name] of subjects) {
+      const asked = neededRights(install, subject).map(({ action }) => {
+        const { namespace = '*', group, resource, subresource, name = '*', verb } = action;
+        return [namespace, group, subresource ? `${resource}/${subresource}` : resource, name, verb].join(
+          ' ',
+        );
+      });
+      const granted = grants(values, name).flatMap(({ namespace, apiGroups, resource, names, verbs }) =>
+        (names.length > 0 ? names : ['*']).flatMap((name: string) =>
+          verbs.map((verb: string) => [namespace, apiGroups, resource, name, verb].join(' ')),
+        ),
+      );
+      // These two are granted everywhere, and used in one namespace.
+      const used = granted.map((right) =>
+        right
+          .replace(/^\*(?= discovery.k8s.io endpointslices )/, 'default')
+          .replace(/^\*(?= +serviceaccounts lease-handoff )/, NAMESPACE),
+      );
+      assert.deepEqual(new Set(asked), new Set(used));
+    }
+  });
+}
+
+test("check --pre asks about each built-in kind of the chart, and about Helm's Secret", () => {
+  const builtIn = render().objects.filter(({ apiVersion }) => !apiVersion.startsWith('cert-manager.io/'));
+  const resources = builtIn.map(({ kind }) => `${kind.toLowerCase().replace(/y$/, 'ie')}s`);
+  assert.deepEqual(
+    new Set(installerActions(NAMESPACE).map(({ resource }) => resource)),
+    new Set([...resources, 'secrets']),
+  );
 });
 
 test('docs/security.md has a row for each right', () => {

@@ -1,6 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { containersOf, namesLock, parseLockPatterns } from '../../../../src/model/enrolment/lock-patterns.ts';
+import * as fc from 'fast-check';
+import {
+  containersOf,
+  LEASE_LIST,
+  LOCK_LIST,
+  namesLock,
+  parseLockPatterns,
+} from '../../../../src/model/enrolment/lock-patterns.ts';
 
 const id = (name, kind = 'Lease') => ({ kind, namespace: 'ns', name });
 
@@ -51,3 +58,16 @@ for (const [locks, container, expected] of [
     assert.deepEqual(containersOf(settings, 'ns', [id('a'), id('a', 'Endpoints')]), expected);
   });
 }
+
+test("the schema's patterns accept what the parser does, and no more", () => {
+  const word = fc.constantFrom('a', 'ns/a', 'b-*', '/', '@', '@c', ',', ' ', 'configmap:', 'lease:', 'A');
+  fc.assert(
+    fc.property(fc.string({ unit: word, maxLength: 6 }), (text) => {
+      const patterns = parseLockPatterns(text);
+      assert.equal(LOCK_LIST.test(text), patterns !== undefined);
+      const areLeases = patterns?.every((p) => p.kind === 'Lease' && p.namespace && !p.container) ?? false;
+      assert.equal(LEASE_LIST.test(text), areLeases);
+    }),
+    { seed: 1, numRuns: 3000 },
+  );
+});
