@@ -45,7 +45,7 @@ export default defineConfig(
   ts.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: ['error', 'smart'] } },
   {
-    files: ['src/**/*.ts', 'release/**/*.ts'],
+    files: ['src/**/*.ts', 'release/**/*.ts', 'manifests/*.ts'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -62,6 +62,7 @@ describe('while a lock is offered', { concurrency: 4 }, () => {
     });
     await t.test('the Leader, an Event and the metrics show the offer', async () => {
       assert.equal(history.leaderRecord(leader).spec.wait, 'granted');
+      await until('the phase', () => history.leaderRecord(leader).spec.phase === 'offered');
       assert.equal((await reported(history, 'waiting', 'Pod')).reason, 'LockOffered');
       await counted('offered_locks');
       await counted('handoffs_total', { mode: 'pre-stop', outcome: 'offered', reason: 'waiting' });

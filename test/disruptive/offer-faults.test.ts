@@ -15,8 +15,9 @@ import {
   signalContainer,
 } from '../lab/index.ts';
 
+// Nobody tells the shim that the offer has ended, so the old leader works on to the end of its wait.
 labTest('with both replicas dead mid-offer, the gate keeps the lock for the old leader', async (scene) => {
-  const waiter = await deployOffer(scene, { timings: [12, 10, 2] });
+  const waiter = await deployOffer(scene, { timings: [12, 10, 2], annotations: { wait: '20s' } });
   // Its next renewal would end the offer before the standby has tried.
   await signalContainer(waiter.leader, 'STOP');
   await killReplicas(scene);
@@ -27,7 +28,7 @@ labTest('with both replicas dead mid-offer, the gate keeps the lock for the old 
 });
 
 labTest('with both replicas frozen mid-offer, the old leader gets its lock back', async (scene) => {
-  const waiter = await deployOffer(scene, { timings: [8, 6, 1] });
+  const waiter = await deployOffer(scene, { timings: [8, 6, 1], annotations: { wait: '12s' } });
   await freezeReplicas(scene);
   await assertKeptUntilExpiry(scene, waiter);
 });

@@ -49,6 +49,7 @@ for (const { commit, offers } of RELEASES) {
         start('idle'),
         start('busy'),
       ]);
+      const offering = offers && (await start('offering', { mode: 'after-exit', annotations: { wait: '60s' } }));
       const [{ leader: fenced }, { leader: oldShim }] = await Promise.all([
         draining.settled(),
         idle.settled(),
@@ -91,6 +92,17 @@ for (const { commit, offers } of RELEASES) {
       await deletePod(oldShim);
       await assertReleasedBeforeSigterm(history, oldShim, 'idle');
 
+      if (offering) {
+        const { leader } = await offering.settled();
+        assert.equal(leader.spec.initContainers[0].image, oldShim.spec.initContainers[0].image);
+        await deletePod(leader);
+        await offerOf(history, leader, 'offering');
+        await offering.successor(leader);
+        await until('the sign-off', () =>
+          history.changes('leases', 'offering').some(({ object }) => object.metadata.annotations?.['lease-handoff.io/signed-off']),
+        );
+      }
+
       const waiting = await start('waiting', { annotations: { wait: '60s' } });
       const { leader: newShim } = await waiting.settled();
       await handOverDuring(
@@ -98,8 +110,8 @@ for (const { commit, offers } of RELEASES) {
       );
       assert.deepEqual(history.fenceEntry(fenced), entry);
       await deletePod(newShim);
-      if (offers) await Promise.all([offerOf(history, newShim, 'waiting'), waiting.successor(newShim)]);
-      else await assertReleasedBeforeSigterm(history, newShim, 'waiting');
+      // An earlier controller makes no offer, so today's shim gives up on the wait.
+      await assertReleasedBeforeSigterm(history, newShim, 'waiting');
 
       await Promise.all([idle.gone(oldShim), waiting.gone(newShim), ...deleted.map((pod) => busy.gone(pod))]);
       assert.ok(history.pod(fenced), 'The fenced leader did not outlast the rollback');
