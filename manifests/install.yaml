@@ -114,6 +114,7 @@ spec:
         - {name: Pod, type: string, jsonPath: .spec.pod.name}
         - {name: Lock, type: string, jsonPath: ".spec.locks[0].name", description: The first of its locks.}
         - {name: Mode, type: string, jsonPath: .spec.mode}
+        - {name: Phase, type: string, jsonPath: .spec.phase}
         - {name: Release, type: string, jsonPath: .spec.release}
         - {name: Wait, type: string, jsonPath: .spec.wait}
         - {name: Known by, type: string, jsonPath: ".spec.locks[0].knownBy", priority: 1}
@@ -142,6 +143,9 @@ spec:
                     name: {type: string}
                 mode:
                   description: How the pod is enrolled, such as pre-stop, after-exit or observe.
+                  type: string
+                phase:
+                  description: Where the pod is in its handover, such as leading, stopping, offered, fenced or exiting. A phase that lasts under 2 s may not show.
                   type: string
                 release:
                   description: When the locks will be freed, such as before-stop, after-exit or never. The hook acts on before-stop alone.
@@ -1479,7 +1483,7 @@ spec:
         && object.?spec.?renewTime == oldObject.?spec.?renewTime
         && variables.namesStampedHolder
   validations:
-    # A shim sees this refusal in a dry run before it makes an offer.
+    # A dry run must meet this refusal before an offer is made.
     - expression: "!('lease-handoff.io/gate-probe' in variables.annotations)"
       reason: Forbidden
       message: the gate is in force
