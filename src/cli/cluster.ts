@@ -59,7 +59,7 @@ export interface Install {
 }
 
 export type InstallSearch =
-  | ({ state: 'installed' } & Install)
+  | ({ state: 'installed'; configMap: ConfigMap } & Install)
   | { state: 'absent' }
   /** An install may exist, but its settings cannot be read. */
   | { state: 'unknown'; cause: string };
@@ -101,7 +101,7 @@ function parseInstall(found: ConfigMap[]): InstallSearch {
   try {
     const yaml = configMap.data?.['config.yaml'];
     if (yaml === undefined) throw new Error('it has no config.yaml');
-    return { state: 'installed', namespace, config: parseConfig(yaml) };
+    return { state: 'installed', namespace, config: parseConfig(yaml), configMap };
   } catch (error) {
     const [problem = ''] = (error as Error).message.split('\n');
     return { state: 'unknown', cause: `the ConfigMap ${namespace}/${PRODUCT} is not valid (${problem})` };

@@ -205,7 +205,7 @@ describe('status', { concurrency: true }, () => {
     );
     assert.match(
       notes.join('\n'),
-      /defaults.*\n.*all Leases.*\n.*ConfigMaps.*\n.*Endpoints.*\n.*SubjectAccessReviews.*\n.*Deployments.*\n.*watch Leases/,
+      /defaults.*\n.*all Leases.*\n.*ConfigMaps.*\n.*Endpoints.*\n.*Deployments[^]*SubjectAccessReviews.*\n.*watch Leases/,
     );
     await assert.rejects(readStatus({ ...viewer, allNamespaces: true }), {
       message: 'you may not list Leases in all namespaces: pass -n with a namespace where you may',

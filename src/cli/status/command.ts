@@ -1,9 +1,7 @@
-import { buildReport } from './rules/report.ts';
 import { connect, type ConnectOptions, defaultNamespace } from '../../cluster/client/connect.ts';
 import { printableJson, terminalWidth } from '../text.ts';
-import { type StatusDocument, toDocument } from './output/document.ts';
+import { buildReport, type Report } from './report.ts';
 import { renderStatus } from './output/terminal.ts';
-import { DEFAULT_LOOK_MS } from './read/renewals.ts';
 import { survey } from './read/survey.ts';
 import { renderValues } from './output/values.ts';
 
@@ -15,21 +13,22 @@ export interface StatusOptions extends ConnectOptions {
   output?: 'table' | 'json' | 'values';
 }
 
+/** This is just over client-go's usual retry period of 2 s, so most holders renew once in that time. */
+const LOOK_SECONDS = 2.5;
+
 export async function status(options: StatusOptions): Promise<void> {
-  const document = await readStatus(options);
-  if (options.output === 'json') console.log(printableJson(document));
-  else if (options.output === 'values') console.log(renderValues(document));
-  else console.log(renderStatus(document, terminalWidth()));
+  const report = await readStatus(options);
+  if (options.output === 'json') console.log(printableJson(report));
+  else if (options.output === 'values') console.log(renderValues(report));
+  else console.log(renderStatus(report, terminalWidth()));
 }
 
-export async function readStatus(options: StatusOptions): Promise<StatusDocument> {
+export async function readStatus(options: StatusOptions): Promise<Report> {
   const api = connect(options);
   try {
     // As in kubectl, -A wins over -n.
     const namespace = options.allNamespaces ? undefined : (options.namespace ?? defaultNamespace(api));
-    const lookMs = options.look === undefined ? DEFAULT_LOOK_MS : options.look * 1000;
-    const found = await survey(api, { namespace, lookMs });
-    return toDocument(buildReport(found), { ...options, namespace, setup: found.setup, notes: found.notes });
+    return buildReport(await survey(api, namespace, (options.look ?? LOOK_SECONDS) * 1000), options);
   } finally {
     api.close();
   }

@@ -2,10 +2,10 @@
 import { groupBy } from '../../../model/group-by.ts';
 import { LOCKS_ANNOTATION } from '../../../model/names.ts';
 import { some } from '../../text.ts';
-import type { TargetEntry } from '../rules/targets.ts';
 import type { Timing } from '../rules/timings.ts';
 import { workloadKey } from '../rules/workloads.ts';
-import { type Change, type StatusDocument, titleOf } from './document.ts';
+import { titleOf } from '../commands.ts';
+import type { Report } from '../report.ts';
 import {
   code,
   CONTAINER_CONDITION,
@@ -18,7 +18,7 @@ import {
   WAIT_COST,
 } from './wording.ts';
 
-type Item = Change & { command: string | null; target: TargetEntry | null; grounds?: string };
+type Item = Omit<Report['preStopSuggestions'][number], 'slowDrainSeconds'> & { grounds?: string };
 
 interface Step {
   title: string;
@@ -32,8 +32,8 @@ const MOST_ITEMS = 10;
 const ROLLOUT =
   'A patch rolls the workload out, and holds from the next leader on. Make the same change in its chart or manifest.';
 
-export function stepSections(document: StatusDocument, say: Say): string[][] {
-  const sections = stepsOf(document)
+export function stepSections(report: Report, say: Say): string[][] {
+  const sections = stepsOf(report)
     .filter(({ items }) => items.length > 0)
     .map(({ title, terms, items }) => {
       const rolls = items.some(({ command, workload }) => command && workload.kind !== 'Pod');
@@ -46,18 +46,16 @@ export function stepSections(document: StatusDocument, say: Say): string[][] {
         ...capped(items, say, itemLines),
       ];
     });
-  return [restartSection(document, say), ...sections, targetsSection(document, say)];
+  return [restartSection(report, say), ...sections, targetsSection(report, say)];
 }
 
-function stepsOf(document: StatusDocument): Step[] {
+function stepsOf(report: Report): Step[] {
   const slow = (seconds: number | null): string => `drains for ${seconds ?? 0} s, measured`;
-  const covering = groupBy(
-    // A static pod's target is printed in its workload's section instead.
-    document.suggestions.filter(({ target }) => !target?.static),
-    ({ mode, presentMode }) => [mode === presentMode ? 'kept' : mode],
-  );
-  const waits = document.waitSuggestions.map((wait) => ({ ...wait, grounds: waitGrounds(wait) }));
-  const waitTerms = [WAIT_CONDITION, hookCost(document), WAIT_COST];
+  const covering = groupBy(report.suggestions, ({ mode, presentMode }) => [
+    mode === presentMode ? 'kept' : mode,
+  ]);
+  const waits = report.waitSuggestions.map((wait) => ({ ...wait, grounds: waitGrounds(wait) }));
+  const waitTerms = [WAIT_CONDITION, hookCost(report), WAIT_COST];
   const fences = ({ mode }: (typeof waits)[number]): boolean => mode === 'pre-stop';
   return [
     {
@@ -73,8 +71,8 @@ function stepsOf(document: StatusDocument): Step[] {
     { title: 'Name the locks that are left out', terms: [], items: covering.get('kept') ?? [] },
     {
       title: 'pre-stop hands over before a slow drain',
-      terms: [PRE_STOP_CONDITION, hookCost(document)],
-      items: [...(covering.get('pre-stop') ?? []), ...document.preStopSuggestions].map((each) => ({
+      terms: [PRE_STOP_CONDITION, hookCost(report)],
+      items: [...(covering.get('pre-stop') ?? []), ...report.preStopSuggestions].map((each) => ({
         ...each,
         grounds: slow(each.slowDrainSeconds),
       })),
@@ -97,7 +95,7 @@ const OBSERVE = 'To measure its stops first and free nothing, write observe in p
 const SUPERSEDES =
   'This is optional. Each command takes the place of the one above for its workload, if any.';
 
-function waitGrounds(wait: StatusDocument['waitSuggestions'][number]): string {
+function waitGrounds(wait: Report['waitSuggestions'][number]): string {
   const { seconds, presentSeconds, retryPeriod, startup, hasStandby } = wait;
   const shown = (timing: Timing): string => `${timing.estimated ? '~' : ''}${timing.seconds} s`;
   return [
@@ -113,8 +111,10 @@ function itemLines(item: Item): string[] {
   const title = `${titleOf(workload)}${grounds ? ` (${grounds})` : ''}`;
   if (command) return [...(grounds ? [remark(title)] : []), code(command)];
   if (target) {
-    const { election, wait, locks } = target;
-    const fields = Object.entries({ election, wait, locks }).flatMap(([k, v]) => (v ? `${k}: ${v}` : []));
+    const { static: isStatic, election, wait, locks } = target;
+    const fields = Object.entries({ static: isStatic, election, wait, locks }).flatMap(([key, value]) =>
+      value ? `${key}: ${value}` : [],
+    );
     return [remark(`${title}: give it a target with ${fields.join(', ')}`)];
   }
   const settings = [
@@ -125,14 +125,12 @@ function itemLines(item: Item): string[] {
 }
 
 /** These pods were made before their label or target, or while the webhook added no hook. */
-function restartSection(document: StatusDocument, say: Say): string[] {
-  const workloads = [
-    ...groupBy(document.missedInjection, ({ workload }) => [workloadKey(workload)]).values(),
-  ];
+function restartSection(report: Report, say: Say): string[] {
+  const workloads = [...groupBy(report.missedInjection, ({ workload }) => [workloadKey(workload)]).values()];
   if (workloads.length === 0) return [];
   return [
     heading('→ Recreate the pods that lack their hook, once `lease-handoff check` passes'),
-    ...say(hookCost(document)),
+    ...say(hookCost(report)),
     ...capped(workloads, say, (pods) => {
       const [{ workload, command }] = pods;
       return [
@@ -148,7 +146,7 @@ function capped<T>(items: T[], say: Say, linesOf: (item: T) => string[]): string
   return [...items.slice(0, MOST_ITEMS).flatMap(linesOf), ...more];
 }
 
-function targetsSection({ targetSuggestions, valuesCommand }: StatusDocument, say: Say): string[] {
+function targetsSection({ targetSuggestions, valuesCommand }: Report, say: Say): string[] {
   if (targetSuggestions.length === 0) return [];
   return [
     heading("→ Or put the advice in the install's targets"),

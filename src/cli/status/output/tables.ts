@@ -1,20 +1,15 @@
 /** The table of locks, and the table of past handovers. */
 import { styleText } from 'node:util';
-import Table from 'cli-table3';
 import { printable } from '../../text.ts';
 import type { Range } from '../rules/history.ts';
 import { workloadKey } from '../rules/workloads.ts';
-import { nameOf, type StatusDocument, titleOf } from './document.ts';
+import { nameOf, titleOf } from '../commands.ts';
+import type { LockStatus, Report } from '../report.ts';
 
-type Row = StatusDocument['locks'][number];
-
-const LINES = ['top', 'bottom'].flatMap((edge) => [edge, `${edge}-mid`, `${edge}-left`, `${edge}-right`]);
-const SIDES = ['left', 'left-mid', 'mid', 'mid-mid', 'right', 'right-mid'];
-const NO_BORDERS = { ...Object.fromEntries([...LINES, ...SIDES].map((part) => [part, ''])), middle: '  ' };
 const MAX_HOLDER = 40;
 
 /** Names are qualified unless they are in the namespace that was asked for, or for a pod, in its lock's. */
-export function renderTable({ locks, namespace, warnings }: StatusDocument): string[] {
+export function renderTable({ locks, namespace, warnings }: Report): string[] {
   const warned = new Set(warnings.map(({ workload, code }) => `${workloadKey(workload)} ${code}`));
   const rows = locks.map((row) => {
     const { workload, mode } = row;
@@ -33,7 +28,7 @@ export function renderTable({ locks, namespace, warnings }: StatusDocument): str
   return columns(['LOCK', 'HELD BY', 'KNOWN BY', 'WORKLOAD', 'MODE', 'HANDOVER', 'STATUS'], rows);
 }
 
-export function renderHistory({ history, namespace }: StatusDocument): string[] {
+export function renderHistory({ history, namespace }: Report): string[] {
   const rows = history.map(
     ({ workload, handovers, savedSeconds, drainSeconds, leaderlessSeconds, freedBy }) =>
       [
@@ -48,17 +43,12 @@ export function renderHistory({ history, namespace }: StatusDocument): string[] 
   return columns(['WORKLOAD', 'HANDOVERS', 'SAVED', 'LAST DRAINS', 'LAST GAPS', 'FREED BY'], rows);
 }
 
+/** The last column is not padded, so it alone may have colours. */
 function columns(head: string[], rows: string[][]): string[] {
-  const table = new Table({
-    head,
-    chars: NO_BORDERS,
-    style: { head: [], border: [], compact: true, 'padding-left': 0, 'padding-right': 0 },
-  });
-  table.push(...rows);
-  return table
-    .toString()
-    .split('\n')
-    .map((line) => line.trimEnd());
+  const widths = head
+    .slice(0, -1)
+    .map((title, i) => rows.reduce((most, row) => Math.max(most, row[i]?.length ?? 0), title.length));
+  return [head, ...rows].map((row) => row.map((cell, i) => cell.padEnd(widths[i] ?? 0)).join('  '));
 }
 
 export function duration(seconds: number): string {
@@ -73,18 +63,18 @@ function span({ min, max }: Range): string {
   return `${[...new Set(ends)].join('-')}s`;
 }
 
-export function lockName({ kinds, namespace, name }: Row, implied: string | null): string {
+export function lockName({ kinds, namespace, name }: LockStatus, implied: string | null): string {
   return `${kinds.includes('Lease') ? '' : `${kinds[0]?.toLowerCase() ?? ''}:`}${namespace === implied ? '' : `${namespace}/`}${name}`;
 }
 
-function heldBy({ pod, holder }: Row, implied: string): string | null {
+function heldBy({ pod, holder }: LockStatus, implied: string): string | null {
   if (pod)
     return `${pod.namespace === implied ? '' : `${pod.namespace}/`}${pod.name}${pod.guessed ? ' (?)' : ''}`;
   if (holder === '') return null;
   return `"${holder.length > MAX_HOLDER ? `${holder.slice(0, MAX_HOLDER)}…` : holder}"`;
 }
 
-function handoverOf(row: Row): string | null {
+function handoverOf(row: LockStatus): string | null {
   const { measuredGapSeconds, gapSeconds, takeoverSeconds, handoverSeconds, startup } = row;
   if (measuredGapSeconds) return `gap ${span(measuredGapSeconds)}`;
   if (gapSeconds) return `gap ~${span(gapSeconds)}`;
@@ -92,7 +82,7 @@ function handoverOf(row: Row): string | null {
   return time && `~${span({ min: time.min, max: time.max + (startup?.seconds ?? 0) })}`;
 }
 
-function statusOf({ covered, pod, reasons, wait }: Row, warning: string | undefined): string {
+function statusOf({ covered, pod, reasons, wait }: LockStatus, warning: string | undefined): string {
   if (wait?.state === 'waiting') return `${styleText('green', '√')} waiting`;
   const first = [...reasons, ...(wait?.reasons ?? [])][0]?.code ?? warning;
   if (!first) return `${styleText('green', '√')} covered`;

@@ -1,28 +1,26 @@
 /**
  * The default output: the tables, then the findings about each workload, lock and target, then the steps to take.
  */
-import { stringify } from 'yaml';
 import { groupBy } from '../../../model/group-by.ts';
 import { PRODUCT } from '../../../model/names.ts';
 import { count, paragraph, some } from '../../text.ts';
 import { type Workload, workloadKey } from '../rules/workloads.ts';
-import { type Explained, type StatusDocument, titleOf } from './document.ts';
+import { titleOf } from '../commands.ts';
+import type { LockStatus, Report } from '../report.ts';
 import { stepSections } from './steps.ts';
 import { duration, lockName, renderHistory, renderTable } from './tables.ts';
-import { code, heading, type Say, sentence } from './wording.ts';
+import { code, GUESS, heading, type Say, sentence } from './wording.ts';
 
-export function renderStatus(document: StatusDocument, width: number): string {
+export function renderStatus(report: Report, width: number): string {
   const say = (text: string): string[] => paragraph('  ', text, width);
   const sections = [
-    document.locks.length > 0 ? renderTable(document) : [],
-    document.history.length > 0 ? renderHistory(document) : [],
-    ...workloadSections(document, say),
-    ...unmatchedSections(document, say),
-    idleTargetSection(document, say),
-    ...stepSections(document, say),
-    [...totals(document), ...legend(document), ...document.notes].flatMap((text) =>
-      paragraph('', text, width),
-    ),
+    report.locks.length > 0 ? renderTable(report) : [],
+    report.history.length > 0 ? renderHistory(report) : [],
+    ...workloadSections(report, say),
+    ...unmatchedSections(report, say),
+    idleTargetSection(report, say),
+    ...stepSections(report, say),
+    [...totals(report), ...legend(report), ...report.notes].flatMap((text) => paragraph('', text, width)),
   ];
   return sections
     .filter((lines) => lines.length > 0)
@@ -30,10 +28,10 @@ export function renderStatus(document: StatusDocument, width: number): string {
     .join('\n\n');
 }
 
-function totals({ locks, namespace, install, history, stuckPods }: StatusDocument): string[] {
-  const held = locks.filter(({ pod }) => pod).length;
+function totals({ locks, namespace, install, history, stuckPods }: Report): string[] {
+  const withPod = locks.filter(({ pod }) => pod).length;
   const gone = locks.filter(({ reasons }) => reasons[0]?.code === 'holder-gone').length;
-  const covered = `Covered: ${locks.filter((lock) => lock.covered).length} of ${count(held + gone, 'lock')} held by pods.`;
+  const covered = `Covered: ${locks.filter((lock) => lock.covered).length} of ${count(withPod + gone, 'lock')} held by pods.`;
   const none =
     namespace === null ? 'No locks found.' : `No locks found for ${namespace}. Try -A, for all namespaces.`;
   const sum = (field: 'handovers' | 'savedSeconds'): number =>
@@ -49,13 +47,13 @@ function totals({ locks, namespace, install, history, stuckPods }: StatusDocumen
   ].filter((line) => line !== false);
 }
 
-function legend({ locks, history }: StatusDocument): string[] {
-  const held = locks.filter(({ pod }) => pod);
-  const estimated = held.filter(({ measuredGapSeconds }) => !measuredGapSeconds);
+function legend({ locks, history }: Report): string[] {
+  const withPod = locks.filter(({ pod }) => pod);
+  const estimated = withPod.filter(({ measuredGapSeconds }) => !measuredGapSeconds);
   return [
     estimated.length > 0 &&
       "~ marks an estimate. It runs from the start of the holder's shutdown until a successor has the lock, and is too long for an app that frees its lock itself. Every mode measures real stops, observe too.",
-    held.some(({ gapSeconds, measuredGapSeconds }) => gapSeconds ?? measuredGapSeconds) &&
+    withPod.some(({ gapSeconds, measuredGapSeconds }) => gapSeconds ?? measuredGapSeconds) &&
       'A gap is the time without a leader: from the release, the fence or the exit until a successor has the lock. Without ~ it was measured.',
     history.some(({ freedBy }) => freedBy.includes('app')) &&
       'Where the app frees its own lock, only the time for which it led on with wait counts as saved.',
@@ -82,128 +80,100 @@ const REMEDIES: Record<string, string> = {
   StatefulSet: 'OnDelete ends that. You then delete its pods yourself, the leader last.',
 };
 
-type Facts = Pick<
-  StatusDocument,
-  'locks' | 'suggestions' | 'history' | 'warnings' | 'stuckPods' | 'steppedDown'
->;
+/** Something to say of a workload. Each `text` is said once, with the first `prefix` and `lines` that come with it. */
+interface Remark {
+  workload: Workload | null;
+  prefix?: string;
+  text: string;
+  lines?: string[];
+}
 
 /** Workloads with identical findings share one section. */
-export function workloadSections(document: StatusDocument, say: Say): string[][] {
-  const { stuckPods, steppedDown, warnings, locks, history } = document;
-  const all = [...stuckPods, ...steppedDown, ...warnings, ...locks, ...history];
-  const workloads = new Map(
-    all.flatMap(({ workload }) => (workload ? [[workloadKey(workload), workload]] : [])),
+function workloadSections(report: Report, say: Say): string[][] {
+  const byWorkload = groupBy(remarksOf(report, say), ({ workload }) =>
+    workload ? [workloadKey(workload)] : [],
   );
-  const factsOf = factsByWorkload(document);
-  const said = [...workloads].map(([key, workload]) => ({ workload, lines: linesOf(factsOf(key), say) }));
-  const alike = groupBy(said, ({ lines }) => (lines.length > 0 ? [lines.join('\n')] : []));
-  return [...alike.values()].map((same) => {
-    const titles = same.map(({ workload }) => titleOf(workload));
+  const sections = [...byWorkload.values()].map((remarks) => ({
+    workload: remarks[0].workload,
+    lines: [...groupBy(remarks, ({ text }) => [text]).values()].flatMap(
+      ([{ prefix = '', text, lines = [] }]) => [...say(prefix + text), ...lines],
+    ),
+  }));
+  return [...groupBy(sections, ({ lines }) => [lines.join('\n')]).values()].map((same) => {
+    const titles = same.flatMap(({ workload }) => (workload ? titleOf(workload) : []));
     return [heading(some(titles, 10)), ...same[0].lines];
   });
 }
 
-function factsByWorkload(document: StatusDocument): (key: string) => Facts {
-  const index = <T extends { workload: Workload | null }>(items: T[]): Map<string, T[]> =>
-    groupBy(items, ({ workload }) => (workload ? [workloadKey(workload)] : []));
-  const [locks, history] = [index(document.locks), index(document.history)];
-  const [warnings, steppedDown] = [index(document.warnings), index(document.steppedDown)];
-  const [suggestions, stuckPods] = [index(document.suggestions), index(document.stuckPods)];
-  return (key) => ({
-    locks: locks.get(key) ?? [],
-    suggestions: suggestions.get(key) ?? [],
-    history: history.get(key) ?? [],
-    warnings: warnings.get(key) ?? [],
-    stuckPods: stuckPods.get(key) ?? [],
-    steppedDown: steppedDown.get(key) ?? [],
-  });
-}
-
-function linesOf(facts: Facts, say: Say): string[] {
-  const { locks, suggestions, history, warnings } = facts;
-  const reasons = locks
-    .flatMap((row) => row.reasons)
-    .filter((reason) => !SELF_EVIDENT.includes(reason.code) && isNew(reason, warnings));
-  const said = [...warnings, ...reasons];
-  const sentences = [
-    ...facts.steppedDown.map(({ message }) => message),
-    ...reasons.map(sentence),
-    ...waitSentences(locks, [...said, ...locks.flatMap((row) => (row.mode ? row.reasons : []))]),
-    locks.some(({ pod }) => pod?.guessed) &&
-      'The holder string does not prove that it is this pod. Confirm that in its log first.',
-    history[0]?.needsUsOnlyForCrashes &&
-      'It needs lease-handoff only for crashes: at each measured stop it freed its lock by itself, and a successor led within seconds.',
-    ...suggestions.flatMap(({ slowDrainSeconds, because }) =>
-      (slowDrainSeconds === null ? [] : because)
-        .filter((reason) => isNew(reason, said))
-        .map((reason) => `Its drain is slow, but pre-stop is not advised: ${sentence(reason)}`),
-    ),
-  ];
+function remarksOf(report: Report, say: Say): Remark[] {
+  const stuck = groupBy(report.stuckPods, ({ workload }) => [workloadKey(workload)]);
   return [
-    ...stuckLines(facts, say),
-    ...warnings.flatMap((warning) => warningLines(warning, say)),
-    ...[...new Set(sentences)].flatMap((text) => (text ? say(text) : [])),
-    ...suggestions.flatMap(({ target }) => (target?.static ? staticLines(target, say) : [])),
-  ];
-}
-
-function isNew({ code }: Explained, said: Explained[]): boolean {
-  return !said.some((reason) => reason.code === code);
-}
-
-function waitSentences(rows: StatusDocument['locks'], said: Explained[]): string[] {
-  return rows.flatMap(({ pod, wait }) => {
-    if (wait?.state === 'waiting')
-      return `${pod?.name ?? 'The pod'} is being deleted, and leads on until a successor asks. Its Lease shows no holder meanwhile.`;
-    return (wait?.reasons ?? [])
-      .filter((r) => isNew(r, said))
-      .map((reason) => `No wait: ${sentence(reason)}`);
-  });
-}
-
-function warningLines(warning: StatusDocument['warnings'][number], say: Say): string[] {
-  const { workload, command } = warning;
-  const remedy = command
-    ? [...say(`→ ${REMEDIES[workload.kind] ?? ''} Do this before any other patch:`), code(command)]
-    : [];
-  return [...say(sentence(warning)), ...remedy];
-}
-
-function staticLines(target: object, say: Say): string[] {
-  return [
-    ...say("→ Put this in the install's targets, in place of any entry for these pods. It changes no pod:"),
-    ...stringify([target], { lineWidth: 0 }).trimEnd().split('\n').map(code),
-  ];
-}
-
-function stuckLines({ stuckPods }: Facts, say: Say): string[] {
-  const [first] = stuckPods;
-  if (!first) return [];
-  const names = some(stuckPods.map(({ name }) => name));
-  const cause = [first.reason, first.message].filter(Boolean).join(': ');
-  return [
-    ...say(
-      `${names} cannot start, since the shim's image ${first.image} cannot be pulled, mounted or run (${cause}).`,
+    ...[...stuck.values()].map((pods) => stuckRemark(pods, say)),
+    ...report.warnings.map((warning) => {
+      const { workload, command } = warning;
+      const remedy = `→ ${REMEDIES[workload.kind] ?? ''} Do this before any other patch:`;
+      return { workload, text: sentence(warning), lines: command ? [...say(remedy), code(command)] : [] };
+    }),
+    ...report.steppedDown.map(({ workload, message }) => ({ workload, text: message })),
+    ...report.locks.flatMap(lockRemarks),
+    ...report.history.flatMap(({ workload, needsUsOnlyForCrashes }) =>
+      needsUsOnlyForCrashes ? { workload, text: ONLY_CRASHES } : [],
     ),
-    ...say(
-      "→ Mend the install's image or pull secrets, which `lease-handoff check` tests. To start it now, recreate the pod: the webhook gives its replacement less of the hook, or none. If the hook came from `lease-handoff inject`, apply the original manifest instead.",
-    ),
-    ...stuckPods.slice(0, 3).flatMap(({ command }) => (command ? [code(command)] : [])),
+    ...report.suggestions.flatMap(({ workload, slowDrainSeconds, because }) => {
+      const prefix = 'Its drain is slow, but pre-stop is not advised: ';
+      return slowDrainSeconds === null
+        ? []
+        : because.map((each) => ({ workload, prefix, text: sentence(each) }));
+    }),
   ];
+}
+
+const ONLY_CRASHES =
+  'It needs lease-handoff only for crashes: at each measured stop it freed its lock by itself, and a successor led within seconds.';
+
+function lockRemarks(lock: LockStatus): Remark[] {
+  const { workload, pod, wait } = lock;
+  const waiting = `${pod?.name ?? 'The pod'} is being deleted, and leads on until a successor asks. Its Lease shows no holder meanwhile.`;
+  return [
+    ...sentencesOf(lock).map((text) => ({ workload, text })),
+    ...(wait?.reasons ?? []).map((reason) => ({ workload, prefix: 'No wait: ', text: sentence(reason) })),
+    ...(wait?.state === 'waiting' ? [{ workload, text: waiting }] : []),
+    ...(pod?.guessed ? [{ workload, text: GUESS }] : []),
+  ];
+}
+
+function sentencesOf({ reasons }: LockStatus): string[] {
+  return reasons.filter(({ code }) => !SELF_EVIDENT.includes(code)).map(sentence);
+}
+
+type StuckPod = Report['stuckPods'][number];
+
+function stuckRemark(pods: [StuckPod, ...StuckPod[]], say: Say): Remark {
+  const [{ workload, image, reason, message }] = pods;
+  const names = some(pods.map(({ name }) => name));
+  const cause = [reason, message].filter(Boolean).join(': ');
+  return {
+    workload,
+    text: `${names} cannot start, since the shim's image ${image} cannot be pulled, mounted or run (${cause}).`,
+    lines: [
+      ...say(
+        "→ Mend the install's image or pull secrets, which `lease-handoff check` tests. To start it now, recreate the pod: the webhook gives its replacement less of the hook, or none. If the hook came from `lease-handoff inject`, apply the original manifest instead.",
+      ),
+      ...pods.slice(0, 3).flatMap(({ command }) => (command ? [code(command)] : [])),
+    ],
+  };
 }
 
 /** Makes one section for each finding about locks whose workload is not known. */
-export function unmatchedSections({ locks, namespace }: StatusDocument, say: Say): string[][] {
-  const bySentence = groupBy(locks, ({ workload, reasons }) =>
-    workload ? [] : reasons.filter(({ code }) => !SELF_EVIDENT.includes(code)).map(sentence),
-  );
+function unmatchedSections({ locks, namespace }: Report, say: Say): string[][] {
+  const bySentence = groupBy(locks, (lock) => (lock.workload ? [] : sentencesOf(lock)));
   return [...bySentence].map(([text, rows]) => [
     heading(some(rows.map((row) => lockName(row, namespace)))),
     ...say(text),
   ]);
 }
 
-export function idleTargetSection({ idleTargets }: StatusDocument, say: Say): string[] {
+function idleTargetSection({ idleTargets }: Report, say: Say): string[] {
   return idleTargets.length > 0
     ? [heading("The install's targets"), ...idleTargets.map(sentence).flatMap(say)]
     : [];

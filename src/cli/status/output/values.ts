@@ -4,11 +4,13 @@ import { groupBy } from '../../../model/group-by.ts';
 import { ANNOTATED_KINDS } from '../../../model/locks/lock.ts';
 import { PRODUCT } from '../../../model/names.ts';
 import { paragraph, printable, some } from '../../text.ts';
-import { type Listed, mergeTargets } from '../rules/targets.ts';
-import { type Workload, workloadKey } from '../rules/workloads.ts';
-import { type StatusDocument, titleOf } from './document.ts';
+import { mergeTargets } from '../rules/targets.ts';
+import { workloadKey } from '../rules/workloads.ts';
+import { titleOf } from '../commands.ts';
+import type { Report } from '../report.ts';
 import {
   CONTAINER_CONDITION,
+  GUESS,
   hookCost,
   PRE_STOP_CONDITION,
   sentence,
@@ -18,19 +20,18 @@ import {
 
 const WIDTH = 110;
 
-export function renderValues(document: StatusDocument): string {
-  const { install, targetSuggestions, notes } = document;
+export function renderValues(report: Report): string {
+  const { install, notes } = report;
   if (install.state === 'unknown') {
     throw new Error(
       `the installed targets cannot be read, and a list without them would remove them. ${notes[0] ?? ''}`,
     );
   }
-  const targets = mergeTargets(install.targets, targetSuggestions);
-  const header = [...introduction(document), ...terms(document), ...leftOut(document), ...notes]
+  const header = [...introduction(report), ...terms(report), ...leftOut(report), ...notes]
     .flatMap((text) => [...comment(text), '#'])
-    .concat(howToApply(document));
-  const list = targets.flatMap((each) => entryLines(each, document)).map((line) => `  ${line}`);
-  const lists = lockLists(document);
+    .concat(howToApply(report));
+  const list = targetLines(report).map((line) => `  ${line}`);
+  const lists = lockLists(report);
   return [...header, ...lists, ...(list.length > 0 ? ['targets:', ...list] : ['targets: []'])].join('\n');
 }
 
@@ -40,7 +41,7 @@ const UNLISTED = [
 ] as const;
 
 /** The lists that must grow for the locks of enrolled and advised workloads. Helm replaces these as a whole too. */
-function lockLists({ install, locks, targetSuggestions }: StatusDocument): string[] {
+function lockLists({ install, locks, targetSuggestions }: Report): string[] {
   const advised = new Set(targetSuggestions.map(({ workload }) => workloadKey(workload)));
   const wanted = locks
     .filter(({ mode, workload }) => mode !== null || (workload && advised.has(workloadKey(workload))))
@@ -67,15 +68,15 @@ function comment(text: string): string[] {
   return paragraph('', text, WIDTH).map((line) => `# ${line}`);
 }
 
-function introduction({ install, targetSuggestions }: StatusDocument): string[] {
+function introduction({ install, targetSuggestions }: Report): string[] {
   return [
     `The targets that ${PRODUCT} status advises. ${targetSuggestions.length > 0 ? '' : 'It advises no change to them. '}` +
       `Helm replaces a list as a whole, so those that are installed (${install.targets.length}) are here too.`,
   ];
 }
 
-function terms(document: StatusDocument): string[] {
-  const targets = document.targetSuggestions.map(({ target }) => target);
+function terms(report: Report): string[] {
+  const targets = report.targetSuggestions.map(({ target }) => target);
   const fences = targets.some(({ election }) => election === 'pre-stop');
   const waits = targets.some(({ wait }) => wait !== undefined);
   return [
@@ -84,11 +85,11 @@ function terms(document: StatusDocument): string[] {
     fences && PRE_STOP_CONDITION,
     waits && `${WAIT_CONDITION} ${WAIT_COST} It is optional: delete its line to do without.`,
     (fences || waits) &&
-      `pre-stop and wait hold from a workload's next rollout on, which this does not start. ${hookCost(document)}`,
+      `pre-stop and wait hold from a workload's next rollout on, which this does not start. ${hookCost(report)}`,
   ].filter((text) => text !== false);
 }
 
-function leftOut({ untargeted, locks }: StatusDocument): string[] {
+function leftOut({ untargeted, locks }: Report): string[] {
   // A workload whose leader is gone can be advised on only once a new pod leads.
   const between = locks.flatMap(({ workload, pod, reasons }) =>
     workload && !pod ? reasons.map((reason) => ({ workload, ...reason })) : [],
@@ -99,7 +100,7 @@ function leftOut({ untargeted, locks }: StatusDocument): string[] {
   });
 }
 
-function howToApply({ install, helmCommand }: StatusDocument): string[] {
+function howToApply({ install, helmCommand }: Report): string[] {
   if (install.state === 'absent') {
     return comment(
       `${PRODUCT} is not installed. Save this as targets.yaml, and add -f targets.yaml to helm install.`,
@@ -116,27 +117,22 @@ function howToApply({ install, helmCommand }: StatusDocument): string[] {
   ];
 }
 
-function entryLines(
-  { target, advice }: Listed<StatusDocument['targetSuggestions'][number]>,
-  document: StatusDocument,
-): string[] {
-  const remarks = advice.flatMap(({ workload }) => [titleOf(workload), ...cautions(workload, document)]);
-  // Helm reads YAML 1.1, in which a label's value such as `on` or `y` needs quotes.
-  const yaml = stringify([target], { lineWidth: 0, version: '1.1', aliasDuplicateObjects: false });
-  return [
-    ...(advice.length > 0 ? remarks : ['Installed already.']).flatMap(comment),
-    ...yaml.trimEnd().split('\n'),
-  ];
-}
-
-function cautions(workload: Workload, { locks, warnings }: StatusDocument): string[] {
-  const isOwn = (each: { workload: Workload | null }): boolean =>
-    each.workload !== null && workloadKey(each.workload) === workloadKey(workload);
-  const isGuess = locks.some((row) => isOwn(row) && row.pod?.guessed);
-  return [
-    ...(isGuess
-      ? ['The holder string does not prove that this pod holds the lock. Confirm that in its log first.']
-      : []),
-    ...warnings.filter(isOwn).map(sentence),
-  ];
+function targetLines({ install, targetSuggestions, locks, warnings }: Report): string[] {
+  const guesses = locks.flatMap(({ workload, pod }) =>
+    workload && pod?.guessed ? { workload, text: GUESS } : [],
+  );
+  const all = [...guesses, ...warnings.map((each) => ({ workload: each.workload, text: sentence(each) }))];
+  const cautions = groupBy(all, ({ workload }) => [workloadKey(workload)]);
+  return mergeTargets(install.targets, targetSuggestions).flatMap(({ target, advice }) => {
+    const remarks = advice.flatMap(({ workload }) => [
+      titleOf(workload),
+      ...new Set(cautions.get(workloadKey(workload))?.map(({ text }) => text)),
+    ]);
+    // Helm reads YAML 1.1, in which a label's value such as `on` or `y` needs quotes.
+    const yaml = stringify([target], { lineWidth: 0, version: '1.1', aliasDuplicateObjects: false });
+    return [
+      ...(advice.length > 0 ? remarks : ['Installed already.']).flatMap(comment),
+      ...yaml.trimEnd().split('\n'),
+    ];
+  });
 }

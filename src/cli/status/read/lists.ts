@@ -1,11 +1,11 @@
-/**
- * Lists locks, workloads and histories. If a list is forbidden and not essential, `status` goes on and adds a
- * note.
- */
-import { type Api, type CallOptions, METADATA_ONLY } from '../../../cluster/client/api.ts';
-import { hasStatus, unless } from '../../../cluster/client/errors.ts';
-import { HISTORIES, LEASES, LOCKS, pathOf } from '../../../cluster/client/paths.ts';
-import type { Lease, Namespaced } from '../../../model/kubernetes.ts';
+/** Lists locks, pods, workloads and histories. */
+import { METADATA_ONLY } from '../../../cluster/client/api.ts';
+import { unless } from '../../../cluster/client/errors.ts';
+import { HISTORIES, LEASES, LOCKS, pathOf, PODS } from '../../../cluster/client/paths.ts';
+import { settingsFor } from '../../../model/enrolment/enrol.ts';
+import { isMeantForUs } from '../../../model/enrolment/keys.ts';
+import type { Lease, Namespaced, Pod } from '../../../model/kubernetes.ts';
+import { namesInHolder, namesOfPod } from '../../../model/locks/identity.ts';
 import type { AnnotatedKind, Lock } from '../../../model/locks/lock.ts';
 import {
   API_SERVER_LABEL,
@@ -13,8 +13,17 @@ import {
   readAnnotated,
   readLease,
 } from '../../../model/locks/read.ts';
+import { isInjected } from '../../../model/pods.ts';
 import { type HandoverHistory, readHistory } from '../../../observe/rules/record.ts';
-import { type Definition, definitionOf, ROLLING_KINDS, type WorkloadObject } from '../rules/workloads.ts';
+import type { Setup } from '../rules/settings.ts';
+import {
+  type Definition,
+  definitionOf,
+  ROLLING_KINDS,
+  trimPod,
+  type WorkloadObject,
+} from '../rules/workloads.ts';
+import { type Reader, required } from './reader.ts';
 
 // Every node and every API server has a Lease as its heartbeat. Those are no elections, and are left out.
 export const ELECTIONS_ONLY = {
@@ -25,101 +34,69 @@ export const ELECTIONS_ONLY = {
 const USUAL_LOCK_NAMESPACE = 'kube-system';
 
 /** Lists the locks of one namespace or of all. It also tries other namespaces, where the pods may hold locks too. */
-export async function listLocks(api: Api, namespace: string | undefined, notes: string[]): Promise<Lock[]> {
+export async function listLocks(reader: Reader, namespace: string | undefined): Promise<Lock[]> {
   const leasesIn = (name?: string): Promise<Lock[]> =>
-    collect(api, pathOf(LEASES, { namespace: name }), { query: ELECTIONS_ONLY }, (l: Lease) => readLease(l));
-  const annotatedIn = (kind: AnnotatedKind, name?: string): Promise<Lock[] | undefined> => {
+    reader.list(pathOf(LEASES, { namespace: name }), (l: Lease) => readLease(l), { query: ELECTIONS_ONLY });
+  const annotatedIn = (kind: AnnotatedKind, name?: string): Promise<Lock[]> => {
     const read = (object: Namespaced): Lock | undefined => readAnnotated(kind, object, Date.now());
-    const path = pathOf(LOCKS[kind], { namespace: name });
-    return unless([403], collect(api, path, { headers: METADATA_ONLY }, read));
+    return reader.list(pathOf(LOCKS[kind], { namespace: name }), read, { headers: METADATA_ONLY });
   };
   const elsewhere = namespace !== undefined && namespace !== USUAL_LOCK_NAMESPACE;
 
-  let leases = namespace === undefined ? undefined : await unless([403], leasesIn());
-  if (!leases) {
-    leases = await required('Leases', namespace, leasesIn(namespace));
-    if (namespace !== undefined)
-      notes.push('You may not list all Leases, so locks in other namespaces may be missing.');
-    if (elsewhere) leases = leases.concat((await unless([403], leasesIn(USUAL_LOCK_NAMESPACE))) ?? []);
-  }
-  for (const kind of ['ConfigMap', 'Endpoints'] as const) {
-    const [own, usual = []] = await Promise.all([
-      annotatedIn(kind, namespace),
-      elsewhere ? annotatedIn(kind, USUAL_LOCK_NAMESPACE) : [],
-    ]);
-    const plural = kind === 'ConfigMap' ? 'ConfigMaps' : kind;
-    if (!own) notes.push(`You may not list ${plural}, so ${kind} locks are missing.`);
-    leases = leases.concat(own ?? [], usual);
-  }
-  return leases;
-}
-
-export async function listDefinitions(
-  api: Api,
-  namespace: string | undefined,
-  notes: string[],
-): Promise<Definition[]> {
-  const lists = await Promise.all(
-    ROLLING_KINDS.map((kind) => {
-      const path = pathOf({ apiVersion: 'apps/v1', resource: `${kind.toLowerCase()}s` }, { namespace });
-      const list = collect(api, path, {}, (object: WorkloadObject) => definitionOf(kind, object));
-      return unless([403], list);
-    }),
+  const all = await reader.optional(
+    leasesIn(),
+    'You may not list all Leases, so locks in other namespaces may be missing.',
   );
-  const refused = ROLLING_KINDS.filter((_, i) => !lists[i]).map((kind) => `${kind}s`);
-  if (refused.length > 0) {
-    notes.push(`You may not list ${refused.join(', ')}, so their labels and strategies are not checked.`);
+  const lists: (Lock[] | undefined)[] = [all ?? (await required('Leases', namespace, leasesIn(namespace)))];
+  if (!all && elsewhere) lists.push(await unless([403], leasesIn(USUAL_LOCK_NAMESPACE)));
+  for (const kind of ['ConfigMap', 'Endpoints'] as const) {
+    const note = `You may not list ${kind === 'ConfigMap' ? 'ConfigMaps' : kind}, so ${kind} locks are missing.`;
+    lists.push(await reader.optional(annotatedIn(kind, namespace), note));
+    if (elsewhere) lists.push(await unless([403], annotatedIn(kind, USUAL_LOCK_NAMESPACE)));
   }
   return lists.flatMap((list) => list ?? []);
 }
 
-export async function listHistories(api: Api, notes: string[]): Promise<HandoverHistory[]> {
-  try {
-    return await collect(api, pathOf(HISTORIES), {}, readHistory);
-  } catch (error) {
-    if (!hasStatus(error, 403, 404)) throw error;
-    const cause =
-      error.status === 403 ? 'You may not list HandoverHistories' : 'This install keeps no HandoverHistories';
-    notes.push(`${cause}, so every time is an estimate.`);
-    return [];
-  }
-}
-
-/** Lists page by page, and keeps only what `pick` returns: all pods of a large cluster would not fit in memory. */
-export async function collect<Kept>(
-  api: Api,
-  path: string,
-  options: CallOptions,
-  pick: (item: never) => Kept | undefined,
-): Promise<Kept[]> {
-  const kept: Kept[] = [];
-  for await (const { items } of api.pages<never>(path, options)) {
-    kept.push(...(items ?? []).map(pick).filter((item) => item !== undefined));
-  }
-  return kept;
-}
-
-/** Wraps a list that `status` cannot do without, so that a 403 becomes an error which says what to do. */
-export function required<T>(what: string, namespace: string | undefined, list: Promise<T>): Promise<T> {
-  return list.catch((error: unknown) => {
-    if (!hasStatus(error, 403)) throw error;
-    const where = namespace === undefined ? 'all namespaces' : `the namespace ${namespace}`;
-    throw new Error(`you may not list ${what} in ${where}: pass -n with a namespace where you may`, {
-      cause: error,
-    });
+/** A pod is kept whole only if it has our keys, is enrolled or injected, or if a stamp or a holder string points to it. */
+export function listPods(
+  reader: Reader,
+  namespace: string | undefined,
+  locks: Lock[],
+  setup: Setup,
+): Promise<Pod[]> {
+  const names = new Set(locks.flatMap(({ holder, stamp }) => [...namesInHolder(holder), stamp?.writer]));
+  return reader.list(pathOf(PODS, { namespace }), (pod: Pod) => {
+    const keys = Object.keys({ ...pod.metadata.labels, ...pod.metadata.annotations });
+    const isOurs =
+      keys.some(isMeantForUs) || settingsFor(pod, setup.targets) !== undefined || isInjected(pod.spec);
+    const isNamed = [pod.metadata.uid, ...namesOfPod(pod).keys()].some((name) => names.has(name));
+    delete pod.metadata.managedFields;
+    return isOurs || isNamed ? pod : trimPod(pod);
   });
 }
 
-// A call's time limit also runs while it waits for a socket, so too many calls at once would time out.
-const CALLS_AT_ONCE = 16;
-
-export async function inBatches<Item, Result>(
-  items: Item[],
-  call: (item: Item) => Promise<Result>,
-): Promise<Result[]> {
-  const results: Result[] = [];
-  for (let i = 0; i < items.length; i += CALLS_AT_ONCE) {
-    results.push(...(await Promise.all(items.slice(i, i + CALLS_AT_ONCE).map(call))));
+export async function listDefinitions(reader: Reader, namespace: string | undefined): Promise<Definition[]> {
+  const lists = [];
+  for (const kind of ROLLING_KINDS) {
+    const path = pathOf({ apiVersion: 'apps/v1', resource: `${kind.toLowerCase()}s` }, { namespace });
+    const list = reader.list(path, (object: WorkloadObject) => definitionOf(kind, object));
+    lists.push(
+      await reader.optional(
+        list,
+        `You may not list ${kind}s, so their labels and strategies are not checked.`,
+      ),
+    );
   }
-  return results;
+  return lists.flatMap((list) => list ?? []);
+}
+
+export async function listHistories(reader: Reader): Promise<HandoverHistory[]> {
+  const list = reader.list(pathOf(HISTORIES), readHistory);
+  const orNone = reader.optional(list, 'You may not list HandoverHistories, so every time is an estimate.');
+  const histories = await unless(
+    [404],
+    orNone.then((found) => found ?? []),
+  );
+  if (!histories) reader.notes.add('This install keeps no HandoverHistories, so every time is an estimate.');
+  return histories ?? [];
 }

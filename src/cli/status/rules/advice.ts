@@ -2,17 +2,15 @@
 import { targetOf } from '../../../model/enrolment/enrol.ts';
 import { type LockPattern, namesLock, parseLockPatterns } from '../../../model/enrolment/lock-patterns.ts';
 import { nearestMode } from '../../../model/enrolment/nearest-mode.ts';
-import type { Settings } from '../../../model/enrolment/settings.ts';
 import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
-import type { Pod } from '../../../model/kubernetes.ts';
 import { ELECTION_LABEL, LOCKS_ANNOTATION } from '../../../model/names.ts';
 import { isMirror } from '../../../model/pods.ts';
 import { type Finding, type Reason, refused, type Result } from '../../../model/reasons/index.ts';
 import type { Coverage } from './coverage.ts';
-import { getsStamp, type Held, needsNaming } from './holders.ts';
+import { getsStamp, needsNaming, type PodRows } from './rows.ts';
 import { againstPreStop, drainsInOwnHook, ownHookSeconds, slowDrainSeconds } from './pre-stop.ts';
-import { asLabelled, locksText, type Labelling, labellingOf, settingsOf, type Setup } from './settings.ts';
-import { adviseTarget, type TargetAdvice, type TargetEntry } from './targets.ts';
+import { asLabelled, locksText, type Labelling, labellingOf, type Setup } from './settings.ts';
+import { adviseTarget, type PodSearch, type TargetAdvice, type TargetEntry } from './targets.ts';
 import { adviseWait, type WaitAdvice } from './wait.ts';
 import { type Deadlock, findDeadlock } from './warnings.ts';
 import type { Subject } from './workloads.ts';
@@ -38,17 +36,17 @@ export interface Plan {
 
 export interface AdviceContext {
   setup: Setup;
-  /** The pods of the other workloads in its namespace, cut down by `trimPod`. */
-  others: () => Pod[];
+  search: PodSearch;
   now: number;
 }
 
 /** `coverage` has one entry for each lock that the workload holds. */
 export function planFor(subject: Subject, coverage: Coverage[], around: AdviceContext): Plan {
-  const { setup, others, now } = around;
-  const gaps = coverage.flatMap(({ release, findings }) => (release === 'on-expiry' ? findings : []));
+  const { setup, search, now } = around;
+  const [{ pod }] = subject.rows;
+  const gaps = coverage.flatMap(({ release, reasons }) => (release === 'on-expiry' ? reasons : []));
   const advice = gaps.some(isMendable) && !meantToOptOut(subject) ? advise(subject, setup) : undefined;
-  const ownHook = ownHookWarning(subject, setup);
+  const ownHook = ownHookWarning(subject);
   // If the app's own preStop stops the app, no leader is left that could wait for a successor.
   const wait = gaps.every(goesAway) && !ownHook ? adviseWait(subject, advice, setup) : undefined;
   const slowDrainSeconds = gaps.length === 0 ? gainFromPreStop(subject, setup) : undefined;
@@ -58,12 +56,12 @@ export function planFor(subject: Subject, coverage: Coverage[], around: AdviceCo
   const unseen = gaps.find(({ reason }) => reason === 'namespace-not-watched');
   const changes = wait ?? advice;
   const place = <Change extends Labelling>(change: Change): Placed<Change> => {
-    if (!goesByTarget(subject, setup)) return { ...change, target: null };
-    const advised = adviseTarget(subject, change, others(), setup);
+    if (!isMirror(pod) && !targetOf(pod, setup.targets)) return { ...change, target: null };
+    const advised = adviseTarget(subject, change, search, setup);
     if (advised.type === 'found')
       return { ...change, labels: {}, annotations: {}, target: advised.value.target };
     // A label on the pod overrides its whole target, so the target's other settings must be copied to the pod too.
-    return { ...change, ...labellingOf(asLabelled(subject.held[0].pod, setup, change)), target: null };
+    return { ...change, ...labellingOf(asLabelled(pod, setup, change)), target: null };
   };
   const fenced = { labels: { [ELECTION_LABEL]: 'pre-stop' }, annotations: {} };
   return {
@@ -72,7 +70,7 @@ export function planFor(subject: Subject, coverage: Coverage[], around: AdviceCo
     preStop: slowDrainSeconds === undefined ? undefined : place({ ...fenced, slowDrainSeconds }),
     target:
       changes &&
-      (unseen ? refused(unseen.reason, unseen.detail) : adviseTarget(subject, changes, others(), setup)),
+      (unseen ? refused(unseen.reason, unseen.detail) : adviseTarget(subject, changes, search, setup)),
     warnings: [deadlock, ownHook].filter((warning) => warning !== undefined),
   };
 }
@@ -83,16 +81,15 @@ function goesAway(gap: Finding): boolean {
 }
 
 /** Whether the user tried to opt out, even with a label that is mistyped or is on the workload, not its template. */
-function meantToOptOut({ held: [{ pod }], definition }: Subject): boolean {
+function meantToOptOut({ rows: [{ pod }], definition }: Subject): boolean {
   const label = pod.metadata.labels?.[ELECTION_LABEL] ?? definition?.own.labels[ELECTION_LABEL];
   return nearestMode(label ?? '') === 'disabled';
 }
 
 /** Warns of the app's own preStop. A short one matters only in pre-stop mode, where users expect a quick handover. */
-function ownHookWarning({ held: [{ pod }], measured }: Subject, setup: Setup): Warning | undefined {
+function ownHookWarning({ rows: [{ pod, settings }], measured }: Subject): Warning | undefined {
   const finding = drainsInOwnHook(pod, measured);
-  const matters =
-    ownHookSeconds(pod).max >= DEFAULT_GRACE_SECONDS || settingsOf(pod, setup)?.mode === 'pre-stop';
+  const matters = ownHookSeconds(pod).max >= DEFAULT_GRACE_SECONDS || settings?.mode === 'pre-stop';
   return finding && matters ? { finding } : undefined;
 }
 
@@ -115,14 +112,13 @@ const MENDED_BY_SETTINGS: Reason[] = [
   'shared-name',
 ];
 
-export function isMendable({ reason }: Finding): boolean {
+function isMendable({ reason }: Finding): boolean {
   return MENDED_BY_SETTINGS.includes(reason);
 }
 
-export function advise(subject: Subject, setup: Setup): Advice {
-  const { pod } = subject.held[0];
-  const settings = settingsOf(pod, setup);
-  const locks = locksToName(subject.held, settings, setup);
+function advise(subject: Subject, setup: Setup): Advice {
+  const [{ pod, settings }] = subject.rows;
+  const locks = locksToName(subject.rows, setup);
   const chosen = settings?.mode === 'observe' ? undefined : settings?.mode;
   const isOurChoice = !chosen && !isMirror(pod);
   const because = isOurChoice ? againstPreStop(subject, setup) : [];
@@ -138,31 +134,23 @@ export function advise(subject: Subject, setup: Setup): Advice {
 }
 
 /** For a workload that is covered after exit: the drain that pre-stop would save, if nothing speaks against it. */
-export function gainFromPreStop(subject: Subject, setup: Setup): number | undefined {
-  const { pod } = subject.held[0];
-  const mayChange = settingsOf(pod, setup)?.mode === 'after-exit' && !isMirror(pod);
+function gainFromPreStop(subject: Subject, setup: Setup): number | undefined {
+  const [{ pod, settings }] = subject.rows;
+  const mayChange = settings?.mode === 'after-exit' && !isMirror(pod);
   return mayChange && againstPreStop(subject, setup).length === 0 ? slowDrainSeconds(subject) : undefined;
 }
 
-/** Whether a change belongs in the install's targets, since that is where the pod's settings come from. */
-export function goesByTarget({ held: [{ pod }] }: Subject, setup: Setup): boolean {
-  return isMirror(pod) || targetOf(pod, setup.targets) !== undefined;
-}
-
 /**
- * The whole new `locks` list, or undefined if the present one, or none, will do. `held` has the covered locks
+ * The whole new `locks` list, or undefined if the present one, or none, will do. `rows` has the covered locks
  * too, since a list shuts out what it does not name.
  */
-function locksToName(
-  held: [Held, ...Held[]],
-  settings: Settings | undefined,
-  setup: Setup,
-): string | undefined {
-  const { pod } = held[0];
+function locksToName(rows: PodRows, setup: Setup): string | undefined {
+  const [{ pod, settings }] = rows;
   const { namespace, annotations } = pod.metadata;
   const locks = settings ? settings.locks : parseLockPatterns(annotations?.[LOCKS_ANNOTATION] ?? '');
-  if (!locks && !held.some((h) => needsNaming(h.pod, h.lock) && !getsStamp(h, setup))) return undefined;
-  const missing = held
+  if (!locks && !rows.some((row) => needsNaming(row.pod, row.lock) && !getsStamp(row, setup)))
+    return undefined;
+  const missing = rows
     .filter(({ election }) => election.every((half) => !namesLock(locks ?? [], namespace, half)))
     .flatMap(({ election }): LockPattern[] => election);
   return missing.length > 0 ? locksText([...(locks ?? []), ...missing], namespace) : undefined;

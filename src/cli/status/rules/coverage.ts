@@ -1,96 +1,83 @@
-/** When each lock would be freed if its holder stopped now, and why no sooner. */
+/** When each lock would be freed if its holder stopped now, why no sooner, and whether the holder would wait. */
 import { enrol } from '../../../model/enrolment/enrol.ts';
 import { watches } from '../../../model/enrolment/namespaces.ts';
-import type { Mode } from '../../../model/enrolment/settings.ts';
 import { planLeader, whyFenceIncomplete } from '../../../handover/rules/leader.ts';
+import { planWait } from '../../../handover/rules/wait.ts';
 import { type Claim, isOwned } from '../../../holder/rules/claim.ts';
-import { identify } from '../../../model/locks/identity.ts';
-import { claimBy } from '../../../holder/rules/owner.ts';
-import { assessPreStop } from '../../../inject/rules/plan.ts';
+import { assessPreStop, assessWait } from '../../../inject/rules/plan.ts';
+import { injectionOf } from '../../../inject/rules/steps.ts';
+import { readWait } from '../../../inject/rules/wait.ts';
 import { visibleKinds } from '../../../model/locks/lock.ts';
-import type { Finding, Reason } from '../../../model/reasons/index.ts';
-import { getsStamp, hasExpired, type Held, type Holding, IF_LABELLED, ownershipOf } from './holders.ts';
+import { waitOf } from '../../../model/pods.ts';
+import { type Finding, found, type Reason, type Result } from '../../../model/reasons/index.ts';
 import { whyImpersonates } from './pre-stop.ts';
-import type { Setup } from './settings.ts';
+import { claimIn, getsStamp, type PodRow, type PodRows } from './rows.ts';
+import { asLabelled, type Setup, whyNotServed } from './settings.ts';
+import { type Subject, whyNobodyComes } from './workloads.ts';
 
 export type Release = 'before-stop' | 'after-exit' | 'on-expiry';
 
 export interface Coverage {
-  mode?: Mode;
   release: Release;
   /** Every reason that applies. Those about the pod come before those about the install. */
-  findings: Finding[];
-  /** The claims that the controller would record in the pod's Leader. */
-  claims?: Claim[];
+  reasons: Finding[];
+  /** Set if the pod asks to wait. */
+  wait?: {
+    /** Null if the annotation is not valid. */
+    seconds: number | null;
+    /** `waiting`: the pod is being deleted, still leads, and offers this lock. */
+    state: 'possible' | 'waiting' | 'declined';
+    reasons: Finding[];
+  };
 }
 
 /** The coverage of each lock of one pod. They are judged together, since the hook frees all or none. */
-export function coverPod(held: [Held, ...Held[]], setup: Setup): Map<Holding, Coverage> {
-  const { pod } = held[0];
-  const enrolment = enrol(pod, setup.targets);
-  if (enrolment.type === 'refused') {
-    return new Map(
-      held.map((h) => [h, { release: 'on-expiry', findings: [enrolment.finding, ...installGaps(h, setup)] }]),
-    );
-  }
-  const settings = enrolment.value;
-  const { mode } = settings;
-  const judged = held.map((holding) => ({
-    holding,
-    claim: claimBy(ownershipOf(holding, setup), pod.metadata.uid),
-  }));
-  const owned = judged.flatMap(({ claim }) => claim ?? []).filter(isOwned);
-  const [impersonation] = whyImpersonates(held, settings);
-  const delays =
-    mode === 'pre-stop'
-      ? whyAfterExit(
-          owned.map((claim) => ({ ...claim, impersonation })),
-          setup,
-        )
-      : [];
-  const release = mode === 'pre-stop' && delays.length === 0 ? 'before-stop' : 'after-exit';
-  return new Map(
-    judged.map(({ holding, claim }): [Holding, Coverage] => {
-      const findings = [...claimGaps(claim, holding, setup), ...installGaps(holding, setup)];
-      if (mode === 'observe') findings.unshift({ reason: 'observe-only' });
-      return [
-        holding,
-        findings.length > 0
-          ? { mode, release: 'on-expiry', findings }
-          : { mode, release, findings: delays, claims: owned },
-      ];
-    }),
+export function coverPod(own: PodRows, subject: Subject, setup: Setup, now: number): [PodRow, Coverage][] {
+  const [{ pod, settings }] = own;
+  const claims = own.map((row) => claimIn(row, setup));
+  const impersonation = whyImpersonates(own[0]);
+  const owned = claims.flatMap((claim) => (claim && isOwned(claim) ? { ...claim, impersonation } : []));
+  const delays = settings?.mode === 'pre-stop' ? whyAfterExit(owned, setup) : [];
+  const release = settings?.mode === 'pre-stop' && delays.length === 0 ? 'before-stop' : 'after-exit';
+
+  const hooked = waitOf(pod.spec);
+  const asked = hooked === undefined ? readWait(asLabelled(pod, setup).metadata) : found(hooked);
+  const declined = asked?.type === 'found' ? whyNoWait(owned, asked.value, subject, { setup, now }) : [];
+  return own.map((row, i) => {
+    const gaps = [...podGaps(row, claims[i], setup), ...installGaps(row, setup)];
+    // A lock that is not covered is not offered either, and for the same reasons.
+    const wait = asked && waitFor(row, asked, gaps.length > 0 ? gaps : declined);
+    return [
+      row,
+      gaps.length > 0 ? { release: 'on-expiry', reasons: gaps, wait } : { release, reasons: delays, wait },
+    ];
+  });
+}
+
+function waitFor({ lock }: PodRow, asked: Result<number>, reasons: Finding[]): Coverage['wait'] {
+  if (asked.type === 'refused') return { seconds: null, state: 'declined', reasons: [asked.finding] };
+  if (lock.offer === 'open') return { seconds: asked.value, state: 'waiting', reasons: [] };
+  return { seconds: asked.value, state: reasons.length > 0 ? 'declined' : 'possible', reasons };
+}
+
+function podGaps(row: PodRow, claim: Claim | undefined, setup: Setup): Finding[] {
+  const enrolment = enrol(row.pod, setup.targets);
+  if (enrolment.type === 'refused') return [enrolment.finding];
+  const { mode, locks } = enrolment.value;
+  const refusals: Finding[] = claim
+    ? [...claim.refusals, ...(claim.obstacle ? [claim.obstacle] : [])]
+    : [{ reason: 'no-pod' }];
+  if (mode === 'observe') return [{ reason: 'observe-only' }, ...refusals];
+  if (locks || !getsStamp(row, setup)) return refusals;
+  // The Lease will soon be stamped with its writer, and then the pod need not name it in `locks`.
+  return refusals.map((refusal) =>
+    refusal.reason === 'shared-name' || refusal.reason === 'other-namespace'
+      ? { reason: 'no-stamp' }
+      : refusal,
   );
 }
 
-export function whyNoPod(holding: Holding, setup: Setup, now: number): Finding {
-  const { lock } = holding;
-  const pods = holding.candidates.filter(({ pod }) => identify(lock.holder, pod));
-  // Treat the pods as labelled, because some heartbeat Leases can be recognised only together with their pod.
-  const candidates = pods.map(({ pod }) => ({ pod, settings: IF_LABELLED }));
-  const ownership = ownershipOf({ ...holding, candidates }, setup);
-  const finding = ownership.type === 'unowned' ? ownership.finding : undefined;
-  if (finding?.reason === 'protected-lock' || finding?.reason === 'lock-free') return finding;
-  if (hasExpired(lock, now)) return { reason: 'lock-expired' };
-  if (holding.gone) return { reason: 'holder-gone' };
-  if (ownership.claims.length === 0) return { reason: 'no-pod' };
-  const names = pods.map(({ pod: { metadata } }) => `${metadata.namespace}/${metadata.name}`);
-  return { reason: 'several-pods', detail: `perhaps ${names.slice(0, 5).join(', ')}` };
-}
-
-function claimGaps(claim: Claim | undefined, held: Held, setup: Setup): Finding[] {
-  if (!claim) return [{ reason: 'no-pod' }];
-  const { refusals } = claim;
-  // The Lease will soon be stamped with its writer, and then the pod need not name it in `locks`.
-  const awaitsStamp = claim.settings.mode !== 'observe' && !claim.settings.locks && getsStamp(held, setup);
-  const gaps = refusals.map((refusal): Finding => {
-    const lacksName = refusal.reason === 'shared-name' || refusal.reason === 'other-namespace';
-    return awaitsStamp && lacksName ? { reason: 'no-stamp' } : refusal;
-  });
-  return claim.obstacle ? [...gaps, claim.obstacle] : gaps;
-}
-
-function installGaps({ pod, lock, election }: Held, setup: Setup): Finding[] {
+function installGaps({ pod, lock, election }: PodRow, setup: Setup): Finding[] {
   const gaps: Finding[] = [];
   if (setup.state === 'absent') gaps.push({ reason: 'not-installed' });
   if (setup.controllerDown) gaps.push({ reason: 'controller-down' });
@@ -112,7 +99,32 @@ function whyAfterExit(claims: Claim[], setup: Setup): Finding[] {
   if (!claim || !reason) return setup.fenceMissing ? [{ reason: 'fence-missing' }] : [];
   const incomplete = whyFenceIncomplete(claims);
   if (reason !== 'not-injected') return [reason === incomplete?.reason ? incomplete : { reason }];
-  if (claim.pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
+  const unserved = whyNotServed(claim.pod, setup);
+  if (unserved) return [unserved];
   const { hooked, findings } = assessPreStop(claim.pod.spec, claim.settings.container);
   return hooked.length > 0 ? [{ reason }] : findings;
+}
+
+/** The webhook's decision for a pod that lacks the hook for a wait, and the controller's for one that has it. */
+function whyNoWait(
+  claims: Claim[],
+  seconds: number,
+  subject: Subject,
+  { setup, now }: { setup: Setup; now: number },
+): Finding[] {
+  if (!claims[0]) return [];
+  const { pod, settings } = claims[0];
+  const unserved = whyNotServed(pod, setup);
+  if (waitOf(pod.spec) === undefined) {
+    if (unserved) return [unserved];
+    if (injectionOf(pod)?.step === 'no-hook') return [{ reason: 'no-wait' }];
+    const { waiting, findings } = assessWait(pod.spec, settings, seconds);
+    return waiting ? [{ reason: 'no-wait', detail: 'it was admitted without that: recreate it' }] : findings;
+  }
+  if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
+  const pointless = whyNobodyComes(pod, subject);
+  const { waitReason } = planWait(claims, { gateInPlace: !setup.gateMissing, pointless, now });
+  if (waitReason !== undefined && waitReason !== pointless?.reason) return [{ reason: waitReason as Reason }];
+  // The controller looks for a successor only once the pod is being deleted.
+  return pointless ? [pointless] : [];
 }

@@ -42,7 +42,7 @@ export function measure({ totals, endings }: HandoverHistory): Measured {
 }
 
 /** The lower median, so that one slow stop among quick ones does not decide. */
-export function usualDrainSeconds(measured: Measured | undefined): number | undefined {
+export function usualDrainSeconds(measured: { endings: Ending[] } | undefined): number | undefined {
   const drains = stopsOf(measured?.endings ?? []).flatMap(({ drainSeconds }) => drainSeconds ?? []);
   return drains.sort((a, b) => a - b)[Math.floor((drains.length - 1) / 2)];
 }

@@ -3,7 +3,6 @@
  * runs before our hook, while the app still leads, so no mode shortens it.
  */
 import { saidToActOutside } from '../../../model/enrolment/enrol.ts';
-import type { Settings } from '../../../model/enrolment/settings.ts';
 import { whyNeverBeforeStop } from '../../../handover/rules/leader.ts';
 import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
 import { assessPreStop } from '../../../inject/rules/plan.ts';
@@ -14,47 +13,44 @@ import { CONTAINER_ANNOTATION } from '../../../model/names.ts';
 import { hasShimHook, ownerOf, splitHook } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
 import { type Measured, type Range, SLOW_DRAIN_SECONDS, usualDrainSeconds } from './history.ts';
-import type { Held } from './holders.ts';
-import { asLabelled, settingsOf, type Setup } from './settings.ts';
+import type { PodRow } from './rows.ts';
+import { asLabelled, type Setup, whyNotServed } from './settings.ts';
 import type { Subject } from './workloads.ts';
 
 /** The measured drain that pre-stop would save, if that is worth it. The app's own sleep is not part of it. */
-export function slowDrainSeconds({ held, measured }: Subject): number | undefined {
-  const seconds = (usualDrainSeconds(measured) ?? 0) - ownHookSeconds(held[0].pod).min;
+export function slowDrainSeconds({ rows, measured }: Subject): number | undefined {
+  const seconds = (usualDrainSeconds(measured) ?? 0) - ownHookSeconds(rows[0].pod).min;
   return seconds >= SLOW_DRAIN_SECONDS ? Math.round(seconds) : undefined;
 }
 
 /** A spec cannot show that pre-stop is safe, so any sign against it decides. */
-export function againstPreStop({ held, measured }: Subject, setup: Setup): Finding[] {
-  const { pod } = held[0];
-  if (!setup.preStop) return [{ reason: 'not-pre-stop' }];
-  if (pod.metadata.namespace === setup.namespace) return [{ reason: 'own-namespace' }];
+export function againstPreStop({ rows, measured }: Subject, setup: Setup): Finding[] {
+  const [{ pod, settings }] = rows;
+  const unserved = whyNotServed(pod, setup);
+  if (unserved) return [unserved];
   if (!ownerOf(pod)) return [{ reason: 'not-recreated' }];
   const { annotations } = asLabelled(pod, setup).metadata;
-  const { findings } = assessPreStop(pod.spec, annotations?.[CONTAINER_ANNOTATION]);
-  const drain = drainsInOwnHook(pod, measured) ?? longDrain(held[0], measured);
-  const settings = settingsOf(pod, setup);
-  const outside = [...whyUnfenceable(pod, settings), ...whyImpersonates(held, settings)];
-  return [...lockDelays(held), ...findings, ...outside, ...(drain ? [drain] : [])];
+  const ofLocks = rows.flatMap((row) =>
+    row.election.flatMap((half) => whyNeverBeforeStop(row.pod, half) ?? []),
+  );
+  return [
+    ...[...new Set(ofLocks)].map((reason) => ({ reason })),
+    ...assessPreStop(pod.spec, annotations?.[CONTAINER_ANNOTATION]).findings,
+    ...whyUnfenceable(pod, settings),
+    rows.map(whyImpersonates).find(Boolean),
+    drainsInOwnHook(pod, measured) ?? longDrain(rows[0], measured),
+  ].filter((finding) => finding !== undefined);
 }
 
 /** A right to impersonate is a sign like those in the spec, so the owner's word goes before it too. */
-export function whyImpersonates(held: Held[], settings: Settings | undefined): Finding[] {
-  const counts = ({ pod, mayImpersonate }: Held): boolean =>
-    mayImpersonate === true && saidToActOutside(pod, settings) === undefined;
-  return held.some(counts) ? [{ reason: 'may-impersonate' }] : [];
-}
-
-/** The reasons why no hook could free these locks before the pod stops. */
-function lockDelays(held: Held[]): Finding[] {
-  const reasons = held.flatMap(({ pod, election }) =>
-    election.flatMap((half) => whyNeverBeforeStop(pod, half) ?? []),
-  );
-  return [...new Set(reasons)].map((reason) => ({ reason }));
+export function whyImpersonates({ pod, settings, mayImpersonate }: PodRow): Finding | undefined {
+  return mayImpersonate && saidToActOutside(pod, settings) === undefined
+    ? { reason: 'may-impersonate' }
+    : undefined;
 }
 
 /** A fenced leader cannot renew, and some libraries end the process when its lease is over. */
-function longDrain({ pod, lock }: Held, measured: Measured | undefined): Finding | undefined {
+function longDrain({ pod, lock }: PodRow, measured: Measured | undefined): Finding | undefined {
   const lease = lock.durationSeconds ?? 0;
   if (measured?.drainSeconds) {
     const seconds = Math.round(measured.drainSeconds.max - ownHookSeconds(pod).min);

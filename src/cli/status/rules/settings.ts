@@ -2,10 +2,9 @@
  * The install's settings, and a pod's. A pod's are given as labels and annotations, even if they come from a
  * target.
  */
-import { saidToActOutside, settingsFor, targetOf } from '../../../model/enrolment/enrol.ts';
+import { saidToActOutside, targetOf } from '../../../model/enrolment/enrol.ts';
 import { isMeantForUs } from '../../../model/enrolment/keys.ts';
 import type { LockPattern } from '../../../model/enrolment/lock-patterns.ts';
-import type { Settings } from '../../../model/enrolment/settings.ts';
 import type { Target } from '../../../model/enrolment/target.ts';
 import type { ShimImage } from '../../../inject/rules/delivery.ts';
 import type { Metadata, Pod, StringMap } from '../../../model/kubernetes.ts';
@@ -19,6 +18,7 @@ import {
   ON_CRASH_ANNOTATION,
   WAIT_ANNOTATION,
 } from '../../../model/names.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
 
 /** What an install covers. Where there is none, or it cannot be read, the chart's defaults stand in. */
 export interface Setup {
@@ -68,8 +68,10 @@ export function labellingOf({ metadata }: { metadata?: Metadata }): Labelling {
   return { labels: ours(metadata?.labels), annotations: ours(metadata?.annotations) };
 }
 
-export function settingsOf(pod: Pod, { targets }: Setup): Settings | undefined {
-  return settingsFor(pod, targets);
+/** Why a pod of this namespace gets no hook, whatever its spec is. */
+export function whyNotServed({ metadata }: Pod, setup: Setup): Finding | undefined {
+  if (!setup.preStop) return { reason: 'not-pre-stop' };
+  return metadata.namespace === setup.namespace ? { reason: 'own-namespace' } : undefined;
 }
 
 /** The pod as if it had its target's settings itself, and then these changes. */

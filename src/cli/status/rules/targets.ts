@@ -33,54 +33,71 @@ export interface TargetAdvice {
   installed: { index: number; replaced: boolean } | null;
 }
 
-/** `others` are the pods of the other workloads in its namespace. The entry keeps all that `changes` leave alone. */
+/** Gives the pods of a namespace that a selector matches. */
+export type PodSearch = (namespace: string, selector: LabelSelector) => Pod[];
+
+/** It looks only at the pods with the selector's rarest label, since each workload of a namespace asks. */
+export function podSearch(pods: Pod[]): PodSearch {
+  const keysOf = (namespace: string, labels: StringMap = {}): string[] => [
+    namespace,
+    ...Object.entries(labels).map(([key, value]) => `${namespace} ${key}=${value}`),
+  ];
+  const index = groupBy(pods, ({ metadata }) => keysOf(metadata.namespace, metadata.labels));
+  return (namespace, selector) =>
+    keysOf(namespace, selector.matchLabels)
+      .map((key): Pod[] => index.get(key) ?? [])
+      .reduce((a, b) => (b.length < a.length ? b : a))
+      .filter(({ metadata }) => selects(selector, metadata.labels));
+}
+
+/** The entry keeps all that `changes` leave alone. */
 export function adviseTarget(
   subject: Subject,
   changes: Labelling,
-  others: Pod[],
+  search: PodSearch,
   setup: Setup,
 ): Result<TargetAdvice> {
-  const { pod } = subject.held[0];
-  const hasLabel = (each: Pod): boolean => each.metadata.labels?.[ELECTION_LABEL] !== undefined;
+  const [{ pod }] = subject.rows;
+  const { namespace } = pod.metadata;
   if (hasLabel(pod) && !isMirror(pod)) return refused('label-wins');
 
+  const members = new Set(subject.members);
+  const othersIn = (selector: LabelSelector): Pod[] =>
+    search(namespace, selector).filter(
+      (other) => !members.has(other) && !hasLabel(other) && !isMirror(other),
+    );
+  // A target that enrols other workloads too, now or later, must not change for the sake of one.
+  const isOwn = (target: Target): boolean =>
+    namedNamespace(target) !== undefined &&
+    requiresLabel(target.selector) &&
+    othersIn(target.selector).every((other) => targetOf(other, setup.targets) !== target);
   const present = targetOf(pod, setup.targets);
-  const own = present && isOnlyFor(pod, present, others, setup) ? present : undefined;
-  const unlabelled = others.filter((other) => !hasLabel(other));
-  const selector = own ? found(own.selector) : soleSelector(subject, unlabelled);
+  const own = present && (isMirror(pod) || isOwn(present)) ? present : undefined;
+  const selector = own ? found(own.selector) : selectorFor(subject, othersIn);
   if (selector.type === 'refused') return selector;
   const labelled = asLabelled(pod, setup, changes);
   const settings = readSettings(labelled.metadata);
   if (settings.type === 'refused') return settings;
-  const where = { name: own?.name, namespace: pod.metadata.namespace, selector: selector.value };
+  const where = { name: own?.name, namespace, selector: selector.value };
   return found({
     target: { ...where, ...entrySettings(subject, labelled, settings.value) },
     installed: present ? { index: setup.targets.indexOf(present), replaced: own !== undefined } : null,
   });
 }
 
-/** A target that enrols other workloads too, now or later, must not change for the sake of one. */
-function isOnlyFor(pod: Pod, target: Target, others: Pod[], { targets }: Setup): boolean {
-  if (isMirror(pod)) return true;
-  const isNarrow = namedNamespace(target) !== undefined && requiresLabel(target.selector);
-  return isNarrow && others.every((other) => targetOf(other, targets) !== target);
-}
-
-function soleSelector(subject: Subject, others: Pod[]): Result<LabelSelector> {
-  const { selector, alsoSelected } = selectionFor(subject, others);
-  if (alsoSelected[0]) return refused('no-selector', `${alsoSelected[0].metadata.name} has them too`);
-  return requiresLabel(selector) || isMirror(subject.held[0].pod) ? found(selector) : refused('no-selector');
+function hasLabel({ metadata }: Pod): boolean {
+  return metadata.labels?.[ELECTION_LABEL] !== undefined;
 }
 
 function entrySettings(
-  { held }: Subject,
+  { rows }: Subject,
   pod: Pod,
   settings: Settings,
 ): Omit<TargetEntry, 'namespace' | 'selector'> {
   const { mode, container, onCrash, clear, actsOutsideApi } = settings;
   const isStatic = isMirror(pod);
   const wait = isStatic ? undefined : readWait(pod.metadata);
-  const locks = settings.locks ?? (isStatic ? held.flatMap(({ election }) => election) : undefined);
+  const locks = settings.locks ?? (isStatic ? rows.flatMap(({ election }) => election) : undefined);
   return {
     election: mode,
     wait: wait?.type === 'found' ? `${wait.value}s` : undefined,
@@ -93,7 +110,7 @@ function entrySettings(
   };
 }
 
-export interface Listed<Advice> {
+interface Listed<Advice> {
   target: object;
   /** Empty for an installed target that stays as it is. */
   advice: Advice[];
@@ -125,30 +142,25 @@ export function mergeTargets<Advice extends TargetAdvice>(
 const CHANGING_LABELS =
   /(^|[/.-])(hash|generation|revision|version|chart|pod-name|pod-index|controller-uid|job-name|job-completion-index)$|^topology\.kubernetes\.io\//;
 
-export interface Selection {
-  selector: LabelSelector;
-  /** Pods of other workloads that no label tells apart from these. */
-  alsoSelected: Pod[];
-}
-
-/** `others` are the namespace's other pods. A workload's selector often matches its webhook's pods too. */
-export function selectionFor({ held, members, definition }: Subject, others: Pod[]): Selection {
-  const { pod } = held[0];
+/** A workload's own selector often matches its webhook's pods too, and is then narrowed. */
+function selectorFor(
+  { rows: [{ pod }], members, definition }: Subject,
+  othersIn: (selector: LabelSelector) => Pod[],
+): Result<LabelSelector> {
   const { labels = {} } = pod.metadata;
   // The copies of a static pod on other nodes count as other workloads, but the same target should select them.
-  if (isMirror(pod)) return { selector: { matchLabels: stableLabels(labels, []) }, alsoSelected: [] };
+  if (isMirror(pod)) return found({ matchLabels: stableLabels(labels, []) });
 
   const own = stableLabels(definition?.template.labels ?? labels, members);
   let selector = definition?.selector ?? { matchLabels: own };
-  const alsoSelected: Pod[] = [];
-  for (const other of others.filter((each) => !isMirror(each))) {
-    const theirs = other.metadata.labels ?? {};
-    if (!selects(selector, theirs)) continue;
-    const narrower = excluding(selector, own, theirs, [pod, ...members]);
-    if (narrower) selector = narrower;
-    else alsoSelected.push(other);
+  if (!requiresLabel(selector)) return refused('no-selector');
+  for (const { metadata } of othersIn(selector)) {
+    if (!selects(selector, metadata.labels)) continue;
+    const narrower = excluding(selector, own, metadata.labels ?? {}, members);
+    if (!narrower) return refused('no-selector', `${metadata.name} has them too`);
+    selector = narrower;
   }
-  return { selector, alsoSelected: alsoSelected.filter((each) => selects(selector, each.metadata.labels)) };
+  return found(selector);
 }
 
 function excluding(

@@ -4,12 +4,10 @@ import { ownGraceSeconds } from '../../../inject/rules/wait.ts';
 import type { Pod } from '../../../model/kubernetes.ts';
 import type { Lock } from '../../../model/locks/lock.ts';
 import { parseTime } from '../../../model/time.ts';
-import type { Release } from './coverage.ts';
+import type { Coverage, Release } from './coverage.ts';
 import type { Range } from './history.ts';
-import type { Held } from './holders.ts';
 import { ownHookSeconds } from './pre-stop.ts';
-import { hasStandbyIn } from './successor.ts';
-import type { WaitStatus } from './wait.ts';
+import type { PodRow } from './rows.ts';
 
 export interface Times {
   /** From the start of the holder's shutdown until a successor may take the lock. */
@@ -37,24 +35,25 @@ const HELD_WRITE_SECONDS = 1;
 // The hook's budget of 1.5 s, rounded up.
 const HOOK_SECONDS = 2;
 
-export function timesOf(held: Held, release: Release, wait: WaitStatus | undefined): Times {
-  const { pod, lock, forecast } = held;
+export function timesOf(row: PodRow, { release, wait }: Coverage, hasStandby: boolean): Times {
+  const { pod, lock } = row;
   const waited = wait?.state === 'declined' ? 0 : (wait?.seconds ?? 0);
-  const handoverSeconds = handover(held, release, waited > 0);
+  const handoverSeconds = handover(row, release, waited > 0);
   const retryPeriod = retryPeriodOf(lock);
-  const startup = hasStandbyIn(forecast) ? null : startupOf(pod);
+  const startup = hasStandby ? null : startupOf(pod);
   if (!handoverSeconds || !retryPeriod) return { ...NO_TIMES, handoverSeconds, startup };
 
   // A standby counts the lease duration from the poll at which it saw the last renewal.
   const polls = pollSeconds(retryPeriod) * (release === 'on-expiry' ? 2 : 1);
   const takeoverSeconds = { ...handoverSeconds, max: handoverSeconds.max + polls };
-  const shortfall = secondsUntilAsked(retryPeriod, startupOf(pod)) - waited;
+  // A new pod may start, just miss the offer, and sleep.
+  const shortfall = startupOf(pod).seconds + pollSeconds(retryPeriod) - waited;
   const gapSeconds = waited > 0 ? { min: 0, max: Math.max(HELD_WRITE_SECONDS, shortfall) } : null;
   return { handoverSeconds, retryPeriod, takeoverSeconds, gapSeconds, startup };
 }
 
 /** A leader renews until it exits: after its own preStop at best, and at the end of its grace period at worst. */
-function handover({ pod, lock }: Held, release: Release, waits: boolean): Range | null {
+function handover({ pod, lock }: PodRow, release: Release, waits: boolean): Range | null {
   const { min, max } = ownHookSeconds(pod);
   const grace = waits ? graceSeconds(pod.spec) : ownGraceSeconds(pod.spec);
   if (release === 'before-stop') return { min, max: max + HOOK_SECONDS };
@@ -122,9 +121,4 @@ export function runningSince({ status }: Pod): number | undefined {
   );
   const last = Math.max(...times);
   return Number.isFinite(last) ? last : undefined;
-}
-
-/** The longest time until a new pod asks for the lock: it may start, just miss the offer, and sleep. */
-function secondsUntilAsked(retryPeriod: Timing, startup: Timing): number {
-  return startup.seconds + pollSeconds(retryPeriod);
 }

@@ -4,27 +4,24 @@
  */
 import { idleTargets } from '../../../model/enrolment/idle-targets.ts';
 import { watches } from '../../../model/enrolment/namespaces.ts';
+import { misplacedKeys } from '../../../model/enrolment/misplaced.ts';
 import { readSettings } from '../../../model/enrolment/settings.ts';
 import { namedNamespace } from '../../../model/enrolment/target.ts';
 import type { Container, Metadata, Pod } from '../../../model/kubernetes.ts';
-import {
-  ACTS_OUTSIDE_API_ANNOTATION,
-  CLEAR_ANNOTATION,
-  CONTAINER_ANNOTATION,
-  ELECTION_LABEL,
-  LOCKS_ANNOTATION,
-  ON_CRASH_ANNOTATION,
-  WAIT_ANNOTATION,
-} from '../../../model/names.ts';
 import { isDeleting, isFinished } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
-import type { Held } from './holders.ts';
 import type { Setup } from './settings.ts';
-import { peersOf } from './successor.ts';
 import { hasRestarted, readySince, runningSince, startupOf } from './timings.ts';
-import { type Definition, type Subject, type Workload, workloadIn, workloadKey } from './workloads.ts';
+import {
+  type Definition,
+  peersOf,
+  type Subject,
+  type Workload,
+  workloadIn,
+  workloadKey,
+} from './workloads.ts';
 
-/** `pods` are the labelled pods. Templates are checked too, since a workload may have no pod at present. */
+/** Templates are checked too, since a workload may have no pod at present. */
 export function findMistakes(
   definitions: Definition[],
   pods: Pod[],
@@ -33,33 +30,11 @@ export function findMistakes(
   const found = [
     ...definitions.map((each) => ({
       workload: each.workload,
-      findings: [...misplaced(each), ...mistyped(each.template)],
+      findings: [...misplacedKeys(each.own, each.template), ...mistyped(each.template)],
     })),
     ...live.map((pod) => ({ workload: workloadIn(pod), findings: mistyped(pod.metadata) })),
   ].flatMap(({ workload, findings }) => findings.map((finding) => ({ workload, finding })));
   return [...new Map(found.map((m) => [`${workloadKey(m.workload)} ${m.finding.reason}`, m])).values()];
-}
-
-const SETTINGS = [
-  LOCKS_ANNOTATION,
-  CONTAINER_ANNOTATION,
-  ON_CRASH_ANNOTATION,
-  CLEAR_ANNOTATION,
-  ACTS_OUTSIDE_API_ANNOTATION,
-];
-
-/** Many charts put their labels in both places, which does no harm. */
-function misplaced({ own, template }: Definition): Finding[] {
-  const label = own.labels[ELECTION_LABEL];
-  const isMisplaced = (key: string): boolean =>
-    key in own.annotations && own.annotations[key] !== template.annotations[key];
-  const others = SETTINGS.filter(isMisplaced);
-  const findings: (Finding | false)[] = [
-    label !== undefined && label !== template.labels[ELECTION_LABEL] && { reason: 'label-misplaced' },
-    isMisplaced(WAIT_ANNOTATION) && { reason: 'wait-misplaced' },
-    others.length > 0 && { reason: 'annotation-misplaced', detail: others.join(', ') },
-  ];
-  return findings.filter((finding) => finding !== false);
 }
 
 function mistyped(metadata: Metadata): Finding[] {
@@ -90,7 +65,6 @@ export interface Deadlock {
 }
 
 interface Probe {
-  initialDelaySeconds?: number;
   periodSeconds?: number;
   httpGet?: { path?: string };
 }
@@ -99,9 +73,9 @@ const DEFAULT_PERIOD_SECONDS = 10;
 /** The kubelet cuts its times to seconds, and reports them a little later. */
 const SLACK_SECONDS = 2;
 
-export function findDeadlock({ held, members, definition }: Subject, now: number): Deadlock | undefined {
-  const remedy = definition && remedyFor(definition);
-  const sign = remedy && signOf(held[0], members, now);
+export function findDeadlock(subject: Subject, now: number): Deadlock | undefined {
+  const remedy = subject.definition && remedyFor(subject.definition);
+  const sign = remedy && signOf(subject, now);
   return sign ? { finding: { reason: 'ready-only-as-leader', detail: sign }, remedy } : undefined;
 }
 
@@ -129,11 +103,11 @@ function podsOf(amount: number | string, replicas: number): number {
   return typeof amount === 'number' ? amount : (Number.parseInt(amount, 10) * replicas) / 100;
 }
 
-function signOf(held: Held, members: Pod[], now: number): string | undefined {
-  const { pod } = held;
+function signOf(subject: Subject, now: number): string | undefined {
+  const [{ pod }] = subject.rows;
   const containers: (Container & { readinessProbe?: Probe })[] = pod.spec.containers;
   const probes = containers.flatMap(({ readinessProbe }) => readinessProbe ?? []);
-  const peers = peersOf(pod, members);
+  const peers = peersOf(pod, subject);
   const isReady = (each: Pod): boolean => readySince(each) !== undefined;
   if (probes.length === 0 || isDeleting(pod) || !isReady(pod) || peers.some(isReady)) return undefined;
 
@@ -143,16 +117,5 @@ function signOf(held: Held, members: Pod[], now: number): string | undefined {
   if (stalled) return `${stalled.metadata.name} runs, but is not Ready`;
 
   const path = probes.map(({ httpGet }) => httpGet?.path ?? '').find((each) => /leader/i.test(each));
-  if (path) return `its readiness probe asks ${path}`;
-  const delay = Math.max(...probes.map((p) => p.initialDelaySeconds ?? 0));
-  return readyOnAcquiring(held, delay, period) ? 'it was not Ready until it took the lock' : undefined;
-}
-
-/** Whether the pod stayed unready while it stood by, and became Ready just after it took the lock. */
-function readyOnAcquiring({ pod, lock }: Held, delay: number, period: number): boolean {
-  const { acquiredAt = NaN, durationSeconds = NaN } = lock;
-  const stoodBy = (acquiredAt - (runningSince(pod) ?? NaN)) / 1000;
-  const untilReady = ((readySince(pod) ?? NaN) - acquiredAt) / 1000;
-  const wasProbed = stoodBy >= Math.max(durationSeconds, delay + period);
-  return wasProbed && untilReady >= -SLACK_SECONDS && untilReady <= period;
+  return path && `its readiness probe asks ${path}`;
 }

@@ -1,8 +1,10 @@
 /** A workload, and all that `status` knows of one. */
 import { lockKey } from '../../../model/locks/lock.ts';
 import type { LabelSelector, Metadata, Namespaced, Pod } from '../../../model/kubernetes.ts';
-import { workloadOf } from '../../../model/pods.ts';
-import type { Held } from './holders.ts';
+import { hasStandby, whyNoSuccessor } from '../../../handover/rules/successor.ts';
+import { isDeleting, isMirror, MIRROR_ANNOTATION, workloadOf } from '../../../model/pods.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
+import type { PodRows } from './rows.ts';
 import type { Measured } from './history.ts';
 import { type Labelling, labellingOf } from './settings.ts';
 
@@ -46,8 +48,8 @@ export interface Definition {
 /** A workload whose pods hold locks. */
 export interface Subject {
   workload: Workload;
-  held: [Held, ...Held[]];
-  /** All its pods, cut down by `trimPod`. */
+  rows: PodRows;
+  /** All its pods, some of them cut down by `trimPod`. */
   members: Pod[];
   definition?: Definition;
   measured?: Measured;
@@ -63,6 +65,65 @@ export function definitionOf(kind: string, { metadata, spec, status }: WorkloadO
     own: labellingOf({ metadata }),
     template: { ...labellingOf(spec.template), labels: spec.template.metadata?.labels ?? {} },
   };
+}
+
+/** Keeps only the fields that are needed of a pod that holds no lock. All pods in full would not fit in memory. */
+export function trimPod(pod: Pod): Pod {
+  const { namespace, name, uid, resourceVersion, deletionTimestamp, labels, ownerReferences } = pod.metadata;
+  const { phase, conditions, containerStatuses } = pod.status ?? {};
+  const annotations = isMirror(pod) ? { [MIRROR_ANNOTATION]: '' } : undefined;
+  return {
+    metadata: {
+      namespace,
+      name,
+      uid,
+      resourceVersion,
+      deletionTimestamp,
+      labels,
+      annotations,
+      ownerReferences,
+    },
+    spec: { containers: [] },
+    status: {
+      phase,
+      conditions: conditions?.filter(({ type }) => type === 'PodScheduled' || type === 'Ready'),
+      containerStatuses: containerStatuses?.map(({ name, restartCount, state }) => ({
+        name,
+        restartCount,
+        state: { running: state?.running },
+      })),
+    },
+  };
+}
+
+/** The workload's other pods that are not being deleted. */
+export function peersOf(pod: Pod, { members }: Subject): Pod[] {
+  return members.filter((other) => isPeer(other, pod));
+}
+
+function isPeer(other: Pod, pod: Pod): boolean {
+  return other.metadata.uid !== pod.metadata.uid && !isDeleting(other);
+}
+
+export function hasStandbyFor(pod: Pod, { members }: Subject): boolean {
+  return members.some((other) => isPeer(other, pod) && hasStandby([other]));
+}
+
+/**
+ * Why no successor could come while this leader runs, judged before anybody deletes it. A Deployment is judged as in a
+ * rollout, in which the old ReplicaSet replaces nothing. An owner that was not read is taken to replace its pods.
+ */
+export function whyNobodyComes(pod: Pod, subject: Subject): Finding | undefined {
+  if (hasStandbyFor(pod, subject)) return undefined;
+  const { workload, definition } = subject;
+  const owner = { metadata: {}, spec: definition };
+  const finding = whyNoSuccessor(pod, peersOf(pod, subject), {
+    namespace: { metadata: {} },
+    deployment: workload.kind === 'Deployment' ? owner : undefined,
+    replicaSet: workload.kind === 'ReplicaSet' ? owner : undefined,
+  });
+  const recreates = finding?.reason === 'no-successor' && definition?.strategy.type === 'Recreate';
+  return recreates ? { ...finding, detail: 'in a Recreate rollout' } : finding;
 }
 
 export function workloadIn(pod: Pod): Workload {

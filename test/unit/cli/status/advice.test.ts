@@ -35,7 +35,7 @@ describe('the suggested mode', () => {
     it(`is after-exit for ${name}`, () => {
       const { labels, annotations, because } = advice([lock()], [holder], setup);
       assert.deepEqual(
-        [labels, annotations, because.map((f) => f.reason)],
+        [labels, annotations, because.map((f) => f.code)],
         [{ [LABEL]: 'after-exit' }, {}, against],
       );
     });
@@ -53,7 +53,7 @@ describe('pre-stop', () => {
   const sleeping = (seconds) => app({ lifecycle: { preStop: { sleep: { seconds } } } });
   const after = (holder, drains, fields = {}) => {
     const histories = [historyOf(...drains.map((drainSeconds) => ({ drainSeconds, ...fields })))];
-    return report([lock()], [holder], {}, {}, { histories });
+    return report([lock()], [holder], {}, { histories });
   };
   const cases: [string, any, number[], string, string[]][] = [
     ['a slow drain', observed(), [9, 10], 'pre-stop', []],
@@ -94,7 +94,7 @@ describe('pre-stop', () => {
   for (const [name, holder, drains, expected, against] of cases) {
     it(`is ${expected === 'pre-stop' ? '' : 'not '}advised for ${name}`, () => {
       const [{ mode, labels, because }] = after(holder, drains).suggestions;
-      assert.deepEqual([mode, labels[LABEL], because.map((f) => f.reason)], [expected, expected, against]);
+      assert.deepEqual([mode, labels[LABEL], because.map((f) => f.code)], [expected, expected, against]);
     });
   }
   it('is not advised on crashes alone', () => {

@@ -1,18 +1,11 @@
-import { groupBy } from '../../../../src/model/group-by.ts';
 import type { Ending, HandoverHistory } from '../../../../src/observe/rules/record.ts';
 import type { Lock } from '../../../../src/model/locks/lock.ts';
 import type { Metadata, Pod, PodSpec } from '../../../../src/model/kubernetes.ts';
-import { workloadOf } from '../../../../src/model/pods.ts';
-import { findHoldings } from '../../../../src/cli/status/rules/holders.ts';
-import { forecastSuccessor, peersOf, trimPod } from '../../../../src/cli/status/rules/successor.ts';
-import { buildReport, type Report, type Survey } from '../../../../src/cli/status/rules/report.ts';
+import type { Survey } from '../../../../src/cli/status/read/survey.ts';
+import { buildReport, type Report } from '../../../../src/cli/status/report.ts';
+import { findRows, type Row } from '../../../../src/cli/status/rules/rows.ts';
 import { DEFAULTS, type Setup } from '../../../../src/cli/status/rules/settings.ts';
-import {
-  type Definition,
-  definitionOf,
-  workloadIn,
-  workloadKey,
-} from '../../../../src/cli/status/rules/workloads.ts';
+import { type Definition, definitionOf } from '../../../../src/cli/status/rules/workloads.ts';
 
 export const NOW = Date.parse('2026-01-01T12:00:00Z');
 export const UUID = '0b9f2c1e-7a41-4c55-9d0e-3f6a8b2d4e71';
@@ -140,31 +133,22 @@ export function defined(spec = {}, metadata: Metadata = {}, kind = 'Deployment')
   });
 }
 
+/** `reviewed` is what the API server's reviews would add to each row. */
 export function report(
   locks: Lock[],
   pods: Pod[],
   fields: Partial<Setup> = {},
-  deployment = {},
-  more: Partial<Survey> = {},
+  { reviewed, flags = {}, ...more }: Partial<Survey> & { reviewed?: Partial<Row>; flags?: object } = {},
 ): Report {
-  const setup = setupOf(fields);
-  const forecastFor = (leader: Pod) => {
-    const { kind, name } = workloadOf(leader);
-    const peers = peersOf(
-      leader,
-      pods.filter((other) => workloadOf(other).name === name),
-    );
-    return forecastSuccessor(
-      leader,
-      peers,
-      kind === 'Deployment' ? { metadata: {}, ...deployment } : undefined,
-    );
+  const survey = {
+    setup: setupOf(fields),
+    pods,
+    definitions: [],
+    histories: [],
+    notes: [],
+    now: NOW,
+    ...more,
   };
-  const holdings = findHoldings(locks, pods, setup).map((h) => ({
-    ...h,
-    forecast: h.pod && forecastFor(h.pod),
-  }));
-  const groups = groupBy(pods, (each) => [workloadKey(workloadIn(each))]);
-  const workloads = new Map([...groups].map(([key, members]) => [key, members.map(trimPod)]));
-  return buildReport({ setup, holdings, pods, workloads, now: NOW, ...more });
+  const rows = findRows(locks, survey).map((row) => ({ ...row, ...reviewed }));
+  return buildReport({ ...survey, rows }, flags);
 }

@@ -4,7 +4,7 @@ import { historyOf, LABEL, lock, pod, report, stamped, waiter } from './fixtures
 
 const as = (mode) => pod({ labels: { [LABEL]: mode } });
 const after = (holder, ...endings) =>
-  report([stamped(lock(), holder)], [holder], {}, {}, { histories: [historyOf(...endings)] });
+  report([stamped(lock(), holder)], [holder], {}, { histories: [historyOf(...endings)] });
 
 describe('a workload needs us only for crashes', () => {
   const quick = { freedBy: 'app', leaderlessSeconds: 2 };
@@ -60,7 +60,6 @@ it('the estimate has the start of a replacement only where there is no standby',
 });
 
 it("a namespace's view has only its own histories", () => {
-  const inView = (namespace) =>
-    report([], [], {}, {}, { namespace, histories: [historyOf({})] }).history.length;
+  const inView = (namespace) => report([], [], {}, { namespace, histories: [historyOf({})] }).history.length;
   assert.deepEqual([inView('apps'), inView('other'), inView(undefined)], [1, 0, 1]);
 });

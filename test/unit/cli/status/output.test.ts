@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { describe, it } from 'node:test';
 import { stripVTControlCharacters } from 'node:util';
-import { toDocument } from '../../../../src/cli/status/output/document.ts';
 import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
 import { printableJson } from '../../../../src/cli/text.ts';
 import {
@@ -22,8 +21,8 @@ import {
   waiter,
 } from './fixtures.ts';
 
-const documentOf = (locks, pods, scope = {}, more = {}) =>
-  toDocument(report(locks, pods, {}, {}, more), { setup: setupOf(), notes: [], ...scope });
+const documentOf = (locks, pods, { setup = {}, namespace = undefined, ...flags } = {}, more = {}) =>
+  report(locks, pods, setup, { namespace, flags, ...more });
 const textOf = (document, width = Infinity) => stripVTControlCharacters(renderStatus(document, width));
 
 describe('the table', () => {

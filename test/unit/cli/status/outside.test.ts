@@ -1,19 +1,21 @@
 /** What `status` says of a pod that the fence would not stop, and of naming a container. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { toDocument } from '../../../../src/cli/status/output/document.ts';
 import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
-import { findHoldings } from '../../../../src/cli/status/rules/holders.ts';
-import { historyOf, HOOKED, LABEL, lock, LOCKS, pod, report, setupOf, stamped } from './fixtures.ts';
+import { historyOf, HOOKED, LABEL, lock, LOCKS, pod, report, stamped } from './fixtures.ts';
 
 const INSIDE = { 'lease-handoff.io/acts-outside-api': 'false' };
-const textOf = (found) => renderStatus(toDocument(found, { setup: setupOf(), notes: [] }), 1000);
+const textOf = (found) => renderStatus(found, 1000);
 
 function reportOn(mode, annotations, { spec = {}, mayImpersonate = false }) {
   const web = pod({ labels: { [LABEL]: mode }, annotations }, { ...HOOKED, ...spec });
   const locks = [stamped(lock(), web)];
-  const holdings = findHoldings(locks, [web], setupOf()).map((each) => ({ ...each, mayImpersonate }));
-  return report(locks, [web], {}, {}, { holdings, histories: [historyOf({ drainSeconds: 9 })] });
+  return report(
+    locks,
+    [web],
+    {},
+    { reviewed: { mayImpersonate }, histories: [historyOf({ drainSeconds: 9 })] },
+  );
 }
 
 for (const [reason, sign] of Object.entries({

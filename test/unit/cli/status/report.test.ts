@@ -1,26 +1,11 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { parseConfig } from '../../../../src/model/config/parse.ts';
-import { findHoldings } from '../../../../src/cli/status/rules/holders.ts';
-import { buildReport } from '../../../../src/cli/status/rules/report.ts';
-import {
-  HOOKED,
-  LABEL,
-  lock,
-  LOCKS,
-  NOW,
-  ownedBy,
-  pod,
-  report,
-  setupOf,
-  stamped,
-  UUID,
-  WEB,
-} from './fixtures.ts';
+import { HOOKED, LABEL, lock, LOCKS, NOW, ownedBy, pod, report, stamped, UUID, WEB } from './fixtures.ts';
 
 const as = (mode, spec = {}, metadata = {}) => pod({ labels: { [LABEL]: mode }, ...metadata }, spec);
 const verdicts = ({ locks }) =>
-  locks.map((row) => [row.release, ...row.reasons.map((r) => r.reason)].join(' '));
+  locks.map((row) => [row.release, ...row.reasons.map((r) => r.code)].join(' '));
 const onNode = lock({ holder: `node-1_${UUID}` });
 const named = { annotations: { [LOCKS]: 'web' } };
 
@@ -51,11 +36,7 @@ describe('when a lock is freed', () => {
   }
 
   it('is on expiry if the account may not write the lock', () => {
-    const holdings = findHoldings([lock()], [as('after-exit')], setupOf()).map((h) => ({
-      ...h,
-      denied: [h.pod.metadata.uid],
-    }));
-    const result = buildReport({ setup: setupOf(), holdings, pods: [], now: NOW });
+    const result = report([lock()], [as('after-exit')], {}, { reviewed: { denied: [pod().metadata.uid] } });
     assert.deepEqual(verdicts(result), ['on-expiry access-denied']);
   });
 
@@ -161,11 +142,28 @@ describe('the holder', () => {
     ];
     const result = report(locks, [pod(), hostPod('x'), hostPod('y')]);
     assert.deepEqual(
-      result.locks.map((row) => row.reasons[0].reason),
+      result.locks.map((row) => row.reasons[0].code),
       ['lock-free', 'lock-expired', 'no-pod', 'protected-lock', 'several-pods'],
     );
     assert.deepEqual(result.suggestions, []);
   });
+});
+
+it('the work for each workload does not grow with the others in its namespace', () => {
+  const readsOfOnePod = (length) => {
+    const pods = Array.from({ length }, (_, i) =>
+      pod({ name: `w${i}`, labels: { app: `w${i}` }, ...ownedBy('DaemonSet', `w${i}`) }),
+    );
+    const locks = pods.map((each) =>
+      stamped(lock({ name: each.metadata.name, holder: each.metadata.name }), each),
+    );
+    let reads = 0;
+    const { metadata } = pods[0];
+    Object.defineProperty(pods[0], 'metadata', { get: () => (reads++, metadata) });
+    assert.equal(report(locks, pods).targetSuggestions.length, length);
+    return reads;
+  };
+  assert.equal(readsOfOnePod(20), readsOfOnePod(2));
 });
 
 describe('a missed injection', () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { titleOf } from '../../../../src/cli/status/output/document.ts';
+import { titleOf } from '../../../../src/cli/status/commands.ts';
 
 test("a workload's title has nothing that a shell would run", () => {
   const title = (name) => titleOf({ namespace: 'ns', kind: 'Widget', name });

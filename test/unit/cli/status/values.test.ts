@@ -7,10 +7,9 @@ import { after, describe, it } from 'node:test';
 import { parse } from 'yaml';
 import { parseConfig } from '../../../../src/model/config/parse.ts';
 import { targetOf } from '../../../../src/model/enrolment/enrol.ts';
-import { toDocument } from '../../../../src/cli/status/output/document.ts';
 import { renderValues } from '../../../../src/cli/status/output/values.ts';
 import { render } from '../../chart/helm.ts';
-import { defined, historyOf, LABEL, lock, ownedBy, pod, report, setupOf, UUID } from './fixtures.ts';
+import { defined, historyOf, LABEL, lock, ownedBy, pod, report, UUID } from './fixtures.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'status-values-'));
 after(() => rmSync(folder, { recursive: true }));
@@ -27,8 +26,7 @@ const lockOf = ({ metadata: { namespace, name } }) => lock({ namespace, name, ho
 function valuesFor(locks, pods, { installed = [], setup = {}, ...more }: any = {}) {
   const { targets } = parseConfig(JSON.stringify({ targets: installed }));
   const fields = { targets, targetValues: installed, release: 'lease-handoff', ...setup };
-  const scope = { setup: setupOf(fields), notes: [] };
-  return renderValues(toDocument(report(locks, pods, fields, {}, more), scope));
+  return renderValues(report(locks, pods, fields, more));
 }
 
 function install(text) {

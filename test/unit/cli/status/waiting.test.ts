@@ -3,6 +3,7 @@ import { describe, it } from 'node:test';
 import { parseConfig } from '../../../../src/model/config/parse.ts';
 import { startupOf } from '../../../../src/cli/status/rules/timings.ts';
 import {
+  defined,
   HOOKED,
   LABEL,
   lock,
@@ -20,7 +21,7 @@ const covered = (metadata = {}, spec = {}) =>
   pod({ labels: { [LABEL]: 'pre-stop' }, ...metadata }, { ...HOOKED, ...spec });
 const stateful = { name: 'db-0', ...ownedBy('StatefulSet', 'db') };
 const SLOW = renewing(26, { durationSeconds: 137 });
-const RECREATE = { spec: { strategy: { type: 'Recreate' } } };
+const RECREATE = { definitions: [defined({ strategy: { type: 'Recreate' } })] };
 
 describe("a pod's start-up time", () => {
   const cases: [string, any, number, boolean][] = [
@@ -35,8 +36,8 @@ describe("a pod's start-up time", () => {
 });
 
 describe('the advised wait', () => {
-  const advised = (holder, fields = SLOW, setup = {}, deployment = {}) =>
-    report([stamped(lock(fields), holder)], [holder], setup, deployment).waitSuggestions[0];
+  const advised = (holder, fields = SLOW, setup = {}, more = {}) =>
+    report([stamped(lock(fields), holder)], [holder], setup, more).waitSuggestions[0];
 
   it('outlasts the start-up and the longest poll, also for a covered workload', () => {
     const holder = started(covered(), { running: 3, ready: 12 });
@@ -112,8 +113,8 @@ describe('the advised wait', () => {
     ["the install's namespace", covered(), {}, { namespace: 'apps' }],
     ['a namespace that is not watched', covered(), {}, { namespaces: ['x'] }],
   ];
-  for (const [name, holder, fields = {}, setup, deployment] of never) {
-    it(`is none for ${name}`, () => assert.equal(advised(holder, fields, setup, deployment), undefined));
+  for (const [name, holder, fields = {}, setup, more] of never) {
+    it(`is none for ${name}`, () => assert.equal(advised(holder, fields, setup, more), undefined));
   }
   it('is none for a writer that is not the pod', () => {
     const held = lock({ stamp: { type: 'not-a-pod', writer: 'not-a-pod' } });
@@ -122,8 +123,8 @@ describe('the advised wait', () => {
 });
 
 describe('a pod that asks to wait', () => {
-  const rowOf = (holder, fields = {}, setup = {}, deployment = {}) =>
-    report([{ ...stamped(lock(SLOW), holder), ...fields }], [holder], setup, deployment).locks[0];
+  const rowOf = (holder, fields = {}, setup = {}, more = {}) =>
+    report([{ ...stamped(lock(SLOW), holder), ...fields }], [holder], setup, more).locks[0];
 
   it('has a gap, which grows if the wait is too short', () => {
     const gapOf = (seconds) => rowOf(started(waiter(seconds), { running: 1, ready: 2 })).gapSeconds;
@@ -155,11 +156,11 @@ describe('a pod that asks to wait', () => {
     ['controller-down', waiter(90), {}, { controllerDown: true }],
     ['no-successor', waiter(90), {}, {}, RECREATE],
   ];
-  for (const [reason, holder, fields, setup, deployment] of declined) {
+  for (const [reason, holder, fields, setup, more] of declined) {
     it(`is told why it will not: ${reason}`, () => {
-      const { wait, gapSeconds } = rowOf(holder, fields, setup, deployment);
+      const { wait, gapSeconds } = rowOf(holder, fields, setup, more);
       assert.deepEqual(
-        [wait.state, wait.reasons.map((r) => r.reason), gapSeconds],
+        [wait.state, wait.reasons.map((r) => r.code), gapSeconds],
         ['declined', [reason], null],
       );
     });

@@ -16,7 +16,7 @@ import {
   WAIT,
 } from './fixtures.ts';
 
-const codes = ({ warnings }) => warnings.map(({ finding }) => finding.reason);
+const codes = ({ warnings }) => warnings.map(({ code }) => code);
 const [APP] = pod().spec.containers;
 
 describe('a workload that is Ready only as leader', () => {
@@ -32,33 +32,23 @@ describe('a workload that is Ready only as leader', () => {
     peer.status.conditions[0].status = 'False';
     return peer;
   };
-  const warned = (pods, definition = defined(), fields = {}) => {
-    const held = lock({ holder: pods[0].metadata.name, ...fields });
-    return report([held], pods, {}, {}, { definitions: [definition] }).warnings;
+  const warned = (pods, definition = defined()) => {
+    const held = lock({ holder: pods[0].metadata.name });
+    return report([held], pods, {}, { definitions: [definition] }).warnings;
   };
 
-  const signs: [string, any[], boolean, object?][] = [
+  const signs: [string, any[], boolean][] = [
     ['a peer that runs and is not Ready', [probed(), unready()], true],
     ['a probe that asks who leads', [probed({}, {}, '/is-leader')], true],
-    [
-      'a leader that got Ready on acquiring',
-      [probed({}, { ready: 64 })],
-      true,
-      { acquiredAt: START + 60_000 },
-    ],
-    ['a leader that was Ready before', [probed()], false, { acquiredAt: START + 60_000 }],
-    ['a leader that acquired as it started', [probed({}, { ready: 4 })], false, { acquiredAt: START + 2000 }],
+    ['a leader with no peer', [probed()], false],
     ['a peer that has just started', [probed(), unready({}, { running: (NOW - START) / 1000 - 3 })], false],
     ['a peer that crashes', [probed(), unready({}, { restartCount: 4 })], false],
     ['a standby that is Ready', [probed(), unready(), probed({ name: 'standby' })], false],
     ['pods with no probe', [started(pod(), { running: 1, ready: 2 }), unready()], false],
   ];
-  for (const [name, pods, expected, fields] of signs) {
+  for (const [name, pods, expected] of signs) {
     it(`is ${expected ? '' : 'not '}seen in ${name}`, () => {
-      assert.deepEqual(
-        codes({ warnings: warned(pods, defined(), fields) }),
-        expected ? ['ready-only-as-leader'] : [],
-      );
+      assert.deepEqual(codes({ warnings: warned(pods) }), expected ? ['ready-only-as-leader'] : []);
     });
   }
 
@@ -84,7 +74,8 @@ describe('a workload that is Ready only as leader', () => {
   for (const [kind, spec, remedy] of strategies) {
     it(`${remedy ? 'deadlocks' : 'rolls out'} as a ${kind} with ${JSON.stringify(spec)}`, () => {
       const owner = kind === 'Deployment' ? {} : ownedBy(kind, 'web');
-      assert.deepEqual(warned([probed(owner), unready(owner)], defined(spec, {}, kind))[0]?.remedy, remedy);
+      const [warning] = warned([probed(owner), unready(owner)], defined(spec, {}, kind));
+      assert.deepEqual(warning && JSON.parse(warning.command.split("'")[1]).spec, remedy);
     });
   }
 });
@@ -132,19 +123,19 @@ describe("the app's own preStop", () => {
 
 describe('a mistake', () => {
   const labels = { [LABEL]: 'after-exit' };
-  const of = (...definitions) => report([], [], {}, {}, { definitions });
+  const of = (...definitions) => report([], [], {}, { definitions });
 
   for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet']) {
     it(`is a label or annotation on the ${kind} itself`, () => {
       const annotations = { [WAIT]: '90s', [LOCKS]: 'web', 'lease-handoff.io/woken': 'x' };
       const result = of(defined({}, { labels, annotations }, kind));
       assert.deepEqual(codes(result), ['label-misplaced', 'wait-misplaced', 'annotation-misplaced']);
-      assert.equal(result.warnings[2].finding.detail, LOCKS);
+      assert.ok(result.warnings[2].message.endsWith(`(${LOCKS})`));
     });
   }
   it('earns no advice if it was meant to opt out', () => {
     const definitions = [defined({}, { labels: { [LABEL]: 'disabled' } })];
-    const { suggestions, waitSuggestions } = report([lock()], [pod()], {}, {}, { definitions });
+    const { suggestions, waitSuggestions } = report([lock()], [pod()], {}, { definitions });
     assert.deepEqual([suggestions, waitSuggestions], [[], []]);
   });
   it('is not a label that the template has too', () => {
@@ -161,9 +152,9 @@ describe('a mistake', () => {
     it(`is the mode ${typed}, once for a template and its pods`, () => {
       const metadata = { labels: { [LABEL]: typed } };
       const definitions = [defined({ template: { metadata } })];
-      const result = report([lock()], [pod(metadata)], {}, {}, { definitions });
+      const result = report([lock()], [pod(metadata)], {}, { definitions });
       assert.deepEqual(codes(result), ['unknown-mode']);
-      assert.equal(/did you mean ([\w-]+)/.exec(result.warnings[0].finding.detail)?.[1], meant);
+      assert.equal(/did you mean ([\w-]+)/.exec(result.warnings[0].message)?.[1], meant);
       assert.equal(result.suggestions.length, meant === 'disabled' ? 0 : 1);
     });
   }
@@ -180,8 +171,8 @@ describe('a mistake', () => {
       existingNamespaces: ['apps'],
     };
     const idle = (namespace) =>
-      report([], [pod({ labels: { app: 'web' } })], setup, {}, { namespace }).idleTargets.map(
-        (f) => `${f.index} ${f.reason}`,
+      report([], [pod({ labels: { app: 'web' } })], setup, { namespace }).idleTargets.map(
+        (f) => `${f.index} ${f.code}`,
       );
     assert.deepEqual(idle(undefined), ['1 target-no-pod', '2 target-no-namespace']);
     assert.deepEqual(idle('apps'), ['1 target-no-pod']);

@@ -1,0 +1,213 @@
+/**
+ * Finds the pod that holds each lock. The controller asks this of enrolled pods only, and `status` of every pod.
+ * The answer may be a guess. It is used for advice, and never to free a lock.
+ */
+import { settingsFor } from '../../../model/enrolment/enrol.ts';
+import type { Settings } from '../../../model/enrolment/settings.ts';
+import type { Claim } from '../../../holder/rules/claim.ts';
+import { isOtherHalf } from '../../../holder/rules/halves.ts';
+import { identify, namesInHolder, namesOfPod } from '../../../model/locks/identity.ts';
+import { claimBy, type Ownership, type PodInView, whoseLock } from '../../../holder/rules/owner.ts';
+import { canBeStamped } from '../../../holder/rules/watching.ts';
+import { groupBy } from '../../../model/group-by.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { type Lock, lockKey, visibleKinds } from '../../../model/locks/lock.ts';
+import { isFinished, isMirror, longRunningContainers } from '../../../model/pods.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
+import type { Setup } from './settings.ts';
+import { type Definition, type Workload, workloadIn } from './workloads.ts';
+
+/** A row of the report: a lock with its pod. */
+export interface Row {
+  /** A multilock has two objects, which `election` lists. This is the one shown: a held one first, then a Lease. */
+  lock: Lock;
+  election: Lock[];
+  /** The pods that the stamp or the holder string points to, and their rivals. */
+  pods: PodInView[];
+  /** The UIDs of those that RBAC does not allow to write the lock. */
+  denied: string[];
+  pod?: Pod;
+  /** Set if that pod is enrolled. */
+  settings?: Settings;
+  /** The pod's. Without a pod, the only workload whose pod names fit the holder string. */
+  workload?: Workload;
+  /** True if no stamp, unique name or `locks` setting proves that `pod` is the holder. */
+  guessed: boolean;
+  /** True if the holder was a pod that no longer exists. */
+  gone?: boolean;
+  /** Whether the pod's account may impersonate. It is asked only where pre-stop is set or might be advised. */
+  mayImpersonate?: boolean;
+}
+
+export type PodRow = Row & { pod: Pod; workload: Workload };
+export type PodRows = [PodRow, ...PodRow[]];
+
+export function hasPod(row: Row): row is PodRow {
+  return row.pod !== undefined;
+}
+
+export function byPod(rows: PodRow[]): PodRows[] {
+  return [...groupBy(rows, ({ pod }) => [pod.metadata.uid]).values()];
+}
+
+interface View {
+  /** The one namespace whose pods were listed, or undefined if all were. */
+  namespace?: string;
+  pods: Pod[];
+  definitions: Definition[];
+  setup: Setup;
+  now: number;
+}
+
+export function findRows(locks: Lock[], view: View): Row[] {
+  const { pods, definitions, setup } = view;
+  const all = pods.map((pod): PodInView => ({ pod, settings: settingsFor(pod, setup.targets) }));
+  const byName = groupBy(all, ({ pod }) => [pod.metadata.uid, ...namesOfPod(pod).keys()]);
+  const workloads = groupBy(
+    definitions.map(({ workload }) => workload),
+    ({ kind, name }) => [`${kind}/${name}`],
+  );
+  return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((sameName) => {
+    const election = withoutLeftovers(sameName, setup);
+    const lock = election.reduce((best, half) => (rank(half) > rank(best) ? half : best));
+    const names = [...namesInHolder(lock.holder), lock.stamp?.writer ?? ''];
+    const named = new Set(names.flatMap((name) => byName.get(name) ?? []));
+    const row: Row = { lock, election, pods: [...named], denied: [], guessed: false };
+    const { pod, guessed = false } = choose(row, setup);
+    if (pod)
+      return { ...row, pod, guessed, settings: settingsFor(pod, setup.targets), workload: workloadIn(pod) };
+    row.workload = workloadNamedIn(lock, workloads);
+    return { ...row, gone: isGone(row, view) };
+  });
+}
+
+/** The controller's own answer, if the pods that are not enrolled had the `fallback` settings. */
+function ownershipOf({ lock, election, pods, denied }: Row, setup: Setup, fallback?: Settings): Ownership {
+  return whoseLock(election, {
+    pods: pods.map(({ pod, settings = fallback }) => ({ pod, settings })),
+    visible: visibleKinds(setup, lock.namespace),
+    mayWrite: (pod) => !denied.includes(pod.metadata.uid),
+  });
+}
+
+const IF_LABELLED: Settings = { mode: 'after-exit', onCrash: 'release' };
+
+/** The pod's claim, as the controller would judge it. A pod that is not enrolled has none. */
+export function claimIn(row: PodRow, setup: Setup): Claim | undefined {
+  return claimBy(ownershipOf(row, setup), row.pod.metadata.uid);
+}
+
+/** As for the controller, a record that is not watched counts beside a held Lease only if it is that Lease's other half. */
+function withoutLeftovers(sameName: Lock[], setup: Setup): Lock[] {
+  const lease = sameName.find(({ kind, holder }) => kind === 'Lease' && holder !== '');
+  if (!lease) return sameName;
+  const visible = visibleKinds(setup, lease.namespace);
+  return sameName.filter((lock) => visible.includes(lock.kind) || isOtherHalf(lock, lease));
+}
+
+function rank({ holder, kind }: Lock): number {
+  return (holder === '' ? 0 : 2) + (kind === 'Lease' ? 1 : 0);
+}
+
+/** Picks the pod to show and to advise on, even if the controller would find too little proof to act on it. */
+function choose(row: Row, setup: Setup): { pod?: Pod; guessed?: boolean } {
+  const { lock } = row;
+  const { claims } = ownershipOf(row, setup, IF_LABELLED);
+  const possible = claims.filter(({ refusals }) => refusals[0]?.reason !== 'protected-lock');
+  const alive = possible.filter(({ pod }) => !isFinished(pod));
+  const pool = alive.length > 0 ? alive : possible;
+
+  const certain = pool.find(
+    ({ pod, knownBy, refusals: [refusal] }) =>
+      knownBy === 'stamp' || !needsNaming(pod, lock) || !refusal || refusal.reason === 'rival-pod',
+  );
+  if (certain) return { pod: certain.pod };
+
+  // Every pod on the host's network has the node's name, and so has every process outside a pod.
+  const pods = pool.map(({ pod }) => pod);
+  const likely = pods.filter((pod) => mentions(pod, lock));
+  const [pod, ...others] = likely.length > 0 ? likely : pods.filter((p) => !goesByNode(p, lock));
+  return pod && others.length === 0 ? { pod, guessed: true } : {};
+}
+
+export function whyNoPod(row: Row, setup: Setup, now: number): Finding {
+  // Some heartbeat Leases can be recognised only together with their pod.
+  const ownership = ownershipOf(row, setup, IF_LABELLED);
+  const finding = ownership.type === 'unowned' ? ownership.finding : undefined;
+  if (finding?.reason === 'protected-lock' || finding?.reason === 'lock-free') return finding;
+  if (hasExpired(row.lock, now)) return { reason: 'lock-expired' };
+  if (row.gone) return { reason: 'holder-gone' };
+  if (ownership.claims.length === 0) return { reason: 'no-pod' };
+  const names = ownership.claims.map(({ pod }) => lockKey(pod.metadata));
+  return { reason: 'several-pods', detail: `perhaps ${names.slice(0, 5).join(', ')}` };
+}
+
+/** Whether the label alone will bring a stamp for the pod, if it writes with its own token. */
+export function getsStamp({ pod, lock }: PodRow, setup: Setup): boolean {
+  return setup.preStop && canBeStamped(lock) && !isMirror(pod) && (lock.stamp?.type ?? 'pod') === 'pod';
+}
+
+/** Whether, without a stamp, the lock counts as the pod's only if its `locks` say so. */
+export function needsNaming(pod: Pod, lock: Lock): boolean {
+  const uniqueness = identify(lock.holder, pod)?.uniqueness;
+  return uniqueness !== 'random' && (uniqueness === 'shared' || pod.metadata.namespace !== lock.namespace);
+}
+
+function goesByNode({ spec }: Pod, lock: Lock): boolean {
+  return spec.hostNetwork === true || namesInHolder(lock.holder).includes(spec.nodeName ?? '');
+}
+
+/** Whether the pod names the lock, or is named as its writer: a Go program's field manager is its binary. */
+function mentions(pod: Pod, lock: Lock): boolean {
+  return longRunningContainers(pod.spec).some(({ name, command = [], args = [], env = [] }) => {
+    const programs = [name, command[0]?.split('/').at(-1)];
+    const values = [
+      ...[...command, ...args].map((word) => word.split('=').at(-1)),
+      ...env.map((v) => v.value),
+    ];
+    return (
+      [...programs, ...values].includes(lock.name) ||
+      // Every kubebuilder operator is called manager.
+      (lock.writer !== undefined && lock.writer !== 'manager' && programs.includes(lock.writer))
+    );
+  });
+}
+
+// Expiry is judged by the user's clock, which may differ from the holder's by this much.
+const SKEW_MS = 60_000;
+
+export function hasExpired({ renewedAt, durationSeconds }: Lock, now: number): boolean {
+  return now > (renewedAt ?? Infinity) + (durationSeconds ?? Infinity) * 1000 + SKEW_MS;
+}
+
+/** The letters of which Kubernetes makes a template's hash and a pod's suffix. */
+const RANDOM = '[bcdfghjklmnpqrstvwxz2456789]';
+const POD_NAMES: Record<string, RegExp> = {
+  Deployment: RegExp(`^(.+)-${RANDOM}{6,10}-${RANDOM}{5}$`),
+  DaemonSet: RegExp(`^(.+)-${RANDOM}{5}$`),
+  StatefulSet: /^(.+)-\d+$/,
+};
+
+function isGone({ lock, pods, workload }: Row, { namespace, now }: View): boolean {
+  const writer = lock.stamp?.type === 'pod' ? lock.stamp.writer : undefined;
+  // A StatefulSet's pod has the same name as its replacement, so only the UID in a stamp tells them apart.
+  const mayExist = pods.some(({ pod: { metadata } }) => (writer ?? metadata.uid) === metadata.uid);
+  if (mayExist || lock.holder === '' || lock.protection || hasExpired(lock, now)) return false;
+  if (namespace !== undefined) return lock.namespace === namespace && workload !== undefined;
+  return workload !== undefined || writer !== undefined;
+}
+
+/** `workloads` are by kind and name. In other namespaces, only the pod names of a Deployment are distinct enough. */
+function workloadNamedIn(
+  { holder, namespace }: Lock,
+  workloads: Map<string, Workload[]>,
+): Workload | undefined {
+  const fitting = Object.entries(POD_NAMES).flatMap(([kind, form]) =>
+    namesInHolder(holder).flatMap((name) => workloads.get(`${kind}/${form.exec(name)?.[1] ?? ''}`) ?? []),
+  );
+  const near = fitting.filter((workload) => workload.namespace === namespace);
+  const [only, ...others] = new Set(
+    near.length > 0 ? near : fitting.filter(({ kind }) => kind === 'Deployment'),
+  );
+  return others.length === 0 ? only : undefined;
+}
