@@ -1,5 +1,6 @@
 /** `inject --only`: the workloads that `--election` labels. */
 import { matchesGlob } from '../../model/enrolment/lock-patterns.ts';
+import { KINDS } from './kinds.ts';
 
 export interface Filter {
   kind: string;
@@ -7,30 +8,16 @@ export interface Filter {
   name?: string;
 }
 
-/** The built-in kinds that have a pod, with kubectl's short names. */
-const KINDS = {
-  Deployment: 'deploy',
-  StatefulSet: 'sts',
-  DaemonSet: 'ds',
-  ReplicaSet: 'rs',
-  ReplicationController: 'rc',
-  Job: undefined,
-  CronJob: 'cj',
-  Pod: 'po',
-  PodTemplate: undefined,
-};
-
 /** Reads `KIND[/NAME],...`, with kinds spelt as for kubectl. Throws if any item is wrong. */
 export function parseFilters(text: string): Filter[] {
   return text.split(',').map((item) => {
     const [, word, name] = /^([a-z]+)(?:\.apps|\.batch)?(?:\/([a-z0-9.*-]+))?$/i.exec(item.trim()) ?? [];
     if (!word) throw new Error('It must be KIND or KIND/NAME, comma-separated. A name may hold *.');
-    const [kind] =
-      Object.entries(KINDS).find(([kind, short]) =>
-        [kind.toLowerCase(), `${kind.toLowerCase()}s`, short].includes(word.toLowerCase()),
-      ) ?? [];
-    if (!kind) throw new Error(`${word} is none of ${Object.keys(KINDS).join(', ')}.`);
-    return { kind, name };
+    const known = KINDS.find(({ kind, short }) =>
+      [kind.toLowerCase(), `${kind.toLowerCase()}s`, short].includes(word.toLowerCase()),
+    );
+    if (!known) throw new Error(`${word} is none of ${KINDS.map(({ kind }) => kind).join(', ')}.`);
+    return { kind: known.kind, name };
   });
 }
 

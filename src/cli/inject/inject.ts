@@ -1,5 +1,6 @@
 /** `lease-handoff inject`: text in, text out. The decision is the webhook's own. */
-import { POD_KEYS, unknownKey } from '../../model/enrolment/keys.ts';
+import { unknownKey } from '../../model/enrolment/keys.ts';
+import { misplacedKeys } from '../../model/enrolment/misplaced.ts';
 import type { ShimImage } from '../../inject/rules/delivery.ts';
 import { add, type PatchOperation } from '../../inject/rules/patch.ts';
 import { planInjection } from '../../inject/rules/plan.ts';
@@ -54,7 +55,10 @@ function injectDocument(source: Source, options: ManifestOptions): Injected & { 
   const draft = new Draft();
   const workloads = findWorkloads(document);
   const warnings = workloads.flatMap((workload) =>
-    [...injectWorkload(workload, document, draft, options), ...misplaced(workload)].map((finding) => ({
+    [
+      ...injectWorkload(workload, document, draft, options),
+      ...misplacedKeys(workload.object.metadata, workload.pod.metadata),
+    ].map((finding) => ({
       line: document.lineOf(workload.path),
       message: `${workload.title}: ${explain(finding)}`,
     })),
@@ -95,24 +99,11 @@ function injectWorkload(
 }
 
 /** For a pod that is not injected, and so not checked: any field of it may have any type. */
-function whyLeftAlone({ object, pod, builtIn }: Workload): Finding[] {
+function whyLeftAlone({ pod, builtIn }: Workload): Finding[] {
   const { metadata } = pod as Partial<PodTemplate>;
   const unknown = dig(pod, LABEL_PATH) === 'disabled' ? undefined : unknownKey(metadata);
   if (unknown) return [unknown];
-  if (!builtIn) return asksForHook(pod) ? [{ reason: 'custom-kind' }] : [];
-  return dig(object, LABEL_PATH) === undefined ? [] : [{ reason: 'label-misplaced' }];
-}
-
-function misplaced({ object, pod }: Workload): Finding[] {
-  return POD_KEYS.flatMap(({ key, place }): Finding[] => {
-    const path = ['metadata', 'annotations', key];
-    if (place === 'label' || dig(object, path) === undefined || dig(pod, path) !== undefined) return [];
-    return [
-      key === WAIT_ANNOTATION
-        ? { reason: 'wait-misplaced' }
-        : { reason: 'annotation-misplaced', detail: key },
-    ];
-  });
+  return !builtIn && asksForHook(pod) ? [{ reason: 'custom-kind' }] : [];
 }
 
 function asksForHook(pod: unknown): boolean {

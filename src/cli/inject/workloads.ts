@@ -1,22 +1,8 @@
 import { dig, type Fields, isFields, type Path } from '../../model/json.ts';
+import { KINDS, TEMPLATE } from './kinds.ts';
 import { ManifestError } from './problem.ts';
 import type { ManifestDocument } from './yaml/document.ts';
 import { STRAY_BOM } from './yaml/syntax.ts';
-
-const TEMPLATE = ['spec', 'template'];
-
-/** Where each built-in kind keeps its pod. The group counts: a custom resource may be called Job too. */
-const POD_PATHS = new Map<string, Path>([
-  ['/Pod', []],
-  ['/PodTemplate', ['template']],
-  ['/ReplicationController', TEMPLATE],
-  ['apps/DaemonSet', TEMPLATE],
-  ['apps/Deployment', TEMPLATE],
-  ['apps/ReplicaSet', TEMPLATE],
-  ['apps/StatefulSet', TEMPLATE],
-  ['batch/Job', TEMPLATE],
-  ['batch/CronJob', ['spec', 'jobTemplate', ...TEMPLATE]],
-]);
 
 export interface Workload {
   /** Such as `Deployment web`. */
@@ -62,13 +48,18 @@ function notAnObject(document: ManifestDocument, object: unknown, path: Path): M
     : new ManifestError({ line: document.lineOf(path), message });
 }
 
-/** Throws for a built-in kind in the wrong case, which would pass for a custom kind. */
+/** A custom resource may be called Job too. Throws for a built-in kind in the wrong case, which would pass for one. */
 function podPathOf(apiVersion: string, kind: string, line: () => number): Path | undefined {
-  const type = `${apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : ''}/${kind}`;
-  const meant = [...POD_PATHS.keys()].find((each) => each.toLowerCase() === type.toLowerCase());
-  if (meant === undefined || meant === type) return POD_PATHS.get(type);
-  const message = `the kind ${kind} must be written ${meant.slice(meant.indexOf('/') + 1)}`;
-  throw new ManifestError({ line: line(), message });
+  const group = apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : '';
+  const meant = KINDS.find(
+    (each) => each.group === group.toLowerCase() && each.kind.toLowerCase() === kind.toLowerCase(),
+  );
+  if (!meant || (meant.group === group && meant.kind === kind)) return meant?.podPath;
+  const wrong =
+    meant.kind === kind
+      ? `group ${group} must be written ${meant.group}`
+      : `kind ${kind} must be written ${meant.kind}`;
+  throw new ManifestError({ line: line(), message: `the ${wrong}` });
 }
 
 function nameOf(object: Fields): string | undefined {

@@ -8,7 +8,6 @@ import {
   isMap,
   isScalar,
   isSeq,
-  type Node,
   type Pair,
   type ParsedNode,
   Scalar,
@@ -49,7 +48,7 @@ export function print(root: ParsedNode, { text }: Syntax): string {
   }
   Object.assign(root, { anchor: undefined, tag: undefined }, !isBlock && { comment: null });
 
-  const printed = isJson(source) ? toJson(root, /\n([ \t]+)"/.exec(source)?.[1]) : toYaml(root, text);
+  const printed = isJson(source) ? toJson(root, /\n([ \t]+)"/.exec(source)?.[1]) : toYaml(root);
   const lineBreak = /\r?\n/.exec(text.slice(start))?.[0] ?? '\n';
   const body = isBlock ? printed : printed.trimEnd();
   return text.slice(0, start) + body.replace(/\r?\n/g, lineBreak) + text.slice(end);
@@ -61,7 +60,7 @@ function wholeLines({ range }: ParsedNode, text: string): [number, number] {
   return [start, text.indexOf('\n', range[2] - 1) + 1];
 }
 
-function toYaml(root: ParsedNode, text: string): string {
+function toYaml(root: ParsedNode): string {
   // New fields are indented like the document's first map and first list.
   const usual: { map?: number; seq?: number } = {};
   visit(root, {
@@ -73,14 +72,6 @@ function toYaml(root: ParsedNode, text: string): string {
       usual[kind] ??= own;
       // The library's header for a block scalar that starts with a space is `|2`, so it must be indented by 2.
       indentBy(pair, () => (isScalar(value) ? 2 : (own ?? usual[kind] ?? (isMap(value) ? 2 : 0))));
-      keepCommentAfterKey(pair);
-    },
-    Collection(_, node) {
-      // Brackets on one line are copied if nothing in them changed. The library must see anchors and aliases.
-      const source = node.flow && node.range ? text.slice(node.range[0], node.range[1]) : '\n';
-      if (source.includes('\n') || hasNewNode(node) || /[&*]/.test(source)) return undefined;
-      node.toString = () => source;
-      return visit.SKIP;
     },
   });
   const document = new Document(null, { schema: 'failsafe', customTags: (tags) => [spelling, ...tags] });
@@ -100,20 +91,6 @@ function indentBy(pair: Pair, columns: () => number): void {
     };
     return print(own, ...callbacks);
   };
-}
-
-/** The library would move the comment of `args: # why` to the next line. */
-function keepCommentAfterKey({ key, value, srcToken }: Pair): void {
-  const next = srcToken?.sep?.find(({ type }) => type === 'comment' || type === 'newline');
-  if (next?.type !== 'comment' || !isScalar(key) || !isCollection(value) || key.comment) return;
-  const [first, ...others] = value.commentBefore?.split('\n') ?? [];
-  [key.comment, value.commentBefore] = [first, others.join('\n')];
-}
-
-function hasNewNode(root: Node): boolean {
-  let found = false;
-  visit(root, { Node: (_, { range }) => void (found ||= !range) });
-  return found;
 }
 
 /** Takes the place of the library's printer for scalars, except for blocks and for new text without quotes. */

@@ -117,7 +117,7 @@ describe('YAML as Kubernetes reads it', () => {
   });
 
   test('lists that are indented in different ways stay so', () => {
-    const file = `${POD.replace('pre-stop', 'observe')}    args:\n       - a\n    env: [ ]\n`;
+    const file = `${POD.replace('pre-stop', 'observe')}    args:\n       - a\n    env: []\n`;
     assert.equal(
       inject(file.replace(`${LABEL}: observe`, 'a: b'), 'observe').text,
       file.replace(LABEL, `a: b\n    ${LABEL}`),

@@ -43,6 +43,12 @@ test('an annotation on the workload itself gets a warning', () => {
   assert.match(inject(file).warnings[0].message, /on-crash\) \[annotation-misplaced\]$/);
 });
 
+test("a wake rule's annotation on a workload is no mistake", () => {
+  const metadata = { annotations: { 'lease-handoff.io/woken': '1' } };
+  const object = { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { template: {} } };
+  assert.deepEqual(inject(JSON.stringify(object)).warnings, []);
+});
+
 test('a built-in kind in the wrong case is not taken for a custom one', () => {
   assert.throws(() => inject(POD.replace('Pod', 'pod')), { line: 2, message: /must be written Pod$/ });
 });

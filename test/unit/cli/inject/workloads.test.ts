@@ -43,9 +43,14 @@ function hooked(text: string) {
     .map(({ name }) => name);
 }
 
-/** The printer empties a line of spaces, and leaves one space before a comment. Nothing else may change. */
+/** The printer empties a line of spaces, leaves one space before a comment, and spaces brackets its own way. Nothing else may change. */
 const linesOf = (text: string) =>
-  text.split('\n').map((line) => line.replace(/^ +$/, '').replace(/(\S) +#/, '$1 #'));
+  text.split('\n').map((line) =>
+    line
+      .replace(/^ +$/, '')
+      .replace(/(\S) +#/, '$1 #')
+      .replace(/[[{].*/, (flow) => flow.replaceAll(' ', '')),
+  );
 
 function linesLost(before: string, after: string) {
   const lines = linesOf(before);

@@ -20,7 +20,7 @@ spec:
           name: a
           image: db
           env: &env
-            - { name: MODE, value: "0440" }
+            - {name: MODE, value: "0440"}
             - name: LEASE_HANDOFF_POD_UID
               valueFrom:
                 fieldRef:

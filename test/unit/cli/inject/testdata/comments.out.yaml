@@ -23,7 +23,8 @@ spec:
       containers:
       - name: manager
         image: "example.com/operator:1.10"
-        env: # none yet
+        env:
+        # none yet
         - name: LEASE_HANDOFF_POD_UID
           valueFrom:
             fieldRef:

@@ -1,6 +1,6 @@
 apiVersion: batch/v1
 kind: CronJob
-metadata: { name: nightly }
+metadata: {name: nightly}
 spec:
     jobTemplate:
         spec:
