@@ -187,6 +187,20 @@ describe('status', () => {
     assert.deepEqual(rows(await read([pod({ namespace: 'third' })])), [[undefined, 'no-pod']]);
   });
 
+  it('advises a wait by the strategy and the standbys of a holder in another namespace', async (t) => {
+    const { metadata, spec } = stampedLease(WEB, pod());
+    const leases = [{ metadata: { ...metadata, namespace: 'kube-system' }, spec }];
+    const waits = async (type, pods) => {
+      const deployments = [{ ...web, spec: { ...web.spec, strategy: { type } } }];
+      const { kubeconfig } = await serve(t, cluster({ pods, leases, deployments }));
+      const { waitSuggestions } = await readStatus({ kubeconfig, namespace: 'kube-system', look: 0 });
+      return waitSuggestions.map(({ hasStandby }) => hasStandby);
+    };
+    assert.deepEqual(await waits('RollingUpdate', [pod()]), [false]);
+    assert.deepEqual(await waits('Recreate', [pod()]), []);
+    assert.deepEqual(await waits('Recreate', [pod(), pod({ name: 'standby' })]), [true]);
+  });
+
   it('tells by the stamp that a pod is gone, also beside its namesake', async (t) => {
     const next = db('apps', 'db-0');
     const leases = [stampedLease('db-0', { metadata: { uid: 'earlier' } })];
