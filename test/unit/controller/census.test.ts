@@ -113,7 +113,10 @@ describe('the rest', () => {
       at(99),
     );
     const [listed] = statusOf(held, podOf(), { endpointsLocks: ['ns'] }).locks;
-    assert.deepEqual([listed.release, listed.reasons], ['after-exit', [{ reason: 'endpoints-lock' }]]);
+    assert.deepEqual(
+      [listed.release, listed.reasons.map(({ code }) => code)],
+      ['after-exit', ['endpoints-lock']],
+    );
     assert.equal(statusOf(held, podOf()).locks[0].covered, false);
     assert.equal(afterExit(podOf(), held).action, 'release');
   });
@@ -124,7 +127,7 @@ describe('the rest', () => {
     assert.equal(readAnnotated('ConfigMap', forLife, 0), undefined);
     const annotations = { 'lease-handoff.io/locks': 'kopfpeering:default' };
     const [{ reasons }] = statusOf(lock({ holder: POD }), podOf({ metadata: { annotations } })).locks;
-    assert.equal(reasons[0].reason, 'invalid-annotation');
+    assert.equal(reasons[0].code, 'invalid-annotation');
   });
 
   test("the VPA admission controller's heartbeat is not labelled, released or advised", async (t) => {
@@ -142,7 +145,7 @@ describe('the rest', () => {
 
     const beat = readLease(w.lease('lock', 'kube-system'));
     const { locks, suggestions } = statusOf(beat, podOf({ metadata: { labels: {} } }));
-    assert.deepEqual([locks[0].reasons[0].reason, suggestions], ['protected-lock', []]);
+    assert.deepEqual([locks[0].reasons[0].code, suggestions], ['protected-lock', []]);
   });
 
   const ownerReferences = [{ kind: 'Cluster', name: 'pg', controller: true }];
@@ -164,7 +167,7 @@ describe('the rest', () => {
       assert.equal(whyNotBeforeStop(claim(by, [held])), 'signals-stop');
       assert.equal(afterExit(by, held).action, 'release');
       const [{ mode, because }] = statusOf(held, instance()).suggestions;
-      assert.deepEqual([mode, because[0]], ['after-exit', { reason: 'signals-stop' }]);
+      assert.deepEqual([mode, because[0].code], ['after-exit', 'signals-stop']);
     });
   }
 });

@@ -22,10 +22,10 @@ for (const [metadata, detail] of MISTAKES) {
     assert.deepEqual(enrol(pod, []).finding, finding);
     assert.deepEqual(enrol(slimPod(pod), EVERY_POD).finding, finding, 'the controller, with a target');
 
-    const { warnings } = report([], [], {}, {}, { definitions: [defined({ template: { metadata } })] });
+    const { warnings } = report([], [], {}, { definitions: [defined({ template: { metadata } })] });
     assert.deepEqual(
-      warnings.map((warning) => warning.finding),
-      [finding],
+      warnings.map(({ code, message }) => `${message} [${code}]`),
+      [explain(finding)],
       'status',
     );
 
