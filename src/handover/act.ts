@@ -4,7 +4,6 @@ import { unless } from '../cluster/client/errors.ts';
 import { LEADERS, LEASES, LOCKS, pathOf } from '../cluster/client/paths.ts';
 import { isRefusalBy } from '../fence/probe.ts';
 import { fenceEntry } from '../fence/rules/entries.ts';
-import type { Claim } from '../holder/rules/claim.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
 import { gateProbePatch, offerPatch, prolongPatch, withdrawPatch } from '../model/locks/offer.ts';
 import { declinePatch, releasePatch } from '../model/locks/release.ts';
@@ -17,15 +16,16 @@ import type { Parts } from './parts.ts';
 import { type Action, ofType } from './rules/actions.ts';
 import type { Facts } from './rules/facts.ts';
 
-/** The cache needs a moment to show the write that came first. */
-const AFTER_CONFLICT_MS = 20;
-const AFTER_NO_PROOF_MS = 1000;
+/** A release reads its lock again, so it can retry at once. Other writes wait for the watch, which usually wakes them sooner. */
+const RELEASE_AGAIN_MS = 20;
+const AFTER_CONFLICT_MS = 1000;
 
 /** One pod, and the facts on which the step was decided. */
 interface Job extends Parts {
   uid: string;
   facts: Facts;
   memory: Memory;
+  wake: () => void;
 }
 
 /** When to look again, if what was done calls for that. */
@@ -35,10 +35,11 @@ type Pause = number | undefined;
 export async function act(job: Job, actions: Action[]): Promise<Pause[]> {
   for (const report of ofType(actions, 'report')) job.observer.onReport(report);
   for (const { bid, answer } of ofType(actions, 'answer')) job.memory.bids.get(bid)?.resolve(answer);
+  if (ofType(actions, 'prove').length > 0) void proveAside(job);
   const writes = await Promise.allSettled([
     ...ofType(actions, 'fence').map((action) => raiseFence(job, action)),
     ...ofType(actions, 'stop').map(() => stop(job)),
-    release(job, ofType(actions, 'release')),
+    ...ofType(actions, 'release').map((action) => release(job, action)),
     offer(job, ofType(actions, 'offer')),
     ...ofType(actions, 'withdraw').map(({ lock }) => patchLease(job, lock, withdrawPatch)),
     ...ofType(actions, 'decline').map(({ lock }) => patchLease(job, lock, declinePatch)),
@@ -67,6 +68,7 @@ async function raiseFence(job: Job, { claims, deadline, mark, bids }: Action & {
   else log.warn({ uid, ...finding }, 'could not fence, so the old leader must exit first');
 
   const isProven = !finding && bids.length > 0 && (await fence.prove(uid, deadline));
+  if (isProven) memory.proof = { isProven, at: monotonicNow() };
   for (const bid of bids.flatMap((id) => memory.bids.get(id) ?? [])) {
     bid.fence = isProven ? 'proven' : 'failed';
     if (isProven && !memory.bidOn.includes(lockKey(bid.old))) memory.bidOn.push(lockKey(bid.old));
@@ -80,38 +82,30 @@ async function stop({ api, uid, memory }: Job): Promise<Pause> {
   return 0;
 }
 
-async function release(job: Job, releases: (Action & { type: 'release' })[]): Promise<Pause> {
-  const { uid, fence, observer } = job;
-  const needsProof = releases.some(({ finding }) => finding.reason === 'fenced');
-  const proof = needsProof ? fence.prove(uid, monotonicNow() + PROOF_MS) : undefined;
-  const pauses = await Promise.all(
-    releases.map(async ({ lock, claim, finding }) => {
-      if (finding.reason === 'fenced' && !(await proof)) {
-        observer.onReport({ outcome: 'not-released', claim, finding: { reason: 'no-proof' } });
-        if (lock.offer === 'open') await patchLease(job, lock, withdrawPatch);
-        return AFTER_NO_PROOF_MS;
-      }
-      if (!(await free(job, claim))) return AFTER_CONFLICT_MS;
-      observer.onReport({ outcome: 'released', claim, finding });
-      return undefined;
-    }),
-  );
-  return pauses.find((pause) => pause !== undefined);
+/** A proof that fails takes seconds, and the pod's exit must not wait for that. */
+async function proveAside({ fence, uid, memory, wake }: Job): Promise<void> {
+  if (memory.isProving) return;
+  memory.isProving = true;
+  const isProven = await fence.prove(uid, monotonicNow() + PROOF_MS);
+  Object.assign(memory, { isProving: false, proof: { isProven, at: monotonicNow() } });
+  wake();
 }
 
 /**
  * No transaction spans the two halves of a lock, so dry runs first show that both writes are allowed. If the second
  * still fails, its half names the holder and is released at the next look.
  */
-async function free({ api, holders, uid }: Job, { locks, settings }: Claim): Promise<boolean> {
-  for (const dryRun of locks.length > 1 ? ['All', undefined] : [undefined]) {
-    for (const lock of locks) {
-      const patch = releasePatch(lock, settings.clear, Date.now());
+async function release(job: Job, { claim, finding }: Action & { type: 'release' }): Promise<Pause> {
+  const { api, holders, observer, uid } = job;
+  for (const dryRun of claim.locks.length > 1 ? ['All', undefined] : [undefined]) {
+    for (const lock of claim.locks) {
+      const patch = releasePatch(lock, claim.settings.clear, Date.now());
       const write = (): Promise<unknown> => api.patch(pathOf(LOCKS[lock.kind], lock), patch, { query: { dryRun } });
-      if (!(await unless([404, 409], holders.turns.take(uid, write)))) return false;
+      if (!(await unless([404, 409], holders.turns.take(uid, write)))) return RELEASE_AGAIN_MS;
     }
   }
-  return true;
+  observer.onReport({ outcome: 'released', claim, finding });
+  return undefined;
 }
 
 /** The marked Lease comes last, since its offer removes the mark, which is all that asks for the others. */

@@ -11,13 +11,14 @@ export interface OpenBid extends Pick<HeldBid, 'old' | 'deadline' | 'isChecked' 
 }
 
 /** What this replica knows of one pod and no object records. Losing it, as at a restart, only ever delays a release. */
-export interface Memory extends Pick<Facts, 'fencedAt' | 'stoppedAt' | 'phaseChangedAt' | 'bidOn' | 'failedMark'> {
+export interface Memory extends Pick<Facts, 'fencedAt' | 'stoppedAt' | 'phaseChangedAt' | 'proof' | 'bidOn' | 'failedMark'> {
   phase?: Phase;
   /** The locks that it held last. */
   held: Lock[];
   bids: Map<number, OpenBid>;
   /** When this replica put it in the Fence, which the cache shows a moment later. */
   raisedAt?: number;
+  isProving?: boolean;
   /** The gate could not be held for it, or let the probe through. */
   gateFailed?: boolean;
   successors?: Pick<Successors, 'owners' | 'node' | 'reachesWebhook'> & { readAt: number };

@@ -51,6 +51,7 @@ export async function readFacts(sources: Sources, uid: string, memory: Memory, c
     fencedAt: isFenced(sources, uid, memory) ? (memory.fencedAt ?? monotonicNow()) : undefined,
     stoppedAt: isStopped(enrolled, leader, memory) ? (memory.stoppedAt ?? monotonicNow()) : undefined,
     phaseChangedAt: memory.phaseChangedAt,
+    proof: memory.proof,
     bidOn: memory.bidOn,
     failedMark: memory.failedMark,
   };

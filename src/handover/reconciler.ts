@@ -12,8 +12,8 @@ import { decide, type Step } from './machine.ts';
 import { emptyMemory, type Memory, type OpenBid } from './memory.ts';
 import type { Parts } from './parts.ts';
 import { readFacts } from './read.ts';
-import { type Answer, ofType } from './rules/actions.ts';
-import { type Checks, checksFor, covers, joined, reportId } from './rules/checks.ts';
+import { type Action, type Answer, ofType } from './rules/actions.ts';
+import { type Checks, checksFor, covers, joined, reportId, withoutChecks } from './rules/checks.ts';
 import type { Facts } from './rules/facts.ts';
 import { isInHandover, wakeOnChanges } from './wakes.ts';
 
@@ -71,38 +71,50 @@ export class Handovers {
 
   async #reconcile(uid: string): Promise<number | undefined> {
     const memory = this.#memoryOf(uid);
-    const { facts, step } = await this.#look(uid, memory).catch((error: unknown) => {
+    const { facts, step, failure } = await this.#look(uid, memory).catch((error: unknown) => {
       refuseBids(memory);
       throw error;
     });
     this.#remember(uid, facts, step);
-    const dueAt = facts.now.monotonic + (step.againInMs ?? Infinity);
-    const pauses = await act({ ...this.#parts, uid, facts, memory }, step.actions).catch((error: unknown) => {
-      // The queue's pauses grow, and no bid or offer can wait for that.
+    const wake = (): void => this.#queue.hurry(uid);
+    let pauses: (number | undefined)[];
+    try {
+      pauses = await act({ ...this.#parts, uid, facts, memory, wake }, step.actions);
+      if (failure) throw failure;
+    } catch (error) {
+      // The queue's pauses grow, and no offer can wait for that.
       if (step.againInMs === undefined) throw error;
       this.#parts.log.warn({ uid, cause: (error as Error).message }, 'failed, and will be retried');
-      return [LONGEST_RETRY_MS];
-    });
-    const pause = Math.min(dueAt - monotonicNow(), ...pauses.map((each) => each ?? Infinity));
-    if (pause <= 0) this.#queue.hurry(uid);
+      pauses = [LONGEST_RETRY_MS];
+    }
+    const dueInMs = facts.now.monotonic + (step.againInMs ?? Infinity) - monotonicNow();
+    const pause = Math.min(dueInMs, ...pauses.map((each) => each ?? Infinity));
+    if (pause <= 0) wake();
     return pause > 0 && pause < Infinity ? Math.ceil(pause) : undefined;
   }
 
   /** Decides on the cache, and then again on uncached reads, until the step rests on nothing that is unchecked. */
-  async #look(uid: string, memory: Memory): Promise<{ facts: Facts; step: Step }> {
-    for (let made: Checks | undefined; ; ) {
-      const bids = [...memory.bids.values()];
-      const facts = await readFacts(this.#parts, uid, memory, made);
+  async #look(uid: string, memory: Memory): Promise<{ facts: Facts; step: Step; failure?: Error }> {
+    let [bids, made]: [OpenBid[], Checks | undefined] = [[], undefined];
+    let facts = await readFacts(this.#parts, uid, memory);
+    for (;;) {
       const step = decide(facts);
-      const wanted = checksFor(step.actions, facts, memory.confirmed);
+      const needs = (actions: Action[]): Checks | undefined => checksFor(actions, facts, memory.confirmed);
+      const wanted = needs(step.actions);
       if (covers(made, wanted)) {
         for (const bid of bids) bid.isChecked = true;
         return { facts, step };
       }
       // A successor is waiting, so an answer that needs no check goes before all that does.
-      const answers = ofType(step.actions, 'answer').filter((answer) => !checksFor([answer], facts, memory.confirmed));
+      const answers = ofType(step.actions, 'answer').filter((answer) => !needs([answer]));
       if (answers.length > 0) return { facts, step: { ...step, actions: answers, againInMs: 0 } };
-      made = joined([made, wanted]);
+      [bids, made] = [[...memory.bids.values()], joined([made, wanted])];
+      try {
+        facts = await readFacts(this.#parts, uid, memory, made);
+      } catch (error) {
+        refuseBids(memory);
+        return { facts, step: { ...step, actions: withoutChecks(step.actions) }, failure: error as Error };
+      }
     }
   }
 

@@ -14,8 +14,10 @@ import { isDeleting, ownerOf, waitOf, workloadOf } from '../model/pods.ts';
 import type { Leader } from '../model/records.ts';
 import type { Memory } from './memory.ts';
 import type { Sources } from './parts.ts';
-import { RECHECK_SUCCESSORS_MS } from './rules/record.ts';
+import { isDeclinedForGood, RECHECK_SUCCESSORS_MS } from './rules/record.ts';
 import { dependsOnOwners, type Owners, type Scalable, type Successors, successorsOf } from './rules/successor.ts';
+import { parseMark } from './rules/mark.ts';
+import { suitsOffer } from './rules/wait.ts';
 
 interface Known {
   memory: Memory;
@@ -33,20 +35,28 @@ export async function readSuccessors(sources: Sources, enrolled: KnownPod, known
   if (!lease || !isDeleting(pod) || !mayBeAlive(pod) || enrolled.goneAt !== undefined) return undefined;
 
   const peers = successorsOf(enrolled, cache.pods.inNamespace(pod.metadata.namespace));
-  const waits = waitOf(pod.spec) !== undefined;
-  const isOld = monotonicNow() - (memory.successors?.readAt ?? -Infinity) >= RECHECK_SUCCESSORS_MS;
-  // Once a successor has asked, these reads would only hold it up.
-  const isSettled = memory.bids.size > 0 || memory.fencedAt !== undefined || leader?.spec.stop;
-  if (!isSettled && (anew || (waits && isOld))) {
+  const mayWait = waitOf(pod.spec) !== undefined && !isDeclinedForGood(leader?.spec) && leases.every(mayBeOffered);
+  const last = memory.successors;
+  const read = async (): Promise<Memory['successors']> => {
     const readAt = monotonicNow();
     const [owners, node, reachesWebhook] = await Promise.all([
       readOwners(sources, pod, peers),
-      waits ? readNode(sources, pod) : undefined,
-      !waits || probeWebhook(sources, lease, leader),
+      mayWait ? readNode(sources, pod) : last?.node,
+      !mayWait || leader?.spec.wait === 'granted' || probeWebhook(sources, lease),
     ]);
-    memory.successors = { owners, node, reachesWebhook, readAt };
-  }
-  return memory.successors && { ...memory.successors, peers, peerClaims: waits ? claimsOf(sources, peers, pod) : [] };
+    return { owners, node, reachesWebhook, readAt };
+  };
+  // Once a successor has asked, these reads would only hold it up.
+  const isSettled = memory.bids.size > 0 || memory.fencedAt !== undefined || leader?.spec.stop;
+  const isOld = mayWait && monotonicNow() - (last?.readAt ?? -Infinity) >= RECHECK_SUCCESSORS_MS;
+  // A look at the cache must not fail over these. Nothing is granted or fenced before they have been read anew.
+  if (!isSettled && (anew || isOld)) memory.successors = await (anew ? read() : read().catch(() => last));
+  return memory.successors && { ...memory.successors, peers, peerClaims: mayWait ? claimsOf(sources, peers, pod) : [] };
+}
+
+/** A shim that asks for the fence has no time for a webhook that hangs. */
+function mayBeOffered(lease: Lock): boolean {
+  return parseMark(lease.mark)?.asksFor !== 'fence' && suitsOffer(lease);
 }
 
 /** The locks that the peers own and that do not point to the pod. */
@@ -66,9 +76,7 @@ async function readNode({ api }: Sources, { spec: { nodeName: name } }: Pod): Pr
 }
 
 /** Only the webhook lets a successor through the gate. It is asked before the grant: a renewal that it misses later ends the offer. */
-async function probeWebhook({ api }: Sources, lease: Lock, leader: Leader | undefined): Promise<boolean> {
-  if (leader?.spec.waitReason === 'webhook-away') return false;
-  if (leader?.spec.wait === 'granted') return true;
+async function probeWebhook({ api }: Sources, lease: Lock): Promise<boolean> {
   const probe = api.patch<Lease>(pathOf(LEASES, lease), PROBE_PATCH, { query: { dryRun: 'All' } });
   const answer = await unless([403, 404], probe);
   return answer !== undefined && answer.metadata.annotations?.[STAMP_ANNOTATION] !== PROBE_STAMP;

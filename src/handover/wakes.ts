@@ -17,6 +17,7 @@ const AFTER_LEADER_MS = 500;
 export function wakeOnChanges(cache: ClusterCache, queue: Pick<Queue, 'add' | 'hurry'>): void {
   const { pods, locks, leaders } = cache;
   const wake = (some: KnownPod[]): void => some.forEach(({ pod }) => queue.add(pod.metadata.uid));
+  const isWaiting = ({ pod }: KnownPod): boolean => leaders.get(pod.metadata.uid)?.spec.wait === 'granted';
   /** The pod may be the successor that a leader waits for, or show that none will come. */
   const wakeWaitersBeside = ({ metadata }: Pod): void => {
     const waiters = locks.offered().flatMap((lease) => pods.pointedToBy(lease));
@@ -35,7 +36,7 @@ export function wakeOnChanges(cache: ClusterCache, queue: Pick<Queue, 'add' | 'h
     const pointed = versions.flatMap((lock) => pods.pointedToBy(lock));
     for (const { offer, stamp } of versions) if (offer === 'open' && stamp) queue.add(stamp.writer);
     if (before && after && isMereRenewal(before, after)) {
-      wake(pointed.filter((known) => heedsRenewal(known, before)));
+      wake(pointed.filter((known) => heedsRenewal(known, before) || isWaiting(known)));
       return;
     }
     for (const { pod } of pointed) queue.hurry(pod.metadata.uid);

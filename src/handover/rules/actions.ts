@@ -13,7 +13,7 @@ export type Action =
   | { type: 'fence'; claims: Claim[]; deadline: number; mark?: string; bids: number[] }
   /** Tells the shim to return, so that the app gets SIGTERM. */
   | { type: 'stop' }
-  /** If the reason is `fenced`, the fence is proven first. */
+  | { type: 'prove' }
   | { type: 'release'; lock: Lock; claim: Claim; finding: Finding }
   /** `decline` tells the shim to stop waiting for an answer to its mark. */
   | { type: 'offer' | 'withdraw' | 'decline'; lock: Lock }

@@ -4,7 +4,7 @@
  */
 import { lockKey } from '../../model/locks/lock.ts';
 import type { LeaderSpec } from '../../model/records.ts';
-import type { Action } from './actions.ts';
+import { type Action, ofType, report } from './actions.ts';
 import type { Facts } from './facts.ts';
 import { locksInDispute } from './leader.ts';
 import type { Report } from './report.ts';
@@ -24,6 +24,17 @@ export function checksFor(actions: Action[], facts: Facts, confirmed: ReadonlySe
   const unchecked = facts.bids.filter(({ isChecked }) => !isChecked).map(({ id }) => forBid(id, facts));
   const unconfirmed = actions.filter((action) => action.type !== 'report' || !confirmed.has(reportId(action)));
   return joined([...unchecked, ...unconfirmed.map((action) => forAction(action, facts))]);
+}
+
+/**
+ * What is left of a step whose checks have failed, as after an uninstall has taken the right to review access. These
+ * writes free nothing, and an offer must still end, or be kept shut under a drain.
+ */
+export function withoutChecks(actions: Action[]): Action[] {
+  const failures = ofType(actions, 'fence').flatMap(({ mark, claims: [claim] }) =>
+    mark && claim ? [report('not-fenced', claim, { reason: 'fence-failed' })] : [],
+  );
+  return [...ofType(actions, 'withdraw', 'prolong'), ...failures];
 }
 
 export function reportId({ outcome, claim, finding }: Report): string {

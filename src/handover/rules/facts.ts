@@ -30,6 +30,8 @@ export interface Facts {
   stoppedAt?: number;
   /** When it last saw the phase change. */
   phaseChangedAt: number;
+  /** The outcome of its last try to prove that the API server refuses the pod. */
+  proof?: { isProven: boolean; at: number };
   /** The keys of the locks for which it has had the pod fenced on a bid. */
   bidOn: string[];
   /** The mark for which it could not raise the fence, and why. */

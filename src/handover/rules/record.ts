@@ -15,6 +15,7 @@ import { withLongerGrace } from './longer-grace.ts';
 import { whyOfferEnded } from './offer.ts';
 import { whyWaitIsPointless } from './successor.ts';
 import { planWait } from './wait.ts';
+import { markFor, whyContested } from './mark.ts';
 
 /** A waiting pod's workload and node are not watched, so a change shows only when they are read again. */
 export const RECHECK_SUCCESSORS_MS = 2000;
@@ -25,6 +26,10 @@ const REVIEW_AGAIN_MS = 5000;
 /** Once a pod that is being deleted has been told one of these, it never gets to wait. Two replicas could differ on them. */
 const FINAL: Reason[] = ['webhook-away', 'gate-missing', 'offer-ended', 'retake-overdue', 'wait-over'];
 
+export function isDeclinedForGood(stored: LeaderSpec | undefined): boolean {
+  return stored?.phase !== 'leading' && FINAL.some((reason) => reason === stored?.waitReason);
+}
+
 export function planOf(facts: Facts): LeaderSpec | undefined {
   const spec = planLeader(facts.claims.filter(isOwned), facts.install.hasFence);
   return spec && { ...spec, ...waitOf(facts) };
@@ -33,9 +38,10 @@ export function planOf(facts: Facts): LeaderSpec | undefined {
 function waitOf(facts: Facts): LeaderWait {
   const { enrolled, leader, successors, install, now } = facts;
   if (!enrolled || enrolled.goneAt !== undefined) return {};
-  const { wait, waitUntil, waitReason, phase } = leader?.spec ?? {};
-  const isFinal = isDeleting(enrolled.pod) && phase !== 'leading' && FINAL.some((each) => each === waitReason);
-  if (isFinal || facts.stoppedAt !== undefined) return { wait, waitUntil, waitReason };
+  const { wait, waitUntil, waitReason } = leader?.spec ?? {};
+  const hasMovedOn = facts.offers.length === 0 && markFor('fence', facts.claims);
+  if (hasMovedOn || facts.stoppedAt !== undefined || (isDeleting(enrolled.pod) && isDeclinedForGood(leader?.spec)))
+    return { wait, waitUntil, waitReason };
 
   const ended = whyOfferEnded(facts);
   const pointless = ended ? { reason: ended } : successors && whyWaitIsPointless(enrolled.pod, successors);
@@ -44,6 +50,8 @@ function waitOf(facts: Facts): LeaderWait {
 
 export function recordLeader(facts: Facts, plan: LeaderSpec | undefined, phase: Phase | undefined): Action[] {
   const { enrolled, leader, stoppedAt, now } = facts;
+  // The shim has read its locks. If the contested one left the Leader now, the next look would fence, and the shim free it.
+  if (markFor('fence', facts.claims) && whyContested(facts)) return [];
   const present = enrolled?.goneAt === undefined ? enrolled : undefined;
   const stop = stoppedAt === undefined ? undefined : true;
   const shown = present && plan && { ...plan, stop, phase: shownPhase(facts, plan, phase) };

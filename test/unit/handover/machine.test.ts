@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { mockClocks } from '../clocks.ts';
-import { ended } from '../fixtures.ts';
+import { ended, pod } from '../fixtures.ts';
 import { acquired, deleted, exited, GRANTED, held, HOLDER, LEADER, leaving, marked, micro, offered, ours, released, waiter, withSpec } from './fixtures.ts';
 import { replica, settle } from './replica.ts';
 
@@ -114,6 +114,35 @@ describe('a mark for the fence', () => {
     assert.deepEqual(acts, []);
   });
 
+  test('never fences while the shim may free a lock that a rival could hold', async (t) => {
+    const other = withSpec(held('3', { name: 'other' }), { holderIdentity: 'web-0' });
+    other.metadata.annotations = ours({ holder: `${LEADER}/${micro(10)}/web-0` });
+    const leader = plain();
+    leader.spec.hostname = 'web-0';
+    const { server, show, acts, reports, pass } = await started(t, [leader, held('6'), other]);
+    server.unlabelled = [pod({ name: 'web-0', spec: { serviceAccountName: leader.spec.serviceAccountName } })];
+    show(marked(held('7')));
+    await pass(1);
+    assert.deepEqual([acts, reports[0]], [[], 'not-fenced rival-pod']);
+  });
+
+  test('waits for no webhook and no node', async (t) => {
+    const { server, show, acts } = await started(t, [leaving('pre-stop'), held('6')], { webhookAway: true });
+    server.onGet = (path) => assert.doesNotMatch(path, /nodes/);
+    server.onDryRun = () => assert.fail('the webhook was probed');
+    show(marked(held('7')));
+    await settle();
+    assert.deepEqual(acts, [FENCE]);
+  });
+
+  test('is declined once a second at most while the cache lags', async (t) => {
+    const { store, look, pass, acts } = setUp(t, [plain({}), marked(held('7'))]);
+    store(marked(held('8')));
+    await look();
+    await pass(1.5);
+    assert.ok(acts.length <= 3, acts.join());
+  });
+
   test('ends an offer first', async (t) => {
     const { acts, leader } = await started(t, [leaving('pre-stop'), GRANTED, marked(offered('7'))]);
     assert.deepEqual([acts, leader().waitReason], [['withdraw lock', FENCE], 'wait-over']);
@@ -212,10 +241,15 @@ describe('a standing offer', () => {
     assert.equal(server.objects.get('lock').spec.holderIdentity, HOLDER);
   });
 
-  test('is withdrawn if the Leader cannot be read, as in an uninstall', async (t) => {
-    const { server, look, acts } = await standing(t);
+  function uninstall({ server, cache }) {
     server.gateMissing = true;
-    server.onGet = (path) => path.includes('leaders') && assert.fail(new ApiError(403, 'uninstalled'));
+    server.onGet = () => assert.fail(new ApiError(403, 'uninstalled'));
+    cache.leaders.clear();
+  }
+
+  test('is withdrawn if nothing can be read any more, as after an uninstall', async (t) => {
+    const { server, cache, look, acts } = await standing(t);
+    uninstall({ server, cache });
     await look();
     assert.deepEqual(acts, ['withdraw lock']);
   });
@@ -229,9 +263,10 @@ describe('a standing offer', () => {
     assert.deepEqual(patches.map(({ metadata, spec }) => [metadata.labels, spec]), [[ours({ offered: null }), undefined]]);
   });
 
-  test('keeps the gate shut, a step at a time, under a drain that renews no more', async (t) => {
+  test('keeps the gate shut, a step at a time, under a drain that renews no more, through an uninstall', async (t) => {
     const stopped = { ...GRANTED, spec: { ...GRANTED.spec, stop: true } };
-    const { pass, patches } = await started(t, [leaving('after-exit'), stopped, offered('7')]);
+    const { server, cache, pass, patches } = await started(t, [leaving('after-exit'), stopped, offered('7')]);
+    uninstall({ server, cache });
     await pass(60);
     const until = patches.map(({ metadata }) => metadata.annotations['lease-handoff.io/until']);
     assert.deepEqual(until, [30, 34].map((seconds) => micro(99 + seconds + 30)));
@@ -270,10 +305,20 @@ describe("a fenced pod's lock", () => {
     assert.equal(acts.at(-1), 'release lock');
   });
 
+  test('is released after its exit while a proof hangs', async (t) => {
+    const scene = await started(t, [plain(), held('7')], { proves: new Promise(() => undefined) });
+    scene.showFence();
+    await settle();
+    await scene.pass(2);
+    scene.show(waiter({ flags: [], metadata: deleted(), state: ended(0, 102), status: { phase: 'Failed' } }));
+    await settle();
+    assert.deepEqual(scene.acts, ['prove', 'release lock']);
+  });
+
   test('is freed at once when a bid for another has had the pod fenced', async (t) => {
     const { ask, acts } = await started(t, [PRE_STOP, GRANTED, offered('7'), offered('5', { name: 'other' })]);
     assert.equal(await ask(), '7');
-    assert.deepEqual(acts.slice(1), ['prove', 'prove', 'release other']);
+    assert.deepEqual(acts.slice(1), ['prove', 'release other']);
   });
 });
 

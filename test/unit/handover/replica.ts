@@ -44,6 +44,7 @@ export function replica(t, objects, faults = {}) {
     return cache.leaders.delete(LEADER);
   };
   function dryRun(lease, { metadata }) {
+    server.onDryRun?.();
     if (!metadata.labels) return server.webhookAway ? editMetadata(lease, metadata) : lease;
     if (server.gateOpen) return lease;
     throw new ApiError(403, "ValidatingAdmissionPolicy 'lease-handoff-gate' denied it");
@@ -54,6 +55,9 @@ export function replica(t, objects, faults = {}) {
       path.endsWith('reviews')
         ? { status: { allowed: server.allowed && spec.resourceAttributes.resource === 'leases' } }
         : record(json(spec)),
+    async *pages() {
+      yield { items: server.unlabelled ?? [] };
+    },
     call: async () => record(undefined),
     async patch(path, body, options?) {
       const old = find(path);
