@@ -55,7 +55,7 @@ func TestNoOtherAnswerIsProof(t *testing.T) {
 		return nil
 	}
 	connected(t, api).preStop(longGrace)
-	// Nor does any of them make the shim leave while the fence may be rising.
+	// Nor does any of them make the shim give up while the fence may be rising.
 	equal(t, len(next), 0)
 	expectHolder(t, api, "", "web")
 }

@@ -38,7 +38,7 @@ func (s *Server) write(call Call) *Answer {
 	if call.Method == http.MethodPatch {
 		next = patched(old, call.Body)
 	}
-	if refusal := s.refuse(call, old, next); refusal != nil {
+	if refusal := s.refuse(call, old); refusal != nil {
 		return refusal
 	}
 	s.check(call.Step, old, next)
@@ -52,7 +52,7 @@ func (s *Server) write(call Call) *Answer {
 	return found(next)
 }
 
-func (s *Server) refuse(call Call, old, next Object) *Answer {
+func (s *Server) refuse(call Call, old Object) *Answer {
 	version := Text(call.Body, "metadata", "resourceVersion")
 	if version == "" {
 		s.t.Errorf("a %s without a resourceVersion", call.Step)

@@ -21,7 +21,7 @@ typedef Lease {
 byte clock;
 Lease lock;
 byte fence_entry; /* the holder in the pod's Fence entry, or NOBODY if it has none */
-#define fenced (fence_entry != NOBODY)
+#define is_fenced (fence_entry != NOBODY)
 
 /* A reader's resourceVersion is current until the next write. A bit for each reader says so without a counter. */
 byte current;
@@ -44,13 +44,18 @@ byte finished[RUNS];
 bool terminal; /* the pod's phase: no container will run again */
 #define running (runs_started > runs_ended)
 #define identity (runs_started == 1 || holder_recurs -> FIRST : SECOND)
-#define pod_can_write (running && token_valid && !fenced)
+#define pod_can_write (running && token_valid && !is_fenced)
 
 /* Known to the assertions and the apps, never to a shim or a controller. */
 byte renewed_by_run;
 bool old_leads;
 bool standby_leads;
-#define holder_can_write (lock.holder == STANDBY || (renewed_by_run == runs_started && pod_can_write))
+#define holder_runs (running && renewed_by_run == runs_started)
+#define phase \
+  (!is_pods(lock.holder) -> (lock.holder == NOBODY -> released : handed_over) : \
+  (is_fenced -> fenced : \
+  (!holder_runs -> exiting : \
+  (deleting -> stopping : leading))))
 
 inline set_holder(next) {
   lock.holder = next;
@@ -65,9 +70,9 @@ inline set_mark(value) {
   new_version()
 }
 
-inline free_lock() {
-  bool freed_under_a_writer = holder_can_write;
-  assert(!freed_under_a_writer);
+inline release() {
+  bool released_under_a_writer = (phase == leading || phase == stopping || phase == handed_over);
+  assert(!released_under_a_writer);
   set_holder(NOBODY);
   set_mark(false)
 }

@@ -1,5 +1,5 @@
 /*
- * src/hook and src/after-exit, as one replica runs it. Its copy of the lock may be of any age. What it knows of the pod only
+ * src/handover, as one replica runs it. Its copy of the lock may be of any age. What it knows of the pod only
  * grows, so instead of a copy it may use any fact that has become true, or not have heard of it yet. That covers
  * both a late kubelet and a late watch, and does not count on the uncached read before a release.
  */
@@ -44,15 +44,15 @@ proctype Controller(byte me) {
      }
   :: d_step { marked_for = NOBODY; forget_version(me) } /* a crash */
   :: d_step { marked_for != NOBODY && deleting -> fence_entry = marked_for }
-  :: d_step { fenced && may_lift -> fence_entry = NOBODY }
+  :: d_step { is_fenced && may_lift -> fence_entry = NOBODY }
   :: d_step { lock.marked -> set_mark(false) } /* any mark may look expired, and some electors drop it too */
   :: d_step { /* release after exit */
        is_current(me) ->
 #ifdef NO_RELEASE_AFTER_EXIT
-       bool released_after_exit = true;
+       bool released_after_exit = (phase == exiting);
        assert(!released_after_exit);
 #endif
-       free_lock();
+       release();
        forget_version(me)
      }
   od

@@ -3,7 +3,9 @@
  *
  * Each step is one call to the API server, or one event on the node. No process is ever obliged to take its next
  * step, so a pause of any length is covered, and with it a write that lands after its sender has died.
+ * The pod does not wait here: ../offer has the phases offered and asked.
  */
+#include "phases.pml"
 #include "cluster.pml"
 #include "apps.pml"
 #include "shim.pml"

@@ -1,13 +1,13 @@
 /*
- * shim/internal/handoff. A shim may start at any time, since a liveness kill runs the hook too, and may die at any
- * step. It may then start again, as the hook of the next kill.
+ * Release in shim/internal/handoff. A shim may start at any time, since a liveness kill runs the hook too, and may die
+ * at any step. It may then start again, as the hook of the next kill.
  */
 
-mtype = { idle, asking, releasing };
+mtype = { idle, marking, releasing };
 
-#define fence_allows_release (!fenced || fence_entry == lock.holder)
+#define fence_allows_release (!is_fenced || fence_entry == lock.holder)
 
-inline leave() {
+inline finish() {
   step = idle;
   holder = NOBODY;
   forget_version(me)
@@ -17,30 +17,30 @@ proctype Shim(byte me) {
   mtype step = idle;
   byte holder;
   do
-  :: d_step { step == idle -> holder = FIRST; step = asking } /* the Leader may be of any age */
-  :: d_step { step == idle -> holder = identity; step = asking }
+  :: d_step { step == idle -> holder = FIRST; step = marking } /* the Leader may be of any age */
+  :: d_step { step == idle -> holder = identity; step = marking }
   :: d_step { step == releasing && lock.holder == holder -> note_version(me) }
-  :: d_step { step == asking && lock.holder == holder && token_valid && !fenced -> set_mark(true) }
+  :: d_step { step == marking && lock.holder == holder && token_valid && !is_fenced -> set_mark(true) }
   :: d_step { /* proof: the fence refuses the mark, the dry run or the mark's removal */
 #ifdef NO_PROOF
-       step == asking && lock.marked -> step = releasing
+       step == marking && lock.marked -> step = releasing
 #else
-       step == asking && token_valid && fenced -> step = releasing
+       step == marking && token_valid && is_fenced -> step = releasing
 #endif
      }
   :: d_step { /* give up, and remove the mark */
-       step == asking && token_valid && !fenced && lock.marked -> set_mark(false);
-       leave()
+       step == marking && token_valid && !is_fenced && lock.marked -> set_mark(false);
+       finish()
      }
   :: d_step {
        step == releasing && token_valid && is_current(me) && fence_allows_release ->
 #ifdef NO_RELEASE_BY_SHIM
-       bool released_by_shim = running && old_leads;
+       bool released_by_shim = (phase == fenced && old_leads);
        assert(!released_by_shim);
 #endif
-       free_lock();
-       leave()
+       release();
+       finish()
      }
-  :: d_step { step != idle -> leave() } /* the deadline, an error or a crash */
+  :: d_step { step != idle -> finish() } /* the deadline, an error or a crash */
   od
 }

@@ -25,12 +25,12 @@ Lease lock;
 
 /* A reader's resourceVersion is current until the next write. A bit for each reader says so without a counter. */
 byte current;
-#define FIRST_OFFERER 4 /* The bits below are the candidates'. */
+#define FIRST_REPLICA 4 /* The bits below are the candidates'. */
 #define is_current(reader) ((current & (1 << (reader))) != 0)
 #define note_version(reader) current = current | (1 << (reader))
 #define forget_version(reader) current = current & ~(1 << (reader))
 #ifdef NO_OFFER_GUARD
-#define new_version() current = current & ~((1 << FIRST_OFFERER) - 1)
+#define new_version() current = current & ~((1 << FIRST_REPLICA) - 1)
 #else
 #define new_version() current = 0
 #endif

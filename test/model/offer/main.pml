@@ -35,9 +35,9 @@ init {
     run Sibling();
     run Candidate(0);
     run Candidate(1);
-    run Replica(FIRST_OFFERER);
-    run Replica(FIRST_OFFERER + 1);
-    run Shim(FIRST_OFFERER + 2);
+    run Replica(FIRST_REPLICA);
+    run Replica(FIRST_REPLICA + 1);
+    run Shim();
     run Controller()
   }
 }

@@ -94,15 +94,15 @@ inline stamp_renewal(writer) {
   lock.stale = false
 }
 
-inline free_lock() {
+inline release() {
   /* Whoever forged the stamp could have freed the lock with that same write. */
 #ifdef NO_EXCUSE_FOR_FORGERY
   bool excused = false;
 #else
   bool excused = forged;
 #endif
-  bool freed_under_a_writer = !excused && (works(POD) || works(NAMESAKE) || works(STRANGER));
-  assert(!freed_under_a_writer);
+  bool released_under_a_writer = !excused && (works(POD) || works(NAMESAKE) || works(STRANGER));
+  assert(!released_under_a_writer);
   lock.holder = NOBODY;
   lock.renewed_in_run = 0;
   lock.due = false;

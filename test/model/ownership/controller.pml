@@ -20,12 +20,13 @@
 #endif
 
 #ifdef FIXED_COUNTS_AS_RANDOM
-#define is_left false
+#define has_fixed_holder false
 #else
-#define is_left (form == FIXED)
+#define has_fixed_holder (form == FIXED)
 #endif
 
-#define owned (lock.holder != NOBODY && (by_stamp || by_name) && !(stamped && lock.shared) && has_rights && !is_left)
+#define has_claim \
+  (lock.holder != NOBODY && (by_stamp || by_name) && !(stamped && lock.shared) && has_rights && !has_fixed_holder)
 
 /* A holder string with a UUID in it has one writer, and a stamp says which. */
 #if defined(NO_RIVALS_WITH_A_STAMP)
@@ -56,9 +57,9 @@
 #endif
 
 #ifdef NO_DELETION_CHECK
-#define is_leaving true
+#define is_stopping true
 #else
-#define is_leaving deleting
+#define is_stopping deleting
 #endif
 
 #define has_exited (lock.renewed_in_run != 0 && lock.renewed_in_run <= runs_ended)
@@ -87,12 +88,12 @@ proctype Controller() {
   bool must_search;
   do
   :: d_step {
-       step == idle && owned && fence_catches_writer && is_leaving -> step = fencing;
+       step == idle && has_claim && fence_catches_writer && is_stopping -> step = fencing;
        holder = lock.holder;
        must_search = needs_search
      }
   :: d_step {
-       step == idle && owned && has_exited && none_is_silent -> step = releasing;
+       step == idle && has_claim && has_exited && none_is_silent -> step = releasing;
        must_search = needs_search;
        unchanged = true
      }
@@ -110,7 +111,7 @@ proctype Controller() {
        bool released_by_stamp = (form == NO_NAME && leads[POD] && !forged);
        assert(!released_by_stamp);
 #endif
-       free_lock()
+       release()
      }
   :: d_step {
        step == releasing && !must_search && unchanged ->
@@ -118,7 +119,7 @@ proctype Controller() {
        bool released_by_name = (lock.stamp == NOT_A_POD && form == BARE_NAME && !forged);
        assert(!released_by_name);
 #endif
-       free_lock();
+       release();
        rest()
      }
   :: d_step { step != idle -> rest() }
