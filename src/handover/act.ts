@@ -45,9 +45,10 @@ export async function act(job: Job, actions: Action[]): Promise<Pause[]> {
     ...ofType(actions, 'decline').map(({ lock }) => patchLease(job, lock, declinePatch)),
     ...ofType(actions, 'prolong').map(({ lock, ms }) => patchLease(job, lock, () => prolongPatch(lock, ms))),
   ]);
-  // A shim acts on its Leader, so that comes last: it must find its Leases given back. A held bid goes before it.
-  const isAsked = ofType(actions, 'fence', 'stop').length > 0;
-  const records = await Promise.allSettled(isAsked ? [] : ofType(actions, 'record').map(({ spec }) => record(job, spec)));
+  // A shim acts on its Leader, so that comes last: it must find its Leases given back. After any of these it would be
+  // out of date at once, and a held bid must not wait for it.
+  const movesOn = ofType(actions, 'fence', 'stop', 'release').length > 0;
+  const records = await Promise.allSettled(movesOn ? [] : ofType(actions, 'record').map(({ spec }) => record(job, spec)));
   return [...writes, ...records].map((result) => {
     if (result.status === 'rejected') throw result.reason;
     return result.value;
