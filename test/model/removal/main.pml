@@ -1,20 +1,33 @@
 /*
- * Removing the product: one leader that is being deleted, the objects that guard its lock, two replicas that may stop
- * for good at any step, and an administrator who deletes those objects at any moment, in any order.
+ * Removing the product: one leader that is being deleted, the objects that guard its lock, a replica and a sweep that
+ * may stop for good at any step, and an administrator who deletes those objects at any moment, in any order.
  *
- * The guards are the fence's policy, binding and Fence, or the gate's policy and binding. "Exposing" the lock is the
- * release behind the fence, or the offer behind the gate. Either needs a proof that the guards are in force, and that
- * proof may be of any age.
+ * The guards are the fence's policy, its binding and the Fence. The Fence gets the pod's own finalizer, and the other
+ * two get the hold that all pods share, which the Fence names. With GATE they are the gate's policy and binding, which
+ * both get the pod's own. "Exposing" the lock is the release behind the fence, or the offer behind the gate. Either
+ * needs a proof that the guards are in force, and that proof may be of any age.
+ *
+ * Other pods, replicas and sweeps appear as the steps that they can take at any moment.
  */
 
-#define GUARDS 3
-#define ALL ((1 << GUARDS) - 1)
+#define POLICY 0
+#define BINDING 1
+#define FENCE 2
+#define bit(n) (1 << (n))
+#define has(set, n) ((set & bit(n)) != 0)
 
-/* A bit for each guard. An object is enforced for as long as it exists, even while it is being deleted. */
+/* Finalizers. The holds are 0 to LAST_HOLD. */
+#define LAST_HOLD 1
+#define HOLDS (bit(LAST_HOLD + 1) - 1)
+#define OWN 2
+#define ANOTHER 3
+
+/* An object is enforced for as long as it exists, even while it is being deleted. */
+#define ALL 7
 byte exists = ALL;
 byte terminating;
-byte held; /* It has this pod's finalizer. */
-bool held_for_another = true; /* All have another pod's, which is over at some time. */
+byte finalizers[3];
+byte hold; /* The one that the Fence names. */
 
 bool running = true;
 bool listed = true; /* The pod's object exists. After a forced delete, the process and its token outlive it. */
@@ -22,97 +35,143 @@ bool token_valid = true;
 bool allowed; /* The pod is in the Fence, or its wait is granted. */
 bool exposed;
 
+#ifdef GATE
+#define guarded (has(exists, POLICY) && has(exists, BINDING))
+#else
 #define guarded (exists == ALL)
-#define has(set, guard) ((set & (1 << guard)) != 0)
+#endif
 
-inline collect() {
-  exists = (held_for_another -> exists : exists & ~(terminating & ~held))
+#ifdef GONE_IS_OVER
+#define is_over (!running || !listed)
+#else
+#define is_over (!running || !token_valid)
+#endif
+
+/* The API server refuses a new finalizer on an object that is being deleted. */
+#define takes(guard, finalizer) (has(exists, guard) && (!has(terminating, guard) || has(finalizers[guard], finalizer)))
+
+inline take_off(guard, set) {
+  finalizers[guard] = finalizers[guard] & ~(set);
+  exists = (has(terminating, guard) && finalizers[guard] == 0 -> exists & ~bit(guard) : exists)
 }
 
-active proctype administrator() {
+inline delete(guard) {
+  d_step { terminating = terminating | bit(guard); take_off(guard, 0) }
+}
+
+inline put_on(guard, finalizer) {
+  atomic {
+    if
+    :: takes(guard, finalizer) -> finalizers[guard] = finalizers[guard] | bit(finalizer)
+#ifdef REFUSAL_IGNORED
+    :: !takes(guard, finalizer)
+#endif
+    fi
+  }
+}
+
+/* A pod's end never reverts, so its own finalizer may come off on knowledge of any age, and needs no lock. */
+inline let_go(guard) {
+  d_step { is_over -> take_off(guard, bit(OWN)) }
+}
+
+active proctype world() {
   do
-  :: atomic { terminating = terminating | 1; collect() }
-  :: atomic { terminating = terminating | 2; collect() }
-  :: atomic { terminating = terminating | 4; collect() }
+  :: delete(POLICY)
+  :: delete(BINDING)
+  :: delete(FENCE)
   :: listed = false
-  :: atomic { held_for_another = false; collect() }
-  od
-}
-
-active proctype node() {
-  do
   :: running = false
-  :: !listed -> token_valid = false
+  :: d_step { !listed -> token_valid = false }
+#ifdef GATE
+  :: let_go(POLICY)
+  :: let_go(BINDING)
+#else
+  :: let_go(FENCE)
+  /* Another pod's hold, its entry and its end. */
+  :: d_step { put_on(POLICY, hold) }
+  :: d_step { put_on(BINDING, hold) }
+  :: d_step { put_on(FENCE, ANOTHER) }
+  :: d_step { take_off(FENCE, bit(ANOTHER)) }
+  /* Another sweep ends the hold. */
+  :: d_step { finalizers[FENCE] == 0 && hold < LAST_HOLD -> hold++ }
+#endif
   od
 }
 
 active proctype shim() {
   allowed;
-  guarded;
-  exposed = true
+  atomic { guarded -> exposed = true }
 }
 
 active proctype observer() {
-  bool two_writers;
-  bool removed_after_a_handover;
   do
-  :: atomic {
-       two_writers = exposed && running && token_valid && !guarded;
+  :: d_step {
+       bool two_writers = exposed && running && token_valid && !guarded;
        assert(!two_writers)
 #ifdef NEVER_REMOVED
-       ; removed_after_a_handover = exposed && exists == 0;
+       ; bool removed_after_a_handover = exposed && exists == 0;
        assert(!removed_after_a_handover)
 #endif
      }
   od
 }
 
-/* The API server refuses a new finalizer on an object that is being deleted. */
-inline hold(guard) {
-  atomic {
-    if
-    :: has(exists, guard) && (!has(terminating, guard) || has(held, guard)) -> held = held | (1 << guard)
-#ifdef REFUSAL_IGNORED
-    :: else
-#else
-    :: else -> goto refused
-#endif
-    fi
-  }
+#ifdef GATE
+active proctype replica() {
+  put_on(POLICY, OWN);
+  put_on(BINDING, OWN);
+  allowed = true
 }
-
-active [2] proctype replica() {
+#else
+/* Where the cache shows the hold on a guard, the write is left out. That is a `put_on` at an earlier time. */
+active proctype replica() {
+  byte read;
 #ifdef HOLD_AFTERWARDS
   allowed = true;
 #endif
+  read = hold;
 #ifndef NO_FINALIZER
-  hold(0);
-  hold(1);
+  put_on(POLICY, read);
+  put_on(BINDING, read);
+#endif
+  atomic {
+#ifndef UNCONDITIONAL_ENTRY
+    hold == read; /* The write fails if the Fence has changed since it was read. */
+#endif
 #ifndef PARAMETER_NOT_HELD
-  hold(2);
+    put_on(FENCE, OWN);
 #endif
-#endif
-  allowed = true;
-refused:
-  skip
+    allowed = true;
+    read = 0
+  }
 }
 
-inline let_go(guard) {
-  atomic { held = held & ~(1 << guard); collect() }
-}
-
-/* The replicas' sweeps, and the command. They may run beside a hold, and need no lock: a pod's end never reverts. */
+/* It ends a hold whenever it likes: how long one lingers is no matter of safety. */
 active proctype sweep() {
+  byte seen;
   do
-#ifdef GONE_IS_OVER
-  :: !running || !listed ->
-#else
-  :: !running || !token_valid ->
-#endif
+  :: seen = (finalizers[POLICY] | finalizers[BINDING]) & HOLDS;
      if
-     :: let_go(0)
-     :: let_go(1)
-     :: let_go(2)
-     fi
+     :: !has(exists, FENCE)
+     /* A read, and a write that fails if the Fence has changed since. */
+     :: d_step {
+#ifndef HOLD_ENDED_IN_USE
+          finalizers[FENCE] == 0 &&
+#endif
+          hold < LAST_HOLD ->
+#ifdef HOLD_USED_AGAIN
+          skip
+#else
+          hold++
+#endif
+        }
+     fi;
+#ifdef HOLDS_READ_AFTERWARDS
+     seen = (finalizers[POLICY] | finalizers[BINDING]) & HOLDS;
+#endif
+     d_step { take_off(BINDING, seen) };
+     d_step { take_off(POLICY, seen); seen = 0 }
   od
 }
+#endif
