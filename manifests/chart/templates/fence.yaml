@@ -22,6 +22,7 @@ The same rules on the controller's copy of the entries, for an API server that h
 Fence's kind yet. It must be a Namespace, which every API server watches anyway: a ConfigMap parameter freezes once
 its policy has been unbound. If both policies refuse, either may answer, so this one names the other: shims look for it.
 */}}
+{{- /* A copy's first line names its pod. It has no "=", so it matches no lock and no holder. */}}
 {{- $key := printf "'fenced.lease-handoff.io/' + %s" $uid }}
 {{- /* The controller must stay able to remove annotations that others wrote, so no annotation may fence it. */}}
 {{- $notUs := printf "request.userInfo.?username.orValue('') != 'system:serviceaccount:%s:lease-handoff'" .Release.Namespace }}

@@ -21,9 +21,9 @@ export function fenceEntry({ metadata: { namespace, name } }: Pod, locks: Lock[]
   return { namespace, name, locks: [...new Set(locks.map(heldLock))].slice(0, MAX_FENCED_LOCKS) };
 }
 
-/** The entry's size as JSON, plus the UID that the backup repeats. Its copy in the backup is never larger. */
+/** The entry's size as JSON. Its copy in the backup is never larger. */
 export function entryBytes(uid: string, entry: FenceEntry): number {
-  return byteLength(JSON.stringify({ [uid]: entry }) + uid);
+  return byteLength(JSON.stringify({ [uid]: entry }));
 }
 
 export function fenceBytes(pods: Entries = {}): number {

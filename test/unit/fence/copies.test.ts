@@ -8,7 +8,7 @@ const key = (uid) => `fenced.lease-handoff.io/${uid}`;
 const entry = (...locks) => ({ namespace: 'ns', name: 'web', locks });
 const pods = { [A]: entry('ns/one=web=1', 'ns/two=web=1') };
 const NAMES = 'lease-handoff.io/fenced-pods';
-const copied = { [key(A)]: 'ns/one=web=1\nns/two=web=1', [NAMES]: `${A}=ns/web` };
+const copied = { [key(A)]: 'ns/web\nns/one=web=1\nns/two=web=1' };
 
 /** `holders` has each Lease that exists, by name. */
 function patch(pods, annotations, holders = {}) {
@@ -37,7 +37,7 @@ test('a copy follows its entry, and other annotations are left alone', () => {
     ...copied,
     [key(B)]: null,
   });
-  assert.deepEqual(patch(undefined, copied), { [key(A)]: null, [NAMES]: null });
+  assert.deepEqual(patch(undefined, copied), { [key(A)]: null });
 });
 
 test('an entry with no lock, or whose key is no UID, is not copied', () => {
@@ -45,7 +45,7 @@ test('an entry with no lock, or whose key is no UID, is not copied', () => {
 });
 
 test('a line break in a holder lists no further lock', () => {
-  assert.deepEqual(patch({ [A]: entry('ns/one=web\nns/two=other') }, {}), { ...copied, [key(A)]: '' });
+  assert.deepEqual(patch({ [A]: entry('ns/one=web\nns/two=other') }, {}), { [key(A)]: 'ns/web' });
 });
 
 test('an entry that is too large, in bytes, crowds out no other', () => {
@@ -66,4 +66,14 @@ test('a copy with no name, as the first release wrote it, is restored only for a
   const annotations = { [key(A)]: '', [key(B)]: '', [key('no-uid')]: '', [NAMES]: `${B}=../secrets`, a: 'b' };
   const podOf = (uid) => (uid === B ? undefined : { namespace: 'ns', name: 'web' });
   assert.deepEqual(entriesInBackup(annotations, podOf), { [A]: entry() });
+});
+
+test('a backup with its names in one annotation is restored, left as it is, and cleaned with its last copy', () => {
+  const stored = { [key(A)]: 'ns/one=web=1\nns/two=web=1', [NAMES]: `${B}=ns/other\n${A}=ns/web` };
+  assert.deepEqual(
+    entriesInBackup(stored, () => undefined),
+    pods,
+  );
+  assert.equal(patch(pods, stored), undefined);
+  assert.deepEqual(patch({}, stored), { [key(A)]: null, [NAMES]: null });
 });
