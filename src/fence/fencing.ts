@@ -4,13 +4,14 @@
  *
  * Once `raise` and `prove` have succeeded, the API servers that were asked refuse the pod until after it is gone. The
  * fence does not stop reads, writes with other credentials, or work outside Kubernetes (docs/safety.md has the full
- * list). entry.ts plans an entry, raiser.ts writes it, proof.ts proves it, and keeper.ts backs it up and lifts it.
+ * list). raiser.ts writes an entry, proof.ts proves it, and keeper.ts backs it up and lifts it.
  */
-import { Gauge, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import { fenceBytes } from './rules/entries.ts';
 import { FENCE_NAME } from '../model/names.ts';
 import type { Finding } from '../model/reasons/index.ts';
 import type { FenceEntry } from '../model/records.ts';
+import { gauge } from '../cluster/gauge.ts';
 import { Queue } from '../cluster/queue.ts';
 import { ApiServers } from './api-servers.ts';
 import { Keeper, reconcileBackup } from './keeper.ts';
@@ -113,29 +114,22 @@ export class Fencing {
     const { cache, config } = this.#parts;
     // Without a fence these would only raise false alarms.
     if (!config.preStop.enabled) return;
-    const gauge = (name: string, help: string, read: () => number | boolean): Gauge =>
-      new Gauge({
-        name,
-        help,
-        registers: [registry],
-        collect() {
-          this.set(Number(read()));
-        },
-      });
-    gauge(
+    const show = (name: string, help: string, read: () => number | boolean): void =>
+      gauge(registry, { name, help, labelNames: [] }, () => [[{}, read()]]);
+    show(
       'lease_handoff_gate_in_place',
       '1 if the admission policy that guards offered locks and its binding exist.',
       () => cache.gateInPlace,
     );
-    gauge(
+    show(
       'lease_handoff_api_servers_unreachable',
       'API servers that this replica cannot ask whether they enforce the fence.',
       () => this.servers.reach().filter(({ reached }) => !reached).length,
     );
-    gauge('lease_handoff_fence_bytes', "The size of the Fence's entries. It takes none beyond 131072.", () =>
+    show('lease_handoff_fence_bytes', "The size of the Fence's entries. It takes none beyond 131072.", () =>
       fenceBytes(cache.fence?.pods),
     );
-    gauge(
+    show(
       'lease_handoff_fence_stuck_entries',
       'Entries of the Fence that cannot be lifted, because the controller cannot look for their pods.',
       () => this.#keeper.stuck,

@@ -9,12 +9,11 @@ import type { Pod, Stored } from '../model/kubernetes.ts';
 import { API_VERSION, FENCE_NAME } from '../model/names.ts';
 import { isDeleting } from '../model/pods.ts';
 import type { Fence, FenceEntry } from '../model/records.ts';
+import { Lookout } from '../removal/lookout.ts';
 import { FENCE_PATH, type Parts } from './parts.ts';
 import { backupPatch, entriesInBackup } from './rules/copies.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 
-/** The API server honours a deleted pod's token for 10 s more. */
-const LINGER_MS = 30_000;
 const POLL_MS = 2000;
 /** A right that is missing seldom comes back soon, and each try is a line in the cluster's audit log. */
 const STUCK_POLL_MS = 10_000;
@@ -24,14 +23,14 @@ const READ = { timeoutMs: 2000 };
 /** Entries are never recomputed from pods: they are the only record of who has been fenced. */
 export class Keeper {
   readonly #parts: Parts;
-  /** When an uncached read first showed each fenced pod gone. */
-  readonly #goneAt = new Map<string, number>();
+  readonly #lookout: Lookout;
   /** When the last look for each pod failed. */
   readonly #failedAt = new Map<string, number>();
   #lastSeen: Fence | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#lookout = new Lookout(parts.api);
     parts.cache.on('fence', () => (this.#lastSeen = parts.cache.fence ?? this.#lastSeen));
   }
 
@@ -47,41 +46,38 @@ export class Keeper {
       return POLL_MS;
     }
     const entries = new Map(Object.entries(cache.fence.pods ?? {}));
-    for (const times of [this.#goneAt, this.#failedAt]) {
-      for (const uid of times.keys()) if (!entries.has(uid)) times.delete(uid);
-    }
+    this.#lookout.forgetAllBut([...entries.keys()]);
+    for (const uid of this.#failedAt.keys()) if (!entries.has(uid)) this.#failedAt.delete(uid);
+    const gone: string[] = [];
     // One at a time, to leave the connections to handoffs.
-    for (const [uid, entry] of entries) await this.#lookFor(uid, entry);
+    for (const [uid, entry] of entries) if (await this.#isGone(uid, entry)) gone.push(uid);
 
-    const due = [...this.#goneAt].filter(([, at]) => monotonicNow() - at >= LINGER_MS);
-    if (due.length > 0)
-      await api.patch(FENCE_PATH, { pods: Object.fromEntries(due.map(([uid]) => [uid, null])) });
+    if (gone.length > 0)
+      await api.patch(FENCE_PATH, { pods: Object.fromEntries(gone.map((uid) => [uid, null])) });
     return entries.size > 0 ? POLL_MS : undefined;
   }
 
   /** A failed read holds up only this entry, and is logged once. */
-  async #lookFor(uid: string, entry: FenceEntry): Promise<void> {
-    if (this.#goneAt.has(uid) || monotonicNow() - (this.#failedAt.get(uid) ?? -Infinity) < STUCK_POLL_MS)
-      return;
-    try {
-      if (await this.#isGone(uid, entry)) this.#goneAt.set(uid, monotonicNow());
-      this.#failedAt.delete(uid);
-    } catch (error) {
-      const line = { uid, namespace: entry.namespace, name: entry.name, cause: (error as Error).message };
-      if (!this.#failedAt.has(uid)) this.#parts.log.warn(line, 'cannot tell whether a fenced pod is gone');
-      this.#failedAt.set(uid, monotonicNow());
-    }
-  }
-
-  /** Only an uncached read shows that a pod is gone, because a pod also leaves the cache when it loses its label. */
   async #isGone(uid: string, { namespace, name }: FenceEntry): Promise<boolean> {
-    const { api, cache, config } = this.#parts;
+    const { cache, config, log } = this.#parts;
     const known = cache.pods.get(uid);
-    if (known && known.goneAt === undefined) return false;
-    if (!namespace || !name) throw new Error('the entry names no pod');
-    if (!watches(config, namespace)) throw new Error('its namespace is not in namespaces');
-    const pod = await api.get<Pod>(pathOf(PODS, { namespace, name }));
-    return pod?.metadata.uid !== uid;
+    if (known && known.goneAt === undefined) {
+      this.#failedAt.delete(uid);
+      return false;
+    }
+    if (monotonicNow() - (this.#failedAt.get(uid) ?? -Infinity) < STUCK_POLL_MS) return false;
+    try {
+      if (!namespace || !name) throw new Error('the entry names no pod');
+      if (!watches(config, namespace)) throw new Error('its namespace is not in namespaces');
+      const found = await this.#lookout.find(uid, { namespace, name });
+      this.#failedAt.delete(uid);
+      return found === 'gone';
+    } catch (error) {
+      const line = { uid, namespace, name, cause: (error as Error).message };
+      if (!this.#failedAt.has(uid)) log.warn(line, 'cannot tell whether a fenced pod is gone');
+      this.#failedAt.set(uid, monotonicNow());
+      return false;
+    }
   }
 }
 

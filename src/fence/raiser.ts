@@ -1,11 +1,12 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { entriesToAdd } from './rules/entries.ts';
 import type { Finding } from '../model/reasons/index.ts';
 import type { Fence, FenceEntry } from '../model/records.ts';
 import { isDeleting } from '../model/pods.ts';
 import { hasStatus } from '../cluster/client/errors.ts';
+import { Batches } from '../removal/batches.ts';
 import type { Holds } from '../removal/holds.ts';
-import { finalizerOf } from '../removal/rules/finalizers.ts';
+import { finalizerOf, holdOf } from '../removal/rules/finalizers.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 
@@ -26,18 +27,21 @@ interface Request {
   deadline: number;
   /** The UID of the Fence when the caller decided. If the Fence is replaced meanwhile, the request fails. */
   fenceUid: string;
-  resolve: (finding?: Finding) => void;
 }
+
+/** The requests of a batch that failed, each with its reason. */
+type Refusals = Map<Request, Finding>;
 
 /**
  * Adds entries to the Fence, one write at a time, each with all the requests that arrived meanwhile. Success means that
  * the entry is stored, not that it is enforced. After a failure the pod may still be fenced, by a late write.
- * No entry is stored before its pod's finalizer is on the policy, the binding and the Fence.
+ * An entry is stored together with its pod's finalizer, and only while the Fence's hold is on the policy and the binding.
  */
 export class Raiser {
   readonly #parts: RaiserParts;
-  readonly #requests = new Set<Request>();
-  #busy = false;
+  readonly #batches = new Batches((requests: Request[]) => this.#write(requests));
+  /** What the cache showed at the last write. Even one whose answer was lost may have replaced it. */
+  #outdated: Fence | undefined;
 
   constructor(parts: RaiserParts) {
     this.#parts = parts;
@@ -49,81 +53,77 @@ export class Raiser {
     if (fence.pods?.[uid]) return undefined;
 
     let timer: NodeJS.Timeout | undefined;
-    const finding = await new Promise<Finding | undefined>((resolve) => {
-      const request = { uid, entry, deadline, fenceUid: fence.metadata.uid, resolve };
-      this.#requests.add(request);
-      timer = setTimeout(() => this.#settle(request, { reason: 'fence-failed' }), deadline - monotonicNow());
-      if (!this.#busy) void this.#drain();
+    const tooLate = new Promise<Finding>((resolve) => {
+      timer = setTimeout(() => resolve({ reason: 'fence-failed' }), deadline - monotonicNow());
     });
-    clearTimeout(timer);
-    return finding;
+    const request = { uid, entry, deadline, fenceUid: fence.metadata.uid };
+    return Promise.race([this.#keepTrying(request), tooLate]).finally(() => clearTimeout(timer));
   }
 
-  async #drain(): Promise<void> {
-    this.#busy = true;
-    await nextTurn();
-    let fence = this.#parts.cache.fence;
-    for (let pause = FIRST_PAUSE_MS; this.#requests.size > 0;) {
+  async #keepTrying(request: Request): Promise<Finding | undefined> {
+    for (let pause = FIRST_PAUSE_MS; monotonicNow() < request.deadline;) {
       try {
-        fence = fence ? await this.#write(fence) : await this.#read();
+        return (await this.#batches.add(request)).get(request);
       } catch (error) {
-        // A write whose answer was lost may have landed, so the next round reads first.
-        fence = undefined;
-        if (!this.#shouldPauseAfter(error)) continue;
-        await sleep(pause * (0.5 + Math.random() / 2));
+        if (hasStatus(error, 409)) continue;
+        this.#parts.log.warn(
+          { uid: request.uid, cause: (error as Error).message },
+          'could not write the Fence',
+        );
+        // An object that is being deleted refuses a new finalizer with 422.
+        if (hasStatus(error, 404, 422)) return { reason: 'fence-missing' };
+        if (!isTransient(error)) break;
+        await sleep(pause);
         pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
       }
     }
-    this.#busy = false;
+    return { reason: 'fence-failed' };
   }
 
-  #read(): Promise<Fence> {
-    return this.#parts.api.call('GET', FENCE_PATH, undefined, { timeoutMs: this.#timeout() });
-  }
+  /** The write fails if the Fence has changed since it was read, and so if its hold has ended. */
+  async #write(requests: Request[]): Promise<Refusals> {
+    const { api, cache, holds } = this.#parts;
+    const cached = cache.fence;
+    const isUsable = cached !== undefined && cached !== this.#outdated;
+    const fence = isUsable
+      ? cached
+      : await api.call<Fence>('GET', FENCE_PATH, undefined, inTimeFor(requests));
+    await holds.hold(holdOf(fence));
 
-  /** Answers the requests that need no write, and writes the rest. The write fails if the Fence has changed since. */
-  async #write(fence: Fence): Promise<Fence> {
-    const { uid, resourceVersion } = fence.metadata;
-    const held = [...this.#requests];
-    await Promise.all(held.map((request) => this.#parts.holds.hold(request.uid)));
-    const open = (): Request[] => held.filter((request) => this.#requests.has(request));
-    for (const request of open()) {
-      if (fence.pods?.[request.uid]) this.#settle(request);
-      else if (request.fenceUid !== uid || isDeleting(fence))
-        this.#settle(request, { reason: 'fence-missing' });
-      else if (request.deadline - monotonicNow() < LEAST_LEFT_MS)
-        this.#settle(request, { reason: 'fence-failed' });
-    }
-    const wanted = open().map(({ uid, entry }): [string, FenceEntry] => [uid, entry]);
-    const pods = entriesToAdd(fence.pods, wanted);
-    for (const request of open()) if (!pods[request.uid]) this.#settle(request, { reason: 'fence-full' });
-    if (open().length === 0) return fence;
-
-    const finalizers = new Set([...(fence.metadata.finalizers ?? []), ...Object.keys(pods).map(finalizerOf)]);
-    const patch = { metadata: { resourceVersion, finalizers: [...finalizers] }, pods };
-    const written = await this.#parts.api.patch<Fence>(FENCE_PATH, patch, { timeoutMs: this.#timeout() });
-    for (const request of this.#requests) if (pods[request.uid]) this.#settle(request);
-    return written;
+    const { pods, refusals } = planWrite(fence, requests);
+    const added = Object.keys(pods).map(finalizerOf);
+    if (added.length === 0) return refusals;
+    const { resourceVersion, finalizers = [] } = fence.metadata;
+    const metadata = { resourceVersion, finalizers: [...new Set([...finalizers, ...added])] };
+    this.#outdated = cached;
+    await api.patch(FENCE_PATH, { metadata, pods }, inTimeFor(requests));
+    return refusals;
   }
+}
 
-  /** Fails every request if another try cannot help. */
-  #shouldPauseAfter(error: unknown): boolean {
-    if (hasStatus(error, 409)) return false;
-    this.#parts.log.warn({ cause: (error as Error).message }, 'could not write the Fence');
-    if (isTransient(error)) return true;
-    // An object that is being deleted refuses a new finalizer with 422.
-    const reason = hasStatus(error, 404, 422) ? 'fence-missing' : 'fence-failed';
-    for (const request of this.#requests) this.#settle(request, { reason });
-    return false;
+function planWrite(
+  fence: Fence,
+  requests: Request[],
+): { pods: Record<string, FenceEntry>; refusals: Refusals } {
+  const refusals: Refusals = new Map();
+  const wanted: Request[] = [];
+  for (const request of requests.filter(({ uid }) => !fence.pods?.[uid])) {
+    if (request.fenceUid !== fence.metadata.uid || isDeleting(fence))
+      refusals.set(request, { reason: 'fence-missing' });
+    else if (request.deadline - monotonicNow() < LEAST_LEFT_MS)
+      refusals.set(request, { reason: 'fence-failed' });
+    else wanted.push(request);
   }
+  const pods = entriesToAdd(
+    fence.pods,
+    wanted.map(({ uid, entry }) => [uid, entry]),
+  );
+  for (const request of wanted) if (!pods[request.uid]) refusals.set(request, { reason: 'fence-full' });
+  return { pods, refusals };
+}
 
-  #timeout(): number {
-    const left = [...this.#requests].map(({ deadline }) => deadline - monotonicNow());
-    return Math.max(1, Math.ceil(Math.min(LONGEST_CALL_MS, ...left)));
-  }
-
-  #settle(request: Request, finding?: Finding): void {
-    this.#requests.delete(request);
-    request.resolve(finding);
-  }
+/** A call ends by the earliest deadline that has not passed. */
+function inTimeFor(requests: Request[]): { timeoutMs: number } {
+  const left = requests.map(({ deadline }) => deadline - monotonicNow()).filter((ms) => ms > 0);
+  return { timeoutMs: Math.ceil(Math.min(LONGEST_CALL_MS, ...left)) };
 }

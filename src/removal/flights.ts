@@ -1,26 +1,22 @@
 import type { KnownPod } from '../cluster/cache/pods.ts';
 import type { Api } from '../cluster/client/api.ts';
-import { monotonicNow } from '../cluster/client/clock.ts';
-import { LEADERS, pathOf, PODS } from '../cluster/client/paths.ts';
+import { LEADERS, pathOf } from '../cluster/client/paths.ts';
 import { mayBeAlive } from '../model/container-runs.ts';
-import type { Pod } from '../model/kubernetes.ts';
 import { currentStamp, offeredBy } from '../model/locks/stamp.ts';
 import { UNTIL_ANNOTATION } from '../model/names.ts';
 import type { Fence, Leader } from '../model/records.ts';
 import { parseTime } from '../model/time.ts';
 import { listOffers } from './leftovers.ts';
-
-/** A pod that was deleted by force may still run, and the API server honours its token for 10 s more. */
-const UNSEEN_MS = 30_000;
+import { GONE_AFTER_MS, Lookout, type PodName } from './lookout.ts';
 
 /** A pod that may still need the fence or the gate. Its name is absent if no record has it any more. */
-export interface Flight {
+export interface Flight extends PodName {
   uid: string;
-  namespace?: string;
-  name?: string;
   /** It was not found, but may have been deleted by force. */
   isMissing?: boolean;
 }
+
+type State = 'alive' | 'ended' | 'lost' | 'missing' | 'gone';
 
 /**
  * Tells which pods are in flight. A pod is over when the kubelet has reported its end, or when it has not been found
@@ -31,61 +27,55 @@ export class Flights {
   readonly #api: Api;
   readonly #namespaces: string[];
   readonly #cached: (uid: string) => KnownPod | undefined;
-  readonly #unseenSince = new Map<string, number>();
+  readonly #lookout: Lookout;
 
   constructor(api: Api, namespaces: string[], cached: (uid: string) => KnownPod | undefined) {
     this.#api = api;
     this.#namespaces = namespaces;
     this.#cached = cached;
+    this.#lookout = new Lookout(api);
   }
 
   async among(uids: string[], fence: Fence | undefined): Promise<Flight[]> {
-    for (const uid of this.#unseenSince.keys()) if (!uids.includes(uid)) this.#unseenSince.delete(uid);
-    const flights: Flight[] = [];
+    this.#lookout.forgetAllBut(uids);
+    const found: [Flight, State][] = [];
     // One at a time, to leave the connections to handoffs.
     for (const uid of uids) {
-      const flight: Flight = { uid };
-      if (!(await this.#isOver(flight, fence).catch(() => false))) flights.push(flight);
+      const named = await this.#nameOf(uid, fence).catch(() => undefined);
+      const state = named ? await this.#stateOf(uid, named, fence).catch(() => 'alive' as const) : 'alive';
+      const isMissing = state === 'missing' || state === 'gone';
+      found.push([{ uid, namespace: named?.namespace, name: named?.name, isMissing }, state]);
     }
-    return flights;
+    const isOverUnlessOffering = (state: State): boolean => state === 'gone' || state === 'lost';
+    const mustList = found.some(([, state]) => isOverUnlessOffering(state));
+    const offering = mustList ? await this.#offering().catch(() => uids) : [];
+    return found
+      .filter(([{ uid }, state]) =>
+        isOverUnlessOffering(state) ? offering.includes(uid) : state !== 'ended',
+      )
+      .map(([flight]) => flight);
   }
 
-  /** It fills in the flight's name. */
-  async #isOver(flight: Flight, fence: Fence | undefined): Promise<boolean> {
-    const { uid } = flight;
+  async #nameOf(uid: string, fence: Fence | undefined): Promise<PodName> {
+    const known = this.#cached(uid)?.pod.metadata ?? fence?.pods?.[uid];
+    return known ?? (await this.#api.get<Leader>(pathOf(LEADERS, { name: uid })))?.spec.pod ?? {};
+  }
+
+  async #stateOf(uid: string, name: PodName, fence: Fence | undefined): Promise<State> {
     const known = this.#cached(uid);
-    const { namespace, name } = known?.pod.metadata ?? (await this.#nameOf(uid, fence));
-    Object.assign(flight, { namespace, name });
-    // A pod also leaves the cache when it loses its label.
     const isCurrent = known && (known.goneAt === undefined || !mayBeAlive(known.pod));
-    const pod = isCurrent ? known.pod : name && (await this.#api.get<Pod>(pathOf(PODS, { namespace, name })));
-    if (pod && pod.metadata.uid === uid) {
-      this.#unseenSince.delete(uid);
-      return !mayBeAlive(pod) || this.#isLostAndHarmless(pod, fence);
-    }
-    flight.isMissing = true;
-    const since = this.#unseenSince.get(uid) ?? monotonicNow();
-    this.#unseenSince.set(uid, since);
-    return monotonicNow() - since >= UNSEEN_MS && !(await this.#offers(uid));
-  }
-
-  async #isLostAndHarmless({ metadata }: Pod, fence: Fence | undefined): Promise<boolean> {
-    const isOverdue = Date.now() - (parseTime(metadata.deletionTimestamp) ?? Infinity) >= UNSEEN_MS;
-    return isOverdue && !fence?.pods?.[metadata.uid] && !(await this.#offers(metadata.uid));
-  }
-
-  async #nameOf(uid: string, fence: Fence | undefined): Promise<Omit<Flight, 'uid'>> {
-    const entry = fence?.pods?.[uid];
-    return entry ?? (await this.#api.get<Leader>(pathOf(LEADERS, { name: uid })))?.spec.pod ?? {};
+    const pod = isCurrent ? known.pod : await this.#lookout.find(uid, name);
+    if (typeof pod === 'string') return pod;
+    if (!mayBeAlive(pod)) return 'ended';
+    const isOverdue = Date.now() - (parseTime(pod.metadata.deletionTimestamp) ?? Infinity) >= GONE_AFTER_MS;
+    return isOverdue && !fence?.pods?.[uid] ? 'lost' : 'alive';
   }
 
   /** After an offer's `until`, the gate no longer guards it. One without a stamp is made up, and must hold nothing up. */
-  async #offers(uid: string): Promise<boolean> {
-    return (await listOffers(this.#api, this.#namespaces)).some(
-      (lease) =>
-        offeredBy(lease) === uid &&
-        currentStamp(lease) !== undefined &&
-        (parseTime(lease.metadata.annotations?.[UNTIL_ANNOTATION]) ?? 0) > Date.now(),
-    );
+  async #offering(): Promise<string[]> {
+    return (await listOffers(this.#api, this.#namespaces))
+      .filter((lease) => currentStamp(lease) !== undefined)
+      .filter(({ metadata }) => (parseTime(metadata.annotations?.[UNTIL_ANNOTATION]) ?? 0) > Date.now())
+      .flatMap((lease) => offeredBy(lease) ?? []);
   }
 }

@@ -1,10 +1,11 @@
 /**
- * Makes it safe to delete the install at any moment. A pod is fenced, or may offer its locks, only once its finalizer
- * is on the objects that guard it, and the API server enforces those for as long as they exist. If they are deleted,
- * the replicas take the finalizers off during their own shutdown. If they cannot, the objects stay, which is safe, and
+ * Makes it safe to delete the install at any moment. A pod is fenced, or may offer its locks, only once a finalizer is
+ * on each object that guards it, and the API server enforces those for as long as they exist. If they are deleted, the
+ * replicas take the finalizers off during their own shutdown. If they cannot, the objects stay, which is safe, and
  * `lease-handoff uninstall` finishes the job.
  *
- * holds.ts puts a pod's finalizer on, flights.ts tells when that pod is over, and sweep.ts takes it off.
+ * rules/finalizers.ts names the finalizers, holds.ts puts them on, flights.ts tells when a pod is over, and sweep.ts
+ * takes them off.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
@@ -18,18 +19,21 @@ import { mayBeAlive } from '../model/container-runs.ts';
 import type { Pod } from '../model/kubernetes.ts';
 import { FENCE_POLICY, GATE_POLICY, PRODUCT } from '../model/names.ts';
 import { isDeleting } from '../model/pods.ts';
+import { parseTime } from '../model/time.ts';
 import { Flights } from './flights.ts';
 import { Holds } from './holds.ts';
 import { cleanLeases } from './leftovers.ts';
-import { allOf, readObjects, type Scope } from './objects.ts';
-import { isHeld, podsOn } from './rules/finalizers.ts';
+import { allOf, type Objects, readObjects, type Scope } from './objects.ts';
+import { finalizerOf, holdOf, isHeld, ourFinalizers, podsOn } from './rules/finalizers.ts';
 import { emptyUnusedFence, holdSupport, isRemoving, letGoOfSupport, sweepPods } from './sweep.ts';
 
-/** A pod's end and a deletion start a sweep by themselves. This is for what no watch shows. */
+/** A pod's end starts no sweep, which would compete with the next handover. Only a deletion is waiting for one. */
 const POLL_MS = 10_000;
 const REMOVING_POLL_MS = 1000;
 /** A token stops working 60 s after its account's deletion. The Deployment's grace period is a little longer. */
 const LINGER_MS = 60_000;
+/** Handovers come in runs, as in a drain, and only the first of a run has to wait for the hold. */
+const KEEP_HOLD_MS = 30_000;
 
 interface Parts {
   api: Api;
@@ -51,8 +55,11 @@ export class Removal {
   readonly #flights: Flights;
   readonly #scope: Scope | undefined;
   /** As of the last sweep. */
-  #inFlight = new Set<string>();
+  #inFlight: string[] = [];
   #removing = false;
+  /** Those on the policies and bindings, as the cache last showed them. */
+  #finalizers: string[] = [];
+  #holdUsedAt = monotonicNow();
   #stopping = false;
 
   constructor(parts: Parts) {
@@ -68,7 +75,7 @@ export class Removal {
     this.queue = new Queue(() => this.#sweep(), log.child({ work: 'finalizers' }));
     // An earlier replica may have left some.
     this.queue.add(PRODUCT);
-    cache.on('pod', (pod) => this.#onPod(pod));
+    cache.on('pod', ({ metadata }) => this.#onPod(metadata.uid));
     cache.on('guard', () => this.#onGuard());
     cache.on('fence', () => this.#onGuard());
   }
@@ -76,7 +83,7 @@ export class Removal {
   /** Whether the gate will stay for as long as this pod could offer a lock. */
   async holdGate(pod: Pod): Promise<boolean> {
     try {
-      if (mayBeAlive(pod)) await this.#gate.hold(pod.metadata.uid);
+      if (mayBeAlive(pod)) await this.#gate.hold(finalizerOf(pod.metadata.uid));
       return true;
     } catch (error) {
       this.#parts.log.warn({ cause: (error as Error).message }, 'could not put a finalizer on the gate');
@@ -97,25 +104,44 @@ export class Removal {
       if (error) log.warn({ cause: error.message }, 'could not take finalizers off');
       await sleep(REMOVING_POLL_MS);
     } while (monotonicNow() - signalledAt < LINGER_MS);
-    log.warn({ pods: [...this.#inFlight] }, `the removal is not finished: run "${PRODUCT} uninstall"`);
+    log.warn({ pods: this.#inFlight }, `the removal is not finished: run "${PRODUCT} uninstall"`);
   }
 
-  #onPod(pod: Pod): void {
-    const { cache } = this.#parts;
-    const { uid } = pod.metadata;
-    const isOver = !mayBeAlive(pod) || cache.pods.get(uid)?.goneAt !== undefined;
-    if (isOver && this.#inFlight.has(uid)) this.queue.add(PRODUCT);
-    // Holding now keeps these writes out of the handover. If it fails, raising the fence tries again, and says why.
-    const willAsk = !isOver && isDeleting(pod) && cache.leaders.get(uid)?.spec.release === 'before-stop';
-    if (willAsk && cache.fenceInPlace && !this.#stopping) this.fence.hold(uid).catch(() => undefined);
+  /** Holding now keeps these writes out of the handover. If it fails, raising the fence tries again, and says why. */
+  #onPod(uid: string): void {
+    const { fence, fenceInPlace } = this.#parts.cache;
+    if (!fence || !fenceInPlace || this.#stopping || !this.#willAsk(uid)) return;
+    this.#holdUsedAt = monotonicNow();
+    this.fence.hold(holdOf(fence)).catch(() => undefined);
   }
 
+  /** Whether the pod is about to be fenced. One on a lost node stops counting when its grace period ends. */
+  #willAsk(uid: string): boolean {
+    const { leaders, pods } = this.#parts.cache;
+    const pod = pods.get(uid)?.pod;
+    if (!pod || leaders.get(uid)?.spec.release !== 'before-stop') return false;
+    return mayBeAlive(pod) && (parseTime(pod.metadata.deletionTimestamp) ?? 0) > Date.now();
+  }
+
+  /** A new finalizer starts a sweep at once, because until then nothing holds what a removal needs. */
   #onGuard(): void {
     const { cache } = this.#parts;
     const guards = [FENCE_POLICY, GATE_POLICY].map((name) => cache.guard(name));
-    const objects = [cache.fence, ...guards.flatMap(({ policy, binding }) => [policy, binding])];
-    const isNews = objects.flatMap(podsOn).some((uid) => !this.#inFlight.has(uid));
-    if (isNews || objects.some(isDeleting)) this.queue.add(PRODUCT);
+    const objects = guards.flatMap(({ policy, binding }) => [policy, binding]);
+    const known = this.#finalizers;
+    this.#finalizers = objects.flatMap(ourFinalizers);
+    const isNews = this.#finalizers.some((finalizer) => !known.includes(finalizer));
+    if (isNews) this.#holdUsedAt = monotonicNow();
+    if (isNews || [cache.fence, ...objects].some(isDeleting)) this.queue.add(PRODUCT);
+  }
+
+  /** A replica that stops keeps none, since no other may follow it. */
+  #keepsHold({ fence, entries }: Objects): boolean {
+    const leaders = [...this.#parts.cache.leaders.keys()];
+    if (podsOn(entries?.object).length > 0 || leaders.some((uid) => this.#willAsk(uid)))
+      this.#holdUsedAt = monotonicNow();
+    if (this.#removing || this.#stopping || !isHeld(fence.policy?.object)) return false;
+    return monotonicNow() - this.#holdUsedAt < KEEP_HOLD_MS;
   }
 
   async #sweep(): Promise<number | undefined> {
@@ -128,9 +154,10 @@ export class Removal {
     });
     this.uninstalling ||= isDeleting(objects.account?.object);
     this.#removing = isRemoving(objects);
-    const inFlight = await sweepPods(api, objects, this.#flights);
-    this.#inFlight = new Set(inFlight.map(({ uid }) => uid));
-    if (inFlight.length > 0) {
+    const keepHold = this.#keepsHold(objects);
+    const inFlight = await sweepPods(api, objects, this.#flights, { keepHold });
+    this.#inFlight = inFlight.map(({ uid }) => uid);
+    if (inFlight.length > 0 || keepHold) {
       await holdSupport(api, objects, inFlight);
       return this.#removing ? REMOVING_POLL_MS : POLL_MS;
     }

@@ -2,11 +2,12 @@
  * Takes off the finalizers of pods that are over. While any pod is in flight, it also holds what this job itself needs,
  * so that it can be finished after the install has been deleted. Any number of sweeps may run at once.
  */
+import { randomUUID } from 'node:crypto';
 import type { Api } from '../cluster/client/api.ts';
 import { unless } from '../cluster/client/errors.ts';
-import { NAMESPACES, pathOf } from '../cluster/client/paths.ts';
+import { FENCES, NAMESPACES, pathOf } from '../cluster/client/paths.ts';
 import type { Stored } from '../model/kubernetes.ts';
-import { REMOVAL_FINALIZER } from '../model/names.ts';
+import { FENCE_NAME, REMOVAL_FINALIZER } from '../model/names.ts';
 import type { Fence } from '../model/records.ts';
 import { isDeleting, isStaying } from '../model/pods.ts';
 import type { Flight, Flights } from './flights.ts';
@@ -20,27 +21,50 @@ import {
   type Objects,
   removeFinalizers,
 } from './objects.ts';
-import { finalizerOf, isHeld, podsOn } from './rules/finalizers.ts';
+import { finalizerOf, HOLD_ANNOTATION, isHeld, ourFinalizers, podsOn } from './rules/finalizers.ts';
 
 /** Whether a deletion is waiting for us. */
 export function isRemoving(objects: Objects): boolean {
   return allOf(objects).some(({ object }) => isDeleting(object) && isHeld(object));
 }
 
-/** Lets go of the pods that are over, and gives the others. */
-export async function sweepPods(api: Api, objects: Objects, flights: Flights): Promise<Flight[]> {
+/**
+ * Lets go of the pods that are over, and gives the others. Unless told to keep the hold, it also ends that once the Fence
+ * is held for no pod.
+ */
+export async function sweepPods(
+  api: Api,
+  objects: Objects,
+  flights: Flights,
+  { keepHold = false } = {},
+): Promise<Flight[]> {
   // Only these are surely ours. A tenant can make a Role of our name, with any finalizer.
   const { fence, gate, entries } = objects;
-  const guards = [fence.policy, fence.binding, gate.policy, gate.binding, entries];
-  const uids = [...new Set(guards.flatMap((found) => podsOn(found?.object)))];
-  const inFlight = await flights.among(uids, objects.entries?.object);
+  const uids = [...new Set([gate.policy, gate.binding, entries].flatMap((found) => podsOn(found?.object)))];
+  const inFlight = await flights.among(uids, entries?.object);
   const over = uids.filter((uid) => !inFlight.some((flight) => flight.uid === uid)).map(finalizerOf);
-  await Promise.all([
-    letGoOfGuard(api, objects.fence, over),
-    letGoOfGuard(api, objects.gate, over),
-    letGoOfFence(api, objects.entries, over),
-  ]);
-  return inFlight;
+  await Promise.all([letGoOfGuard(api, gate, over), letGoOfFence(api, entries, over)]);
+  const fenced = keepHold ? [] : await endHold(api, fence);
+  return [...inFlight, ...fenced.filter((uid) => !uids.includes(uid)).map((uid) => ({ uid }))];
+}
+
+/**
+ * Takes the holds off the policy and the binding, or else gives the pods that need them. The Fence first gets a new
+ * name for its hold, so that an entry that counts on the old one fails with a conflict. The Fence must be read after
+ * the other two, or they could show a hold that began later.
+ */
+async function endHold(api: Api, guard: Guard): Promise<string[]> {
+  const holds = [...new Set([guard.policy, guard.binding].flatMap((found) => ourFinalizers(found?.object)))];
+  if (holds.length === 0) return [];
+  const path = pathOf(FENCES, { name: FENCE_NAME });
+  for (let fence = await api.get<Fence>(path); fence; fence = await api.get<Fence>(path)) {
+    if (podsOn(fence).length > 0) return podsOn(fence);
+    const { resourceVersion } = fence.metadata;
+    const metadata = { resourceVersion, annotations: { [HOLD_ANNOTATION]: randomUUID() } };
+    if (await unless([404, 409], api.patch(path, { metadata }))) break;
+  }
+  await letGoOfGuard(api, guard, holds);
+  return [];
 }
 
 /** The account's finalizer also holds up its Namespace, which has the Fence's backup. */

@@ -76,21 +76,25 @@ describe('raising', () => {
     }
   });
 
-  test('no entry is written before its pod is held, even if it came during the hold of another', async () => {
-    const { server, parts, raise } = setUp();
-    server.fence.metadata.finalizers = ['example.com/theirs'];
+  test('no entry is written before the hold is on, nor under a hold that has ended meanwhile', async () => {
+    const { server, change, parts, raise } = setUp();
     const held = [];
-    let second;
-    parts.holds.hold = async (uid) => {
+    parts.holds.hold = async (hold) => {
       await null;
-      second ??= raise('b');
-      held.push([uid, Object.keys(server.fence.pods), server.finalizers]);
+      held.push([hold, Object.keys(server.fence.pods)]);
+      if (held.length > 1) return;
+      const metadata = {
+        annotations: { 'lease-handoff.io/hold': 'next' },
+        finalizers: ['example.com/theirs'],
+      };
+      Object.assign(change().metadata, metadata);
     };
-    assert.deepEqual([await raise('a'), await second], [undefined, undefined]);
+    assert.equal(await raise('a'), undefined);
     assert.deepEqual(held, [
-      ['a', [], undefined],
-      ['b', ['a'], ['example.com/theirs', 'lease-handoff.io/a']],
+      ['lease-handoff.io/hold-first', []],
+      ['lease-handoff.io/hold-next', []],
     ]);
+    assert.deepEqual(server.finalizers, ['example.com/theirs', 'lease-handoff.io/a']);
   });
 
   test('a policy or a Fence that is being deleted gives no entry, though the cache has not seen that', async () => {
@@ -215,9 +219,8 @@ test('a deleted Fence is made again from its last state and its backup, less the
   const [copied, forged] = [crypto.randomUUID(), crypto.randomUUID()];
   const { parts } = setUp({ uncopied: entry('unreadable') });
   const annotations = {
-    [`fenced.lease-handoff.io/${copied}`]: 'ns/lock=draining',
-    [`fenced.lease-handoff.io/${forged}`]: '',
-    'lease-handoff.io/fenced-pods': `${copied}=ns/draining\n${forged}=ns/healthy`,
+    [`fenced.lease-handoff.io/${copied}`]: 'ns/draining\nns/lock=draining',
+    [`fenced.lease-handoff.io/${forged}`]: 'ns/healthy',
   };
   const objects = {
     home: { annotations },

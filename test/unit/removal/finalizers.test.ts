@@ -49,9 +49,9 @@ describe('holding', () => {
     const policy = found('', ['lease-handoff.io/both', 'lease-handoff.io/half']).object;
     const binding = found('', ['lease-handoff.io/both']).object;
     const holds = new Holds(api, { guard: () => ({ policy, binding }) }, 'name');
-    await holds.hold('both');
-    await assert.rejects(holds.hold('half'), { status: 422 });
-    await holds.hold('half');
+    await holds.hold('lease-handoff.io/both');
+    await assert.rejects(holds.hold('lease-handoff.io/half'), { status: 422 });
+    await holds.hold('lease-handoff.io/half');
     assert.equal(patches.length, 3);
   });
 });
@@ -100,6 +100,16 @@ describe('a pod is in flight', () => {
     }
   });
 
+  test('and one list of the offers serves all that are gone', async (t) => {
+    let now = 0;
+    t.mock.method(performance, 'now', () => now);
+    const list = t.mock.fn(async () => []);
+    const flights = new Flights({ get: async () => undefined, list }, [], () => undefined);
+    await flights.among(['a', 'b'], undefined);
+    now = 30_000;
+    assert.deepEqual([await flights.among(['a', 'b'], undefined), list.mock.callCount()], [[], 1]);
+  });
+
   test('while the gate guards an offer of its own', async (t) => {
     const offer = (until, stamp = 'a/then/holder') => ({
       metadata: {
@@ -124,14 +134,43 @@ describe('a sweep', () => {
   test("takes off only the finalizers of pods that are over, and the binding's first", async () => {
     const { api, patches } = recorder();
     const all = ['example.com/theirs', 'lease-handoff.io/over', 'lease-handoff.io/alive'];
-    const fence = { policy: found('policy', all), binding: found('binding', all) };
+    const gate = { policy: found('policy', all), binding: found('binding', all) };
     const entries = found('fence', all, { resourceVersion: '7' });
-    await sweepPods(api, { ...none, fence, entries }, { among: async () => [{ uid: 'alive' }] });
+    await sweepPods(api, { ...none, gate, entries }, { among: async () => [{ uid: 'alive' }] });
     assert.deepEqual(patches, [
       ['binding', { [DELETE]: [all[1]] }],
       ['fence', { resourceVersion: '7', finalizers: [all[0], all[2]] }],
       ['policy', { [DELETE]: [all[1]] }],
     ]);
+  });
+
+  describe('ends the hold', () => {
+    const HOLD = 'lease-handoff.io/hold-first';
+    const objects = {
+      ...none,
+      fence: { policy: found('policy', [HOLD]), binding: found('binding', [HOLD]) },
+    };
+    const nobody = { among: async () => [] };
+
+    test('on the Fence first, and then on the binding and the policy', async () => {
+      const { api, patches } = recorder();
+      api.get = async () => found('', [], { resourceVersion: '7' }).object;
+      assert.deepEqual(await sweepPods(api, objects, nobody), []);
+      const [[, { resourceVersion, annotations }], ...rest] = patches;
+      assert.equal(resourceVersion, '7');
+      assert.match(annotations['lease-handoff.io/hold'], /^[\da-f-]{36}$/);
+      assert.deepEqual(rest, [
+        ['binding', { [DELETE]: [HOLD] }],
+        ['policy', { [DELETE]: [HOLD] }],
+      ]);
+    });
+
+    test('not if a pod is fenced at the last moment', async () => {
+      const { api, patches } = recorder(() => Promise.reject(new ApiError(409, 'it has changed')));
+      api.get = async () => found('', patches.length > 0 ? ['lease-handoff.io/late'] : []).object;
+      assert.deepEqual(await sweepPods(api, objects, nobody), [{ uid: 'late' }]);
+      assert.equal(patches.length, 1);
+    });
   });
 
   test("holds up a covered namespace's deletion only for its own pods, or in an uninstall", async () => {
