@@ -170,6 +170,7 @@ export class Removal {
     if (this.uninstalling) await cleanLeases(api, this.#scope.namespaces).catch(warn);
     await letGoOfSupport(api, objects);
     this.#removing = false;
-    return undefined;
+    // A replica whose cache lags may put the old hold back on meanwhile, which would not look new.
+    return POLL_MS;
   }
 }

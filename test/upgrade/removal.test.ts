@@ -123,6 +123,34 @@ labTest('helm uninstall of an install with a Role in each namespace', async (sce
   assert.deepEqual(await ourKeys(namespaces), []);
 });
 
+/** Two leaders hand over and end, one after the other. */
+async function handOverTwice({ deploy, history }): Promise<void> {
+  const policy = path('validatingadmissionpolicies', '', `${PRODUCT}-fence`);
+  const web = await deploy({ mode: 'pre-stop', drain: 0 });
+  const holds: string[][] = [];
+  while (holds.length < 2) {
+    const { leader } = await web.settled();
+    await deletePod(leader);
+    await web.successor(leader);
+    await web.gone(leader);
+    assert.ok(history.fenced(leader));
+    holds.push((await api.get(policy)).metadata.finalizers);
+  }
+  assert.equal(holds[0].length, 1);
+  assert.deepEqual(holds[1], holds[0]);
+}
+
+labTest('handovers share one hold, which ends by itself', async (scene) => {
+  await handOverTwice(scene);
+  await assertNothingHeld();
+});
+
+labTest('helm uninstall under a hold that no pod needs any more', async (scene) => {
+  await handOverTwice(scene);
+  await inRelease(['uninstall']);
+  await assertOnlyRemain(LEFT_BY_HELM);
+});
+
 /** No replica runs, and no new one can. */
 async function breakController(): Promise<void> {
   const pods = await product.pods();

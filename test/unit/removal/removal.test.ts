@@ -19,7 +19,7 @@ function setUp(t) {
   const api = {
     get: async (path) => {
       calls.push(path);
-      if (path.endsWith('/lease-handoff-fence')) return held;
+      if (path.endsWith('/lease-handoff-fence')) return structuredClone(held);
       return path.endsWith('/fences/default') ? fence : undefined;
     },
     patch: async (path, { metadata }) => {
@@ -91,5 +91,16 @@ test('a replica that stops leaves no hold that no pod needs', async (t) => {
   const { after, held, removal } = setUp(t);
   await after(0);
   await removal.finish(0);
+  assert.deepEqual(held.metadata.finalizers, []);
+});
+
+test('a hold that a lagging replica puts back on comes off again', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const { after, held } = setUp(t);
+  await after(0);
+  assert.equal(await after(30_000), false);
+  held.metadata.finalizers = [HOLD];
+  t.mock.timers.tick(10_000);
+  await nextTurn();
   assert.deepEqual(held.metadata.finalizers, []);
 });
