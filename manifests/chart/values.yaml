@@ -91,7 +91,7 @@ webhook:
   # How long a labelled pod's creation waits for an answer. After that it is admitted without the hook.
   timeoutSeconds: 3
 
-# All are active. Set 0 before an uninstall: see docs/install.md.
+# All are active.
 replicas: 2
 
 # For control planes that cannot reach pod addresses, such as EKS with a custom CNI. It needs one node per

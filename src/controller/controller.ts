@@ -17,7 +17,7 @@ import type { Call } from '../handover/held-bids.ts';
 import { tidyLeftovers } from '../handover/leftovers.ts';
 import { noteMirrorDeletion } from '../handover/mirror-pods.ts';
 import { Handovers } from '../handover/reconciler.ts';
-import type { Bid } from '../handover/rules/bid.ts';
+import type { Bid } from '../handover/rules/sign-off.ts';
 import { Holders } from '../holder/holders.ts';
 import { Labeller } from '../holder/labeller.ts';
 import { type LeaseWrite, stampWrite } from '../holder/rules/stamping.ts';

@@ -1,6 +1,6 @@
 import type { Registry } from 'prom-client';
 import type { Config } from '../model/config/schema.ts';
-import { hasExpired } from '../handover/rules/bid.ts';
+import { hasExpired } from '../handover/rules/sign-off.ts';
 import { isFinished } from '../model/pods.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import { gauge } from '../cluster/gauge.ts';

@@ -19,11 +19,10 @@ import type { Parts } from './parts.ts';
 import { prove } from './proof.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { Raiser, type RaiserParts } from './raiser.ts';
+import { PROOF_MS } from '../model/timings.ts';
 
 /** A failed backup is retried quickly, because an API server that restarts needs it as soon as it is back. */
 const BACKUP_RETRY_MS = 250;
-/** Longer than a shim waits. An entry that is still unproven then is tried again, since its backup depends on that. */
-const PROOF_MS = 3000;
 
 export class Fencing {
   readonly servers: ApiServers;

@@ -9,9 +9,8 @@ import type { Holds } from '../removal/holds.ts';
 import { finalizerOf, holdOf } from '../removal/rules/finalizers.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
+import { RAISE_LEAST_LEFT_MS } from '../model/timings.ts';
 
-/** A write that starts any later might land after its caller gave up, and stop a leader whose lock is still held. */
-const LEAST_LEFT_MS = 200;
 /** One call that hangs must not use up the time of everyone who waits behind it. */
 const LONGEST_CALL_MS = 2000;
 const FIRST_PAUSE_MS = 25;
@@ -110,7 +109,7 @@ function planWrite(
   for (const request of requests.filter(({ uid }) => !fence.pods?.[uid])) {
     if (request.fenceUid !== fence.metadata.uid || isDeleting(fence))
       refusals.set(request, { reason: 'fence-missing' });
-    else if (request.deadline - monotonicNow() < LEAST_LEFT_MS)
+    else if (request.deadline - monotonicNow() < RAISE_LEAST_LEFT_MS)
       refusals.set(request, { reason: 'fence-failed' });
     else wanted.push(request);
   }

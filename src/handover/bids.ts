@@ -7,7 +7,7 @@ import { isDeleting } from '../model/pods.ts';
 import { type Call, HeldBids } from './held-bids.ts';
 import type { Sources } from './parts.ts';
 import type { Handovers } from './reconciler.ts';
-import type { Bid } from './rules/bid.ts';
+import type { Bid } from './rules/sign-off.ts';
 
 export interface Bidder {
   namespace: string;

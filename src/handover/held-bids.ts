@@ -1,7 +1,7 @@
 /** Bounds the bids that are held, in time and in number, and passes each down the chain of rules/hold.ts. */
 import { monotonicNow } from '../cluster/client/clock.ts';
 import type { Lease } from '../model/kubernetes.ts';
-import { type Bid, signOff } from './rules/bid.ts';
+import { type Bid, signOff } from './rules/sign-off.ts';
 import { bidBudgetMs, callBudgetMs, holdOf, passOn } from './rules/hold.ts';
 import { offeredBy } from '../model/locks/stamp.ts';
 import type { Answer } from './rules/actions.ts';

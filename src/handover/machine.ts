@@ -30,7 +30,7 @@ import { type Action, onePerLock } from './rules/actions.ts';
 import { releaseBehindFence } from './rules/behind-fence.ts';
 import { releaseAfterExit } from './rules/exit.ts';
 import type { Facts, Rule } from './rules/facts.ts';
-import { answerBids, makeWay } from './rules/make-way.ts';
+import { answerBids, makeWay } from './rules/bid.ts';
 import { answerMark } from './rules/mark.ts';
 import { offerOnMark, prolongOffers, withdrawOffers } from './rules/offer.ts';
 import { planOf, recordLeader } from './rules/record.ts';

@@ -82,6 +82,8 @@ export class Handovers {
       pauses = await act({ ...this.#parts, uid, facts, memory, wake }, step.actions);
       if (failure) throw failure;
     } catch (error) {
+      // A bid whose leader cannot be stopped would otherwise be held, and tried again, beyond its deadline.
+      if (ofType(step.actions, 'fence', 'stop').length > 0) refuseBids(memory);
       // The queue's pauses grow, and no offer can wait for that.
       if (step.againInMs === undefined) throw error;
       this.#parts.log.warn({ uid, cause: (error as Error).message }, 'failed, and will be retried');

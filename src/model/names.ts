@@ -37,7 +37,7 @@ export const FENCE_POLICY = 'lease-handoff-fence';
 export const BACKUP_POLICY = `${FENCE_POLICY}-backup`;
 /** With a pod's UID, an annotation of the install's Namespace. */
 export const BACKUP_PREFIX = `fenced.${GROUP}/`;
-/** The annotation of the install's Namespace that says which pod each of those UIDs is. */
+/** Where earlier releases stored which pod each of those UIDs is. It is read and removed, and never written. */
 export const BACKUP_PODS_ANNOTATION = `${GROUP}/fenced-pods`;
 /** The service account as which the controller probes the fence, and the one ConfigMap that it may patch. */
 export const PROOF_NAME = 'lease-handoff-proof';

@@ -8,6 +8,8 @@ export const SHIM_BUDGET_MS = 1500;
 /** How long the shim asks for an offer before it gives up. */
 export const SHIM_PATIENCE_MS = 5000;
 
+/** A write of the Fence that starts with less time left might land after its caller gave up. */
+export const RAISE_LEAST_LEFT_MS = 200;
 /** With less left of a mark, the fence might rise after the shim gave up. The pod would hold its lock and could not work. */
 export const MARK_LEAST_LEFT_MS = 500;
 /** A mark whose deadline is further off shows that its node's clock differs from ours. */
@@ -28,7 +30,7 @@ export const OVERRUN_MS = 4000;
 
 /** The API server honours a deleted pod's token for this long. */
 export const TOKEN_OUTLIVES_POD_MS = 10_000;
-/** How long a pod stays in the Fence once it is gone. */
+/** How long a pod stays in the Fence, and keeps its finalizers, once it is gone. One that was deleted by force may still run. */
 export const FENCE_OUTLIVES_POD_MS = 30_000;
 /** How long a deleted pod is kept. Its last status is often the only evidence of its end, and cannot be read again. */
 export const REMEMBER_POD_MS = 60_000;

@@ -7,7 +7,8 @@ import { UNTIL_ANNOTATION } from '../model/names.ts';
 import type { Fence, Leader } from '../model/records.ts';
 import { parseTime } from '../model/time.ts';
 import { listOffers } from './leftovers.ts';
-import { GONE_AFTER_MS, Lookout, type PodName } from './lookout.ts';
+import { Lookout, type PodName } from './lookout.ts';
+import { FENCE_OUTLIVES_POD_MS } from '../model/timings.ts';
 
 /** A pod that may still need the fence or the gate. Its name is absent if no record has it any more. */
 export interface Flight extends PodName {
@@ -67,7 +68,7 @@ export class Flights {
     const pod = isCurrent ? known.pod : await this.#lookout.find(uid, name);
     if (typeof pod === 'string') return pod;
     if (!mayBeAlive(pod)) return 'ended';
-    const isOverdue = Date.now() - (parseTime(pod.metadata.deletionTimestamp) ?? Infinity) >= GONE_AFTER_MS;
+    const isOverdue = Date.now() - (parseTime(pod.metadata.deletionTimestamp) ?? Infinity) >= FENCE_OUTLIVES_POD_MS;
     return isOverdue && !fence?.pods?.[uid] ? 'lost' : 'alive';
   }
 

@@ -2,9 +2,7 @@ import type { Api } from '../cluster/client/api.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { pathOf, PODS } from '../cluster/client/paths.ts';
 import type { Pod } from '../model/kubernetes.ts';
-
-/** A pod that was deleted by force may still run, and the API server honours its token for 10 s more. */
-export const GONE_AFTER_MS = 30_000;
+import { FENCE_OUTLIVES_POD_MS } from '../model/timings.ts';
 
 export interface PodName {
   namespace?: string;
@@ -30,7 +28,7 @@ export class Lookout {
     }
     const missing = this.#missing.get(uid) ?? { since: monotonicNow(), wasRead: Boolean(name) };
     this.#missing.set(uid, missing);
-    return monotonicNow() - missing.since < GONE_AFTER_MS ? 'missing' : 'gone';
+    return monotonicNow() - missing.since < FENCE_OUTLIVES_POD_MS ? 'missing' : 'gone';
   }
 
   forgetAllBut(uids: string[]): void {

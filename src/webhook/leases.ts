@@ -4,7 +4,7 @@ import type { LeaseWrite } from '../holder/rules/stamping.ts';
 import { add, type PatchOperation } from '../inject/rules/patch.ts';
 import { NOT_A_POD } from '../model/locks/stamp.ts';
 import type { Lease } from '../model/kubernetes.ts';
-import { type Bid, isBid } from '../handover/rules/bid.ts';
+import { type Bid, isBid } from '../handover/rules/sign-off.ts';
 import type { AdmissionRequest, Handler } from './review.ts';
 import type { Bidder } from '../handover/bids.ts';
 import type { Call } from '../handover/held-bids.ts';

@@ -82,7 +82,7 @@ describe('the history has', { concurrency: true }, () => {
     assert.partialDeepStrictEqual(ending, {
       cause: 'crashed',
       freedBy: 'controller',
-      drainSeconds: undefined,
     });
+    assert.equal(ending.drainSeconds, undefined);
   });
 });

@@ -13,7 +13,7 @@ by the stamped pod calls neither. A match condition cannot name a variable, henc
 {{- $beforeUntil := "object.spec.?renewTime.orValue('') < oldObject.metadata.?annotations[?'lease-handoff.io/until'].orValue('')" }}
 {{- /* A release has overtaken the write. One by the app itself leaves the label on the Lease. */}}
 {{- $readOffer := printf "object%s != '' && object.metadata.?resourceVersion != oldObject.metadata.?resourceVersion" $offered }}
-{{- /* As isBid in src/handover/rules/bid.ts. After `until` the gate is open, and a hung webhook must not hold anybody up. */}}
+{{- /* As isBid in src/handover/rules/sign-off.ts. After `until` the gate is open, and a hung webhook must not hold anybody up. */}}
 {{- $isBid := join " && " (list
   "oldObject != null"
   "oldObject.spec.?holderIdentity.orValue('') == ''"

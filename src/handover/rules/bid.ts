@@ -1,45 +1,87 @@
 /**
- * A bid: a successor's try to acquire a Lease that it has read as offered. The gate refuses it unless the webhook
- * signs it off, which the webhook may do only once the old leader is fenced or dead, or its lock has expired.
+ * What becomes of a held bid. It is signed off only once the old leader is provably fenced or has exited, or the lock
+ * has expired or been released. Any other answer leaves it to the gate, which refuses it, and the successor tries again.
+ * A forged bid can end a wait that has begun, as a successor could, but cannot start one.
  */
-import { type LeaseWrite, stamped } from '../../holder/rules/stamping.ts';
-import { editMetadata } from '../../model/locks/edit.ts';
-import type { Lock } from '../../model/locks/lock.ts';
-import { offeredBy, soleWriter } from '../../model/locks/stamp.ts';
-import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../model/names.ts';
-import type { Lease } from '../../model/kubernetes.ts';
-import { rebased } from '../../model/locks/offer.ts';
+import { type Claim, isOwned } from '../../holder/rules/claim.ts';
+import { type Lock, lockKey } from '../../model/locks/lock.ts';
+import { isDeleting, waitOf } from '../../model/pods.ts';
+import type { LeaderSpec } from '../../model/records.ts';
+import { PROOF_MS } from '../../model/timings.ts';
+import { type Action, type Answer, lookAgain } from './actions.ts';
+import { hasExpired } from './sign-off.ts';
+import { decideExit } from './exit.ts';
+import type { Facts, HeldBid } from './facts.ts';
+import { whyContested } from './mark.ts';
+import { drainEndsAt, retakeDueAt } from './offer.ts';
+import { whyNoOffer } from './wait.ts';
 
-export type Bid = LeaseWrite & { old: Lease };
+/** No watch shows that a lock has expired, or that a caller has hung up. */
+const LOOK_MS = 100;
 
-/**
- * Admission runs before the resourceVersion is compared, so it also sees stale writes that are no bids, such as an
- * earlier leader's renewal. Those must be left to fail with a 409. The chart's match condition makes the same test.
- */
-export function isBid(write: LeaseWrite): write is Bid {
-  const { old, lease, writer } = write;
-  if (!old || old.spec?.holderIdentity || !lease.spec?.holderIdentity) return false;
-  const labels = [old, lease].map(({ metadata }) => metadata.labels?.[OFFERED_LABEL]);
-  const isStale = lease.metadata.resourceVersion !== old.metadata.resourceVersion;
-  const readOffer = isStale ? labels[1] !== undefined : offeredBy(old) !== undefined;
-  return readOffer && !labels.includes(writer) && lease.spec.acquireTime !== old.spec?.acquireTime;
+type Verdict = { answer: Answer; mayBeStale?: true } | { needs: 'fence' | 'stop' | 'time' };
+
+export function answerBids(facts: Facts, plan: LeaderSpec | undefined): Action[] {
+  return facts.bids.map((bid) => {
+    const verdict = verdictOn(bid, facts, plan);
+    if ('answer' in verdict) return { type: 'answer', bid: bid.id, ...verdict };
+    return lookAgain(Math.min(LOOK_MS, bid.deadline - facts.now.monotonic));
+  });
+}
+
+/** Stops the old leader for the bids that cannot be answered yet. */
+export function makeWay(facts: Facts, plan: LeaderSpec | undefined): Action[] {
+  const needing = (what: string): HeldBid[] =>
+    facts.bids.filter((bid) => {
+      const verdict = verdictOn(bid, facts, plan);
+      return 'needs' in verdict && verdict.needs === what;
+    });
+  const bids = needing('fence');
+  if (bids.length === 0) return needing('stop').length > 0 ? [{ type: 'stop' }] : [];
+  const deadline = Math.min(facts.now.monotonic + PROOF_MS, Math.max(...bids.map((bid) => bid.deadline)));
+  return [{ type: 'fence', claims: facts.claims.filter(isOwned), deadline, bids: bids.map(({ id }) => id) }];
+}
+
+function verdictOn(bid: HeldBid, facts: Facts, plan: LeaderSpec | undefined): Verdict {
+  const { old, current } = bid;
+  const { enrolled, now } = facts;
+  if (!current || !isSameOffer(current, old))
+    return { answer: current && wasReleasedSince(old, current) ? 'clear' : 'refused' };
+  if (bid.fence === 'proven') return { answer: 'clear' };
+  // A leader that we told to stop may drain without renewing. Without us, its replacement would have come too late to meet it.
+  if (hasExpired(old, now.monotonic) && now.monotonic >= drainEndsAt(facts)) return { answer: 'clear', mayBeStale: true };
+
+  const claim = offeringClaim(facts, old);
+  // A replica that was frozen finds bids whose callers have long given up. Nobody would take the leader's place.
+  if (!enrolled || !claim || bid.hasHungUp) return { answer: 'refused', mayBeStale: true };
+  if (decideExit(claim, enrolled, now)?.action === 'release') return { answer: 'clear' };
+  if (plan?.release === 'before-stop' && enrolled.goneAt === undefined && !bid.fence) return { needs: 'fence' };
+  return untilExit(bid, facts);
+}
+
+function untilExit({ old, deadline }: HeldBid, { enrolled, stoppedAt, now }: Facts): Verdict {
+  // A leader that has fallen silent is not told, so that its lock expires as usual.
+  const isSilent = retakeDueAt(old, now.monotonic) <= now.monotonic;
+  if (stoppedAt === undefined && !isSilent && enrolled?.goneAt === undefined) return { needs: 'stop' };
+  return now.monotonic < deadline ? { needs: 'time' } : { answer: 'pending' };
+}
+
+/** The claim to the lock, if the pod may offer it. It has the times of `old`, since the exit must come after those. */
+function offeringClaim(facts: Facts, old: Lock): Claim | undefined {
+  const claim = facts.claims.find((each) => isOwned(each) && lockKey(each.locks[0]) === lockKey(old));
+  if (!claim || !isDeleting(claim.pod) || waitOf(claim.pod.spec) === undefined) return undefined;
+  if (whyContested(facts) || whyNoOffer([claim])) return undefined;
+  return { ...claim, locks: [old], acquiredAt: old.acquiredAt, renewedAt: old.renewedAt };
+}
+
+function isSameOffer(lease: Lock, old: Lock): boolean {
+  return lease.uid === old.uid && lease.offer === 'open' && lease.stamp?.writer === old.stamp?.writer;
 }
 
 /**
- * Whether this version of the Lease has gone unrenewed for its whole duration, on our monotonic clock. Any candidate could
- * then take an ordinary Lease, so the offer of a lost leader must not block the bidder for another 30 s.
+ * A write that replaces `old` can then no longer be stored, so signing it off is safe. The API server meets the conflict
+ * and calls again with the released Lease, whereas a refusal would cost the successor a whole retry period.
  */
-export function hasExpired({ renewals, durationSeconds = Infinity }: Lock, now: number): boolean {
-  return now - (renewals?.seenAt ?? now) >= durationSeconds * 1000;
-}
-
-/**
- * The write that makes the bidder the holder. It is rebased onto `old`, or a renewal while it was held would cost the
- * bidder a 409 and a whole retry period. The sign-off names that resourceVersion, and the gate accepts it for no other.
- */
-export function signOff({ old, lease, writer }: Bid): Lease {
-  const { resourceVersion } = old.metadata;
-  const isStale = lease.metadata.resourceVersion !== resourceVersion;
-  const annotations = { [SIGNED_OFF_ANNOTATION]: resourceVersion, [HELD_ANNOTATION]: null };
-  return editMetadata(stamped(isStale ? rebased(lease, old) : lease, soleWriter(writer)), { annotations });
+function wasReleasedSince(old: Lock, lease: Lock): boolean {
+  return lease.resourceVersion !== old.resourceVersion && lease.holder === '' && lease.offer !== 'open';
 }

@@ -6,7 +6,7 @@
 import { editMetadata } from '../../model/locks/edit.ts';
 import { HELD_ANNOTATION } from '../../model/names.ts';
 import type { Lease } from '../../model/kubernetes.ts';
-import type { Bid } from './bid.ts';
+import type { Bid } from './sign-off.ts';
 
 /** The entries that follow the first, as in the chart's _lease-webhooks.tpl. */
 export const HOLDING_ENTRIES = 3;

@@ -18,6 +18,7 @@ import { markFor } from './mark.ts';
 /** How long the offer of a pod that is gone is left to a held bid or to the release after exit, which usually end it. */
 const GONE_MS = 1000;
 
+/** The mark's deadline is not compared, so a node's clock may be off. An offer after SIGTERM is as safe as one before. */
 export function offerOnMark({ claims }: Facts, plan: LeaderSpec | undefined): Action[] {
   if (plan?.wait !== 'granted' || !markFor('offer', claims)) return [];
   const locks = claims.filter(isOwned).map(({ locks }) => locks[0]);

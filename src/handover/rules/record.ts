@@ -16,6 +16,7 @@ import { whyOfferEnded } from './offer.ts';
 import { whyWaitIsPointless } from './successor.ts';
 import { planWait } from './wait.ts';
 import { markFor, whyContested } from './mark.ts';
+import { mayBeAlive } from '../../model/container-runs.ts';
 
 /** A waiting pod's workload and node are not watched, so a change shows only when they are read again. */
 export const RECHECK_SUCCESSORS_MS = 2000;
@@ -39,7 +40,8 @@ function waitOf(facts: Facts): LeaderWait {
   const { enrolled, leader, successors, install, now } = facts;
   if (!enrolled || enrolled.goneAt !== undefined) return {};
   const { wait, waitUntil, waitReason } = leader?.spec ?? {};
-  const hasMovedOn = facts.offers.length === 0 && markFor('fence', facts.claims);
+  // Once the pod has ended, or its shim has gone on to the fence, there is no wait left to decide on.
+  const hasMovedOn = facts.offers.length === 0 && (!mayBeAlive(enrolled.pod) || markFor('fence', facts.claims));
   if (hasMovedOn || facts.stoppedAt !== undefined || (isDeleting(enrolled.pod) && isDeclinedForGood(leader?.spec)))
     return { wait, waitUntil, waitReason };
 

@@ -1,5 +1,5 @@
 /**
- * Decides the stamp (objects/locks/stamp.ts) for a write of a Lease. A write that reaches the webhook cannot choose its
+ * Decides the stamp (model/locks/stamp.ts) for a write of a Lease. A write that reaches the webhook cannot choose its
  * own stamp, and is never refused here. A write that the webhook misses leaves the stamp as the writer sent it.
  */
 import { editMetadata, WITHOUT_OFFER } from '../../model/locks/edit.ts';

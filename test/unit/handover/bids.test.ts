@@ -134,6 +134,12 @@ describe('a bid', () => {
     assert.deepEqual([await ask({ hasHungUp: () => acts.length > 0 }), acts], [undefined, ['stop']]);
   });
 
+  test('is refused at once if the leader cannot be told to stop', async (t) => {
+    const { ask, server } = await setUp(t, leaving('after-exit'));
+    server.onStop = () => assert.fail('the API server is busy');
+    assert.equal(await ask(), undefined);
+  });
+
   test('stops nobody in a dry run', async (t) => {
     const { ask, acts } = await setUp(t);
     assert.deepEqual([await ask({ dryRun: true }), acts], [undefined, []]);

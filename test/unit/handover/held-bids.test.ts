@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { monotonicNow } from '../../../src/cluster/client/clock.ts';
-import { HeldBids, MOST_HELD } from '../../../src/offer/held-bids.ts';
+import { HeldBids, MOST_HELD } from '../../../src/handover/held-bids.ts';
 import { HOLDING_ENTRIES } from '../../../src/handover/rules/hold.ts';
 import { mockClocks } from '../clocks.ts';
 import { acquired, offered, released, throughChain, withSpec } from './fixtures.ts';

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import * as ms from '../../../src/model/timings.ts';
 
 const ORDERS = {
-  'a mark can be answered, and outlasts its shim': ['MARK_LEAST_LEFT', 'SHIM_BUDGET', 'MARK_MOST_LEFT', 'MARK_LIFE'],
+  'a mark can be answered, and outlasts its shim': ['RAISE_LEAST_LEFT', 'MARK_LEAST_LEFT', 'SHIM_BUDGET', 'MARK_MOST_LEFT', 'MARK_LIFE'],
   'the controller tries to prove a fence for longer than the shim does': ['SHIM_BUDGET', 'PROOF'],
   'a shim that asks for an offer outlasts a mark that was missed': ['MARK_LIFE', 'SHIM_PATIENCE'],
   'an offer is prolonged before the gate opens': ['PROLONG', 'GATE_MARGIN'],

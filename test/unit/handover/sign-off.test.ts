@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { readLease } from '../../../src/model/locks/read.ts';
-import { isBid, signOff } from '../../../src/handover/rules/bid.ts';
+import { isBid, signOff } from '../../../src/handover/rules/sign-off.ts';
 import { keepOffered, tidyPatch, withdrawPatch } from '../../../src/model/locks/offer.ts';
 import { acquired, held, HOLDER, LEADER, micro, offered, ours, released, withSpec } from './fixtures.ts';
 

@@ -1,0 +1,45 @@
+/**
+ * A bid: a successor's try to acquire a Lease that it has read as offered. The gate refuses it unless the webhook
+ * signs it off, which the webhook may do only once the old leader is fenced or dead, or its lock has expired.
+ */
+import { type LeaseWrite, stamped } from '../../holder/rules/stamping.ts';
+import { editMetadata } from '../../model/locks/edit.ts';
+import type { Lock } from '../../model/locks/lock.ts';
+import { offeredBy, soleWriter } from '../../model/locks/stamp.ts';
+import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../model/names.ts';
+import type { Lease } from '../../model/kubernetes.ts';
+import { rebased } from '../../model/locks/offer.ts';
+
+export type Bid = LeaseWrite & { old: Lease };
+
+/**
+ * Admission runs before the resourceVersion is compared, so it also sees stale writes that are no bids, such as an
+ * earlier leader's renewal. Those must be left to fail with a 409. The chart's match condition makes the same test.
+ */
+export function isBid(write: LeaseWrite): write is Bid {
+  const { old, lease, writer } = write;
+  if (!old || old.spec?.holderIdentity || !lease.spec?.holderIdentity) return false;
+  const labels = [old, lease].map(({ metadata }) => metadata.labels?.[OFFERED_LABEL]);
+  const isStale = lease.metadata.resourceVersion !== old.metadata.resourceVersion;
+  const readOffer = isStale ? labels[1] !== undefined : offeredBy(old) !== undefined;
+  return readOffer && !labels.includes(writer) && lease.spec.acquireTime !== old.spec?.acquireTime;
+}
+
+/**
+ * Whether this version of the Lease has gone unrenewed for its whole duration, on our monotonic clock. Any candidate could
+ * then take an ordinary Lease, so the offer of a lost leader must not block the bidder for another 30 s.
+ */
+export function hasExpired({ renewals, durationSeconds = Infinity }: Lock, now: number): boolean {
+  return now - (renewals?.seenAt ?? now) >= durationSeconds * 1000;
+}
+
+/**
+ * The write that makes the bidder the holder. It is rebased onto `old`, or a renewal while it was held would cost the
+ * bidder a 409 and a whole retry period. The sign-off names that resourceVersion, and the gate accepts it for no other.
+ */
+export function signOff({ old, lease, writer }: Bid): Lease {
+  const { resourceVersion } = old.metadata;
+  const isStale = lease.metadata.resourceVersion !== resourceVersion;
+  const annotations = { [SIGNED_OFF_ANNOTATION]: resourceVersion, [HELD_ANNOTATION]: null };
+  return editMetadata(stamped(isStale ? rebased(lease, old) : lease, soleWriter(writer)), { annotations });
+}
