@@ -39,8 +39,8 @@ export async function buildDependencies(rootfs: string): Promise<void> {
   for (const file of inputs) await cp(join(ROOT, file), join(app, file));
   const flags = ['--omit=dev', '--ignore-scripts', '--no-bin-links', '--no-audit', '--prefer-offline'];
   await run('npm', ['ci', ...flags], { cwd: app });
-  // npm's own record names the registry that this machine uses. amaro is only for a package that was not compiled.
-  for (const path of [...inputs, 'node_modules/.package-lock.json', 'node_modules/amaro'])
+  // npm's own record names the registry that this machine uses.
+  for (const path of [...inputs, 'node_modules/.package-lock.json'])
     await rm(join(app, path), { recursive: true, force: true });
 }
 
