@@ -5,11 +5,13 @@
  */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, globSync } from 'node:fs';
+import { globSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { cluster, whyNoLab } from './lab/cluster.ts';
 import { electorLayer } from './lab/images.ts';
+import { runtimeLayers } from './lab/product-image.ts';
 import { ROOT } from './lab/settings.ts';
 import { startLab, useTemporaryLab } from './lab/start.ts';
 import { suiteValues } from './lab/values.ts';
@@ -20,6 +22,8 @@ interface Suite {
   command?: [string, ...string[]];
   /** How many of those files run at once. */
   concurrency?: number;
+  /** Added to its environment. */
+  env?: Record<string, string>;
   /** It needs the lab, installed with the values files of this suite. */
   values?: string;
   /** Settings of the lab that it needs. Such a suite runs by itself, since one run has one lab. */
@@ -27,8 +31,13 @@ interface Suite {
   onlyIfNamed?: boolean;
 }
 
+/** Each test file is a process, which would otherwise strip the types of the same modules again. */
+const COMPILE_CACHE = { NODE_COMPILE_CACHE: join(ROOT, 'node_modules/.cache/node') };
+
 const SUITES: Suite[] = [
-  { name: 'unit', concurrency: 2 },
+  // One more than there are cores, since some files mostly wait for a timer.
+  { name: 'unit', concurrency: availableParallelism() + 1, env: COMPILE_CACHE },
+  { name: 'tooling', concurrency: 2, env: COMPILE_CACHE },
   { name: 'shim', command: ['go', '-C', 'shim', 'test', '-trimpath', './...'] },
   { name: 'model', command: ['test/model/check'] },
   // More would starve two cores, and the shim would miss its deadline.
@@ -64,14 +73,11 @@ function isChosen(suite: Suite, path = `test/${suite.name}`): boolean {
   return named.length === 0 ? !suite.onlyIfNamed : named.some((parent) => within(path, parent));
 }
 
-/** Nothing if no part of the suite was chosen. */
-function commandOf(suite: Suite): string[] | undefined {
-  if (suite.command) {
-    const exists = suite.command.every((word) => !word.startsWith('test/') || existsSync(join(ROOT, word)));
-    return exists && isChosen(suite) ? suite.command : undefined;
-  }
+function commandOf(suite: Suite): string[] {
+  if (suite.command) return suite.command;
   const files = filesOf(suite).filter((file) => isChosen(suite, file));
-  if (files.length === 0) return undefined;
+  // Without files, Node would look for tests in the whole repository.
+  if (files.length === 0) throw new Error(`test/${suite.name} has no test files`);
   const options = ['--test', '--test-reporter=spec', `--test-concurrency=${suite.concurrency}`];
   return [
     process.execPath,
@@ -81,8 +87,8 @@ function commandOf(suite: Suite): string[] | undefined {
   ];
 }
 
-async function passes([program = '', ...args]: string[]): Promise<boolean> {
-  const child = spawn(program, args, { cwd: ROOT, stdio: 'inherit' });
+async function passes([program = '', ...args]: string[], env: Suite['env']): Promise<boolean> {
+  const child = spawn(program, args, { cwd: ROOT, env: { ...process.env, ...env }, stdio: 'inherit' });
   const stop = (): boolean => child.kill();
   process.prependListener('exit', stop);
   const [code] = await once(child, 'exit');
@@ -98,11 +104,12 @@ async function prepareLab(suite: string): Promise<void> {
   installed = suite;
 }
 
-async function run(suite: Suite, command: string[]): Promise<boolean> {
+async function run(suite: Suite): Promise<boolean> {
   console.log(`\n=== ${suite.name}`);
   try {
+    const command = commandOf(suite);
     if (suite.values) await prepareLab(suite.values);
-    return await passes(command);
+    return await passes(command, suite.env);
   } catch (error) {
     console.error(error);
     return false;
@@ -118,32 +125,31 @@ if (unknown) {
   process.exit(2);
 }
 
-const plan = SUITES.flatMap((suite) => {
-  const command = commandOf(suite);
-  return command ? [{ suite, command }] : [];
-});
-const particular = plan.find(({ suite }) => suite.lab)?.suite;
-if (particular && plan.some(({ suite }) => suite.values && suite !== particular)) {
+const plan = SUITES.filter(
+  (suite) => isChosen(suite) || filesOf(suite).some((file) => isChosen(suite, file)),
+);
+const particular = plan.find((suite) => suite.lab);
+if (particular && plan.some((suite) => suite.values && suite !== particular)) {
   console.error(`The suite ${particular.name} needs a lab of its own, so run it by itself.`);
   process.exit(2);
 }
 for (const [name, value] of Object.entries(particular?.lab ?? {})) process.env[name] ??= value;
 const obstacle = whyNoLab();
-if (!obstacle && plan.some(({ suite }) => suite.values)) {
+if (!obstacle && plan.some((suite) => suite.values)) {
   await useTemporaryLab();
   // Downloads and the slowest build go on beside the first suites. A failure shows when the lab is started.
-  void Promise.allSettled([cluster.install(), electorLayer()]);
+  void Promise.allSettled([cluster.install(), electorLayer(), runtimeLayers()]);
 }
 
 const summary: string[] = [];
-for (const { suite, command } of plan) {
+for (const suite of plan) {
   if (suite.values && obstacle) {
     summary.push(`SKIPPED ${suite.name}: ${obstacle}`);
     if (process.env.CI) process.exitCode = 1;
     continue;
   }
   const start = performance.now();
-  const passed = await run(suite, command);
+  const passed = await run(suite);
   summary.push(
     `${passed ? 'passed ' : 'FAILED '} ${suite.name} (${Math.round((performance.now() - start) / 1000)} s)`,
   );

@@ -5,8 +5,8 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { packLayer } from '../../../release/images.ts';
 import { MAX_SHIM_BYTES } from '../../../release/layers.ts';
-import { packLayer } from '../../../release/oci.ts';
 import { ROOT } from '../../../release/run.ts';
 import { deliverShim } from '../../../src/inject/rules/delivery.ts';
 import { SHIM_FOLDER, SHIM_PATH } from '../../../src/model/names.ts';
@@ -32,11 +32,12 @@ test("a layer depends on neither the files' times nor the umask, and any user ca
       fs.chmodSync(file, mode & ~mask);
       fs.utimesSync(file, time, time);
     }
-    return await packLayer(rootfs.path);
+    using out = fs.mkdtempDisposableSync(join(tmpdir(), 'layer-'));
+    return fs.readFileSync(await packLayer(rootfs.path, join(out.path, 'layer.tar')));
   };
   const layer = await pack(0o077, 1e9);
   assert.deepEqual(await pack(0o002, 2e9), layer);
-  const listing = execFileSync('tar', ['-tvz'], { input: layer.gzipped, encoding: 'utf8' });
+  const listing = execFileSync('tar', ['-tv'], { input: layer, encoding: 'utf8' });
   assert.deepEqual(listing.match(/^\S+ \S+/gm), ['drwxr-xr-x 0/0', '-rw-r--r-- 0/0', '-rwxr-xr-x 0/0']);
 });
 

@@ -10,7 +10,17 @@ import { targetOf } from '../../../../src/model/enrolment/enrol.ts';
 import { toDocument } from '../../../../src/cli/status/output/document.ts';
 import { renderValues } from '../../../../src/cli/status/output/values.ts';
 import { render } from '../../chart/helm.ts';
-import { defined, historyOf, LABEL, lock, ownedBy, pod, report, setupOf, UUID } from './fixtures.ts';
+import {
+  defined,
+  historyOf,
+  LABEL,
+  lock,
+  ownedBy,
+  pod,
+  report,
+  setupOf,
+  UUID,
+} from '../../../unit/cli/status/fixtures.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'status-values-'));
 after(() => rmSync(folder, { recursive: true }));

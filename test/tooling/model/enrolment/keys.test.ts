@@ -6,10 +6,10 @@ import { enrol } from '../../../../src/model/enrolment/enrol.ts';
 import { OUR_KEYS, POD_KEYS } from '../../../../src/model/enrolment/keys.ts';
 import { explain } from '../../../../src/model/reasons/index.ts';
 import { render } from '../../chart/helm.ts';
-import { defined, report } from '../../cli/status/fixtures.ts';
-import { settings } from '../../fixtures.ts';
-import { SHIM } from '../../inject/pods.ts';
-import { FOREIGN_KEYS, MISTAKES, VALID } from './mistakes.ts';
+import { defined, report } from '../../../unit/cli/status/fixtures.ts';
+import { settings } from '../../../unit/fixtures.ts';
+import { SHIM } from '../../../unit/inject/pods.ts';
+import { FOREIGN_KEYS, MISTAKES, VALID } from '../../../unit/model/enrolment/mistakes.ts';
 
 const spec = { containers: [{ name: 'app' }] };
 const podWith = (metadata) => ({ metadata: { namespace: 'ns', name: 'web', uid: '1', ...metadata }, spec });

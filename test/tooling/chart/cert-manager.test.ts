@@ -1,10 +1,7 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
-import { parse } from 'yaml';
 import { z } from 'zod';
-import { NAMESPACE, render, ROOT, STATIC_TARGET } from './helm.ts';
+import { NAMESPACE, render, STATIC_TARGET } from './helm.ts';
 
 const { one, all, pod } = render({ targets: [STATIC_TARGET], tls: { secretName: 'serving' } });
 const leaf = one('Certificate').spec;
@@ -34,29 +31,40 @@ test('the CA is injected into both webhooks, which have no caBundle for a sync t
   }
 });
 
-const CRDS = join(ROOT, '../shared/cert-manager');
+const name = z.string().min(1);
+/** Go's durations have no days. */
+const duration = z.string().regex(/^(\d+[hms])+$/);
 
-/** The API server drops a field that the schema does not name, so here that is an error. */
-function schemaOf(file: string) {
-  const [version] = parse(readFileSync(join(CRDS, file), 'utf8')).spec.versions;
-  const closed = JSON.stringify(version.schema.openAPIV3Schema.properties.spec, (_key, value) =>
-    value?.type === 'object' ? { additionalProperties: false, ...value } : value,
-  );
-  return { apiVersion: `cert-manager.io/${version.name}`, spec: z.fromJSONSchema(JSON.parse(closed)) };
-}
+/** The part of cert-manager's API that the chart uses. The API server would drop a misspelt field, so these are strict. */
+const SPECS = {
+  Certificate: z.strictObject({
+    secretName: name,
+    commonName: name.max(64).optional(),
+    dnsNames: z.array(name).optional(),
+    isCA: z.boolean().optional(),
+    duration,
+    renewBefore: duration.optional(),
+    usages: z.array(z.enum(['server auth', 'digital signature', 'key encipherment', 'cert sign'])).optional(),
+    privateKey: z.strictObject({
+      algorithm: z.enum(['RSA', 'ECDSA', 'Ed25519']).optional(),
+      size: z.int().optional(),
+      rotationPolicy: z.enum(['Never', 'Always']),
+    }),
+    secretTemplate: z.strictObject({ labels: z.record(name, z.string()) }),
+    issuerRef: z.strictObject({ group: z.literal('cert-manager.io'), kind: z.literal('Issuer'), name }),
+  }),
+  Issuer: z.union([
+    z.strictObject({ selfSigned: z.strictObject({}) }),
+    z.strictObject({ ca: z.strictObject({ secretName: name }) }),
+  ]),
+};
 
-for (const [kind, file, wrong] of [
-  ['Certificate', 'cert-manager.io_certificates.yaml', { ...leaf, usages: ['serving'] }],
-  ['Issuer', 'cert-manager.io_issuers.yaml', { ca: { secretName: 'a', secret: 'b' } }],
-]) {
-  const skip = !existsSync(join(CRDS, file)) && `needs cert-manager's ${file} in ${CRDS}`;
-  test(`each ${kind} is valid under cert-manager's CRD`, { skip }, () => {
-    const schema = schemaOf(file);
-    assert.equal(schema.spec.safeParse(wrong).success, false);
+for (const [kind, schema] of Object.entries(SPECS)) {
+  test(`each ${kind} has only fields that cert-manager knows`, () => {
     assert.equal(all(kind).length, 2);
     for (const { apiVersion, spec } of all(kind)) {
-      assert.equal(apiVersion, schema.apiVersion);
-      schema.spec.parse(spec);
+      assert.equal(apiVersion, 'cert-manager.io/v1');
+      schema.parse(spec);
     }
   });
 }
