@@ -4,33 +4,17 @@ import { parseAllDocuments } from 'yaml';
 import { hasShimHook, longRunningContainers } from '../../../../src/model/pods.ts';
 import { injectManifest } from '../../../../src/cli/inject/inject.ts';
 import { SHIM } from '../../inject/pods.ts';
-import { skip, workloadFiles } from './workloads.ts';
+import { workloadFiles } from './workloads.ts';
 
 /** The containers that get the hook, and the warnings. */
 const EXPECTED = {
-  'argo-workflows': ['workflow-controller', ''],
-  'aws-ebs-csi-driver': [
-    'ebs-plugin csi-provisioner csi-attacher csi-snapshotter csi-resizer liveness-probe',
-    'outside-credentials',
-  ],
-  'cert-manager': ['cert-manager-cainjector cert-manager-controller', ''],
-  'cilium-operator': ['cilium-operator', 'acts-outside-api'],
-  'cluster-autoscaler': ['cluster-autoscaler', 'acts-outside-api outside-credentials'],
-  contour: ['contour', 'no-token'],
-  'dragonfly-operator': ['kube-rbac-proxy manager', ''],
-  'flux-source-controller': ['manager', ''],
-  'ingress-nginx': ['controller', ''],
-  'karmada-scheduler': ['', 'no-token outside-credentials'],
-  keda: ['keda-operator', ''],
-  'knative-serving': ['controller', ''],
-  'kong-ingress-controller': ['ingress-controller', ''],
-  'kube-controller-manager': ['', 'static-pod'],
-  'kube-vip': ['kube-vip', 'acts-outside-api'],
-  kubebuilder: ['manager', ''],
-  linkerd: ['destination sp-validator policy', ''],
-  metallb: ['', 'grace-too-short grace-too-short acts-outside-api'],
-  patroni: ['', 'grace-too-short'],
-  strimzi: ['strimzi-cluster-operator', ''],
+  'address-announcer': ['announcer', 'acts-outside-api'],
+  'backup-operator': ['proxy manager', ''],
+  'fleet-scheduler': ['', 'no-token outside-credentials'],
+  'queue-primary': ['', 'grace-too-short'],
+  'report-suite': ['reporter mailer', ''],
+  'static-planner': ['', 'static-pod'],
+  'volume-driver': ['driver attacher', 'outside-credentials'],
 };
 
 const inject = (text: string, election?: string) => injectManifest(text, { shim: SHIM, election });
@@ -53,12 +37,12 @@ function linesLost(before: string, after: string) {
   return lines;
 }
 
-test('real workloads', { skip }, async (t) => {
-  for (const { name, text: input } of workloadFiles) {
+test('whole manifests', async (t) => {
+  for (const { name, text: input, ours } of workloadFiles) {
     await t.test(name, () => {
       const { text, warnings } = inject(input, 'pre-stop');
       const reasons = warnings.map(({ message }) => /\[([a-z-]+)\]$/.exec(message)?.[1]);
-      assert.deepEqual([hooked(text).join(' '), reasons.join(' ')], EXPECTED[name]);
+      if (ours) assert.deepEqual([hooked(text).join(' '), reasons.join(' ')], EXPECTED[name]);
       assert.deepEqual(linesLost(input, text), []);
       assert.equal(inject(text).text, text);
       assert.equal(inject(input).text, input);

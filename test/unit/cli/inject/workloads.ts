@@ -1,11 +1,20 @@
-/** Real controllers' manifests. They are other people's files, and may be absent. */
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+/** Whole manifests of made-up controllers, and those in the folder that MANIFEST_CORPUS names. */
+import { globSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 
-const FOLDER = join(import.meta.dirname, '../../../../../shared/workloads');
+function readManifests(folder: string, { ours }: { ours: boolean }) {
+  const files = globSync('*.yaml', { cwd: folder }).sort();
+  if (files.length === 0) throw new Error(`${folder} has no *.yaml files`);
+  return files.map((file) => ({
+    name: basename(file, '.yaml'),
+    text: readFileSync(join(folder, file), 'utf8'),
+    ours,
+  }));
+}
 
-export const skip = !existsSync(FOLDER) && 'the real workloads are not there';
+const corpus = process.env.MANIFEST_CORPUS;
 
-export const workloadFiles = (skip ? [] : readdirSync(FOLDER))
-  .filter((file) => file.endsWith('.yaml'))
-  .map((file) => ({ name: file.replace('.yaml', ''), text: readFileSync(join(FOLDER, file), 'utf8') }));
+export const workloadFiles = [
+  ...readManifests(join(import.meta.dirname, '../testdata/workloads'), { ours: true }),
+  ...(corpus ? readManifests(corpus, { ours: false }) : []),
+];

@@ -1,48 +1,24 @@
-/** Real projects' manifests: status must find the holder, see what speaks against pre-stop, and its advice must work. */
+/** Whole manifests: status must find the holder, see what speaks against pre-stop, and its advice must work. */
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { parseAllDocuments } from 'yaml';
 import { parseConfig } from '../../../../src/model/config/parse.ts';
 import { lock, ownedBy, pod, report, stamped, TOKEN_MOUNT, TOKEN_VOLUME, UUID } from './fixtures.ts';
 
-const FOLDER = new URL('../../../../../shared/workloads/', import.meta.url);
+const FOLDER = new URL('../testdata/workloads/', import.meta.url);
 const withUuid = (name) => `${name}_${UUID}`;
 const plain = (name) => name;
 
 /** File, workload, the boldest mode that its spec allows, and the lock of a pod of that name. */
 const CASES: [string, string, string, (name: string) => string, object?][] = [
-  ['argo-workflows', 'workflow-controller', 'pre-stop', plain],
-  ['aws-ebs-csi-driver', 'ebs-csi-controller', 'after-exit', plain],
-  [
-    'cert-manager',
-    'cert-manager',
-    'pre-stop',
-    (name) => `${name}-external-cert-manager-controller`,
-    { namespace: 'kube-system' },
-  ],
-  ['cert-manager', 'cert-manager-cainjector', 'pre-stop', withUuid, { namespace: 'kube-system' }],
-  ['cilium-operator', 'cilium-operator', 'after-exit', () => 'node-1', { writer: 'cilium-operator' }],
-  ['cluster-autoscaler', 'cluster-autoscaler', 'after-exit', plain],
-  ['contour', 'contour', 'pre-stop', withUuid],
-  ['dragonfly-operator', 'dragonfly-operator-controller-manager', 'pre-stop', withUuid],
-  ['flux-source-controller', 'source-controller', 'pre-stop', withUuid],
-  ['ingress-nginx', 'ingress-nginx-controller', 'after-exit', plain],
-  ['karmada-scheduler', 'karmada-scheduler', 'after-exit', withUuid],
-  ['keda', 'keda-operator', 'pre-stop', withUuid],
-  ['knative-serving', 'controller', 'pre-stop', withUuid],
-  ['kong-ingress-controller', 'ingress-kong', 'pre-stop', withUuid],
-  [
-    'kube-controller-manager',
-    'kube-controller-manager-kind-control-plane',
-    'after-exit',
-    () => withUuid('kind-control-plane'),
-    { name: 'kube-controller-manager' },
-  ],
-  ['kube-vip', 'kube-vip-ds', 'after-exit', () => 'node-1', { writer: 'kube-vip' }],
-  ['kubebuilder', 'project-v4-controller-manager', 'pre-stop', withUuid],
-  ['linkerd', 'linkerd-destination', 'pre-stop', plain],
-  ['strimzi', 'strimzi-cluster-operator', 'pre-stop', plain],
+  ['address-announcer', 'announcer', 'after-exit', () => 'node-1', { writer: 'announcer' }],
+  ['backup-operator', 'backup-operator', 'pre-stop', withUuid],
+  ['fleet-scheduler', 'fleet-scheduler', 'after-exit', withUuid],
+  ['report-suite', 'reporter', 'pre-stop', withUuid, { namespace: 'kube-system' }],
+  ['report-suite', 'mailer', 'pre-stop', plain],
+  ['static-planner', 'planner-control-1', 'after-exit', () => withUuid('control-1'), { name: 'planner' }],
+  ['volume-driver', 'volume-driver', 'after-exit', plain],
 ];
 
 /** The pod as its controller and the API server would make it. */
@@ -64,7 +40,7 @@ function podOf(file, name) {
   );
 }
 
-describe('status on real workloads', { skip: !existsSync(FOLDER) && 'the manifests are absent' }, () => {
+describe('status on whole manifests', () => {
   for (const [file, name, mode, holderOf, fields] of CASES) {
     it(`suggests after-exit for ${name}, which covers it`, () => {
       const leader = podOf(file, name);
