@@ -24,6 +24,14 @@ jobs:
           - test:nodes
           - test:release
           - test:upgrade
+        # CI's own suites, on the oldest and the newest Kubernetes and with image volumes.
+        include:
+          - { script: test, k8s: '1.30' }
+          - { script: test, k8s: '1.37' }
+          - { script: test, image-volumes: '1' }
+    env:
+      K8S: ${{ matrix.k8s }}
+      IMAGE_VOLUMES: ${{ matrix.image-volumes }}
     runs-on: ubuntu-latest
     timeout-minutes: 180
     # ci.yaml says why.
