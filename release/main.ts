@@ -11,6 +11,7 @@ import { imageRepository, parseRegistry, pushChart, pushImage, refuseToMoveTag }
 import { ROOT, scratch } from './run.ts';
 import { chartSbom, imageSbom, packageSbom } from './sbom.ts';
 import { readSource, type Source } from './source.ts';
+import { startStaging } from './staging.ts';
 
 interface Release {
   source: Source;
@@ -28,7 +29,7 @@ interface Artefacts {
   npm: { archive: string; sbom: string };
 }
 
-async function build({ source, registry, out }: Release, work: string): Promise<Artefacts> {
+async function build({ source, registry, out }: Release, work: string, staging: string): Promise<Artefacts> {
   const save = async (name: string, sbom: string): Promise<string> => {
     await writeFile(join(out, `${name}.cdx.json`), sbom);
     return join(out, `${name}.cdx.json`);
@@ -36,15 +37,15 @@ async function build({ source, registry, out }: Release, work: string): Promise<
   console.error('Building the images');
   const app = join(work, 'app');
   await buildApp(app);
-  const { controller, shim } = await buildImages(source, app, work);
+  const { controller, shim } = await buildImages(source, app, staging);
   const images = [shim, controller];
 
   console.error('Building the chart, the npm package and the SBOMs');
   const imageSboms = [];
   for (const image of images) {
-    for (const manifest of image.manifests) {
-      const name = `image-${image.tag}-${manifest.platform.architecture}`;
-      imageSboms.push({ digest: manifest.digest, sbom: await save(name, await imageSbom(image, manifest)) });
+    for (const { architecture, digest } of image.platforms) {
+      const name = `image-${image.tag}-${architecture}`;
+      imageSboms.push({ digest, sbom: await save(name, await imageSbom(image, digest)) });
     }
   }
   const chart = {
@@ -103,7 +104,8 @@ try {
   await tryKey(release.signer);
   await mkdir(release.out, { recursive: true });
   await using work = await scratch();
-  await publish(release, await build(release, work.path));
+  using staging = await startStaging();
+  await publish(release, await build(release, work.path, staging.repository));
 } catch (error) {
   console.error(`release: ${error instanceof Error ? error.message : String(error)}`);
   process.exitCode = 1;

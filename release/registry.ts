@@ -37,7 +37,7 @@ export async function publishedDigest(reference: string): Promise<string | undef
 }
 
 /** Nodes do not pull a tag again, so one that moved would mean different code on different nodes. */
-export async function refuseToMoveTag(registry: string, image: Image): Promise<void> {
+export async function refuseToMoveTag(registry: string, image: Pick<Image, 'tag' | 'digest'>): Promise<void> {
   const reference = `${imageRepository(registry)}:${image.tag}`;
   const published = await publishedDigest(reference);
   if (published && published !== image.digest)
@@ -46,7 +46,7 @@ export async function refuseToMoveTag(registry: string, image: Image): Promise<v
 
 export async function pushImage(registry: string, image: Image): Promise<void> {
   const reference = `${imageRepository(registry)}:${image.tag}`;
-  await run('crane', ['push', '--index', image.folder, reference]);
+  await run('crane', ['copy', `${image.staging}@${image.digest}`, reference]);
   const published = await publishedDigest(reference);
   if (published !== image.digest)
     throw new Error(`${reference} has the digest ${String(published)}, but the chart pins ${image.digest}.`);

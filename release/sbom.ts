@@ -1,22 +1,17 @@
 /** An SBOM for each kind of artefact, in CycloneDX. */
 import { PRODUCT } from '../src/model/names.ts';
 import type { Image } from './images.ts';
-import { linkPlatform, type Manifest } from './oci.ts';
-import { run, scratch } from './run.ts';
+import { run } from './run.ts';
 
-function syft(source: string, version: string): Promise<string> {
+function syft(source: string, version: string, ...more: string[]): Promise<string> {
   const flags = [`--source-name=${PRODUCT}`, `--source-version=${version}`, '--output=cyclonedx-json'];
   const env = { SYFT_CHECK_FOR_APP_UPDATE: 'false', SYFT_FILE_METADATA_SELECTION: 'none' };
-  return run('syft', ['scan', source, ...flags], { env });
+  return run('syft', ['scan', source, ...flags, ...more], { env });
 }
 
-/** What syft finds in the image itself: Debian's and npm's packages, and the shim's Go. */
-export async function imageSbom(image: Image, manifest: Manifest): Promise<string> {
-  // syft reads no layout that has several platforms.
-  await using layout = await scratch();
-  await linkPlatform(image, manifest, layout.path);
-  return await syft(`oci-dir:${layout.path}`, image.tag);
-}
+/** What syft finds in one platform's image: conda-forge's and npm's packages, Node, and the shim's Go. */
+export const imageSbom = ({ staging, tag }: Image, digest: string): Promise<string> =>
+  syft(`registry:${staging}@${digest}`, tag, '--select-catalogers=+conda-meta-cataloger');
 
 /** The dependencies at their locked versions. `npm sbom --omit=dev` would miss those that a test tool needs too. */
 export const packageSbom = (version: string): Promise<string> => syft('file:package-lock.json', version);

@@ -25,8 +25,6 @@ jobs:
     needs: [ci, slow]
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    # The images are made of Debian's packages, which apt downloads.
-    container: node:20-bookworm
     permissions:
       contents: read
       id-token: write

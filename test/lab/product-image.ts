@@ -18,7 +18,7 @@ const layer = (name: string, inputs: string[], build: (rootfs: string) => Promis
 /** Node and the npm packages. */
 export const runtimeLayers = (): Promise<string[]> =>
   Promise.all([
-    layer('base', ['release/{base,debian}.ts'], (rootfs) => buildBase(rootfs, HOST_ARCHITECTURE)),
+    layer('base', ['release/base.{ts,yaml}'], (rootfs) => buildBase(rootfs, HOST_ARCHITECTURE)),
     layer('dependencies', ['package-lock.json'], buildDependencies),
   ]);
 

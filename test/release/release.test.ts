@@ -11,6 +11,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { readPins } from '../../release/base.ts';
 import { ARCHITECTURES, HOST_ARCHITECTURE, SHIM } from '../../release/layers.ts';
 import { refuseToMoveTag } from '../../release/registry.ts';
 import { VERSION } from '../../src/version.ts';
@@ -129,13 +130,16 @@ test('each SBOM lists what its artefact holds', async () => {
   const dependencies = Object.keys(packages)
     .filter((folder) => folder && !packages[folder].dev)
     .map((folder) => folder.split('node_modules/').at(-1)!);
-  const all = ['libc6', 'nodejs', 'stdlib', ...dependencies.filter((name) => name !== 'amaro')];
+  const all = ['libstdcxx', 'stdlib', ...dependencies];
+  const pins = await readPins();
   for (const architecture of ARCHITECTURES) {
     const [controller, shim] = await Promise.all(
       TAGS.map((tag) => platformImage(tag, architecture).then(attested)),
     );
     assert.deepEqual(names(controller, ...all, 'typescript'), all);
-    assert.match(controller.find(({ name }) => name === 'libc6').purl, new RegExp(`arch=${architecture}`));
+    const base = Object.keys(pins[architecture].conda).map((spec) => spec.split('=')[0]);
+    assert.deepEqual(names(controller, ...base), base);
+    assert.match(controller.find(({ name }) => /^node(js)?$/.test(name)).version, /^24\./);
     assert.deepEqual(names(shim, ...all), ['stdlib']);
   }
   const images = await attested(`${chartIn(open)}:${VERSION}`);
@@ -249,8 +253,7 @@ labTest('that registry takes a pull secret for the controller, and one for hooke
 
 test('a published tag may be pushed again, but not moved', async () => {
   const [controller, shim] = await digestsIn(open);
-  const push = (digest: string) =>
-    refuseToMoveTag(`${open.host}/platform`, { tag: VERSION, digest, folder: '', manifests: [] });
+  const push = (digest: string) => refuseToMoveTag(`${open.host}/platform`, { tag: VERSION, digest });
   await push(controller);
   await assert.rejects(push(shim), /already published.*Raise the version/);
 });
