@@ -66,11 +66,12 @@ describe('inject and status work, also as a kubectl plugin', { concurrency: true
 
   // Twice, because npm can succeed at a first install from git and still fail to replace it.
   test('from a git URL, also over an earlier install', async () => {
-    const install = () =>
-      npm('install', '--global', `--prefix=${inFolder('git')}`, `git+file://${repository}`);
-    await install();
+    const install = (...flags: string[]) =>
+      npm('install', '--global', `--prefix=${inFolder('git')}`, ...flags, `git+file://${repository}`);
+    await install('--ignore-scripts');
+    await exec(inFolder('git/bin/lease-handoff'), ['--version']);
     await commitAll(repository);
-    await install();
+    await install('--no-ignore-scripts');
     await assertWorks(inFolder('git/bin'));
   });
 });
