@@ -5,7 +5,17 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 
 /** A folder of `src` may import only those that come after it. Those in one row may not import each other. */
-const LAYERS = [['cli'], ['webhook', 'controller'], ['observe'], ['handover', 'inject'], ['fence'], ['removal'], ['holder'], ['cluster'], ['model']];
+const LAYERS = [
+  ['cli'],
+  ['webhook', 'controller'],
+  ['observe'],
+  ['handover', 'inject'],
+  ['fence'],
+  ['removal'],
+  ['holder'],
+  ['cluster'],
+  ['model'],
+];
 
 /** Code that does no I/O: the model, the `rules` folder of each subject, and the machine. */
 const PURE = /^(model\/|.*\/rules\/|handover\/machine\.ts)/;
@@ -14,22 +24,27 @@ const PURE_PACKAGES = ['yaml', 'zod'];
 const SOURCE = join(import.meta.dirname, 'src');
 const folderOf = (path) => path.split('/')[0];
 /** A file beside the folders, such as version.ts, is below them all. */
-const depthOf = (path) => (path.includes('/') ? LAYERS.findIndex((row) => row.includes(folderOf(path))) : Infinity);
+const depthOf = (path) =>
+  path.includes('/') ? LAYERS.findIndex((row) => row.includes(folderOf(path))) : Infinity;
 
 /** Allows an import only if `allows(the file, what it imports)`. Paths are from `src`, and a package keeps its name. */
 const importsOnly = (allows, message) => ({
   create: (context) => ({
     'ImportDeclaration, ImportExpression, ExportNamedDeclaration[source], ExportAllDeclaration'({ source }) {
       const name = String(source.value);
-      const path = name.startsWith('.') ? relative(SOURCE, resolve(dirname(context.filename), name)) : undefined;
-      if (!allows(relative(SOURCE, context.filename), { name, path })) context.report({ node: source, message });
+      const path = name.startsWith('.')
+        ? relative(SOURCE, resolve(dirname(context.filename), name))
+        : undefined;
+      if (!allows(relative(SOURCE, context.filename), { name, path }))
+        context.report({ node: source, message });
     },
   }),
 });
 const layers = {
   rules: {
     down: importsOnly(
-      (file, { path }) => !path || folderOf(path) === folderOf(file) || (depthOf(file) >= 0 && depthOf(path) > depthOf(file)),
+      (file, { path }) =>
+        !path || folderOf(path) === folderOf(file) || (depthOf(file) >= 0 && depthOf(path) > depthOf(file)),
       'Imports only go down. The order of the folders is in eslint.config.js.',
     ),
     pure: importsOnly(

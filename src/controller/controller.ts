@@ -65,7 +65,11 @@ export class Controller {
   readonly #stop = new AbortController();
 
   constructor({ api: unconfined, config, log, registry, installNamespace, configMap }: ControllerOptions) {
-    const cache = new ClusterCache(unconfined, config, log, { installNamespace, configMap, alsoKeep: injectionOutcomeOf });
+    const cache = new ClusterCache(unconfined, config, log, {
+      installNamespace,
+      configMap,
+      alsoKeep: injectionOutcomeOf,
+    });
     const api = cache.readable.confine(unconfined);
     const holders = new Holders(api, config, cache);
     const removal = new Removal({ api, config, log, cache, installNamespace });
@@ -76,7 +80,10 @@ export class Controller {
     [this.#cache, this.#holders, this.#removal, this.#fence] = [cache, holders, removal, fence];
     [this.#observer, this.#handovers] = [observer, handovers];
     this.#bids = new Bids({ api, config, cache, handovers });
-    this.stepDowns = new StepDowns({ api, config, log, cache, warnOfPod: observer.warnOfPod.bind(observer) }, registry);
+    this.stepDowns = new StepDowns(
+      { api, config, log, cache, warnOfPod: observer.warnOfPod.bind(observer) },
+      registry,
+    );
     this.#labels = this.#label(new Labeller({ api, config, cache, answers: holders.answers }), log);
     const wake = this.#wake(new Waker({ api, log, rules: config.wake, registry }), log);
     this.#queues = [this.#labels, wake, tidyLeftovers(api, cache, log), removal.queue];

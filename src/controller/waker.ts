@@ -28,16 +28,18 @@ export class Waker {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#wakes = new Counter({ name: 'lease_handoff_wakes_total', help: 'Objects touched by wake rules.', registers: [parts.registry] });
+    this.#wakes = new Counter({
+      name: 'lease_handoff_wakes_total',
+      help: 'Objects touched by wake rules.',
+      registers: [parts.registry],
+    });
   }
 
   /** The indexes of the rules that this change sets off. */
   triggered(before: Lock | undefined, after: Lock | undefined): number[] {
     if (!before || (after && (after.holder !== '' || before.holder === ''))) return [];
     const cause = `${before.uid}/${after?.resourceVersion ?? 'deleted'}`;
-    const rules = this.#parts.rules.flatMap((rule, i) =>
-      namesLock(rule.leases, '', before) ? i : [],
-    );
+    const rules = this.#parts.rules.flatMap((rule, i) => (namesLock(rule.leases, '', before) ? i : []));
     for (const rule of rules) this.#causes.set(rule, cause);
     return rules;
   }

@@ -48,14 +48,19 @@ export async function act(job: Job, actions: Action[]): Promise<Pause[]> {
   // A shim acts on its Leader, so that comes last: it must find its Leases given back. After any of these it would be
   // out of date at once, and a held bid must not wait for it.
   const movesOn = ofType(actions, 'fence', 'stop', 'release').length > 0;
-  const records = await Promise.allSettled(movesOn ? [] : ofType(actions, 'record').map(({ spec }) => record(job, spec)));
+  const records = await Promise.allSettled(
+    movesOn ? [] : ofType(actions, 'record').map(({ spec }) => record(job, spec)),
+  );
   return [...writes, ...records].map((result) => {
     if (result.status === 'rejected') throw result.reason;
     return result.value;
   });
 }
 
-async function raiseFence(job: Job, { claims, deadline, mark, bids }: Action & { type: 'fence' }): Promise<Pause> {
+async function raiseFence(
+  job: Job,
+  { claims, deadline, mark, bids }: Action & { type: 'fence' },
+): Promise<Pause> {
   const { uid, memory, fence, log } = job;
   const [first] = claims;
   if (!first) return undefined;
@@ -101,7 +106,8 @@ async function release(job: Job, { claim, finding }: Action & { type: 'release' 
   for (const dryRun of claim.locks.length > 1 ? ['All', undefined] : [undefined]) {
     for (const lock of claim.locks) {
       const patch = releasePatch(lock, claim.settings.clear, Date.now());
-      const write = (): Promise<unknown> => api.patch(pathOf(LOCKS[lock.kind], lock), patch, { query: { dryRun } });
+      const write = (): Promise<unknown> =>
+        api.patch(pathOf(LOCKS[lock.kind], lock), patch, { query: { dryRun } });
       if (!(await unless([404, 409], holders.turns.take(uid, write)))) return RELEASE_AGAIN_MS;
     }
   }
@@ -141,10 +147,17 @@ async function proveGate({ api, uid, memory }: Job, lock: Lock): Promise<boolean
 }
 
 /** The elector may renew while this waits for its turn. That changes nothing that was judged, so it is no conflict. */
-function patchLease({ api, cache, holders, uid }: Job, judged: Lock, patchFor: (lock: Lock) => object | undefined): Promise<Pause> {
+function patchLease(
+  { api, cache, holders, uid }: Job,
+  judged: Lock,
+  patchFor: (lock: Lock) => object | undefined,
+): Promise<Pause> {
   return holders.turns.take(uid, async () => {
     const cached = cache.locks.lease(lockKey(judged));
-    const isRenewed = cached && isMereRenewal(judged, cached) && BigInt(cached.resourceVersion) > BigInt(judged.resourceVersion);
+    const isRenewed =
+      cached &&
+      isMereRenewal(judged, cached) &&
+      BigInt(cached.resourceVersion) > BigInt(judged.resourceVersion);
     const patch = patchFor(isRenewed ? cached : judged);
     const isDone = !patch || (await unless([404, 409], api.patch(pathOf(LEASES, judged), patch)));
     return isDone ? undefined : AFTER_CONFLICT_MS;
@@ -158,12 +171,28 @@ async function record(job: Job, spec: LeaderSpec | undefined): Promise<Pause> {
   if (spec?.wait === 'granted' && !spec.stop && !(await holdGate(job))) return 0;
   const stored = job.facts.leader;
   if (!stored) {
-    await unless([409], api.create(pathOf(LEADERS), { apiVersion: API_VERSION, kind: 'Leader', metadata: { name }, spec }));
+    await unless(
+      [409],
+      api.create(pathOf(LEADERS), { apiVersion: API_VERSION, kind: 'Leader', metadata: { name }, spec }),
+    );
     return undefined;
   }
   const [path, { resourceVersion }] = [pathOf(LEADERS, { name }), stored.metadata];
-  const { reason = null, phase = null, wait = null, waitUntil = null, waitReason = null, longerGrace = null } = spec ?? {};
-  const patch = { metadata: { resourceVersion }, spec: { ...spec, reason, phase, wait, waitUntil, waitReason, longerGrace } };
-  await unless([404, 409], spec ? api.patch(path, patch) : api.call('DELETE', path, { preconditions: { resourceVersion } }));
+  const {
+    reason = null,
+    phase = null,
+    wait = null,
+    waitUntil = null,
+    waitReason = null,
+    longerGrace = null,
+  } = spec ?? {};
+  const patch = {
+    metadata: { resourceVersion },
+    spec: { ...spec, reason, phase, wait, waitUntil, waitReason, longerGrace },
+  };
+  await unless(
+    [404, 409],
+    spec ? api.patch(path, patch) : api.call('DELETE', path, { preconditions: { resourceVersion } }),
+  );
   return undefined;
 }

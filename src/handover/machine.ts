@@ -71,7 +71,15 @@ export function decide(facts: Facts): Step {
   };
 }
 
-function phaseOf({ enrolled, claims, offers, bids, formerLocks, fencedAt, stoppedAt }: Facts): Phase | undefined {
+function phaseOf({
+  enrolled,
+  claims,
+  offers,
+  bids,
+  formerLocks,
+  fencedAt,
+  stoppedAt,
+}: Facts): Phase | undefined {
   if (!claims.some(isOwned) && offers.length === 0) {
     if (claims.length > 0 || formerLocks.length === 0) return undefined;
     return formerLocks.every(({ holder }) => holder !== '') ? 'handed-over' : 'released';

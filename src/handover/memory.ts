@@ -11,7 +11,10 @@ export interface OpenBid extends Pick<HeldBid, 'old' | 'deadline' | 'isChecked' 
 }
 
 /** What this replica knows of one pod and no object records. Losing it, as at a restart, only ever delays a release. */
-export interface Memory extends Pick<Facts, 'fencedAt' | 'stoppedAt' | 'phaseChangedAt' | 'proof' | 'bidOn' | 'failedMark'> {
+export interface Memory extends Pick<
+  Facts,
+  'fencedAt' | 'stoppedAt' | 'phaseChangedAt' | 'proof' | 'bidOn' | 'failedMark'
+> {
   phase?: Phase;
   /** The locks that it held last. */
   held: Lock[];

@@ -5,7 +5,11 @@ import { lockKey } from '../model/locks/lock.ts';
 import { isRemovalByNode } from './rules/exit.ts';
 
 /** Notes that a node deletes its mirror pod. The caller is not authenticated, so it counts only once the pod is gone. */
-export function noteMirrorDeletion({ cache, holders }: Pick<Sources, 'cache' | 'holders'>, pod: Pod, username: string): void {
+export function noteMirrorDeletion(
+  { cache, holders }: Pick<Sources, 'cache' | 'holders'>,
+  pod: Pod,
+  username: string,
+): void {
   const { uid } = pod.metadata;
   const known = cache.pods.get(uid);
   if (!known || !isRemovalByNode(pod, username)) return;

@@ -16,7 +16,12 @@ import { readSuccessors } from './successors.ts';
 /** The elections that were just read, by key. */
 type Fresh = Map<string, Election>;
 
-export async function readFacts(sources: Sources, uid: string, memory: Memory, checks?: Checks): Promise<Facts> {
+export async function readFacts(
+  sources: Sources,
+  uid: string,
+  memory: Memory,
+  checks?: Checks,
+): Promise<Facts> {
   const { cache, config, holders } = sources;
   // The locks come first. A pod's status that is older than a lock could miss the restarted container that wrote it.
   const [fresh, leader] = await Promise.all([
@@ -33,7 +38,10 @@ export async function readFacts(sources: Sources, uid: string, memory: Memory, c
     (fresh.get(key) ?? cache.locks.election(key)).find(({ kind }) => kind === 'Lease');
   const offers = [...new Set([...cache.locks.keysStampedBy(uid), ...fresh.keys()])]
     .flatMap((key) => lease(key) ?? [])
-    .filter(({ offer, protection, stamp }) => offer === 'open' && !protection && stamp?.type === 'pod' && stamp.writer === uid);
+    .filter(
+      ({ offer, protection, stamp }) =>
+        offer === 'open' && !protection && stamp?.type === 'pod' && stamp.writer === uid,
+    );
   return {
     now: instant(),
     enrolled,
@@ -58,13 +66,18 @@ export async function readFacts(sources: Sources, uid: string, memory: Memory, c
 }
 
 async function readLocks({ holders }: Sources, uid: string, keys: string[]): Promise<Fresh> {
-  const read = async (key: string): Promise<[string, Election]> => [key, await holders.readElection(parseLockKey(key), uid)];
+  const read = async (key: string): Promise<[string, Election]> => [
+    key,
+    await holders.readElection(parseLockKey(key), uid),
+  ];
   return new Map(await Promise.all(keys.map(read)));
 }
 
 /** Only then does a decision rest on the Leader. A write of the Leader itself names the version that was seen. */
 function hasOffered({ cache }: Sources, uid: string, { bids }: Memory): boolean {
-  return bids.size > 0 || cache.locks.keysStampedBy(uid).some((key) => cache.locks.lease(key)?.offer === 'open');
+  return (
+    bids.size > 0 || cache.locks.keysStampedBy(uid).some((key) => cache.locks.lease(key)?.offer === 'open')
+  );
 }
 
 /** An uninstall may have taken the right to read it. */
@@ -72,10 +85,16 @@ function readLeader({ api }: Sources, name: string): Promise<Leader | undefined>
   return unless([403], api.get<Leader>(pathOf(LEADERS, { name })));
 }
 
-async function judge({ cache, holders }: Sources, known: KnownPod, fresh: Fresh, checks?: Checks): Promise<Claim[]> {
+async function judge(
+  { cache, holders }: Sources,
+  known: KnownPod,
+  fresh: Fresh,
+  checks?: Checks,
+): Promise<Claim[]> {
   const certain = new Set(checks?.certain);
   const keys = [...new Set([...cache.locks.keysPointingTo(known.pod), ...fresh.keys()])];
-  const elections = (some: string[]): Election[] => some.map((key) => fresh.get(key) ?? cache.locks.election(key));
+  const elections = (some: string[]): Election[] =>
+    some.map((key) => fresh.get(key) ?? cache.locks.election(key));
   // The rights are asked anew, or the replicas could disagree for as long as their remembered answers differ.
   if (checks?.impersonation) holders.answers.forgetImpersonation(known.pod.metadata.uid);
   const rereadOnly = [...fresh].flatMap(([key, election]) => (certain.has(key) ? [] : election));
@@ -102,6 +121,12 @@ function isFenced({ cache }: Sources, uid: string, { raisedAt = -Infinity }: Mem
 }
 
 /** An uninstall deletes the Leader, and the drain goes on. */
-function isStopped(enrolled: KnownPod | undefined, leader: Leader | undefined, { stoppedAt }: Memory): boolean {
-  return leader?.spec.stop ?? (stoppedAt !== undefined && enrolled !== undefined && enrolled.goneAt === undefined);
+function isStopped(
+  enrolled: KnownPod | undefined,
+  leader: Leader | undefined,
+  { stoppedAt }: Memory,
+): boolean {
+  return (
+    leader?.spec.stop ?? (stoppedAt !== undefined && enrolled !== undefined && enrolled.goneAt === undefined)
+  );
 }

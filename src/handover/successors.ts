@@ -2,7 +2,15 @@
 import type { KnownPod } from '../cluster/cache/pods.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
-import { DEPLOYMENTS, LEASES, NAMESPACES, NODES, pathOf, REPLICA_SETS, type Resource } from '../cluster/client/paths.ts';
+import {
+  DEPLOYMENTS,
+  LEASES,
+  NAMESPACES,
+  NODES,
+  pathOf,
+  REPLICA_SETS,
+  type Resource,
+} from '../cluster/client/paths.ts';
 import { type Claim, isOwned } from '../holder/rules/claim.ts';
 import { claimBy } from '../holder/rules/owner.ts';
 import { mayBeAlive } from '../model/container-runs.ts';
@@ -15,7 +23,13 @@ import type { Leader } from '../model/records.ts';
 import type { Memory } from './memory.ts';
 import type { Sources } from './parts.ts';
 import { isDeclinedForGood, RECHECK_SUCCESSORS_MS } from './rules/record.ts';
-import { dependsOnOwners, type Owners, type Scalable, type Successors, successorsOf } from './rules/successor.ts';
+import {
+  dependsOnOwners,
+  type Owners,
+  type Scalable,
+  type Successors,
+  successorsOf,
+} from './rules/successor.ts';
 import { parseMark } from './rules/mark.ts';
 import { suitsOffer } from './rules/wait.ts';
 
@@ -26,7 +40,11 @@ interface Known {
   anew: boolean;
 }
 
-export async function readSuccessors(sources: Sources, enrolled: KnownPod, known: Known): Promise<Successors | undefined> {
+export async function readSuccessors(
+  sources: Sources,
+  enrolled: KnownPod,
+  known: Known,
+): Promise<Successors | undefined> {
   const { cache } = sources;
   const { pod } = enrolled;
   const { memory, leader, anew } = known;
@@ -35,7 +53,8 @@ export async function readSuccessors(sources: Sources, enrolled: KnownPod, known
   if (!lease || !isDeleting(pod) || !mayBeAlive(pod) || enrolled.goneAt !== undefined) return undefined;
 
   const peers = successorsOf(enrolled, cache.pods.inNamespace(pod.metadata.namespace));
-  const mayWait = waitOf(pod.spec) !== undefined && !isDeclinedForGood(leader?.spec) && leases.every(mayBeOffered);
+  const mayWait =
+    waitOf(pod.spec) !== undefined && !isDeclinedForGood(leader?.spec) && leases.every(mayBeOffered);
   const last = memory.successors;
   const read = async (): Promise<Memory['successors']> => {
     const readAt = monotonicNow();
@@ -51,7 +70,13 @@ export async function readSuccessors(sources: Sources, enrolled: KnownPod, known
   const isOld = mayWait && monotonicNow() - (last?.readAt ?? -Infinity) >= RECHECK_SUCCESSORS_MS;
   // A look at the cache must not fail over these. Nothing is granted or fenced before they have been read anew.
   if (!isSettled && (anew || isOld)) memory.successors = await (anew ? read() : read().catch(() => last));
-  return memory.successors && { ...memory.successors, peers, peerClaims: mayWait ? claimsOf(sources, peers, pod) : [] };
+  return (
+    memory.successors && {
+      ...memory.successors,
+      peers,
+      peerClaims: mayWait ? claimsOf(sources, peers, pod) : [],
+    }
+  );
 }
 
 /** A shim that asks for the fence has no time for a webhook that hangs. */

@@ -78,5 +78,7 @@ export function isInHandover({ pods }: ClusterCache, uid: string): boolean {
 }
 
 function hasJustExited({ pod, runsChangedAt }: KnownPod): boolean {
-  return monotonicNow() - runsChangedAt < REMEMBER_POD_MS && historiesOf(pod).some(({ ended }) => ended.length > 0);
+  return (
+    monotonicNow() - runsChangedAt < REMEMBER_POD_MS && historiesOf(pod).some(({ ended }) => ended.length > 0)
+  );
 }

@@ -68,7 +68,8 @@ export class Flights {
     const pod = isCurrent ? known.pod : await this.#lookout.find(uid, name);
     if (typeof pod === 'string') return pod;
     if (!mayBeAlive(pod)) return 'ended';
-    const isOverdue = Date.now() - (parseTime(pod.metadata.deletionTimestamp) ?? Infinity) >= FENCE_OUTLIVES_POD_MS;
+    const isOverdue =
+      Date.now() - (parseTime(pod.metadata.deletionTimestamp) ?? Infinity) >= FENCE_OUTLIVES_POD_MS;
     return isOverdue && !fence?.pods?.[uid] ? 'lost' : 'alive';
   }
 

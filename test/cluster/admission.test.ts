@@ -7,7 +7,7 @@ import { injectManifest } from '../../src/cli/inject/inject.ts';
 import { ManifestDocument } from '../../src/cli/inject/yaml/document.ts';
 import { api, kubectl, labTest, open, path, until } from '../lab/index.ts';
 import { SCALARS } from '../unit/cli/inject/scalars.ts';
-import { skip, workloadFiles } from '../unit/cli/inject/workloads.ts';
+import { workloadFiles } from '../unit/cli/inject/workloads.ts';
 import { SHIM } from '../unit/inject/pods.ts';
 
 const LABEL = 'lease-handoff.io/election';
@@ -111,8 +111,7 @@ describe('admission', { concurrency: true }, () => {
   });
 
   labTest(
-    'real workloads pass a dry run, and get one pod from inject and the webhook',
-    { skip },
+    'whole manifests pass a dry run, and get one pod from inject and the webhook',
     async ({ namespace }, t) => {
       const [installer] = (await admit(namespace, { containers: [APP] })).pod.spec.initContainers;
       const shim = { image: installer.image, pullPolicy: installer.imagePullPolicy };

@@ -13,7 +13,7 @@ import {
   reported,
   until,
 } from '../lab/index.ts';
-import { MONITORING, render } from '../unit/chart/helm.ts';
+import { MONITORING, render } from '../tooling/chart/helm.ts';
 import { query, startPrometheus } from './prometheus.ts';
 
 /** These two fire after 10 s here, in place of 5 minutes. Every other rule is as the chart has it. */

@@ -49,7 +49,8 @@ for (const { commit, offers } of RELEASES) {
         start('idle'),
         start('busy'),
       ]);
-      const offering = offers && (await start('offering', { mode: 'after-exit', annotations: { wait: '60s' } }));
+      const offering =
+        offers && (await start('offering', { mode: 'after-exit', annotations: { wait: '60s' } }));
       const [{ leader: fenced }, { leader: oldShim }] = await Promise.all([
         draining.settled(),
         idle.settled(),
@@ -99,7 +100,9 @@ for (const { commit, offers } of RELEASES) {
         await offerOf(history, leader, 'offering');
         await offering.successor(leader);
         await until('the sign-off', () =>
-          history.changes('leases', 'offering').some(({ object }) => object.metadata.annotations?.['lease-handoff.io/signed-off']),
+          history
+            .changes('leases', 'offering')
+            .some(({ object }) => object.metadata.annotations?.['lease-handoff.io/signed-off']),
         );
       }
 

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { CheckOptions } from './command.ts';
-import { parseNamespace, requireClusterSupport, withClusterOptions } from '../options.ts';
+import { parseNamespace, withClusterOptions } from '../options.ts';
 
 export function checkCommand(): Command {
   const command = new Command('check')
@@ -25,7 +25,6 @@ export function checkCommand(): Command {
         .default(30, '30s'),
     );
   return withClusterOptions(command).action(async (options: CheckOptions) => {
-    requireClusterSupport('check');
     const { check } = await import('./command.ts');
     process.exitCode = await check(options);
   });

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { LOG_LEVELS } from '../../model/config/log-levels.ts';
-import { parseNamespace, requireClusterSupport, wholeNumber } from '../options.ts';
+import { parseNamespace, wholeNumber } from '../options.ts';
 import type { ServeOptions } from './settings.ts';
 
 export function serveCommand(): Command {
@@ -22,7 +22,6 @@ export function serveCommand(): Command {
     .option('--kubeconfig <file>', "the kubeconfig to use (default: as kubectl, or the pod's own account)")
     .option('--context <name>', 'the kubeconfig context to use')
     .action(async (options: ServeOptions) => {
-      requireClusterSupport('serve');
       const { serve } = await import('./run.ts');
       await serve(options);
     });

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import type { StatusOptions } from './command.ts';
-import { parseNamespace, requireClusterSupport, wholeNumber, withClusterOptions } from '../options.ts';
+import { parseNamespace, wholeNumber, withClusterOptions } from '../options.ts';
 
 export function statusCommand(): Command {
   const command = new Command('status')
@@ -18,7 +18,6 @@ export function statusCommand(): Command {
   const output = withClusterOptions(command).options.find((option) => option.long === '--output');
   output?.choices([...(output.argChoices ?? []), 'values']);
   return command.action(async (options: StatusOptions) => {
-    requireClusterSupport('status');
     const { status } = await import('./command.ts');
     await status(options);
   });

@@ -1,6 +1,5 @@
 import { Command } from 'commander';
 import type { ConnectOptions } from '../../cluster/client/connect.ts';
-import { requireClusterSupport } from '../options.ts';
 
 export function uninstallCommand(): Command {
   return new Command('uninstall')
@@ -11,7 +10,6 @@ export function uninstallCommand(): Command {
     .option('--context <name>', 'the kubeconfig context to use')
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
     .action(async (options: ConnectOptions) => {
-      requireClusterSupport('uninstall');
       const { uninstall } = await import('./command.ts');
       await uninstall(options);
     });

@@ -27,7 +27,9 @@ export type Action =
   | { type: 'look-again'; inMs: number };
 
 export function ofType<T extends Action['type']>(actions: Action[], ...types: T[]): (Action & { type: T })[] {
-  return actions.filter((action): action is Action & { type: T } => (types as string[]).includes(action.type));
+  return actions.filter((action): action is Action & { type: T } =>
+    (types as string[]).includes(action.type),
+  );
 }
 
 export function report(outcome: Report['outcome'], claim: Claim, { reason, detail }: Finding): Action {
@@ -42,6 +44,7 @@ export function lookAgain(inMs: number): Action {
 export function onePerLock(actions: Action[]): Action[] {
   const written = new Set<string>();
   return actions.filter(
-    (action) => !('lock' in action) || (!written.has(lockKey(action.lock)) && written.add(lockKey(action.lock))),
+    (action) =>
+      !('lock' in action) || (!written.has(lockKey(action.lock)) && written.add(lockKey(action.lock))),
   );
 }

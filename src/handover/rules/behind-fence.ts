@@ -22,7 +22,8 @@ export function releaseBehindFence(facts: Facts, plan: LeaderSpec | undefined): 
   // An offer that cannot be released goes back to its holder.
   const withdrawals = offers.filter(isDue).map((lock): Action => ({ type: 'withdraw', lock }));
   // An entry alone frees nothing: the fence does not stop a pod that must be handed over after exit.
-  const isStopped = enrolled && isDeleting(enrolled.pod) && plan?.release === 'before-stop' && !whyContested(facts);
+  const isStopped =
+    enrolled && isDeleting(enrolled.pod) && plan?.release === 'before-stop' && !whyContested(facts);
   const due = isStopped ? claims.filter((claim) => isOwned(claim) && isDue(claim.locks[0])) : [];
   return [...later, ...(due.length > 0 ? releaseOnProof(facts, due, withdrawals) : withdrawals)];
 }
@@ -35,5 +36,8 @@ function releaseOnProof({ proof, now }: Facts, due: Claim[], withdrawals: Action
   }
   if (ageMs > PROOF_MS) return [{ type: 'prove' }];
   const finding = { reason: 'fenced' } as const;
-  return [...due.map((claim): Action => ({ type: 'release', lock: claim.locks[0], claim, finding })), ...withdrawals];
+  return [
+    ...due.map((claim): Action => ({ type: 'release', lock: claim.locks[0], claim, finding })),
+    ...withdrawals,
+  ];
 }

@@ -49,13 +49,15 @@ function verdictOn(bid: HeldBid, facts: Facts, plan: LeaderSpec | undefined): Ve
     return { answer: current && wasReleasedSince(old, current) ? 'clear' : 'refused' };
   if (bid.fence === 'proven') return { answer: 'clear' };
   // A leader that we told to stop may drain without renewing. Without us, its replacement would have come too late to meet it.
-  if (hasExpired(old, now.monotonic) && now.monotonic >= drainEndsAt(facts)) return { answer: 'clear', mayBeStale: true };
+  if (hasExpired(old, now.monotonic) && now.monotonic >= drainEndsAt(facts))
+    return { answer: 'clear', mayBeStale: true };
 
   const claim = offeringClaim(facts, old);
   // A replica that was frozen finds bids whose callers have long given up. Nobody would take the leader's place.
   if (!enrolled || !claim || bid.hasHungUp) return { answer: 'refused', mayBeStale: true };
   if (decideExit(claim, enrolled, now)?.action === 'release') return { answer: 'clear' };
-  if (plan?.release === 'before-stop' && enrolled.goneAt === undefined && !bid.fence) return { needs: 'fence' };
+  if (plan?.release === 'before-stop' && enrolled.goneAt === undefined && !bid.fence)
+    return { needs: 'fence' };
   return untilExit(bid, facts);
 }
 

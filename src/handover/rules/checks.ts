@@ -20,9 +20,15 @@ export interface Checks {
 }
 
 /** `confirmed` has the `reportId` of each report that has been checked. Undefined if the cache is enough. */
-export function checksFor(actions: Action[], facts: Facts, confirmed: ReadonlySet<string>): Checks | undefined {
+export function checksFor(
+  actions: Action[],
+  facts: Facts,
+  confirmed: ReadonlySet<string>,
+): Checks | undefined {
   const unchecked = facts.bids.filter(({ isChecked }) => !isChecked).map(({ id }) => forBid(id, facts));
-  const unconfirmed = actions.filter((action) => action.type !== 'report' || !confirmed.has(reportId(action)));
+  const unconfirmed = actions.filter(
+    (action) => action.type !== 'report' || !confirmed.has(reportId(action)),
+  );
   return joined([...unchecked, ...unconfirmed.map((action) => forAction(action, facts))]);
 }
 
@@ -43,13 +49,16 @@ export function reportId({ outcome, claim, finding }: Report): string {
 
 export function joined(list: (Checks | undefined)[]): Checks | undefined {
   const all = list.filter((checks) => checks !== undefined);
-  const keys = (field: 'reread' | 'certain'): string[] => [...new Set(all.flatMap((checks) => checks[field]))];
+  const keys = (field: 'reread' | 'certain'): string[] => [
+    ...new Set(all.flatMap((checks) => checks[field])),
+  ];
   const impersonation = all.some((checks) => checks.impersonation);
   return all.length > 0 ? { reread: keys('reread'), certain: keys('certain'), impersonation } : undefined;
 }
 
 export function covers(made: Checks | undefined, wanted: Checks | undefined): boolean {
-  const size = (checks: Checks | undefined): number => (checks ? checks.reread.length + checks.certain.length + Number(!!checks.impersonation) : -1);
+  const size = (checks: Checks | undefined): number =>
+    checks ? checks.reread.length + checks.certain.length + Number(!!checks.impersonation) : -1;
   return size(joined([made, wanted])) === size(made);
 }
 
@@ -98,7 +107,8 @@ function forRecord(spec: LeaderSpec | undefined, facts: Facts): Checks {
   return {
     reread: endsWait ? stored.locks.map(lockKey) : locksInDispute(spec, stored).map(lockKey),
     certain: isGrant ? everyLock(facts) : [],
-    impersonation: !!stored && !!spec && (stored.reason === 'may-impersonate') !== (spec.reason === 'may-impersonate'),
+    impersonation:
+      !!stored && !!spec && (stored.reason === 'may-impersonate') !== (spec.reason === 'may-impersonate'),
   };
 }
 

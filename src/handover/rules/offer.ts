@@ -53,7 +53,9 @@ export function whyOfferEnded({ claims, offers, leader, now }: Facts): Reason | 
   if (!leader) return 'offer-ended';
   if (markFor('fence', claims)) return 'wait-over';
   // Some libraries step down when they read a blank holder. Then nobody works while the pod waits.
-  return offers.some((lock) => retakeDueAt(lock, now.monotonic) <= now.monotonic) ? 'retake-overdue' : undefined;
+  return offers.some((lock) => retakeDueAt(lock, now.monotonic) <= now.monotonic)
+    ? 'retake-overdue'
+    : undefined;
 }
 
 /**
@@ -84,6 +86,8 @@ export function drainEndsAt({ enrolled, stoppedAt }: Pick<Facts, 'enrolled' | 's
   if (!enrolled || stoppedAt === undefined) return -Infinity;
   const { pod } = enrolled;
   const lead = leadOf(pod.spec);
-  const seconds = hasLongerGrace(pod) ? pod.metadata.deletionGracePeriodSeconds : lead && hookSeconds(lead, 'grace');
+  const seconds = hasLongerGrace(pod)
+    ? pod.metadata.deletionGracePeriodSeconds
+    : lead && hookSeconds(lead, 'grace');
   return stoppedAt + (seconds ?? 0) * 1000 + OVERRUN_MS;
 }

@@ -41,13 +41,22 @@ function waitOf(facts: Facts): LeaderWait {
   if (!enrolled || enrolled.goneAt !== undefined) return {};
   const { wait, waitUntil, waitReason } = leader?.spec ?? {};
   // Once the pod has ended, or its shim has gone on to the fence, there is no wait left to decide on.
-  const hasMovedOn = facts.offers.length === 0 && (!mayBeAlive(enrolled.pod) || markFor('fence', facts.claims));
-  if (hasMovedOn || facts.stoppedAt !== undefined || (isDeleting(enrolled.pod) && isDeclinedForGood(leader?.spec)))
+  const hasMovedOn =
+    facts.offers.length === 0 && (!mayBeAlive(enrolled.pod) || markFor('fence', facts.claims));
+  if (
+    hasMovedOn ||
+    facts.stoppedAt !== undefined ||
+    (isDeleting(enrolled.pod) && isDeclinedForGood(leader?.spec))
+  )
     return { wait, waitUntil, waitReason };
 
   const ended = whyOfferEnded(facts);
   const pointless = ended ? { reason: ended } : successors && whyWaitIsPointless(enrolled.pod, successors);
-  return planWait(facts.claims.filter(isOwned), { gateInPlace: install.gateInPlace, pointless, now: now.wall });
+  return planWait(facts.claims.filter(isOwned), {
+    gateInPlace: install.gateInPlace,
+    pointless,
+    now: now.wall,
+  });
 }
 
 export function recordLeader(facts: Facts, plan: LeaderSpec | undefined, phase: Phase | undefined): Action[] {

@@ -1,7 +1,14 @@
 /** The writes to an offered Lease. */
 import { editMetadata, WITHOUT_MARK, WITHOUT_OFFER } from './edit.ts';
 import type { Lock } from './lock.ts';
-import { GATE_PROBE_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION, STAMP_ANNOTATION, UNTIL_ANNOTATION, WATCHED_LABEL } from '../names.ts';
+import {
+  GATE_PROBE_ANNOTATION,
+  OFFERED_LABEL,
+  SIGNED_OFF_ANNOTATION,
+  STAMP_ANNOTATION,
+  UNTIL_ANNOTATION,
+  WATCHED_LABEL,
+} from '../names.ts';
 import type { Lease } from '../kubernetes.ts';
 import { formatMicroTime, parseTime } from '../time.ts';
 import { GATE_MARGIN_MS } from '../timings.ts';
@@ -18,7 +25,9 @@ export function offerPatch({ resourceVersion, stamp, renewedAt = 0, durationSeco
 
 /** For a dry run. The label brings it before the gate, which refuses any write with the annotation. */
 export function gateProbePatch(podUid: string): object {
-  return { metadata: { labels: { [OFFERED_LABEL]: podUid }, annotations: { [GATE_PROBE_ANNOTATION]: 'true' } } };
+  return {
+    metadata: { labels: { [OFFERED_LABEL]: podUid }, annotations: { [GATE_PROBE_ANNOTATION]: 'true' } },
+  };
 }
 
 /**

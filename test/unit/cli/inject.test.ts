@@ -19,7 +19,7 @@ function inject(args: string[], input?: string | Buffer, nodeFlags: string[] = [
   return { status, stdout, stderr };
 }
 
-test('it injects a file without the Kubernetes client, which Node 20 cannot load', () => {
+test('it injects a file without the Kubernetes client, which is slow to load', () => {
   const guard = `import { registerHooks } from 'node:module';
     registerHooks({ resolve: (name, context, next) => next(name.replace('@kubernetes', 'forbidden'), context) });`;
   const args = [

@@ -3,7 +3,21 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { mockClocks } from '../clocks.ts';
 import { DELETING, ended } from '../fixtures.ts';
-import { acquired, deleted, exited, GRANTED, held, HOLDER, leaving, micro, offered, ours, released, waiter, withSpec } from './fixtures.ts';
+import {
+  acquired,
+  deleted,
+  exited,
+  GRANTED,
+  held,
+  HOLDER,
+  leaving,
+  micro,
+  offered,
+  ours,
+  released,
+  waiter,
+  withSpec,
+} from './fixtures.ts';
 import { bidder, replica, settle } from './replica.ts';
 
 /** A standing offer. The clock stands still, except while a bid with a timeout is held. */
@@ -120,7 +134,10 @@ describe('a bid', () => {
     test(`stops nobody if ${title}`, async (t) => {
       const scene = await setUp(t);
       arrange(scene);
-      assert.deepEqual([await scene.ask(BRIEFLY), scene.acts.filter((act) => act !== 'withdraw lock')], [undefined, []]);
+      assert.deepEqual(
+        [await scene.ask(BRIEFLY), scene.acts.filter((act) => act !== 'withdraw lock')],
+        [undefined, []],
+      );
     });
   }
 
@@ -202,4 +219,3 @@ describe('an offer that is no longer renewed', () => {
     });
   }
 });
-

@@ -28,7 +28,8 @@ export function waiter({ mode = 'pre-stop', state = running(0), flags = ['--wait
 }
 
 export const leaving = (mode, more?) => waiter({ mode, metadata: deleted(), ...more });
-export const exited = (second = 102) => leaving('after-exit', { state: ended(0, second), status: { phase: 'Failed' } });
+export const exited = (second = 102) =>
+  leaving('after-exit', { state: ended(0, second), status: { phase: 'Failed' } });
 
 export const GRANTED = {
   metadata: { name: LEADER },

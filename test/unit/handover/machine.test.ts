@@ -4,7 +4,23 @@ import { describe, test } from 'node:test';
 import { ApiError } from '../../../src/cluster/client/errors.ts';
 import { mockClocks } from '../clocks.ts';
 import { ended, pod } from '../fixtures.ts';
-import { acquired, deleted, exited, GRANTED, held, HOLDER, LEADER, leaving, marked, micro, offered, ours, released, waiter, withSpec } from './fixtures.ts';
+import {
+  acquired,
+  deleted,
+  exited,
+  GRANTED,
+  held,
+  HOLDER,
+  LEADER,
+  leaving,
+  marked,
+  micro,
+  offered,
+  ours,
+  released,
+  waiter,
+  withSpec,
+} from './fixtures.ts';
 import { replica, settle } from './replica.ts';
 
 const FENCE = `fence ns/lock=${HOLDER}`;
@@ -73,7 +89,10 @@ describe('the phases', () => {
     const { show, pass, records } = await started(t, [plain({}), held('6')]);
     show(plain());
     await pass(1.9);
-    assert.deepEqual(records.map(({ phase }) => phase), ['leading']);
+    assert.deepEqual(
+      records.map(({ phase }) => phase),
+      ['leading'],
+    );
     await pass(0.2);
     assert.equal(records.at(-1).phase, 'stopping');
   });
@@ -120,7 +139,9 @@ describe('a mark for the fence', () => {
     const leader = plain();
     leader.spec.hostname = 'web-0';
     const { server, show, acts, reports, pass } = await started(t, [leader, held('6'), other]);
-    server.unlabelled = [pod({ name: 'web-0', spec: { serviceAccountName: leader.spec.serviceAccountName } })];
+    server.unlabelled = [
+      pod({ name: 'web-0', spec: { serviceAccountName: leader.spec.serviceAccountName } }),
+    ];
     show(marked(held('7')));
     await pass(1);
     assert.deepEqual([acts, reports[0]], [[], 'not-fenced rival-pod']);
@@ -237,7 +258,10 @@ describe('a standing offer', () => {
     server.onPatch = () => store(offered('8', { renewed: 101 }));
     await look();
     await pass(0.1);
-    assert.deepEqual(patches.map(({ metadata }) => metadata.resourceVersion), ['7', '8']);
+    assert.deepEqual(
+      patches.map(({ metadata }) => metadata.resourceVersion),
+      ['7', '8'],
+    );
     assert.equal(server.objects.get('lock').spec.holderIdentity, HOLDER);
   });
 
@@ -260,7 +284,10 @@ describe('a standing offer', () => {
 
   test('leaves a label behind that is removed with no change of holder', async (t) => {
     const { patches } = await started(t, [released('8', offered)]);
-    assert.deepEqual(patches.map(({ metadata, spec }) => [metadata.labels, spec]), [[ours({ offered: null }), undefined]]);
+    assert.deepEqual(
+      patches.map(({ metadata, spec }) => [metadata.labels, spec]),
+      [[ours({ offered: null }), undefined]],
+    );
   });
 
   test('keeps the gate shut, a step at a time, under a drain that renews no more, through an uninstall', async (t) => {
@@ -269,7 +296,10 @@ describe('a standing offer', () => {
     uninstall({ server, cache });
     await pass(60);
     const until = patches.map(({ metadata }) => metadata.annotations['lease-handoff.io/until']);
-    assert.deepEqual(until, [30, 34].map((seconds) => micro(99 + seconds + 30)));
+    assert.deepEqual(
+      until,
+      [30, 34].map((seconds) => micro(99 + seconds + 30)),
+    );
   });
 });
 
@@ -278,7 +308,12 @@ describe("a fenced pod's lock", () => {
   for (const [title, [leader, lease, proves, expected]] of Object.entries<any>({
     'is released after a proof, if it is offered': [PRE_STOP, offered('7'), true, ['prove', 'release lock']],
     'and if its shim has left it held': [PRE_STOP, held('7'), true, ['prove', 'release lock']],
-    'goes back to an after-exit pod, which the fence may not stop': [AFTER_EXIT, offered('7'), true, ['withdraw lock']],
+    'goes back to an after-exit pod, which the fence may not stop': [
+      AFTER_EXIT,
+      offered('7'),
+      true,
+      ['withdraw lock'],
+    ],
     'and stays with it': [AFTER_EXIT, held('7'), true, []],
     'stays with a pod that is not being deleted': [waiter(), held('7'), true, []],
   })) {
@@ -294,7 +329,9 @@ describe("a fenced pod's lock", () => {
   }
 
   test('goes back to its holder without a proof, and is released once there is one', async (t) => {
-    const { showFence, pass, acts, reports, server } = await started(t, [PRE_STOP, GRANTED, offered('7')], { proves: false });
+    const { showFence, pass, acts, reports, server } = await started(t, [PRE_STOP, GRANTED, offered('7')], {
+      proves: false,
+    });
     showFence();
     await settle();
     await pass(3);
@@ -316,7 +353,12 @@ describe("a fenced pod's lock", () => {
   });
 
   test('is freed at once when a bid for another has had the pod fenced', async (t) => {
-    const { ask, acts } = await started(t, [PRE_STOP, GRANTED, offered('7'), offered('5', { name: 'other' })]);
+    const { ask, acts } = await started(t, [
+      PRE_STOP,
+      GRANTED,
+      offered('7'),
+      offered('5', { name: 'other' }),
+    ]);
     assert.equal(await ask(), '7');
     assert.deepEqual(acts.slice(1), ['prove', 'release other']);
   });
@@ -329,7 +371,10 @@ describe('release after exit', () => {
     const { store, look, patches, reports } = setUp(t, [crashed(), held('7')]);
     store(held('8'));
     await look();
-    assert.deepEqual([patches.map(({ metadata }) => metadata.resourceVersion), reports], [['8'], ['released crashed']]);
+    assert.deepEqual(
+      [patches.map(({ metadata }) => metadata.resourceVersion), reports],
+      [['8'], ['released crashed']],
+    );
   });
 
   test('decides all over again after a conflict', async (t) => {
@@ -386,7 +431,8 @@ describe('a Leader', () => {
   test('that another replica keeps changing is written twice a second at most', async (t) => {
     const { show, pass, records } = await started(t, [waiter(), held('7')]);
     for (let i = 0; i < 50; i++) {
-      if (records.length > i / 10) show({ metadata: { name: LEADER }, spec: { ...records[0], release: 'never' } });
+      if (records.length > i / 10)
+        show({ metadata: { name: LEADER }, spec: { ...records[0], release: 'never' } });
       await pass(0.01);
     }
     assert.equal(records.length, 2);

@@ -135,7 +135,11 @@ describe('a mark', () => {
   });
 
   test('is read as the shim writes it, and in no other way', () => {
-    assert.deepEqual(parseMark('uid/2030-01-01T00:00:01.500Z'), { podUid: 'uid', deadline: at(1.5), asksFor: 'fence' });
+    assert.deepEqual(parseMark('uid/2030-01-01T00:00:01.500Z'), {
+      podUid: 'uid',
+      deadline: at(1.5),
+      asksFor: 'fence',
+    });
     assert.equal(parseMark('uid/2030-01-01T00:00:01.500Z/wait').asksFor, 'offer');
     for (const text of ['', 'uid', 'uid/', '/2030-01-01T00:00:01Z', 'uid/5', 'uid/2030-01-01T00:00:01Z/x']) {
       assert.equal(parseMark(text), undefined, text);

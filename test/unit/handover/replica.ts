@@ -140,7 +140,14 @@ export function replica(t, objects, faults = {}) {
 
   const handler = handOver({ handOver: (...args) => bids.answer(...args) });
   /** Sends a review of an acquisition of `read`, and gives the version that is signed off, if any. */
-  async function ask({ read = offered('7'), old = read, by = 'next', timeoutMs, dryRun, hasHungUp }: any = {}) {
+  async function ask({
+    read = offered('7'),
+    old = read,
+    by = 'next',
+    timeoutMs,
+    dryRun,
+    hasHungUp,
+  }: any = {}) {
     const extra = {
       'authentication.kubernetes.io/pod-uid': [`uid-${by}`],
       'authentication.kubernetes.io/pod-name': [by],
@@ -156,5 +163,19 @@ export function replica(t, objects, faults = {}) {
     return stored.metadata.annotations['lease-handoff.io/signed-off'];
   }
   const leader = () => server.objects.get(LEADER)?.spec;
-  return { server, acts, patches, records, reports, phases, cache, store, show, showFence, look, ask, leader };
+  return {
+    server,
+    acts,
+    patches,
+    records,
+    reports,
+    phases,
+    cache,
+    store,
+    show,
+    showFence,
+    look,
+    ask,
+    leader,
+  };
 }

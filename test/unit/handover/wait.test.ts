@@ -55,6 +55,7 @@ describe('the wait', () => {
 });
 
 test("a drain may last for the app's own grace period, or for a longer one that the deletion gives", () => {
-  const graceOf = (seconds) => drainEndsAt({ enrolled: { pod: waiter({ metadata: deleted(seconds) }) }, stoppedAt: 0 });
+  const graceOf = (seconds) =>
+    drainEndsAt({ enrolled: { pod: waiter({ metadata: deleted(seconds) }) }, stoppedAt: 0 });
   assert.deepEqual([120, 60, 300].map(graceOf), [34_000, 34_000, 304_000]);
 });

@@ -9,7 +9,16 @@ import { parseConfig } from '../../../../src/model/config/parse.ts';
 import { targetOf } from '../../../../src/model/enrolment/enrol.ts';
 import { renderValues } from '../../../../src/cli/status/output/values.ts';
 import { render } from '../../chart/helm.ts';
-import { defined, historyOf, LABEL, lock, ownedBy, pod, report, UUID } from '../../../unit/cli/status/fixtures.ts';
+import {
+  defined,
+  historyOf,
+  LABEL,
+  lock,
+  ownedBy,
+  pod,
+  report,
+  UUID,
+} from '../../../unit/cli/status/fixtures.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'status-values-'));
 after(() => rmSync(folder, { recursive: true }));
