@@ -145,7 +145,7 @@ spec:
                   description: How the pod is enrolled, such as pre-stop, after-exit or observe.
                   type: string
                 phase:
-                  description: Where the pod is in its handover, such as leading, stopping, offered, fenced or exiting. A phase that lasts under 2 s may not show.
+                  description: Where the pod is in its handover, such as leading, stopping, offered, fenced or exiting. A phase that lasts under 5 s may not show.
                   type: string
                 release:
                   description: When the locks will be freed, such as before-stop, after-exit or never. The hook acts on before-stop alone.

@@ -1,5 +1,4 @@
 import type { Lock } from '../model/locks/lock.ts';
-import type { Phase } from '../model/phase.ts';
 import type { Answer } from './rules/actions.ts';
 import type { Facts, HeldBid } from './rules/facts.ts';
 import type { Successors } from './rules/successor.ts';
@@ -13,9 +12,8 @@ export interface OpenBid extends Pick<HeldBid, 'old' | 'deadline' | 'isChecked' 
 /** What this replica knows of one pod and no object records. Losing it, as at a restart, only ever delays a release. */
 export interface Memory extends Pick<
   Facts,
-  'fencedAt' | 'stoppedAt' | 'phaseChangedAt' | 'proof' | 'bidOn' | 'failedMark'
+  'fencedAt' | 'stoppedAt' | 'last' | 'proof' | 'bidOn' | 'failedMark'
 > {
-  phase?: Phase;
   /** The locks that it held last. */
   held: Lock[];
   bids: Map<number, OpenBid>;
@@ -29,6 +27,6 @@ export interface Memory extends Pick<
   confirmed: Set<string>;
 }
 
-export function emptyMemory(now: number): Memory {
-  return { phaseChangedAt: now, bidOn: [], held: [], bids: new Map(), confirmed: new Set() };
+export function emptyMemory(): Memory {
+  return { bidOn: [], held: [], bids: new Map(), confirmed: new Set() };
 }

@@ -58,7 +58,7 @@ export async function readFacts(
     },
     fencedAt: isFenced(sources, uid, memory) ? (memory.fencedAt ?? monotonicNow()) : undefined,
     stoppedAt: isStopped(enrolled, leader, memory) ? (memory.stoppedAt ?? monotonicNow()) : undefined,
-    phaseChangedAt: memory.phaseChangedAt,
+    last: memory.last,
     proof: memory.proof,
     bidOn: memory.bidOn,
     failedMark: memory.failedMark,

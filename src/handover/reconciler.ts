@@ -127,16 +127,17 @@ export class Handovers {
     memory.fencedAt = facts.fencedAt;
     memory.stoppedAt = facts.stoppedAt;
     memory.confirmed = new Set(ofType(actions, 'report').map(reportId));
-    if (phase !== memory.phase) {
-      Object.assign(memory, { phase, phaseChangedAt: facts.now.monotonic });
+    if (phase !== memory.last?.phase) {
+      memory.last = phase && { phase, since: facts.now.monotonic };
       if (phase) this.#parts.observer.onPhase(uid, phase);
     }
-    const isOver = facts.claims.length === 0 && facts.offers.length === 0 && memory.bids.size === 0;
+    const isOver =
+      !facts.leader && facts.claims.length === 0 && facts.offers.length === 0 && memory.bids.size === 0;
     if (isOver) this.#memories.delete(uid);
   }
 
   #memoryOf(uid: string): Memory {
-    const memory = this.#memories.get(uid) ?? emptyMemory(monotonicNow());
+    const memory = this.#memories.get(uid) ?? emptyMemory();
     this.#memories.set(uid, memory);
     return memory;
   }

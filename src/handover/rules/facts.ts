@@ -7,6 +7,7 @@ import type { Leader, LeaderSpec } from '../../model/records.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Action } from './actions.ts';
 import type { Successors } from './successor.ts';
+import type { Phase } from '../../model/phase.ts';
 
 export interface Facts {
   now: Instant;
@@ -28,8 +29,8 @@ export interface Facts {
   /** When this replica first knew that the pod is in the Fence, and that it is told to stop. */
   fencedAt?: number;
   stoppedAt?: number;
-  /** When it last saw the phase change. */
-  phaseChangedAt: number;
+  /** The phase at its last look, and since when that had lasted. */
+  last?: { phase: Phase; since: number };
   /** The outcome of its last try to prove that the API server refuses the pod. */
   proof?: { isProven: boolean; at: number };
   /** The keys of the locks for which it has had the pod fenced on a bid. */

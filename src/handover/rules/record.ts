@@ -20,8 +20,8 @@ import { mayBeAlive } from '../../model/container-runs.ts';
 
 /** A waiting pod's workload and node are not watched, so a change shows only when they are read again. */
 export const RECHECK_SUCCESSORS_MS = 2000;
-/** Most phases pass sooner than this. Writing each would only slow down the handovers of a whole node. */
-const SHOW_PHASE_AFTER_MS = 2000;
+/** How long a write that no shim waits for is put off. Most phases pass sooner, and a node's drain has no time for them. */
+const PUT_OFF_MS = 5000;
 const REVIEW_AGAIN_MS = 5000;
 
 /** Once a pod that is being deleted has been told one of these, it never gets to wait. Two replicas could differ on them. */
@@ -60,7 +60,7 @@ function waitOf(facts: Facts): LeaderWait {
 }
 
 export function recordLeader(facts: Facts, plan: LeaderSpec | undefined, phase: Phase | undefined): Action[] {
-  const { enrolled, leader, stoppedAt, now } = facts;
+  const { enrolled, leader, stoppedAt } = facts;
   // The shim has read its locks. If the contested one left the Leader now, the next look would fence, and the shim free it.
   if (markFor('fence', facts.claims) && whyContested(facts)) return [];
   const present = enrolled?.goneAt === undefined ? enrolled : undefined;
@@ -68,11 +68,25 @@ export function recordLeader(facts: Facts, plan: LeaderSpec | undefined, phase: 
   const shown = present && plan && { ...plan, stop, phase: shownPhase(facts, plan, phase) };
   const spec = withLongerGrace(shown, present?.pod);
   const actions = shown ? [...reportOnWait(facts, shown), ...reportOnFence(facts, shown)] : [];
-  if (!isSameLeader(spec, leader?.spec)) return [...actions, { type: 'record', spec }];
-  if (spec?.phase === leader?.spec.phase) return actions;
-  // The shim is waiting to read `offered`.
-  const inMs = spec?.phase === 'offered' ? 0 : facts.phaseChangedAt + SHOW_PHASE_AFTER_MS - now.monotonic;
+  const isSame = isSameLeader(spec, leader?.spec);
+  if (isSame && spec?.phase === leader?.spec.phase) return actions;
+  const inMs = isSame ? phaseDueInMs(facts, spec, phase) : changeDueInMs(facts, spec);
   return [...actions, inMs > 0 ? lookAgain(inMs) : { type: 'record', spec }];
+}
+
+/** The shim is waiting to read `offered`. */
+function phaseDueInMs(facts: Facts, spec: LeaderSpec | undefined, phase: Phase | undefined): number {
+  return spec?.phase === 'offered' ? 0 : PUT_OFF_MS - lastedMs(facts, phase);
+}
+
+/** The shim of a fenced pod that does not wait has returned, or is about to. */
+function changeDueInMs({ fencedAt, leader, now }: Facts, spec: LeaderSpec | undefined): number {
+  const isDone = !spec && fencedAt !== undefined && leader?.spec.wait === undefined;
+  return isDone ? fencedAt + PUT_OFF_MS - now.monotonic : 0;
+}
+
+function lastedMs({ last, now }: Facts, phase: Phase | undefined): number {
+  return last && last.phase === phase ? now.monotonic - last.since : 0;
 }
 
 /** Both replicas must come to the same. So a bid, which only one of them holds, does not show. */

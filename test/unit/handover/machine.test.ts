@@ -87,8 +87,10 @@ describe('the phases', () => {
 
   test('show in the Leader once they have lasted', async (t) => {
     const { show, pass, records } = await started(t, [plain({}), held('6')]);
+    await pass(5);
     show(plain());
-    await pass(1.9);
+    await settle();
+    await pass(4.9);
     assert.deepEqual(
       records.map(({ phase }) => phase),
       ['leading'],
