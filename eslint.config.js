@@ -14,6 +14,7 @@ const LAYERS = [
   ['removal'],
   ['holder'],
   ['cluster'],
+  ['version.ts'],
   ['model'],
 ];
 
@@ -23,9 +24,7 @@ const PURE_PACKAGES = ['yaml', 'zod'];
 
 const SOURCE = join(import.meta.dirname, 'src');
 const folderOf = (path) => path.split('/')[0];
-/** A file beside the folders, such as version.ts, is below them all. */
-const depthOf = (path) =>
-  path.includes('/') ? LAYERS.findIndex((row) => row.includes(folderOf(path))) : Infinity;
+const depthOf = (path) => LAYERS.findIndex((row) => row.includes(folderOf(path)));
 
 /** Allows an import only if `allows(the file, what it imports)`. Paths are from `src`, and a package keeps its name. */
 const importsOnly = (allows, message) => ({

@@ -61,7 +61,7 @@ export class Controller {
   readonly #handovers: Handovers;
   readonly #bids: Bids;
   readonly #labels: Queue;
-  readonly #queues: Pick<Queue, 'setConcurrency'>[];
+  readonly #queues: { setConcurrency(slots: number): void }[];
   readonly #stop = new AbortController();
 
   constructor({ api: unconfined, config, log, registry, installNamespace, configMap }: ControllerOptions) {

@@ -55,21 +55,11 @@ export async function readSuccessors(
   const peers = successorsOf(enrolled, cache.pods.inNamespace(pod.metadata.namespace));
   const mayWait =
     waitOf(pod.spec) !== undefined && !isDeclinedForGood(leader?.spec) && leases.every(mayBeOffered);
-  const last = memory.successors;
-  const read = async (): Promise<Memory['successors']> => {
-    const readAt = monotonicNow();
-    const [owners, node, reachesWebhook] = await Promise.all([
-      readOwners(sources, pod, peers),
-      mayWait ? readNode(sources, pod) : last?.node,
-      !mayWait || leader?.spec.wait === 'granted' || probeWebhook(sources, lease),
-    ]);
-    return { owners, node, reachesWebhook, readAt };
-  };
-  // Once a successor has asked, these reads would only hold it up.
-  const isSettled = memory.bids.size > 0 || memory.fencedAt !== undefined || leader?.spec.stop;
-  const isOld = mayWait && monotonicNow() - (last?.readAt ?? -Infinity) >= RECHECK_SUCCESSORS_MS;
-  // A look at the cache must not fail over these. Nothing is granted or fenced before they have been read anew.
-  if (!isSettled && (anew || isOld)) memory.successors = await (anew ? read() : read().catch(() => last));
+  const read = (): Promise<Memory['successors']> =>
+    readUnwatched(sources, { pod, peers, lease, mayWait }, known);
+  // A look at the cache must not fail over these reads. Nothing is granted or fenced before they have been made anew.
+  if (isDue(known, mayWait))
+    memory.successors = await (anew ? read() : read().catch(() => memory.successors));
   return (
     memory.successors && {
       ...memory.successors,
@@ -77,6 +67,28 @@ export async function readSuccessors(
       peerClaims: mayWait ? claimsOf(sources, peers, pod) : [],
     }
   );
+}
+
+function isDue({ memory, leader, anew }: Known, mayWait: boolean): boolean {
+  // Once a successor has asked, these reads would only hold it up.
+  if (memory.bids.size > 0 || memory.fencedAt !== undefined || leader?.spec.stop) return false;
+  return (
+    anew || (mayWait && monotonicNow() - (memory.successors?.readAt ?? -Infinity) >= RECHECK_SUCCESSORS_MS)
+  );
+}
+
+async function readUnwatched(
+  sources: Sources,
+  { pod, peers, lease, mayWait }: { pod: Pod; peers: Pod[]; lease: Lock; mayWait: boolean },
+  { memory, leader }: Known,
+): Promise<Memory['successors']> {
+  const readAt = monotonicNow();
+  const [owners, node, reachesWebhook] = await Promise.all([
+    readOwners(sources, pod, peers),
+    mayWait ? readNode(sources, pod) : memory.successors?.node,
+    !mayWait || leader?.spec.wait === 'granted' || probeWebhook(sources, lease),
+  ]);
+  return { owners, node, reachesWebhook, readAt };
 }
 
 /** A shim that asks for the fence has no time for a webhook that hangs. */

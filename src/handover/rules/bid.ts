@@ -42,23 +42,26 @@ export function makeWay(facts: Facts, plan: LeaderSpec | undefined): Action[] {
   return [{ type: 'fence', claims: facts.claims.filter(isOwned), deadline, bids: bids.map(({ id }) => id) }];
 }
 
+/** First by what has become of the lock, and then by what has become of its leader. */
 function verdictOn(bid: HeldBid, facts: Facts, plan: LeaderSpec | undefined): Verdict {
   const { old, current } = bid;
-  const { enrolled, now } = facts;
+  const now = facts.now.monotonic;
   if (!current || !isSameOffer(current, old))
     return { answer: current && wasReleasedSince(old, current) ? 'clear' : 'refused' };
   if (bid.fence === 'proven') return { answer: 'clear' };
   // A leader that we told to stop may drain without renewing. Without us, its replacement would have come too late to meet it.
-  if (hasExpired(old, now.monotonic) && now.monotonic >= drainEndsAt(facts))
-    return { answer: 'clear', mayBeStale: true };
+  if (hasExpired(old, now) && now >= drainEndsAt(facts)) return { answer: 'clear', mayBeStale: true };
+  return verdictOnLeader(bid, facts, plan);
+}
 
-  const claim = offeringClaim(facts, old);
+function verdictOnLeader(bid: HeldBid, facts: Facts, plan: LeaderSpec | undefined): Verdict {
+  const { enrolled, now } = facts;
+  const claim = offeringClaim(facts, bid.old);
   // A replica that was frozen finds bids whose callers have long given up. Nobody would take the leader's place.
   if (!enrolled || !claim || bid.hasHungUp) return { answer: 'refused', mayBeStale: true };
   if (decideExit(claim, enrolled, now)?.action === 'release') return { answer: 'clear' };
-  if (plan?.release === 'before-stop' && enrolled.goneAt === undefined && !bid.fence)
-    return { needs: 'fence' };
-  return untilExit(bid, facts);
+  const canFence = plan?.release === 'before-stop' && enrolled.goneAt === undefined;
+  return canFence && !bid.fence ? { needs: 'fence' } : untilExit(bid, facts);
 }
 
 function untilExit({ old, deadline }: HeldBid, { enrolled, stoppedAt, now }: Facts): Verdict {

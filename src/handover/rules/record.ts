@@ -60,7 +60,7 @@ function waitOf(facts: Facts): LeaderWait {
 }
 
 export function recordLeader(facts: Facts, plan: LeaderSpec | undefined, phase: Phase | undefined): Action[] {
-  const { enrolled, leader, stoppedAt } = facts;
+  const { enrolled, stoppedAt } = facts;
   // The shim has read its locks. If the contested one left the Leader now, the next look would fence, and the shim free it.
   if (markFor('fence', facts.claims) && whyContested(facts)) return [];
   const present = enrolled?.goneAt === undefined ? enrolled : undefined;
@@ -68,10 +68,15 @@ export function recordLeader(facts: Facts, plan: LeaderSpec | undefined, phase: 
   const shown = present && plan && { ...plan, stop, phase: shownPhase(facts, plan, phase) };
   const spec = withLongerGrace(shown, present?.pod);
   const actions = shown ? [...reportOnWait(facts, shown), ...reportOnFence(facts, shown)] : [];
-  const isSame = isSameLeader(spec, leader?.spec);
-  if (isSame && spec?.phase === leader?.spec.phase) return actions;
+  return [...actions, ...whenDue(facts, spec, phase)];
+}
+
+function whenDue(facts: Facts, spec: LeaderSpec | undefined, phase: Phase | undefined): Action[] {
+  const stored = facts.leader?.spec;
+  const isSame = isSameLeader(spec, stored);
+  if (isSame && spec?.phase === stored?.phase) return [];
   const inMs = isSame ? phaseDueInMs(facts, spec, phase) : changeDueInMs(facts, spec);
-  return [...actions, inMs > 0 ? lookAgain(inMs) : { type: 'record', spec }];
+  return [inMs > 0 ? lookAgain(inMs) : { type: 'record', spec }];
 }
 
 /** The shim is waiting to read `offered`. */

@@ -34,7 +34,7 @@ function nameOf({ metadata, spec }) {
 
 /** `acts` lists what it does to the cluster, in order. The Leader's writes are in `records` instead. */
 export function replica(t, objects, faults = {}) {
-  const server: any = { objects: new Map(), allowed: true, proves: true, ...faults };
+  const server = { objects: new Map(), allowed: true, proves: true, ...faults };
   const [acts, patches, records, reports, phases] = [[], [], [], [], []];
   const find = (path) => server.objects.get(path.split('/').at(-1));
   const record = (spec) => {
@@ -140,14 +140,7 @@ export function replica(t, objects, faults = {}) {
 
   const handler = handOver({ handOver: (...args) => bids.answer(...args) });
   /** Sends a review of an acquisition of `read`, and gives the version that is signed off, if any. */
-  async function ask({
-    read = offered('7'),
-    old = read,
-    by = 'next',
-    timeoutMs,
-    dryRun,
-    hasHungUp,
-  }: any = {}) {
+  async function ask({ read = offered('7'), old = read, by = 'next', timeoutMs, dryRun, hasHungUp } = {}) {
     const extra = {
       'authentication.kubernetes.io/pod-uid': [`uid-${by}`],
       'authentication.kubernetes.io/pod-name': [by],
