@@ -17,8 +17,16 @@ test('an install and an upgrade render the same, with no hook and no Fence objec
   assert.deepEqual([...all('Fence'), ...all('Secret')], []);
 });
 
-test('no template asks the cluster, the clock or the dice', () => {
-  for (const file of readdirSync(join(CHART, 'templates'))) {
+/** It asks the cluster only in order to refuse, so `helm template` and `helm install` still give the same objects. */
+const REMOVAL_CHECK = 'removal-check.yaml';
+
+test('the check for an unfinished removal has no output, whatever it finds', () => {
+  const text = readFileSync(join(CHART, 'templates', REMOVAL_CHECK), 'utf8');
+  assert.equal(text.replaceAll(/{{- (\/\*|\$objects :?=|range |if |end |fail ).*?}}/gs, '').trim(), '');
+});
+
+test('no other template asks the cluster, the clock or the dice', () => {
+  for (const file of readdirSync(join(CHART, 'templates')).filter((name) => name !== REMOVAL_CHECK)) {
     const actions = readFileSync(join(CHART, 'templates', file), 'utf8').match(/{{(?!-? ?\/\*).*?}}/gs) ?? [];
     assert.doesNotMatch(
       actions.join(),
