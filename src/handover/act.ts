@@ -5,7 +5,13 @@ import { LEADERS, LEASES, LOCKS, pathOf } from '../cluster/client/paths.ts';
 import { isRefusalBy } from '../fence/probe.ts';
 import { fenceEntry } from '../fence/rules/entries.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
-import { gateProbePatch, offerPatch, prolongPatch, withdrawPatch } from '../model/locks/offer.ts';
+import {
+  gateProbePatch,
+  isSameOffer,
+  offerPatch,
+  prolongPatch,
+  withdrawPatch,
+} from '../model/locks/offer.ts';
 import { declinePatch, releasePatch } from '../model/locks/release.ts';
 import { isMereRenewal } from '../model/locks/renewals.ts';
 import { API_VERSION, GATE_POLICY } from '../model/names.ts';
@@ -146,7 +152,7 @@ async function proveGate({ api, uid, memory }: Job, lock: Lock): Promise<boolean
   return false;
 }
 
-/** The elector may renew while this waits for its turn. That changes nothing that was judged, so it is no conflict. */
+/** The elector may renew meanwhile, or the shim mark its offer. That changes nothing that was judged, so it is no conflict. */
 function patchLease(
   { api, cache, holders, uid }: Job,
   judged: Lock,
@@ -154,11 +160,9 @@ function patchLease(
 ): Promise<Pause> {
   return holders.turns.take(uid, async () => {
     const cached = cache.locks.lease(lockKey(judged));
-    const isRenewed =
-      cached &&
-      isMereRenewal(judged, cached) &&
-      BigInt(cached.resourceVersion) > BigInt(judged.resourceVersion);
-    const patch = patchFor(isRenewed ? cached : judged);
+    const isNewer = cached && BigInt(cached.resourceVersion) > BigInt(judged.resourceVersion);
+    const isAsJudged = isNewer && (isMereRenewal(judged, cached) || isSameOffer(cached, judged));
+    const patch = patchFor(isAsJudged ? cached : judged);
     const isDone = !patch || (await unless([404, 409], api.patch(pathOf(LEASES, judged), patch)));
     return isDone ? undefined : AFTER_CONFLICT_MS;
   });

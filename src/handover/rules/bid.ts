@@ -15,6 +15,7 @@ import type { Facts, HeldBid } from './facts.ts';
 import { whyContested } from './mark.ts';
 import { drainEndsAt, retakeDueAt } from './offer.ts';
 import { whyNoOffer } from './wait.ts';
+import { isSameOffer } from '../../model/locks/offer.ts';
 
 /** No watch shows that a lock has expired, or that a caller has hung up. */
 const LOOK_MS = 100;
@@ -77,10 +78,6 @@ function offeringClaim(facts: Facts, old: Lock): Claim | undefined {
   if (!claim || !isDeleting(claim.pod) || waitOf(claim.pod.spec) === undefined) return undefined;
   if (whyContested(facts) || whyNoOffer([claim])) return undefined;
   return { ...claim, locks: [old], acquiredAt: old.acquiredAt, renewedAt: old.renewedAt };
-}
-
-function isSameOffer(lease: Lock, old: Lock): boolean {
-  return lease.uid === old.uid && lease.offer === 'open' && lease.stamp?.writer === old.stamp?.writer;
 }
 
 /**

@@ -93,9 +93,6 @@ const target = z
     return parsed;
   });
 
-/** One item of the chart's `targets`. */
-export type TargetValues = z.input<typeof target>;
-
 /** The chart has the same rules, in _targets.tpl, to refuse a target before its webhook entry is in force. */
 function* contradictionsIn(target: Target): Generator<[key: string, message: string]> {
   const { namespace, namespaceSelector, settings } = target;

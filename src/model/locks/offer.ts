@@ -89,3 +89,12 @@ export function withdrawPatch({ resourceVersion, holder }: Lock): object {
 export function tidyPatch({ resourceVersion }: Lock): object {
   return { metadata: { resourceVersion, ...WITHOUT_OFFER } };
 }
+
+export function isSameOffer(lease: Lock, old: Lock): boolean {
+  return (
+    lease.uid === old.uid &&
+    lease.offer === 'open' &&
+    old.offer === 'open' &&
+    lease.stamp?.writer === old.stamp?.writer
+  );
+}

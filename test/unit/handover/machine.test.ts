@@ -254,6 +254,14 @@ describe('a standing offer', () => {
     assert.deepEqual([acts, leader().waitReason], [['withdraw other'], 'offer-ended']);
   });
 
+  test('is withdrawn with no conflict if the shim marks it meanwhile', async (t) => {
+    const { server, show, look, patches } = await standing(t);
+    server.gateMissing = true;
+    server.onGet = (path) => path.includes('/pods/') && patches.length === 0 && show(marked(offered('8')));
+    await look();
+    assert.equal(patches[0].metadata.resourceVersion, '8');
+  });
+
   test('is withdrawn again after a conflict', async (t) => {
     const { server, store, look, pass, patches } = await standing(t);
     server.gateMissing = true;
