@@ -258,7 +258,7 @@ func TestWithdrawalGetsAHeadStartAtTheEarlierDeadline(t *testing.T) {
 func TestFailingServerDoesNotEndTheWait(t *testing.T) {
 	eachTimed(t, map[string]*apitest.Answer{
 		"busy": apitest.Refusal(503, "busy"), "cut off": apitest.Cut, "silent": apitest.Hang,
-		"just started": apitest.Refusal(403, "forbidden"), "a proxy's page": {Code: 200, Body: "<html>"},
+		"a proxy's page": {Code: 200, Body: "<html>"},
 	}, func(t *testing.T, answer *apitest.Answer) {
 		api := offering(t)
 		started := time.Now()
@@ -271,5 +271,24 @@ func TestFailingServerDoesNotEndTheWait(t *testing.T) {
 		time.AfterFunc(2*time.Second, stop(api))
 		equal(t, timed(t, api, usualGrace, longWait).Truncate(10*time.Second), time.Minute)
 		equal(t, writes(api), "wait-mark 200")
+	})
+}
+
+func TestLostRightToTheLeaderEndsTheWait(t *testing.T) {
+	type refusal struct{ lasts, waits time.Duration }
+	eachTimed(t, map[string]refusal{
+		"a server that has just started": {4 * time.Second, 20 * time.Second},
+		"an uninstall":                   {time.Hour, patience},
+	}, func(t *testing.T, r refusal) {
+		api := offering(t)
+		started := time.Now()
+		api.Before = func(apitest.Call) *apitest.Answer {
+			if spent := time.Since(started); spent > time.Second && spent < time.Second+r.lasts {
+				return apitest.Refusal(403, "forbidden")
+			}
+			return nil
+		}
+		time.AfterFunc(20*time.Second, stop(api))
+		equal(t, timed(t, api, usualGrace, longWait).Truncate(time.Second), r.waits)
 	})
 }

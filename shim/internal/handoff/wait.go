@@ -25,7 +25,7 @@ type waiter struct {
 	api    *kube.Client
 	podUID string
 	end    time.Time
-	// patience bounds the wait for the offer, and for the answer to one poll.
+	// patience bounds the wait for the offer, for the answer to one poll, and for the right to poll.
 	patience time.Duration
 	// leader is the last one that could be read.
 	leader leader
@@ -105,6 +105,7 @@ func (w *waiter) keepMark(ctx context.Context) (err error) {
 // poll returns why the wait is over. It waits on while the API server fails, since no successor could lead then.
 // It leaves the Leases alone: a write would conflict with a bid that is being held.
 func (w *waiter) poll() error {
+	allowed := time.Now()
 	for {
 		// The controller may move this deadline.
 		deadline := w.leader.waitEnd(w.end).Add(overrun)
@@ -117,6 +118,12 @@ func (w *waiter) poll() error {
 		cancel()
 		if isDismissal(err) || errors.Is(err, errNoWait) {
 			return err
+		}
+		// An uninstall takes the right to read the Leader. A server that has just started refuses only for a moment.
+		if !kube.IsForbidden(err) {
+			allowed = time.Now()
+		} else if time.Since(allowed) >= w.patience {
+			return errors.Join(errNoLeader, err)
 		}
 	}
 }
