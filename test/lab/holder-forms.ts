@@ -20,11 +20,11 @@ const NODE_NAME = { name: 'NODE_NAME', valueFrom: { fieldRef: { fieldPath: 'spec
 const recurs = ({ identity }: HolderForm): boolean => !/\{(uuid|random|millis)\}/.test(identity);
 
 /** The standby has a name of its own, since two pods that go by the lab's one node would both lead. */
-async function deployLeader({ deploy }: Scene, form: HolderForm) {
+async function deployLeader({ deploy }: Scene, form: HolderForm, replicas = 1) {
   const { identity, hostNetwork, kind, locks = ['lock'] } = form;
   const common = { locks, flags: { 'write-every': '400ms' } };
   const web = await deploy({
-    ...{ kind, locks, mode: 'pre-stop', replicas: 1, drain: 3 },
+    ...{ kind, locks, mode: 'pre-stop', replicas, drain: 3 },
     annotations: hostNetwork ? { 'acts-outside-api': 'false' } : {},
     // A renewal within the second of a crash could be the next run's, if that would have the same name.
     timings: [137, 107, recurs(form) ? 4 : 1],
@@ -47,7 +47,8 @@ const terms = ({ history }: Scene, lock: string): number =>
 /** Gives the pod's Leader object. */
 export async function assertHandsOverOnDelete(scene: Scene, form: HolderForm): Promise<Json> {
   const { history } = scene;
-  const { web, leader, locks } = await deployLeader(scene, form);
+  // A StatefulSet's only pod is not fenced, since its replacement could not start before its exit.
+  const { web, leader, locks } = await deployLeader(scene, form, form.kind === 'StatefulSet' ? 2 : 1);
   const record = history.leaderRecord(leader);
   await deletePod(leader);
   for (const lock of locks) await assertReleasedBeforeSigterm(history, leader, lock);
