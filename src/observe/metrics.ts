@@ -2,7 +2,13 @@ import type { Counter, Histogram, Registry } from 'prom-client';
 import type { Ending, FreedBy, Workload } from './rules/record.ts';
 import { WorkloadMetrics } from './workloads.ts';
 import { MODES } from '../model/enrolment/settings.ts';
-import { KEEP_REASONS, NO_WAIT_REASONS, RELEASE_REASONS, TOO_EARLY_REASONS } from '../model/reasons/codes.ts';
+import {
+  KEEP_REASONS,
+  NO_WAIT_REASONS,
+  NOT_REPLACED_REASONS,
+  RELEASE_REASONS,
+  TOO_EARLY_REASONS,
+} from '../model/reasons/codes.ts';
 import { combinations, zeroedCounter, zeroedHistogram } from '../cluster/gauge.ts';
 
 const ACTING = MODES.filter((mode) => mode !== 'observe');
@@ -18,6 +24,8 @@ const HANDOFFS = [
   { outcome: ['offered'], mode: ACTING, reason: ['waiting'] },
   { outcome: ['handed-over'], mode: ACTING, reason: ['successor-asked'] },
   { outcome: ['withdrawn', 'not-waiting'], mode: ACTING, reason: codes(NO_WAIT_REASONS, TOO_EARLY_REASONS) },
+  { outcome: ['replaced'], mode: ACTING, reason: ['node-lost'] },
+  { outcome: ['not-replaced'], mode: ACTING, reason: codes(NOT_REPLACED_REASONS) },
   { outcome: ['stalled'], mode: ACTING, reason: ['stalled'] },
 ];
 
@@ -34,7 +42,7 @@ export class Metrics {
   constructor(registry: Registry) {
     this.handoffs = zeroedCounter(registry, {
       name: 'lease_handoff_handoffs_total',
-      help: 'Releases, decisions not to release, offers and how they ended, and stalls.',
+      help: 'Releases, decisions not to release, offers and how they ended, leaders replaced on a lost node, and stalls.',
       labelNames: ['mode', 'outcome', 'reason'],
       series: HANDOFFS.flatMap(({ mode, outcome, reason }) => combinations({ mode, outcome, reason })),
     });

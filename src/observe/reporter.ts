@@ -10,6 +10,7 @@ import { LOCKS } from '../cluster/client/paths.ts';
 import { Turns } from '../cluster/client/turns.ts';
 import type { Metrics } from './metrics.ts';
 import { createEvent, type Subject } from '../cluster/events.ts';
+import { workloadSubject } from '../cluster/workload-subject.ts';
 
 const OUTCOMES = {
   released: { reason: 'LockReleased', type: 'Normal' },
@@ -19,6 +20,8 @@ const OUTCOMES = {
   'handed-over': { reason: 'LockHandedOver', type: 'Normal' },
   withdrawn: { reason: 'OfferWithdrawn', type: 'Warning' },
   'not-waiting': { reason: 'NotWaiting', type: 'Normal' },
+  replaced: { reason: 'LeaderReplaced', type: 'Warning' },
+  'not-replaced': { reason: 'LeaderNotReplaced', type: 'Warning' },
   stalled: { reason: 'HandoffStalled', type: 'Warning' },
   'fence-incomplete': { reason: 'FenceIncomplete', type: 'Warning' },
 } as const;
@@ -33,6 +36,8 @@ interface Message {
   sentence: string;
   /** For the log line. */
   fields: object;
+  /** For what a user must still find once the pod is gone. */
+  onWorkload?: boolean;
 }
 
 /** Enough for a large cluster. A decision that is forgotten is still reported once, at the cost of one 409. */
@@ -67,6 +72,7 @@ export class Reporter {
       event: eventOf(claim, outcome, finding),
       sentence: sentenceOf(outcome, finding),
       fields,
+      onWorkload: outcome === 'replaced',
     };
     return this.#publish(claim, message, shownOn, () => {
       if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(fields);
@@ -105,6 +111,7 @@ export class Reporter {
     const line = { ...fields, lock: formatLock(lock), pod, holder: claim.holder };
     this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, sentence);
     await create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' });
+    if (message.onWorkload) await create(await workloadSubject(this.#api, shownOn));
     return true;
   }
 
@@ -138,6 +145,8 @@ function eventOf({ recurs }: Claim, outcome: Outcome, { reason }: Finding): Mess
 
 function sentenceOf(outcome: Outcome, finding: Finding): string {
   const sentence = explain(finding);
+  if (outcome === 'replaced')
+    return sentence.replace(/^Released/, 'Deleted, to be replaced on another node,');
   if (outcome !== 'would-release') return sentence;
   return sentence.replace(/^Released/, 'Left alone in observe mode. Another mode would have freed it');
 }

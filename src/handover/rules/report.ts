@@ -7,6 +7,7 @@ export interface Report {
   /**
    * `not-fenced` is this replica's refusal of a shim's mark. The other replica may still raise the fence.
    * `withdrawn` comes just before the write that gives the lock back, which may fail or be overtaken.
+   * `replaced` says that a leader's pod on a lost node was deleted, and `not-replaced` why it was not.
    */
   outcome:
     | 'released'
@@ -15,6 +16,8 @@ export interface Report {
     | 'not-fenced'
     | 'withdrawn'
     | 'not-waiting'
+    | 'replaced'
+    | 'not-replaced'
     | 'fence-incomplete';
   claim: Claim;
   finding: Finding;

@@ -66,6 +66,18 @@ export const RELEASE_REASONS = {
   exited: 'Released after the pod stopped',
   crashed: 'Released after the container ended by itself or was killed',
   'static-pod-removed': 'Released after the node removed the static pod and renewals stopped',
+  expired: 'Released after the lock expired, with its holder ended or gone',
+  'node-lost': "Released after the lock expired and the pod's node fell silent",
+} as const;
+
+const LEFT_TO_KUBERNETES = 'so on a lost node it is left to Kubernetes';
+
+/** Why a leader on a lost node is not deleted to make way for its replacement. */
+export const NOT_REPLACED_REASONS = {
+  'not-replica-set': `The pod does not belong to a ReplicaSet, ${LEFT_TO_KUBERNETES}`,
+  'volume-attached': `The pod's replacement would have to wait for one of its volumes, ${LEFT_TO_KUBERNETES}`,
+  'tolerates-lost-node':
+    'The pod tolerates an unreachable node for ever, so on a lost node it is not replaced',
 } as const;
 
 /** Why a lock must not look free while its pod runs, whether by a release or by an offer. */
@@ -133,6 +145,7 @@ export const HANDOFF_REASONS = {
   ...RELEASE_REASONS,
   ...TOO_EARLY_REASONS,
   ...KEEP_REASONS,
+  ...NOT_REPLACED_REASONS,
   'taken-over': 'A successor leads',
   stalled: 'The lock is still free although another pod of the workload runs',
 } as const;

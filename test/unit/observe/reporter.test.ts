@@ -13,6 +13,7 @@ const FENCED = { reason: 'fenced' };
 function replicas({ forbidden = false } = {}) {
   const [events, lines, calls] = [[], [], []];
   const api = {
+    get: async () => ({ metadata: { uid: 'uid-web' } }),
     async create(path, event) {
       calls.push(path);
       if (forbidden) throw new ApiError(403, 'it is forbidden');
@@ -81,6 +82,22 @@ test('a lock that is kept gives a Warning, unless its holder has simply resumed'
     events.map(({ type }) => type),
     ['Warning', 'Warning', 'Normal', 'Normal'],
   );
+});
+
+test('the deletion of a stranded leader shows on its Deployment too, and is counted once', async () => {
+  const { a, b, events, counted } = replicas();
+  const stranded = pod();
+  stranded.metadata.labels = { 'pod-template-hash': '5d8f' };
+  stranded.metadata.ownerReferences = [
+    { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'web-5d8f', uid: 'uid-set', controller: true },
+  ];
+  for (const replica of [a, b]) await replica.report(claim(stranded), 'replaced', { reason: 'node-lost' });
+  assert.deepEqual(
+    events.map(({ reason, involvedObject: { kind, uid } }) => `${reason} ${kind} ${uid}`),
+    ['Lease uid-lock', 'Pod uid-web-abc12', 'Deployment uid-web'].map((on) => `LeaderReplaced ${on}`),
+  );
+  assert.match(events[2].message, /: Deleted, to be replaced on another node, after .* \[node-lost]$/);
+  assert.equal(await counted(), 1);
 });
 
 test('observe mode does not say that it released', async () => {
