@@ -147,7 +147,7 @@ export const HANDOFF_REASONS = {
   ...KEEP_REASONS,
   ...NOT_REPLACED_REASONS,
   'taken-over': 'A successor leads',
-  stalled: 'The lock is still free although another pod of the workload runs',
+  stalled: 'Nobody leads: the lock is free or has expired, and no pod of the workload takes it',
 } as const;
 
 /** Why a leader does not wait for a successor, or waits no longer. */
@@ -195,7 +195,10 @@ export const STATUS_REASONS = {
   'endpoints-not-watched':
     "The lock, or half of it, is an Endpoints object. To have all of it freed, add its namespace to the install's endpointsLocks",
   'own-namespace': "Pods in the install's own namespace get no hook",
-  'long-drain': 'The pod asks for time to drain, and a fenced pod could not use the API during it',
+  'long-drain': 'The pod drains for longer than its lease lasts, and some libraries then end a fenced leader',
+  'not-waiting': 'The pod has no standby on another node, and only a pod that waits is replaced',
+  'replace-pods-off': 'The pod has no standby on another node, and the install has replacePods off',
+  'no-expiry': 'The lock has no duration, or one of 1 s, so it is never released for having expired',
   'not-recreated': 'The hook is added only to new pods, and nothing recreates this one',
   'drains-in-own-hook':
     "The app's own preStop runs first, while the app still leads. If it drains there, pre-stop and wait gain nothing over after-exit",
