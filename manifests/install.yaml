@@ -142,7 +142,7 @@ spec:
                     namespace: {type: string}
                     name: {type: string}
                 mode:
-                  description: How the pod is enrolled, such as pre-stop, after-exit or observe.
+                  description: How the pod is enrolled, such as enabled, pre-stop, after-exit or observe.
                   type: string
                 phase:
                   description: Where the pod is in its handover, such as leading, stopping, offered, fenced or exiting. A phase that lasts under 5 s may not show.
@@ -380,6 +380,13 @@ rules:
   - apiGroups: ["lease-handoff.io"]
     resources: ["stepdowns"]
     verbs: [list, watch, create, delete]
+  - apiGroups: ["admissionregistration.k8s.io"]
+    resources: ["validatingadmissionpolicies","validatingadmissionpolicybindings"]
+    resourceNames: ["lease-handoff-fence","lease-handoff-fence-backup","lease-handoff-gate"]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: ["nodes"]
+    verbs: [get]
   - apiGroups: ["lease-handoff.io"]
     resources: ["fences"]
     verbs: [create]
@@ -391,13 +398,6 @@ rules:
     resources: ["namespaces"]
     resourceNames: ["lease-handoff"]
     verbs: [get, list, watch, patch]
-  - apiGroups: ["admissionregistration.k8s.io"]
-    resources: ["validatingadmissionpolicies","validatingadmissionpolicybindings"]
-    resourceNames: ["lease-handoff-fence","lease-handoff-fence-backup","lease-handoff-gate"]
-    verbs: [list, watch]
-  - apiGroups: [""]
-    resources: ["nodes"]
-    verbs: [get]
   - apiGroups: ["discovery.k8s.io"]
     resources: ["endpointslices"]
     resourceNames: ["kubernetes"]
@@ -884,7 +884,7 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
         scope: Namespaced
-    # pre-stop, after-exit, and any value that is no mode, so that its author is warned.
+    # enabled, pre-stop, after-exit, and any value that is no mode, so that its author is warned.
     objectSelector:
       matchExpressions:
         - key: lease-handoff.io/election
@@ -1579,14 +1579,15 @@ spec:
         variables.unknown_annotations[0].lowerAscii().matches('[/.](w[ait]{2,4}(s|.?(for|time|sec).*)?)$') ? '; did you mean the annotation lease-handoff.io/wait?' :
         variables.unknown_annotations[0].lowerAscii().matches('[/.]((acts?.?)?out.?side.*)$') ? '; did you mean the annotation lease-handoff.io/acts-outside-api?' :
         '') + ') [invalid-annotation]'
-    - expression: variables.mode.orValue('observe') in ['pre-stop', 'after-exit', 'observe', 'disabled']
+    - expression: variables.mode.orValue('observe') in ['enabled', 'pre-stop', 'after-exit', 'observe', 'disabled']
       messageExpression: >-
-        'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
+        'lease-handoff.io/election must be enabled, pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
         + variables.mode.value() + '"' + (
         variables.mode.value().lowerAscii().matches('^af|^post|exit$') ? '; did you mean after-exit?' :
         variables.mode.value().lowerAscii().matches('^pre|^p.{1,3}stop$') ? '; did you mean pre-stop?' :
         variables.mode.value().lowerAscii().matches('^ob|serve$') ? '; did you mean observe?' :
         variables.mode.value().lowerAscii().matches('^dis|^(off|false|no|none)$') ? '; did you mean disabled?' :
+        variables.mode.value().lowerAscii().matches('^en|^(on|true|yes|auto)$') ? '; did you mean enabled?' :
         '') + ') [unknown-mode]'
 ---
 # Source: lease-handoff/templates/hints.yaml
@@ -1647,14 +1648,15 @@ spec:
         variables.unknown_annotations[0].lowerAscii().matches('[/.](w[ait]{2,4}(s|.?(for|time|sec).*)?)$') ? '; did you mean the annotation lease-handoff.io/wait?' :
         variables.unknown_annotations[0].lowerAscii().matches('[/.]((acts?.?)?out.?side.*)$') ? '; did you mean the annotation lease-handoff.io/acts-outside-api?' :
         '') + ') [invalid-annotation]'
-    - expression: variables.mode.orValue('observe') in ['pre-stop', 'after-exit', 'observe', 'disabled']
+    - expression: variables.mode.orValue('observe') in ['enabled', 'pre-stop', 'after-exit', 'observe', 'disabled']
       messageExpression: >-
-        'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
+        'lease-handoff.io/election must be enabled, pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
         + variables.mode.value() + '"' + (
         variables.mode.value().lowerAscii().matches('^af|^post|exit$') ? '; did you mean after-exit?' :
         variables.mode.value().lowerAscii().matches('^pre|^p.{1,3}stop$') ? '; did you mean pre-stop?' :
         variables.mode.value().lowerAscii().matches('^ob|serve$') ? '; did you mean observe?' :
         variables.mode.value().lowerAscii().matches('^dis|^(off|false|no|none)$') ? '; did you mean disabled?' :
+        variables.mode.value().lowerAscii().matches('^en|^(on|true|yes|auto)$') ? '; did you mean enabled?' :
         '') + ') [unknown-mode]'
 ---
 # Source: lease-handoff/templates/fence.yaml

@@ -14,9 +14,9 @@ endpointsLocks: []
 targets: []
 #  - name: operators # optional, for messages
 #    namespace: team-* # a name or a pattern; or else namespaceSelector: { matchLabels: { tier: platform } }
-#    selector: { matchLabels: { app.kubernetes.io/component: operator } }
-#    election: after-exit # or pre-stop, or observe
-#    wait: 90s # optional; like pre-stop, it adds the hook to pods that are created from now on
+#    selector: { matchLabels: { app.kubernetes.io/component: operator } } # optional for after-exit and observe
+#    election: enabled # or pre-stop, after-exit or observe; the first two add the hook to pods that are created from now on
+#    wait: 90s # optional, and the default of enabled; it adds the hook too
 #    actsOutsideApi: false # optional; lets pre-stop hand over before exit despite host access or other credentials
 #  - namespace: kube-system # no pattern or selector reaches this one
 #    selector: { matchLabels: { component: kube-controller-manager } }
@@ -37,11 +37,16 @@ wake: []
 #    selector: { matchLabels: { team: infra } } # optional
 
 preStop:
-  # With false there is no mutating webhook and no fence, no pod is changed, and pre-stop acts as after-exit.
+  # With false there is no mutating webhook and no fence, no pod is changed, and enabled and pre-stop act as after-exit.
   enabled: true
 
-# Lets the controller delete a pod that never started because of the hook, so that its owner makes one that does.
-# With false it has no right to delete pods, and you recreate such a pod yourself.
+fence:
+  # With false there is no fence, so no policy on other people's writes and no right to impersonate. pre-stop pods are
+  # then handed over after exit. The other modes lose nothing.
+  enabled: true
+
+# Lets the controller delete a pod that never started because of the hook, or a leader on a lost node, so that its owner
+# makes another. With false it has no right to delete pods.
 replacePods: true
 
 # Where both images are, such as registry.example.com/platform: lease-handoff:<version> with the controller, and

@@ -8,6 +8,7 @@
  */
 import type { Registry } from 'prom-client';
 import { fenceBytes } from './rules/entries.ts';
+import { hasFence } from '../model/config/schema.ts';
 import { FENCE_NAME } from '../model/names.ts';
 import type { Finding } from '../model/reasons/index.ts';
 import type { FenceEntry } from '../model/records.ts';
@@ -77,7 +78,7 @@ export class Fencing {
 
   /** Starts the fence's own watch, and resolves once that has listed. */
   async watch(stop: AbortSignal): Promise<void> {
-    if (this.#parts.config.preStop.enabled) await this.servers.watch(stop);
+    if (hasFence(this.#parts.config)) await this.servers.watch(stop);
   }
 
   /** Call it once the cache has listed. Until then, work is queued but not done. */
@@ -92,7 +93,7 @@ export class Fencing {
 
   resync(): void {
     const { cache, config } = this.#parts;
-    if (!config.preStop.enabled) return;
+    if (!hasFence(config)) return;
     this.#queues.keeper.add(FENCE_NAME);
     this.#queues.backup.add(FENCE_NAME);
     for (const [uid, { proven }] of Object.entries(cache.fence?.pods ?? {})) {
@@ -111,7 +112,7 @@ export class Fencing {
 
   registerGauges(registry: Registry): void {
     const { cache, config } = this.#parts;
-    // Without a fence these would only raise false alarms.
+    // For a part that is not installed, a gauge would only raise false alarms.
     if (!config.preStop.enabled) return;
     const show = (name: string, help: string, read: () => number | boolean): void =>
       gauge(registry, { name, help, labelNames: [] }, () => [[{}, read()]]);
@@ -120,6 +121,7 @@ export class Fencing {
       '1 if the admission policy that guards offered locks and its binding exist.',
       () => cache.gateInPlace,
     );
+    if (!hasFence(config)) return;
     show(
       'lease_handoff_api_servers_unreachable',
       'API servers that this replica cannot ask whether they enforce the fence.',

@@ -4,6 +4,7 @@ import { instant, monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
 import { LEADERS, pathOf } from '../cluster/client/paths.ts';
 import type { Claim } from '../holder/rules/claim.ts';
+import { hasFence } from '../model/config/schema.ts';
 import { type Election, type Lock, lockKey, parseLockKey } from '../model/locks/lock.ts';
 import type { Leader } from '../model/records.ts';
 import { PROOF_MS } from '../model/timings.ts';
@@ -52,7 +53,7 @@ export async function readFacts(
     leader,
     successors,
     install: {
-      hasFence: config.preStop.enabled,
+      hasFence: hasFence(config),
       fenceInPlace: cache.fenceInPlace,
       gateInPlace: cache.gateInPlace && !memory.gateFailed,
     },

@@ -82,8 +82,9 @@ export class Elector {
   async settled(): Promise<{ leader: Json; standbys: Json[] }> {
     const pods = await this.ready();
     const leader = await this.leader();
-    if (['pre-stop', 'after-exit', 'observe'].includes(this.#options.mode ?? '')) await this.recorded(leader);
-    if (this.#options.mode === 'pre-stop' || this.#options.annotations?.wait) await this.stamped(leader);
+    const { mode = '', annotations } = this.#options;
+    if (['enabled', 'pre-stop', 'after-exit', 'observe'].includes(mode)) await this.recorded(leader);
+    if (['enabled', 'pre-stop'].includes(mode) || annotations?.wait) await this.stamped(leader);
     await this.established();
     return { leader, standbys: pods.filter((pod) => pod.metadata.uid !== leader.metadata.uid) };
   }

@@ -8,13 +8,13 @@
     - { group: "lease-handoff.io", resources: [ "handoverhistories" ], verbs: [ "get", "list", "create", "patch", "delete" ], loss: "no handover is recorded" }
     - { group: "authorization.k8s.io", resources: [ "subjectaccessreviews" ], verbs: [ "create" ] }
     - { group: "lease-handoff.io", resources: [ "stepdowns" ], verbs: [ "list", "watch", "create", "delete" ], when: "preStop" }
-    - { group: "lease-handoff.io", resources: [ "fences" ], verbs: [ "create" ], when: "preStop" }
-    - { group: "lease-handoff.io", resources: [ "fences" ], names: [ "default" ], verbs: [ "get", "list", "watch", "patch" ], when: "preStop" }
-    - { group: "", resources: [ "namespaces" ], names: "install", verbs: [ "get", "list", "watch", "patch" ], when: "preStop" }
     - { group: "admissionregistration.k8s.io", resources: [ "validatingadmissionpolicies", "validatingadmissionpolicybindings" ], names: [ "lease-handoff-fence", "lease-handoff-fence-backup", "lease-handoff-gate" ], verbs: [ "list", "watch" ], when: "preStop" }
     - { group: "", resources: [ "nodes" ], verbs: [ "get" ], when: "preStop" }
-    - { group: "discovery.k8s.io", resources: [ "endpointslices" ], names: [ "kubernetes" ], verbs: [ "list", "watch" ], usedIn: "default", when: "preStop" }
-    - { group: "authentication.k8s.io", resources: [ "userextras/authentication.kubernetes.io/pod-uid" ], verbs: [ "impersonate" ], when: "preStop" }
+    - { group: "lease-handoff.io", resources: [ "fences" ], verbs: [ "create" ], when: "fence" }
+    - { group: "lease-handoff.io", resources: [ "fences" ], names: [ "default" ], verbs: [ "get", "list", "watch", "patch" ], when: "fence" }
+    - { group: "", resources: [ "namespaces" ], names: "install", verbs: [ "get", "list", "watch", "patch" ], when: "fence" }
+    - { group: "discovery.k8s.io", resources: [ "endpointslices" ], names: [ "kubernetes" ], verbs: [ "list", "watch" ], usedIn: "default", when: "fence" }
+    - { group: "authentication.k8s.io", resources: [ "userextras/authentication.kubernetes.io/pod-uid" ], verbs: [ "impersonate" ], when: "fence" }
 - name: "lease-handoff-removal"
   subject: "controller"
   rules:
@@ -43,6 +43,12 @@
   rules:
     - { group: "", resources: [ "configmaps" ], names: [ "lease-handoff" ], verbs: [ "list", "watch" ], loss: "a change of targets needs a restart" }
     - { group: "", resources: [ "events" ], verbs: [ "create" ], loss: "settings that are not valid are only logged" }
+- name: "lease-handoff-heartbeats"
+  subject: "controller"
+  place: "heartbeats"
+  when: "replacePods"
+  rules:
+    - { group: "coordination.k8s.io", resources: [ "leases" ], verbs: [ "list" ], loss: "a leader on a lost node is not replaced" }
 - name: "lease-handoff-namespace-labels"
   subject: "controller"
   when: "namespaceSelector"
@@ -65,19 +71,19 @@
     - { group: "lease-handoff.io", resources: [ "leaders" ], verbs: [ "get" ] }
 - name: "lease-handoff-fence-reader"
   subject: "everyone"
-  when: "preStop"
+  when: "fence"
   rules:
     - { group: "lease-handoff.io", resources: [ "fences" ], verbs: [ "list", "watch" ] }
 - name: "lease-handoff-prover"
   subject: "controller"
   place: "install"
-  when: "preStop"
+  when: "fence"
   rules:
     - { group: "", resources: [ "serviceaccounts" ], names: [ "lease-handoff-proof" ], verbs: [ "impersonate" ] }
 - name: "lease-handoff-proof"
   subject: "proof"
   place: "install"
-  when: "preStop"
+  when: "fence"
   rules:
     - { group: "", resources: [ "configmaps" ], names: [ "lease-handoff-proof" ], verbs: [ "patch" ] }
 {{- end }}
@@ -106,4 +112,5 @@
 - [ "pre-stop", "^pre|^p.{1,3}stop$" ]
 - [ "observe", "^ob|serve$" ]
 - [ "disabled", "^dis|^(off|false|no|none)$" ]
+- [ "enabled", "^en|^(on|true|yes|auto)$" ]
 {{- end }}

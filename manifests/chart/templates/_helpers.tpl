@@ -59,6 +59,11 @@ small image beside it. The controller's is sure to be there.
 {{ if or .Values.preStop.enabled (include "lease-handoff.hasStaticTarget" .) }}true{{ end }}
 {{- end }}
 
+{{/* Not empty if the install has the fence. After `helm upgrade --reuse-values` the key can be missing. */}}
+{{- define "lease-handoff.hasFence" -}}
+{{ if and .Values.preStop.enabled (ne (toString (.Values.fence).enabled) "false") }}true{{ end }}
+{{- end }}
+
 {{/* Not empty unless replacePods is false. After `helm upgrade --reuse-values` the key can be missing. */}}
 {{- define "lease-handoff.replacesPods" -}}
 {{ if ne (toString .Values.replacePods) "false" }}true{{ end }}
@@ -80,6 +85,7 @@ stalled rollout would stay down. So a setting that has been added is written onl
 {{- if eq (toString .Values.shim.delivery) "image-volume" }}{{ $_ := set $shim "delivery" "image-volume" }}{{ end }}
 {{- $config := pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) }}
 {{- if not (include "lease-handoff.replacesPods" .) }}{{ $_ := set $config "replacePods" false }}{{ end }}
+{{- if and .Values.preStop.enabled (not (include "lease-handoff.hasFence" .)) }}{{ $_ := set $config "fence" .Values.fence }}{{ end }}
 {{- with .Values.endpointsLocks }}{{ $_ := set $config "endpointsLocks" . }}{{ end -}}
 {{ toPrettyJson $config }}
 {{- end }}

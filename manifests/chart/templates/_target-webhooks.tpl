@@ -4,8 +4,8 @@ selectors before it converts the pod for a match condition, and a match conditio
 */}}
 {{- define "lease-handoff.targetWebhooks" }}
 {{- range $i, $target := .Values.targets }}
-{{- if include "lease-handoff.needsHook" . }}
 {{- $named := include "lease-handoff.namedNamespace" . }}
+{{- if and (include "lease-handoff.needsHook" .) (ne $named $.Release.Namespace) }}
 {{- $name := "kubernetes.io/metadata.name" }}
 {{- $where := list (dict "key" $name "operator" "In" "values" (list $named)) }}
 {{- if not $named }}

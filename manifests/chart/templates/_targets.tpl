@@ -1,6 +1,6 @@
-{{/* Takes a target. Not empty if it has pre-stop or wait. */}}
+{{/* Takes a target. Not empty if it has pre-stop or waits. A static pod cannot wait, so `enabled` does not there. */}}
 {{- define "lease-handoff.needsHook" -}}
-{{ if or (eq .election "pre-stop") (hasKey . "wait") }}true{{ end }}
+{{ if or (eq .election "pre-stop") (hasKey . "wait") (and (eq .election "enabled") (not .static)) }}true{{ end }}
 {{- end }}
 
 {{/* Takes a target. The one namespace that it names, or nothing for a pattern or a selector. */}}
@@ -30,15 +30,18 @@ words. src/model/config/schema.ts has the same rules, but it reads a target only
   {{- else if and (hasKey . "namespaceSelector") (not (or (.namespaceSelector).matchLabels (.namespaceSelector).matchExpressions)) }}
 .namespaceSelector: is empty; for all namespaces, write namespace: '*'
   {{- end }}
-  {{- if and (or $isWide $needsHook) (not (include "lease-handoff.requiresLabel" .selector)) }}
-.selector: must require a label, or the target would take in every pod
+  {{- $requiresLabel := include "lease-handoff.requiresLabel" (.selector | default dict) }}
+  {{- if and $needsHook (not $requiresLabel) }}
+.selector: must require a label, or every pod would get the hook; after-exit and observe need none
+  {{- else if and $isWide (not $requiresLabel) (.selector).matchExpressions }}
+.selector: must require a label; to take in every pod, leave it out
   {{- end }}
   {{- if hasKey . "wait" }}
     {{- $seconds := addf (regexFind "[0-9]+m" .wait | trimSuffix "m" | float64 | mulf 60) (regexFind "[0-9]+s" .wait | trimSuffix "s" | float64) }}
     {{- if or (not (regexMatch "^([0-9]+m)?([0-9]+s)?$" .wait)) (lt $seconds 1.0) (gt $seconds 600.0) }}
 .wait: must be from 1s to 10m, such as 90s or 1m30s
     {{- else if eq .election "observe" }}
-.wait: needs election: after-exit or pre-stop
+.wait: needs election: enabled, after-exit or pre-stop
     {{- end }}
   {{- end }}
   {{- if and .static (not .locks) }}

@@ -53,7 +53,7 @@ spec:
                     namespace: {type: string}
                     name: {type: string}
                 mode:
-                  description: How the pod is enrolled, such as pre-stop, after-exit or observe.
+                  description: How the pod is enrolled, such as enabled, pre-stop, after-exit or observe.
                   type: string
                 phase:
                   description: Where the pod is in its handover, such as leading, stopping, offered, fenced or exiting. A phase that lasts under 5 s may not show.

@@ -1,4 +1,4 @@
-{{- if .Values.preStop.enabled }}
+{{- if include "lease-handoff.hasFence" . }}
 {{- $uid := "request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')" }}
 
 {{- /* The Fence object itself is not in the chart, where a sync would empty it. The controller creates it. */}}

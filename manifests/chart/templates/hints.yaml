@@ -34,9 +34,9 @@ spec:
         {{- end }}
         '') + ') [invalid-annotation]'
     {{- end }}
-    - expression: variables.mode.orValue('observe') in ['pre-stop', 'after-exit', 'observe', 'disabled']
+    - expression: variables.mode.orValue('observe') in ['enabled', 'pre-stop', 'after-exit', 'observe', 'disabled']
       messageExpression: >-
-        'lease-handoff.io/election must be pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
+        'lease-handoff.io/election must be enabled, pre-stop, after-exit, observe or disabled; nothing is done for this pod (it is "'
         + variables.mode.value() + '"' + (
         {{- range include "lease-handoff.modeLookalikes" . | fromYamlArray }}
         variables.mode.value().lowerAscii().matches('{{ last . }}') ? '; did you mean {{ first . }}?' :

@@ -3,9 +3,12 @@
 {{- $group := ($.Files.Get "files/alerts.yaml" | fromYaml).groups | first }}
 {{- $runbooks := .runbookUrl }}
 {{- $rules := list }}
+{{- $unused := list }}
+{{- if not (include "lease-handoff.hasFence" $) }}{{ $unused = list "LeaseHandoffFenceMissing" "LeaseHandoffFenceBackupMissing" }}{{ end }}
+{{- if not $.Values.preStop.enabled }}{{ $unused = concat $unused (list "LeaseHandoffGateMissing" "LeaseHandoffPodsMissedInjection") }}{{ end }}
 {{- range $group.rules }}
   {{- $_ := set .annotations "runbook_url" (printf "%s#%s" $runbooks (lower .alert)) }}
-  {{- if or $.Values.preStop.enabled (not (has .alert (list "LeaseHandoffFenceMissing" "LeaseHandoffFenceBackupMissing" "LeaseHandoffGateMissing" "LeaseHandoffPodsMissedInjection"))) }}
+  {{- if not (has .alert $unused) }}
     {{- $rules = append $rules . }}
   {{- end }}
 {{- end }}

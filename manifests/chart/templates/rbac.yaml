@@ -14,11 +14,13 @@ automountServiceAccountToken: false
   "" (list "")
   "install" (list .Release.Namespace)
   "namespaces" (.Values.namespaces | default (list "") | uniq)
+  "heartbeats" (or (empty .Values.namespaces) (has "kube-node-lease" .Values.namespaces) | ternary list (list "kube-node-lease"))
   "configMapLocks" (.Values.configMapLocks | default list | uniq)
   "endpointsLocks" (.Values.endpointsLocks | default list | uniq) }}
 {{- $features := dict
   "" true
   "preStop" .Values.preStop.enabled
+  "fence" (include "lease-handoff.hasFence" .)
   "replacePods" (and .Values.preStop.enabled (include "lease-handoff.replacesPods" .))
   "namespaceSelector" (include "lease-handoff.selectsNamespaces" .) }}
 
@@ -45,7 +47,7 @@ automountServiceAccountToken: false
   {{- include "lease-handoff.grant" (dict "root" $ "name" (printf "lease-handoff-wake-%d" $i) "subject" "controller" "namespace" .namespace "rules" (list $rule)) }}
 {{- end }}
 
-{{- if .Values.preStop.enabled }}
+{{- if include "lease-handoff.hasFence" . }}
 ---
 # No pod runs as this account. The controller impersonates it, with a fenced pod's UID, to see a write refused.
 apiVersion: v1

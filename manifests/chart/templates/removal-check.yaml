@@ -7,7 +7,7 @@ the install lacks a CRD, its account or a policy, and never works. `lookup` find
   {{- $objects = append $objects (list "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" (printf "%s.lease-handoff.io" .)) }}
 {{- end }}
 {{- if .Values.preStop.enabled }}
-  {{- range list "fence" "fence-backup" "gate" }}
+  {{- range include "lease-handoff.hasFence" . | empty | ternary (list "gate") (list "fence" "fence-backup" "gate") }}
     {{- $objects = append $objects (list "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicy" "" (printf "lease-handoff-%s" .)) }}
   {{- end }}
 {{- end }}

@@ -33,7 +33,7 @@ not in a crashing pod. The rules on namespaces are those of src/model/config/sch
   {{- end }}
   {{- if include "lease-handoff.needsHook" . }}
     {{- $hooked = add1 $hooked }}
-    {{- if eq (toString .namespace) $.Release.Namespace }}
+    {{- if and (eq (toString .namespace) $.Release.Namespace) (or (ne .election "enabled") (hasKey . "wait")) }}
       {{- $mistakes = append $mistakes (printf "targets[%d].namespace: pods in the install's own namespace never get the hook, which pre-stop and wait need" $i) }}
     {{- end }}
   {{- end }}
@@ -41,7 +41,7 @@ not in a crashing pod. The rules on namespaces are those of src/model/config/sch
 {{- with $mistakes }}{{ fail (join "\n" .) }}{{ end }}
 {{- /* Each has a webhook entry, and `kubectl apply` keeps the whole configuration in an annotation of at most 256 KiB. */}}
 {{- if gt $hooked 100 }}
-  {{- fail (printf "targets: %d have pre-stop or wait, and at most 100 may; let one target select several workloads, or label some" $hooked) }}
+  {{- fail (printf "targets: %d have enabled, pre-stop or wait, and at most 100 may; let one target select several workloads, or label some" $hooked) }}
 {{- end }}
 
 {{- range $i, $target := $values.targets }}

@@ -6,7 +6,7 @@ metadata:
 webhooks:
   - name: inject.lease-handoff.io
     {{- include "lease-handoff.podWebhook" . | nindent 4 }}
-    # pre-stop, after-exit, and any value that is no mode, so that its author is warned.
+    # enabled, pre-stop, after-exit, and any value that is no mode, so that its author is warned.
     objectSelector:
       matchExpressions:
         - key: lease-handoff.io/election

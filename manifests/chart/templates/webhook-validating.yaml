@@ -21,7 +21,7 @@ webhooks:
     namespaceSelector:
       matchLabels:
         kubernetes.io/metadata.name: {{ .namespace | quote }}
-    objectSelector: {{ toJson .selector }}
+    objectSelector: {{ toJson (.selector | default dict) }}
     matchConditions:
       - name: mirror-pod
         expression: oldObject.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()

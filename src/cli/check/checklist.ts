@@ -35,6 +35,8 @@ const REAPPLY = 'Apply the chart or install.yaml again';
 
 const withoutPreStop = (context: Context): string | undefined =>
   installOf(context).config.preStop.enabled ? undefined : 'preStop.enabled is false';
+const withoutFence = (context: Context): string | undefined =>
+  withoutPreStop(context) ?? (installOf(context).config.fence.enabled ? undefined : 'fence.enabled is false');
 const withoutWebhook = (context: Context): string | undefined =>
   servesAdmission(installOf(context).config) ? undefined : 'this install needs no webhook';
 
@@ -48,7 +50,7 @@ const CLUSTER: Check<Context>[] = [
     id: 'kubernetes-version',
     needs: ['api-server'],
     run: ({ version = '' }) => Promise.resolve(judgeVersion(version)),
-    remedy: 'Upgrade the cluster: the fence is a ValidatingAdmissionPolicy, which needs 1.30.',
+    remedy: 'Upgrade the cluster: the gate is a ValidatingAdmissionPolicy, which needs 1.30.',
   },
 ];
 
@@ -182,35 +184,35 @@ export const AFTER_INSTALL: Check<Context>[] = [
     id: 'fence',
     needs: ['kubernetes-version', 'crds', 'controller-rights'],
     settles: true,
-    skip: withoutPreStop,
+    skip: withoutFence,
     run: checkFence,
     remedy: `${REAPPLY}, to restore the policy and its binding; a running controller creates the Fence. Until then, pre-stop pods are released only after exit.`,
   },
   {
     id: 'fence-backup',
     needs: ['kubernetes-version', 'controller-rights'],
-    skip: withoutPreStop,
+    skip: withoutFence,
     run: checkFenceBackup,
     remedy: `${REAPPLY}. Until then, an API server that restarts may accept a fenced pod's writes for 30 s.`,
   },
   {
     id: 'fence-entries',
     needs: ['crds'],
-    skip: withoutPreStop,
+    skip: withoutFence,
     run: checkFenceEntries,
     remedy: `Give the controller its rights in that namespace again. Or, once the pod has been gone for 30 s, remove its entry: kubectl patch fence default --type merge -p '{"pods": {"POD_UID": null}}'`,
   },
   {
     id: 'proof-account',
     needs: ['controller-rights'],
-    skip: withoutPreStop,
+    skip: withoutFence,
     run: checkProofAccount,
     remedy: `${REAPPLY}, to restore the ConfigMap, Role and RoleBinding lease-handoff-proof, or run check as a user who may impersonate that account. Without them, a pre-stop leader that waits cannot hand over directly.`,
   },
   {
     id: 'api-servers',
     needs: ['replicas'],
-    skip: withoutPreStop,
+    skip: withoutFence,
     run: checkApiServers,
     remedy:
       "Let the controller's pods reach every address in the EndpointSlice default/kubernetes. Where they cannot, a server that lags accepts a fenced pod's writes until it catches up; after-exit does not depend on the fence.",

@@ -9,6 +9,9 @@ import {
   type Rule,
   WAKE_VERBS,
 } from '../../model/config/roles.ts';
+import { hasFence } from '../../model/config/schema.ts';
+import { watches } from '../../model/enrolment/namespaces.ts';
+import { NODE_LEASE_NAMESPACE } from '../../model/locks/read.ts';
 import type { Install } from '../cluster.ts';
 
 export interface Right {
@@ -37,6 +40,7 @@ export function neededRights(install: Install, subject: Role['subject']): Right[
 function hasFeature({ config }: Install, feature: Feature): boolean {
   return {
     preStop: config.preStop.enabled,
+    fence: hasFence(config),
     replacePods: config.preStop.enabled && config.replacePods,
     namespaceSelector: config.targets.some(({ namespaceSelector }) => namespaceSelector),
   }[feature];
@@ -46,6 +50,7 @@ function hasFeature({ config }: Install, feature: Feature): boolean {
 function namespacesOf({ namespace, config }: Install, place: Place | undefined): (string | undefined)[] {
   if (place === undefined || place === 'default') return [place];
   if (place === 'install') return [namespace];
+  if (place === 'heartbeats') return watches(config, NODE_LEASE_NAMESPACE) ? [] : [NODE_LEASE_NAMESPACE];
   return place === 'namespaces' && config.namespaces.length === 0 ? [undefined] : config[place];
 }
 

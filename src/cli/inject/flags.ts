@@ -22,7 +22,7 @@ export function injectCommand(): Command {
   return new Command('inject')
     .summary('add the hook to a manifest, as the webhook would')
     .description(
-      `Prints the manifest with the hook in every pod template that is labelled ${ELECTION_LABEL}: pre-stop, or after-exit with the annotation ${WAIT_ANNOTATION}. It needs no cluster.`,
+      `Prints the manifest with the hook in every pod template that is labelled ${ELECTION_LABEL}: enabled or pre-stop, or after-exit with the annotation ${WAIT_ANNOTATION}. It needs no cluster.`,
     )
     .argument('<file>', `YAML or JSON of up to ${MAX_INPUT_MIB} MiB, or - for standard input`)
     .addOption(

@@ -109,7 +109,7 @@ function whyLeftAlone({ pod, builtIn }: Workload): Finding[] {
 function asksForHook(pod: unknown): boolean {
   const mode = dig(pod, LABEL_PATH);
   const waits = dig(pod, WAIT_PATH) !== undefined;
-  return mode === 'pre-stop' || (mode === 'after-exit' && waits);
+  return mode === 'enabled' || mode === 'pre-stop' || (mode === 'after-exit' && waits);
 }
 
 function addLabel({ metadata }: PodTemplate, mode: string): PatchOperation {

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import type { Config } from '../../model/config/schema.ts';
+import { type Config, hasFence } from '../../model/config/schema.ts';
 import { type AnnotatedKind, type Lock, lockKey } from '../../model/locks/lock.ts';
 import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../model/locks/read.ts';
 import { BACKUP_POLICY, ELECTION_LABEL, FENCE_NAME, FENCE_POLICY, GATE_POLICY } from '../../model/names.ts';
@@ -81,8 +81,9 @@ export class ClusterCache extends EventEmitter<Changes> {
     for (const namespace of new Set(config.configMapLocks)) this.#watchAnnotated('ConfigMap', namespace);
     for (const namespace of new Set(config.endpointsLocks)) this.#watchAnnotated('Endpoints', namespace);
     this.#watchLeaders();
-    if (config.preStop.enabled) this.#watchFence();
-    if (config.preStop.enabled && installNamespace) this.#watchBackup(installNamespace);
+    if (config.preStop.enabled) this.#watchPolicy(GATE_POLICY);
+    if (hasFence(config)) this.#watchFence();
+    if (hasFence(config) && installNamespace) this.#watchBackup(installNamespace);
   }
 
   get reflectors(): AnyReflector[] {
@@ -174,7 +175,6 @@ export class ClusterCache extends EventEmitter<Changes> {
       this.emit('fence');
     });
     this.#watchPolicy(FENCE_POLICY);
-    this.#watchPolicy(GATE_POLICY);
   }
 
   #watchBackup(name: string): void {

@@ -1,4 +1,5 @@
 /** The shim ends its container at the app's own grace period, and cannot read its pod. Its Leader says when not to. */
+import { MODES } from '../../model/enrolment/settings.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { ELECTION_LABEL } from '../../model/names.ts';
 import { hookSeconds, isFinished, leadOf, waitOf } from '../../model/pods.ts';
@@ -8,7 +9,7 @@ import type { LeaderSpec } from '../../model/records.ts';
 export function withLongerGrace(spec: LeaderSpec | undefined, pod: Pod | undefined): LeaderSpec | undefined {
   if (!pod || isFinished(pod) || !hasLongerGrace(pod)) return spec;
   const { namespace, name, labels } = pod.metadata;
-  const mode = labels?.[ELECTION_LABEL] === 'pre-stop' ? 'pre-stop' : 'after-exit';
+  const mode = MODES.find((each) => each === labels?.[ELECTION_LABEL]) ?? 'after-exit';
   return { ...(spec ?? { pod: { namespace, name }, mode, release: 'never', locks: [] }), longerGrace: true };
 }
 

@@ -9,6 +9,7 @@
 import { saidToActOutside } from '../../model/enrolment/enrol.ts';
 import { readSettings, type Settings } from '../../model/enrolment/settings.ts';
 import type { Target } from '../../model/enrolment/target.ts';
+import { defaultWait } from '../../model/enrolment/wait.ts';
 import type { Container, LimitRangeItem, PodSpec, PodTemplate } from '../../model/kubernetes.ts';
 import {
   hasShimHook,
@@ -133,7 +134,7 @@ function assessEnrolled(pod: PodTemplate, offline: boolean, target?: Target): As
   // The kubelet runs the file on its disk, whatever admission does to the mirror.
   if (isMirror(pod)) return { hooked: [], findings: [{ reason: 'static-pod' }] };
 
-  const wait = settings.mode === 'observe' ? undefined : askedWait(pod, target);
+  const wait = settings.mode === 'observe' ? undefined : askedWait(pod, settings, target);
   const assessment =
     wait?.type === 'found'
       ? assessWait(pod.spec, settings, wait.value, offline)
@@ -146,9 +147,14 @@ function assessEnrolled(pod: PodTemplate, offline: boolean, target?: Target): As
   return { ...assessment, findings };
 }
 
-function askedWait({ metadata }: PodTemplate, target: Target | undefined): Result<number> | undefined {
-  if (!target) return readWait(metadata);
-  return target.wait === undefined ? undefined : found(target.wait);
+function askedWait(
+  { metadata }: PodTemplate,
+  { mode }: Settings,
+  target?: Target,
+): Result<number> | undefined {
+  const annotated = target ? undefined : readWait(metadata);
+  const seconds = target ? target.wait : defaultWait(mode);
+  return annotated ?? (seconds === undefined ? undefined : found(seconds));
 }
 
 /** Warnings for the pod's author. They are not in `assessPreStop`, since `status` knows the real locks and adds its own. */

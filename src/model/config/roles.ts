@@ -14,11 +14,14 @@ import {
   REMOVAL_ROLE,
 } from '../names.ts';
 
-/** One namespace, or a list of them that depends on the install. An empty `namespaces` means all. */
-export type Place = 'default' | 'install' | 'namespaces' | 'configMapLocks' | 'endpointsLocks';
+/**
+ * One namespace, or a list of them that depends on the install. An empty `namespaces` means all.
+ * `heartbeats` is kube-node-lease, unless `namespaces` covers that already.
+ */
+export type Place = 'default' | 'install' | 'namespaces' | 'heartbeats' | 'configMapLocks' | 'endpointsLocks';
 
-/** What the settings can turn on. `replacePods` needs `preStop` too. */
-export type Feature = 'preStop' | 'replacePods' | 'namespaceSelector';
+/** What the settings can turn on. `fence` and `replacePods` need `preStop` too. */
+export type Feature = 'preStop' | 'fence' | 'replacePods' | 'namespaceSelector';
 
 export interface Rule {
   group: string;
@@ -66,13 +69,16 @@ const cluster: Rule[] = [
 
 const clusterForPreStop: Rule[] = [
   { group: GROUP, resources: ['stepdowns'], verbs: ['list', 'watch', 'create', 'delete'] },
+  { ...POLICIES, verbs: ['list', 'watch'] },
+  // A wait ends when its node is going down.
+  { group: '', resources: ['nodes'], verbs: ['get'] },
+];
+
+const clusterForFence: Rule[] = [
   // RBAC cannot limit a create by name.
   { group: GROUP, resources: ['fences'], verbs: ['create'] },
   { ...FENCE, verbs: [...READ, 'patch'] },
   { ...OWN_NAMESPACE, verbs: [...READ, 'patch'] },
-  { ...POLICIES, verbs: ['list', 'watch'] },
-  // A wait ends when its node is going down.
-  { group: '', resources: ['nodes'], verbs: ['get'] },
   // The addresses of the API servers, each of which must refuse a fenced pod.
   {
     group: 'discovery.k8s.io',
@@ -110,7 +116,7 @@ const elections: Rule[] = [
 
 /**
  * For the finalizers. It is a role of its own because a rollback rewrites the others, and it does not depend on
- * `preStop` because the replicas that follow a change of that value finish the job.
+ * `preStop` or `fence` because the replicas that follow a change of those values finish the job.
  */
 const removal: Rule[] = [
   { ...POLICIES, verbs: ['get', 'patch'] },
@@ -153,11 +159,29 @@ export const INSTALL_ROLES: Role[] = [
   {
     name: PRODUCT,
     subject: 'controller',
-    rules: [...cluster, ...clusterForPreStop.map((rule): Rule => ({ ...rule, when: 'preStop' }))],
+    rules: [
+      ...cluster,
+      ...clusterForPreStop.map((rule): Rule => ({ ...rule, when: 'preStop' })),
+      ...clusterForFence.map((rule): Rule => ({ ...rule, when: 'fence' })),
+    ],
   },
   { name: REMOVAL_ROLE, subject: 'controller', rules: removal },
   { name: ELECTIONS_ROLE, subject: 'controller', place: 'namespaces', rules: elections },
   { name: `${PRODUCT}-config`, subject: 'controller', place: 'install', rules: config },
+  {
+    name: `${PRODUCT}-heartbeats`,
+    subject: 'controller',
+    place: 'heartbeats',
+    when: 'replacePods',
+    rules: [
+      {
+        group: 'coordination.k8s.io',
+        resources: ['leases'],
+        verbs: ['list'],
+        loss: 'a leader on a lost node is not replaced',
+      },
+    ],
+  },
   {
     name: `${PRODUCT}-namespace-labels`,
     subject: 'controller',
@@ -186,7 +210,7 @@ export const INSTALL_ROLES: Role[] = [
   {
     name: `${PRODUCT}-fence-reader`,
     subject: 'everyone',
-    when: 'preStop',
+    when: 'fence',
     // An aggregated API server runs the policy too, and watches its parameter with its own account. If it could
     // not, every write to it would wait a second for that watch, and then pass.
     rules: [{ group: GROUP, resources: ['fences'], verbs: ['list', 'watch'] }],
@@ -195,14 +219,14 @@ export const INSTALL_ROLES: Role[] = [
     name: `${PRODUCT}-prover`,
     subject: 'controller',
     place: 'install',
-    when: 'preStop',
+    when: 'fence',
     rules: [{ group: '', resources: ['serviceaccounts'], names: [PROOF_NAME], verbs: ['impersonate'] }],
   },
   {
     name: PROOF_NAME,
     subject: 'proof',
     place: 'install',
-    when: 'preStop',
+    when: 'fence',
     rules: [{ group: '', resources: ['configmaps'], names: [PROOF_NAME], verbs: ['patch'] }],
   },
 ];

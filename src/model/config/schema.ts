@@ -15,7 +15,7 @@ import { formatSelector, requiresLabel } from '../enrolment/selector.ts';
 import { CLEAR, MODES, ON_CRASH } from '../enrolment/settings.ts';
 import { namedNamespace, needsHook, type Target } from '../enrolment/target.ts';
 import { DELIVERIES, PULL_POLICIES } from './shim.ts';
-import { parseWait } from '../enrolment/wait.ts';
+import { defaultWait, parseWait } from '../enrolment/wait.ts';
 import { ANNOTATED_KINDS } from '../locks/lock.ts';
 
 // These end up in paths and selectors, which have no escaping.
@@ -74,7 +74,7 @@ const target = z
       .optional(),
     namespace: namespaceOrPattern.optional(),
     namespaceSelector: selector.optional(),
-    selector,
+    selector: selector.default({}),
     election: z.enum(MODES),
     wait: wait.optional(),
     static: z.boolean().default(false),
@@ -86,7 +86,13 @@ const target = z
   })
   .transform(({ election, locks, container, onCrash, clear, actsOutsideApi, ...pods }, context): Target => {
     const word = actsOutsideApi === undefined ? {} : { actsOutsideApi };
-    const parsed = { ...pods, settings: { mode: election, locks, container, onCrash, clear, ...word } };
+    // A static pod cannot get the hook, so there `enabled` does not wait.
+    const seconds = pods.static ? undefined : defaultWait(election);
+    const parsed = {
+      ...(seconds && { wait: seconds }),
+      ...pods,
+      settings: { mode: election, locks, container, onCrash, clear, ...word },
+    };
     for (const [key, message] of contradictionsIn(parsed)) {
       context.addIssue({ code: 'custom', path: [key], message });
     }
@@ -103,12 +109,17 @@ function* contradictionsIn(target: Target): Generator<[key: string, message: str
   if (namespaceSelector && formatSelector(namespaceSelector) === '') {
     yield ['namespaceSelector', "is empty; for all namespaces, write namespace: '*'"];
   }
-  // All pods of one namespace may be enrolled, as long as none is changed.
-  if ((isWide || needsHook(target)) && !requiresLabel(target.selector)) {
-    yield ['selector', 'must require a label, or the target would take in every pod'];
+  // All pods may be enrolled, as long as none is changed.
+  if (needsHook(target) && !requiresLabel(target.selector)) {
+    yield [
+      'selector',
+      'must require a label, or every pod would get the hook; after-exit and observe need none',
+    ];
+  } else if (isWide && !requiresLabel(target.selector) && formatSelector(target.selector) !== '') {
+    yield ['selector', 'must require a label; to take in every pod, leave it out'];
   }
   if (settings.mode === 'observe' && target.wait !== undefined) {
-    yield ['wait', 'needs election: after-exit or pre-stop'];
+    yield ['wait', 'needs election: enabled, after-exit or pre-stop'];
   }
   if (!target.static) return;
   if (!settings.locks) yield ['locks', 'a static target must name its locks'];
@@ -131,6 +142,7 @@ export const configFields = z.strictObject({
   targets: z.array(target).default([]),
   wake: z.array(wakeRule).default([]),
   preStop: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
+  fence: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
   replacePods: z.boolean().default(true),
   shim: z
     .strictObject({
@@ -177,6 +189,11 @@ export const configSchema = configFields.superRefine(
 /** Whether the install has a webhook, and so needs a certificate. */
 export function servesAdmission(config: Config): boolean {
   return config.preStop.enabled || hasStaticTarget(config);
+}
+
+/** Without it, a `pre-stop` pod is handed over after exit. No other mode needs it. */
+export function hasFence({ preStop, fence }: Config): boolean {
+  return preStop.enabled && fence.enabled;
 }
 
 export function hasStaticTarget({ targets }: Config): boolean {

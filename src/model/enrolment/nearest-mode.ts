@@ -4,6 +4,7 @@ export const MODE_LOOKALIKES = [
   ['pre-stop', '^pre|^p.{1,3}stop$'],
   ['observe', '^ob|serve$'],
   ['disabled', '^dis|^(off|false|no|none)$'],
+  ['enabled', '^en|^(on|true|yes|auto)$'],
 ] as const;
 
 /** What a mistyped value of the label was likely meant to be. */

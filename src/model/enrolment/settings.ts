@@ -12,7 +12,8 @@ import { unknownKey } from './keys.ts';
 import { LOCK_LIST_SYNTAX, type LockPattern, parseLockPatterns } from './lock-patterns.ts';
 import { nearestMode } from './nearest-mode.ts';
 
-export const MODES = ['pre-stop', 'after-exit', 'observe'] as const;
+/** `enabled` does all that is safe for any app: it is `after-exit` with a wait. */
+export const MODES = ['enabled', 'pre-stop', 'after-exit', 'observe'] as const;
 export const ON_CRASH = ['release', 'keep'] as const;
 export const CLEAR = ['blank', 'remove'] as const;
 

@@ -12,11 +12,12 @@ export interface Target {
   /** A name, or a pattern with `*`. */
   namespace?: string;
   namespaceSelector?: LabelSelector;
+  /** Empty for every pod. */
   selector: LabelSelector;
   /** A static target selects mirror pods only, and any other target selects none. */
   static: boolean;
   settings: Settings;
-  /** How many seconds a leader may wait for a successor. */
+  /** How many seconds a leader may wait for a successor. The default of `enabled` is filled in. */
   wait?: number;
   /** What `resolveTargets` has learnt of the cluster. */
   resolved?: { installNamespace?: string; selected?: ReadonlySet<string> };

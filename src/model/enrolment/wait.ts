@@ -1,3 +1,13 @@
+import type { Mode } from './settings.ts';
+
+/** It outlasts OpenShift's poll of 57 s, and with the usual 30 s of grace it fits a spot notice of two minutes. */
+export const DEFAULT_WAIT_SECONDS = 90;
+
+/** How many seconds a pod waits if neither its annotation nor its target says. */
+export function defaultWait(mode: Mode): number | undefined {
+  return mode === 'enabled' ? DEFAULT_WAIT_SECONDS : undefined;
+}
+
 /** A longer wait would outlast a drain: cluster-autoscaler gives up on a node after ten minutes. */
 export const MAX_WAIT_SECONDS = 600;
 

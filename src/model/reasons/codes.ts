@@ -17,7 +17,7 @@ export const NO_ELECTOR_SIDECAR = 'Never name an elector sidecar, for which anot
 export const INJECTION_REASONS = {
   'not-labelled': `The pod has no ${ELECTION_LABEL} label`,
   disabled: 'The pod is labelled disabled',
-  'unknown-mode': `${ELECTION_LABEL} must be pre-stop, after-exit, observe or disabled; nothing is done for this pod`,
+  'unknown-mode': `${ELECTION_LABEL} must be enabled, pre-stop, after-exit, observe or disabled; nothing is done for this pod`,
   'invalid-annotation': 'A label or annotation cannot be read; nothing is done for this pod',
   'static-pod': 'A static pod cannot be injected, and is enrolled only by a static target of the install',
 

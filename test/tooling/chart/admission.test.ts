@@ -103,6 +103,28 @@ test('the gate has no parameter, and fails closed for labelled Leases alone', ()
   assert.ok(policy.validations[0].expression.includes(`'${GATE_PROBE_ANNOTATION}'`));
 });
 
+test('fence.enabled: false leaves out the fence and its backup, and no other admission object', () => {
+  const admission = (values: object) =>
+    render(values).objects.filter(({ apiVersion }) => apiVersion.startsWith('admissionregistration'));
+  assert.deepEqual(
+    admission({ fence: { enabled: false } }),
+    admission({}).filter(({ metadata }) => !metadata.name.startsWith('lease-handoff-fence')),
+  );
+});
+
+test('an enabled target has a webhook entry only where its pods can get the hook', () => {
+  const own = { namespace: NAMESPACE, selector: STATIC_TARGET.selector, election: 'enabled' };
+  const everyPod = { namespace: '*', election: 'after-exit' };
+  const targets = [own, { ...STATIC_TARGET, election: 'enabled' }, { ...own, namespace: 'a' }, everyPod];
+  const names = render({ targets })
+    .one('MutatingWebhookConfiguration')
+    .webhooks.map(({ name }) => name);
+  assert.deepEqual(
+    names.filter((name) => name.startsWith('target-')),
+    ['target-2.inject.lease-handoff.io'],
+  );
+});
+
 test('preStop.enabled: false leaves no admission object and no certificate', () => {
   const { objects, pod, container } = render({ preStop: { enabled: false } });
   assert.deepEqual(

@@ -103,6 +103,7 @@ test('with namespaces, it has no right on pods, Leases or ConfigMaps elsewhere, 
       ...elections('a'),
       ...elections('123'),
       'a configmaps get,list,watch,patch',
+      'kube-node-lease leases.coordination.k8s.io list',
     ].sort(),
   );
 });
@@ -149,6 +150,17 @@ test('preStop.enabled: false drops the rights of the fence and of the hook', () 
   assert.deepEqual(rights(values, `${CONTROLLER}-proof`), []);
 });
 
+test('fence.enabled: false drops the right to impersonate, and keeps what a wait needs', () => {
+  const values = { fence: { enabled: false } };
+  const dropped = defaults.filter((right) => !rights(values).includes(right));
+  assert.deepEqual(
+    dropped.filter((right) => !/ (fences|namespaces|endpointslices)\b| impersonate$/.test(right)),
+    [],
+  );
+  assert.doesNotMatch(render(values).text, /impersonate|lease-handoff-proof/);
+  assert.deepEqual(rights(values, 'system:serviceaccounts'), ['* leaders.lease-handoff.io get']);
+});
+
 const everything = {
   configMapLocks: ['a'],
   endpointsLocks: ['b'],
@@ -163,6 +175,8 @@ for (const [title, values] of Object.entries({
   'the defaults': {},
   'every feature': everything,
   'a list of namespaces': { ...everything, namespaces: ['a', 'b'], replacePods: false },
+  'a list of namespaces, and lost nodes': { namespaces: ['a'] },
+  'no fence': { fence: { enabled: false } },
   'no pre-stop': { preStop: { enabled: false } },
 })) {
   test(`check asks for just the rights that the chart grants, with ${title}`, () => {

@@ -81,7 +81,7 @@ test('the most targets that may have the hook fit the annotation of kubectl appl
   const tls = { certManager: false, caBundle: createCa(1).cert };
   const { length } = JSON.stringify(render({ tls, targets: many(100) }).one('MutatingWebhookConfiguration'));
   assert.ok(length < 256 * 1024, `${length} bytes`);
-  assert.match(refusal({ targets: many(101) }), /101 have pre-stop or wait, and at most 100 may/);
+  assert.match(refusal({ targets: many(101) }), /101 have enabled, pre-stop or wait, and at most 100 may/);
 });
 
 test('the hints only warn, and guess a mode as the webhook does', () => {

@@ -51,14 +51,15 @@ for (const [values, message] of [
   [{ targets: [{ ...target, locks: 'configmap:x' }] }, /the namespace a is not in configMapLocks/],
   [{ targets: [{ ...target, locks: 'a/b/c' }] }, /locks/],
   [{ targets: [{ ...target, static: true }] }, /a static target must name its locks/],
-  [{ targets: [{ ...target, election: 'prestop' }] }, /targets.0.+election.*one of .pre-stop/],
+  [{ targets: [{ ...target, election: 'prestop' }] }, /targets.0.+election.*one of .enabled/],
   [{ targets: [{ ...target, namespace: undefined }] }, /\.namespace: a target needs either namespace/],
   [{ targets: [{ ...target, namespace: null }] }, /targets.0.+namespace.*null/],
   [{ targets: [{ ...target, namespace: '' }] }, /targets.0.+namespace/],
   [{ targets: [{ ...wide, namespaceSelector: selector }] }, /\.namespace: a target needs either namespace/],
   [{ targets: [{ ...wide, namespace: "a') || ('" }] }, /namespace/],
   [{ targets: [{ ...wide, namespace: undefined, namespaceSelector: {} }] }, /\.namespaceSelector: is empty/],
-  [{ targets: [{ ...wide, selector: undefined }] }, /missing property 'selector'|\.selector: /],
+  [{ targets: [{ ...wide, selector: undefined }] }, /\.selector: must require a label/],
+  [{ targets: [{ namespace: '*', election: 'enabled' }] }, /\.selector: must require a label/],
   [{ targets: [{ ...target, election: 'pre-stop' }] }, /\.selector: must require a label/],
   [
     {

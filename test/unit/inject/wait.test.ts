@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import * as fc from 'fast-check';
 import { missedInjection, planInjection } from '../../../src/inject/rules/plan.ts';
+import { parseConfig } from '../../../src/model/config/parse.ts';
+import { settingsFor } from '../../../src/model/enrolment/enrol.ts';
 import {
   hookSeconds,
   isFollower,
@@ -29,6 +31,29 @@ function inject(input: any) {
     .map((c) => [c.name, ...c.lifecycle.preStop.exec.command.slice(2)].join(' '));
   return { patch, result, grace, hooks, reasons: findings.map(({ reason }) => reason) };
 }
+
+describe('enabled', () => {
+  test('waits 90 s, unless the annotation says otherwise', () => {
+    assert.deepEqual(inject(pod({}, {}, 'enabled')).hooks, ['app --grace=30 --wait=90 --followers=0']);
+    assert.equal(inject(waits({}, 'enabled', { [WAIT]: '20s' })).grace, 50);
+  });
+
+  test('leaves a pod that cannot wait as it is, and enrolled', () => {
+    const { patch, result, reasons } = inject(pod({ hostPID: true }, {}, 'enabled'));
+    assert.deepEqual([patch, reasons, missedInjection(result)], [[], ['no-wait'], false]);
+    assert.equal(settingsFor(result, [])?.mode, 'enabled');
+  });
+
+  test('waits under a target too, but not in a static pod', () => {
+    const base = { namespace: 'a', selector: { matchLabels: { a: 'b' } }, election: 'enabled' };
+    const written = [base, { ...base, wait: '5s' }, { ...base, static: true, locks: 'a' }];
+    const { targets } = parseConfig(JSON.stringify({ targets: written }));
+    assert.deepEqual(
+      targets.map(({ wait }) => wait),
+      [90, 5, undefined],
+    );
+  });
+});
 
 for (const mode of MODES) {
   describe(`wait with ${mode}`, () => {

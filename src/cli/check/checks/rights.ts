@@ -98,7 +98,9 @@ export async function checkShimRights(context: Context): Promise<Verdict> {
   const denied = await deniedOf(needed, (a) => accountMay(context.api, anyAccount, a));
   return denied
     ? failed(`service accounts may not ${denied}`)
-    : ok('service accounts may get Leaders and watch the Fence');
+    : ok(
+        `service accounts may get Leaders${installOf(context).config.fence.enabled ? ' and watch the Fence' : ''}`,
+      );
 }
 
 /** The refused actions in words. Empty if there are none. */

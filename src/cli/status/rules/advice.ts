@@ -94,7 +94,7 @@ function ownHookWarning({ rows: [{ pod, settings }], measured }: Subject): Warni
 }
 
 export interface Advice extends Labelling {
-  mode: 'pre-stop' | 'after-exit';
+  mode: 'enabled' | 'pre-stop' | 'after-exit';
   /** What speaks against pre-stop. It is empty if the user has already chosen a mode. */
   because: Finding[];
   /** The measured drain that pre-stop would save, if it is slow. Without one, pre-stop is never advised. */

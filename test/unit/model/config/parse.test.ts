@@ -9,9 +9,14 @@ test('an empty file gives the defaults', () => {
   assert.deepEqual(parseConfig('# nothing\n'), {
     ...defaults,
     preStop: { enabled: true },
+    fence: { enabled: true },
     replacePods: true,
     shim: { pullSecrets: [] },
   });
+});
+
+test('a target that changes no pod needs no selector', () => {
+  assert.deepEqual(parseConfig("targets: [{namespace: '*', election: after-exit}]").targets[0].selector, {});
 });
 
 test('a byte order mark and CRLF change nothing', () => {

@@ -95,5 +95,6 @@ test('a mistyped mode gets the nearest, and a word that could mean any gets none
   for (const [mode, typos] of Object.entries(guesses)) {
     for (const typo of typos) assert.equal(nearestMode(typo), mode, typo);
   }
-  for (const word of ['true', 'enabled', '']) assert.equal(nearestMode(word), undefined);
+  for (const word of ['true', 'Enabled', 'enable', 'on']) assert.equal(nearestMode(word), 'enabled');
+  for (const word of ['leader', '']) assert.equal(nearestMode(word), undefined);
 });
