@@ -1,9 +1,10 @@
 /**
  * A work queue like client-go's, which @kubernetes/client-node 2.0.2 does not have. It runs a worker for each added
- * key, never twice at once for one key, and again after a failure, with a growing pause.
+ * key, never twice at once for one key, and again after a failure, with a growing pause. The end of an outage
+ * ends that pause, and the next ones start short again.
  */
 import type { Logger } from 'pino';
-import { pauseAfter } from './client/errors.ts';
+import { Failures, outages } from './client/outages.ts';
 
 const FIRST_RETRY_MS = 50;
 const LONGEST_RETRY_MS = 10_000;
@@ -16,8 +17,9 @@ export class Queue<Key = string> {
   readonly #log: Logger;
   readonly #waiting = new Set<Key>();
   readonly #running = new Set<Key>();
-  readonly #timers = new Map<Key, NodeJS.Timeout>();
-  readonly #failures = new Map<Key, number>();
+  /** Each cancels a key's timer. */
+  readonly #timers = new Map<Key, () => void>();
+  readonly #failures = new Map<Key, Failures>();
   readonly #hurried = new Set<Key>();
   readonly #longestRetryMs: number;
   /** Those of the waiting keys that need no slot. */
@@ -70,7 +72,7 @@ export class Queue<Key = string> {
     this.#urgent.delete(key);
     this.#hurried.delete(key);
     this.#running.add(key);
-    clearTimeout(this.#timers.get(key));
+    this.#timers.get(key)?.();
     this.#timers.delete(key);
 
     const delay = await this.#attempt(key);
@@ -79,7 +81,7 @@ export class Queue<Key = string> {
         this.#timers.delete(key);
         this.add(key);
       };
-      this.#timers.set(key, setTimeout(again, delay).unref());
+      this.#timers.set(key, this.#failures.has(key) ? outages.pause(delay, again) : after(delay, again));
     }
     this.#running.delete(key);
     this.#dispatch();
@@ -91,11 +93,16 @@ export class Queue<Key = string> {
       this.#failures.delete(key);
       return delay;
     } catch (error) {
-      const failures = this.#failures.get(key) ?? 0;
-      this.#failures.set(key, failures + 1);
+      const failures = this.#failures.get(key) ?? new Failures();
+      this.#failures.set(key, failures);
       if (!this.#hurried.has(key)) for (const keys of [this.#waiting, this.#urgent]) keys.delete(key);
       this.#log.warn({ key, cause: (error as Error).message }, 'failed, and will be retried');
-      return pauseAfter(error, failures, { firstMs: FIRST_RETRY_MS, longestMs: this.#longestRetryMs });
+      return failures.pauseAfter(error, { firstMs: FIRST_RETRY_MS, longestMs: this.#longestRetryMs });
     }
   }
+}
+
+function after(ms: number, call: () => void): () => void {
+  const timer = setTimeout(call, ms).unref();
+  return () => clearTimeout(timer);
 }

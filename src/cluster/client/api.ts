@@ -155,6 +155,25 @@ export class Api {
     }
   }
 
+  /** Resolves if the path answers with success, whatever its body. */
+  async ping(path: string, timeoutMs: number): Promise<void> {
+    const signal = AbortSignal.timeout(timeoutMs);
+    const credential = await this.#credentialBefore(signal);
+    const response = await this.#transport.send({ method: 'GET', path, signal }, credential);
+    const status = response.statusCode ?? 0;
+    if (status >= 300) {
+      // On a new connection a load balancer may choose a server that is ready.
+      response.destroy();
+      throw new ApiError(status, `GET ${path}: HTTP ${status}`);
+    }
+    await text(response);
+  }
+
+  /** Ends all watches, and the calls that have no connection yet or have waited this long for an answer. */
+  reconnect(unansweredMs: number): void {
+    this.#transport.reconnect(unansweredMs);
+  }
+
   close(): void {
     this.#transport.close();
   }

@@ -6,25 +6,30 @@
  * fresh it is. It keeps whole objects, and keys them by name, so a pod that was replaced while the watch was down
  * looks like an update of the old one.
  */
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Stored } from '../../model/kubernetes.ts';
 import type { Api, CallOptions, Query, WatchEvent } from './api.ts';
-import { ApiError, type Backoff, hasStatus, pauseAfter } from './errors.ts';
+import { ApiError, type Backoff, hasStatus } from './errors.ts';
+import { Failures, outages } from './outages.ts';
 import { pathOf, type Resource } from './paths.ts';
 import { monotonicNow } from './clock.ts';
 
-/** A server that is down is retried quickly, to see it return. One that answers 429 is given longer pauses. */
+/** A server that answers 429 is given longer pauses. It does so for a moment after each start, so they begin short. */
 const WHEN_DOWN: Backoff = { firstMs: 100, longestMs: 3000 };
-const WHEN_BUSY: Backoff = { firstMs: 1000, longestMs: 15_000 };
+const WHEN_BUSY: Backoff = { firstMs: 250, longestMs: 15_000 };
 /** A missing RBAC permission seldom comes back soon, and each try is a line in the cluster's audit log. */
 const WHEN_SET_ASIDE: Backoff = { firstMs: 100, longestMs: 10_000 };
 
 /** A watch that stayed open for this long counts as a success, however it ended, and resets the backoff. */
 const SOUND_WATCH_MS = 3000;
 
-/** After these statuses the resourceVersion is still good, and a new list would only add to the server's load. */
-const RESUMABLE = [401, 429, 502, 503];
+/** A watch that the server has ended must be open again within this time, or contact counts as broken. */
+const REOPEN_MS = 2000;
+
+/** A server that starts or is overloaded gives these. The resourceVersion is still good, and a list would add load. */
+const RESUMABLE = [401, 403, 429, 502, 503, 504];
+/** Except for this 504, which says that etcd was restored to an earlier state. */
+const FROM_THE_FUTURE = /too large resource version/i;
 
 interface Status {
   code?: number;
@@ -62,6 +67,8 @@ export class Reflector<Raw extends Stored, T> {
   #onSynced = (): void => undefined;
   #version: string | undefined;
   #watchingSince: number | undefined;
+  /** `endedAt` is set from the regular end of one watch until the next is open. */
+  #contact: { since: number; endedAt?: number } | undefined;
 
   constructor(api: Api, source: Source<Raw, T>, log: Logger) {
     this.#api = api;
@@ -79,17 +86,28 @@ export class Reflector<Raw extends Stored, T> {
     return this.#source.namespace;
   }
 
+  /**
+   * Since when it has been watching without a break, on the monotonic clock, or undefined while it is not. Any error
+   * and any outage is a break. A watch that the server ends, and that opens again at once, is not.
+   */
+  get unbrokenSince(): number | undefined {
+    if (!this.#contact || outages.upSince === undefined) return undefined;
+    const { since, endedAt = Infinity } = this.#contact;
+    return monotonicNow() - endedAt > REOPEN_MS ? undefined : Math.max(since, outages.upSince);
+  }
+
   /** Lists and watches until `stop` is aborted. It never rejects. */
   async run(stop: AbortSignal): Promise<void> {
-    let failures = 0;
+    let failures = new Failures();
     while (!stop.aborted) {
       this.#watchingSince = undefined;
       const error = await this.#attempt(stop);
-      if (this.#watchedFor() > SOUND_WATCH_MS) failures = 0;
+      if (this.#watchedFor() > SOUND_WATCH_MS) failures = new Failures();
       const busy = hasStatus(error, 429);
       if (this.#watchedFor() > SOUND_WATCH_MS && !busy) continue;
       const usual = this.setAside ? WHEN_SET_ASIDE : WHEN_DOWN;
-      await sleep(pauseAfter(error, failures++, busy ? WHEN_BUSY : usual), undefined, { ref: false });
+      const pause = failures.pauseAfter(error, busy ? WHEN_BUSY : usual);
+      await new Promise<void>((resolve) => outages.pause(pause, resolve));
     }
   }
 
@@ -100,10 +118,9 @@ export class Reflector<Raw extends Stored, T> {
       await this.#watch(stop);
       return undefined;
     } catch (error) {
+      this.#contact = undefined;
       if (stop.aborted) return undefined;
-      // A refusal may mean that our resourceVersion is too old, so we list again. A broken connection can resume.
-      const refused = error instanceof ApiError && !RESUMABLE.includes(error.status);
-      if (refused || error instanceof SyntaxError) this.#version = undefined;
+      if (needsList(error)) this.#version = undefined;
       if (this.namespace !== undefined && hasStatus(error, 403, 404)) this.#setAside(error);
       else this.#log.warn({ cause: (error as Error).message }, 'watch failed, and will be retried');
       return error;
@@ -114,6 +131,8 @@ export class Reflector<Raw extends Stored, T> {
     const { ifForbidden = 'nothing is freed in this namespace until it may be watched' } = this.#source;
     if (!this.setAside) this.#log.warn({ cause: message }, ifForbidden);
     this.setAside = true;
+    // The copy must be current by the time the namespace counts as readable again.
+    this.#version = undefined;
     this.#onSynced();
   }
 
@@ -141,10 +160,12 @@ export class Reflector<Raw extends Stored, T> {
     const query = { ...this.#source.selectors, resourceVersion: this.#version, allowWatchBookmarks: 'true' };
     const onOpen = (): void => {
       this.#watchingSince = this.heardAt = monotonicNow();
+      this.#contact = { since: this.unbrokenSince ?? this.heardAt };
       if (this.setAside) this.#log.info('the watch is allowed again');
       this.setAside = false;
     };
     for await (const event of this.#api.watch<Raw>(this.#path, query, stop, onOpen)) this.#apply(event);
+    if (this.#contact) this.#contact.endedAt ??= monotonicNow();
   }
 
   #apply({ type, object }: WatchEvent<Raw>): void {
@@ -177,6 +198,12 @@ export class Reflector<Raw extends Stored, T> {
     else this.items.set(uid, after);
     if (before !== undefined || after !== undefined) this.#source.onChange(before, after, last);
   }
+}
+
+/** A refusal may mean that our resourceVersion is no longer good. A broken connection can resume. */
+function needsList(error: unknown): boolean {
+  if (!(error instanceof ApiError)) return error instanceof SyntaxError;
+  return !RESUMABLE.includes(error.status) || FROM_THE_FUTURE.test(error.message);
 }
 
 /** What can be used of a Reflector without knowing what it keeps. */

@@ -13,6 +13,7 @@ import type { Cluster, KubeConfig } from '@kubernetes/client-node';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
 import { CONTROLLER_MANAGER } from '../../model/names.ts';
+import { monotonicNow } from './clock.ts';
 import { hostOf } from './proxy.ts';
 
 /** Whom a request trusts, and who it says that it is. */
@@ -54,6 +55,8 @@ export class Transport {
   readonly #config: ClientConfig;
   readonly #cluster: Cluster;
   readonly #agents: { calls?: http.Agent; watches?: http.Agent } = {};
+  /** When each request that has no answer yet was made. */
+  readonly #unanswered = new Map<http.ClientRequest, number>();
 
   /** With `address` (host:port) it calls that one API server, and checks its certificate for the kubeconfig's name. */
   constructor(config: ClientConfig, address?: string) {
@@ -96,10 +99,23 @@ export class Transport {
     outgoing.on('error', () => undefined);
     if (beforeBody) outgoing.once('continue', () => void beforeBody().then(() => outgoing.end(payload)));
     else outgoing.end(payload);
+    this.#unanswered.set(outgoing, monotonicNow());
     // A request that still waits for a connection does not report its own abort.
-    const [response] = (await once(outgoing, 'response', { signal })) as [IncomingMessage];
+    const answered = once(outgoing, 'response', { signal }).finally(() => this.#unanswered.delete(outgoing));
+    const [response] = (await answered) as [IncomingMessage];
     if (response.statusCode === 401) this.#config.onUnauthorized?.();
     return response;
+  }
+
+  /** After an outage a connection may be dead without a sign, and one that is being made retries only seconds later. */
+  reconnect(unansweredMs: number): void {
+    const { calls, watches } = this.#agents;
+    watches?.destroy();
+    for (const idle of Object.values(calls?.freeSockets ?? {}).flat()) idle?.destroy();
+    for (const [outgoing, since] of this.#unanswered) {
+      const isStuck = outgoing.socket?.connecting || monotonicNow() - since > unansweredMs;
+      if (isStuck) outgoing.destroy(new Error('no answer came during an outage'));
+    }
   }
 
   close(): void {

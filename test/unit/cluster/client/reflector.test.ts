@@ -68,7 +68,7 @@ test('after a reset it resumes from the last event or bookmark', async (t) => {
 
 for (const [fault, cause] of Object.entries({
   'an expired version': ({ watch }) => watch.send('ERROR', { code: 410, message: 'too old' }),
-  'a refused watch': ({ watch }) => watch.answer({}, 403),
+  'a restored etcd': ({ watch }) => watch.answer({ message: 'Timeout: Too large resource version: 5' }, 504),
   'a handler that throws': ({ watch, emitter }) => {
     emitter.prependOnceListener('change', () => assert.fail('a bug'));
     watch.send('MODIFIED', object('a', '1'));
@@ -124,4 +124,43 @@ test('a 429 in the middle of a list does not start it over', async (t) => {
   (await next()).answer(page('5', [], 'more'));
   (await next()).answer({}, 429);
   assert.equal((await next()).query.continue, 'more');
+});
+
+test('the refusals of a server that starts cause no list', async (t) => {
+  const started = await watching(t);
+  let { watch } = started;
+  for (const status of [403, 503, 504]) {
+    watch.answer({}, status);
+    watch = await started.next();
+    assert.deepEqual([watch.query.watch, watch.query.resourceVersion], ['true', '5']);
+  }
+});
+
+test('contact is broken by an error or a slow reopening, but not by the regular end of a watch', async (t) => {
+  const { reflector, next, change, watch: first } = await watching(t);
+  let version = 5;
+  const open = async (watch) => (watch.send('MODIFIED', object('a', `${++version}`)), await change(), watch);
+  assert.equal(reflector.unbrokenSince, undefined);
+  await open(first);
+  const since = reflector.unbrokenSince;
+  assert.ok(since > 0);
+
+  first.response.end();
+  const second = await open(await next());
+  assert.equal(reflector.unbrokenSince, since);
+
+  second.response.socket.resetAndDestroy();
+  const third = await next();
+  assert.equal(reflector.unbrokenSince, undefined);
+  await open(third);
+  const afterReset = reflector.unbrokenSince;
+  assert.ok(afterReset > since);
+
+  third.response.end();
+  const fourth = await next();
+  const now = performance.now.bind(performance);
+  t.mock.method(performance, 'now', () => now() + 2001);
+  assert.equal(reflector.unbrokenSince, undefined);
+  await open(fourth);
+  assert.ok(reflector.unbrokenSince > afterReset + 2000);
 });
