@@ -9,6 +9,7 @@ import { ClusterCache } from '../cluster/cache/cluster.ts';
 import type { Targets } from '../cluster/cache/targets.ts';
 import type { Api } from '../cluster/client/api.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
+import { outages } from '../cluster/client/outages.ts';
 import { Queue } from '../cluster/queue.ts';
 import { Fencing } from '../fence/fencing.ts';
 import type { Reach } from '../fence/rules/endpoint-slice.ts';
@@ -62,6 +63,7 @@ export class Controller {
   readonly #bids: Bids;
   readonly #labels: Queue;
   readonly #queues: { setConcurrency(slots: number): void }[];
+  readonly #followOutages: (stop: AbortSignal) => Promise<void>;
   readonly #stop = new AbortController();
 
   constructor({ api: unconfined, config, log, registry, installNamespace, configMap }: ControllerOptions) {
@@ -87,6 +89,7 @@ export class Controller {
     this.#labels = this.#label(new Labeller({ api, config, cache, answers: holders.answers }), log);
     const wake = this.#wake(new Waker({ api, log, rules: config.wake, registry }), log);
     this.#queues = [this.#labels, wake, tidyLeftovers(api, cache, log), removal.queue];
+    this.#followOutages = (stop) => outages.follow(unconfined, log, stop);
     registerGauges(registry, cache, config);
     fence.registerGauges(registry);
   }
@@ -117,6 +120,7 @@ export class Controller {
   async start(): Promise<void> {
     const { signal } = this.#stop;
     setMaxListeners(0, signal);
+    void this.#followOutages(signal);
     await Promise.all([this.#cache.start(signal), this.#fence.watch(signal)]);
     if (signal.aborted) return;
 

@@ -88,6 +88,7 @@ function fakeApi({ mayWrite, mayImpersonate, refuse }) {
   };
   const api = {
     withReadCheck: () => api,
+    at: () => ({ ping: async () => {}, close() {} }),
     ...Object.fromEntries(['get', 'create', 'patch'].map((verb) => [verb, counted(verb)])),
     call: (_method, path) => counted('call')(path),
     list: async (path, options) => (await api.pages(path, options).next()).value.items,
