@@ -56,6 +56,7 @@ export function loadKubeconfig(paths: string[], contextName?: string): ClientCon
   const credentials = adaptPlugin(config, extension?.extension);
 
   return {
+    context: context.name,
     namespace: context.namespace ?? undefined,
     getCurrentCluster: () => config.getCurrentCluster(),
     async applyToHTTPSOptions(options: Credential) {
@@ -89,12 +90,15 @@ function firstNamed<Entry extends { name?: string | null }>(
     .find((entry) => (entry.name ?? '') === (name ?? ''));
 }
 
-function contextIn(files: File[], wanted: string | undefined): z.output<typeof contextFields> {
+function contextIn(
+  files: File[],
+  wanted: string | undefined,
+): z.output<typeof contextFields> & { name: string } {
   const name = wanted || files.map((file) => file['current-context']).find(Boolean);
   if (!name) throw new Error('the kubeconfig has no current context: choose one with --context');
   const context = firstNamed(files, (file) => file.contexts, name)?.context;
   if (!context) throw new Error(`the kubeconfig has no context "${name}"`);
-  return context;
+  return { ...context, name };
 }
 
 function clusterIn(

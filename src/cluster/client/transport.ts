@@ -24,6 +24,8 @@ export type Credential = Pick<https.RequestOptions, 'ca' | 'rejectUnauthorized' 
 /** What a connection needs of the library's KubeConfig. A pod gives the same without the library. */
 export interface ClientConfig extends Pick<KubeConfig, 'getCurrentCluster'> {
   applyToHTTPSOptions(options: Credential): Promise<void>;
+  /** The name of the kubeconfig's context. A pod's own account has none. */
+  context?: string;
   namespace?: string;
   /** Called when the API server has refused a credential. */
   onUnauthorized?(): void;
