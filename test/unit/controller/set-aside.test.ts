@@ -34,6 +34,7 @@ async function start(t, isForbidden) {
   const { api, next } = await mockServer(t);
   const [released, failures] = [new Set(), []];
   function serve({ request: { method, url }, response, query, answer }) {
+    if (url === '/readyz') return answer({});
     const [, namespace, resource, name] = /\/v1\w*(?:\/namespaces\/([^/]+))?\/(\w+)(?:\/([^?]+))?/.exec(url);
     if (url.includes('/subjectaccessreviews')) return answer({ status: { allowed: true } });
     if (method === 'PATCH' && resource === 'leases') released.add(namespace);
