@@ -13,6 +13,7 @@ import (
 //	/healthz          200, or 500 once /fail has been called
 //	/exit?code=N      exits at once, releasing nothing
 //	/hook?sleep=1s    logs the request, waits, and logs again
+//	/term             the term that it leads in, if any
 func serve(port int) {
 	var failing atomic.Bool
 	http.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
@@ -26,6 +27,10 @@ func serve(port int) {
 		w.Header().Set("Content-Length", "0") // So that the flush sends the whole answer.
 		must(0, http.NewResponseController(w).Flush())
 		exit(code)
+	})
+	http.HandleFunc("/term", func(w http.ResponseWriter, _ *http.Request) {
+		term, _ := currentTerm.Load().(string)
+		_, _ = fmt.Fprint(w, term)
 	})
 	http.HandleFunc("/hook", func(_ http.ResponseWriter, r *http.Request) {
 		log.Info("hook", "url", r.RequestURI, "host", r.Host, "headers", r.Header)

@@ -77,6 +77,8 @@ func (e *election) lead(ctx context.Context) {
 	e.leading.Store(true)
 	term := uuid.NewString()
 	log.Info("leading", "lock", e.lock.Name, "term", term)
+	currentTerm.Store(term)
+	defer currentTerm.CompareAndSwap(term, "")
 	tick := time.NewTicker(e.writeGap)
 	defer tick.Stop()
 	for n := 1; ctx.Err() == nil; n++ {

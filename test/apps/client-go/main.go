@@ -46,7 +46,7 @@ func run(opts options) {
 	for _, lock := range opts.locks {
 		e := &election{client: client, options: opts, lock: lock}
 		elections = append(elections, e)
-		styles := map[string]func(context.Context){"client-go": e.run, "silent": e.resume, "heartbeat": e.beat}
+		styles := map[string]func(context.Context){"client-go": e.run, "silent": e.resume, "heartbeat": e.beat, "worker": e.follow}
 		running.Go(func() { styles[opts.style](ctx) })
 	}
 

@@ -40,7 +40,7 @@ func parseOptions(args []string) options {
 	flags.BoolVar(&o.exitOnLoss, "exit-on-loss", true, "exit when leadership is lost, rather than compete again")
 	flags.DurationVar(&o.writeGap, "write-every", 200*time.Millisecond, "the time between a leader's writes")
 	flags.IntVar(&o.port, "port", 8080, "the HTTP port; 0 takes any that is free")
-	flags.StringVar(&o.style, "style", "client-go", "how it uses the Lease: client-go, silent or heartbeat")
+	flags.StringVar(&o.style, "style", "client-go", "how it uses the Lease: client-go, silent, heartbeat, or not at all as a worker")
 	flags.StringVar(&o.tokenFile, "token-file", "", "a token to use in place of the pod's")
 	flags.StringVar(&o.as, "as", "", "a user to impersonate")
 	flags.StringVar(&o.userAgent, "user-agent", "", "the user agent, and so the field manager")
