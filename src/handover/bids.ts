@@ -4,9 +4,10 @@ import { watches } from '../model/enrolment/namespaces.ts';
 import type { Lease, Pod } from '../model/kubernetes.ts';
 import { readLease } from '../model/locks/read.ts';
 import { isDeleting } from '../model/pods.ts';
-import { type Call, HeldBids } from './held-bids.ts';
+import { type Call, HeldBids, type Limit } from './held-bids.ts';
 import type { Sources } from './parts.ts';
 import type { Handovers } from './reconciler.ts';
+import type { Answer } from './rules/actions.ts';
 import type { Bid } from './rules/sign-off.ts';
 
 export interface Bidder {
@@ -27,7 +28,7 @@ export class Bids {
   /** The Lease to store. Unless it is signed off, the gate refuses it, and the successor tries again later. */
   answer(bid: Bid, bidder: Bidder | undefined, call: Call): Promise<Lease> {
     const { cache, handovers } = this.#parts;
-    return this.#held.hold(bid, call, async (limit) => {
+    const makeWay = async (limit: Limit): Promise<Answer> => {
       const old = cache.locks.observed(readLease(bid.old));
       if (await this.#isLeaving(bid.writer, bidder)) return 'refused';
       // If `old` is not offered, it was released while an earlier call held this write, and is free to take.
@@ -35,7 +36,8 @@ export class Bids {
       // A drain can last long enough for the bidder to be deleted too.
       const known = cache.pods.get(bid.writer);
       return known && isDeleting(known.pod) ? 'refused' : answer;
-    });
+    };
+    return this.#held.hold(bid, call, makeWay, bidder?.namespace);
   }
 
   /** A bidder that is itself being deleted must not get the lock, since it would stop with it a moment later. */

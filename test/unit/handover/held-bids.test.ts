@@ -71,3 +71,17 @@ test('only so many bids are held at once, and one namespace cannot take all the 
   assert.deepEqual(new Set((await Promise.all(held)).map(signOffOf)), new Set(['7']));
   assert.equal(signOffOf(await send('crowded')), '7');
 });
+
+test("bidders of kube-system keep only a few of the control plane's seats, wherever their Leases are", async () => {
+  const [bids, exit] = [new HeldBids(), Promise.withResolvers()];
+  const send = (namespace, bidder) => {
+    const bid = bidOf({ namespace });
+    const hold = (lease, call) => bids.hold({ ...bid, lease }, call, () => exit.promise, bidder);
+    return throughChain(bid.lease, hold);
+  };
+  const held = Array.from({ length: MOST_HELD.ofKubeSystem }, (_, i) => send(`team-${i}`, 'kube-system'));
+  assert.equal(signOffOf(await send('late', 'kube-system')), undefined);
+  held.push(send('kube-system', 'cert-manager'));
+  exit.resolve('clear');
+  assert.deepEqual(new Set((await Promise.all(held)).map(signOffOf)), new Set(['7']));
+});
