@@ -295,11 +295,11 @@ spec:
                   pod: {type: string}
                   lock: {type: string}
                   mode: {type: string}
-                  cause: {type: string, description: "Such as deleted or crashed."}
+                  cause: {type: string, description: "Such as deleted, crashed or lapsed, which means that the lock was lost with no sign that its pod ended."}
                   drainSeconds: {type: number, description: "From the deletion, or the end of a wait, to the exit."}
                   freedBy: {type: string, description: "Such as app, hook, offer, controller or expiry."}
                   successor: {type: string, description: "The next leader's pod, or its holder string. Absent if none came."}
-                  leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock."}
+                  leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock. From the last renewal, if the lock expired first or the exit was reported late."}
                   waitedSeconds: {type: number, description: How long the pod led on after its deletion.}
                   savedSeconds: {type: number, description: "An estimate of the time saved against the lock's expiry, or against the app's own release."}
 ---
@@ -387,6 +387,9 @@ rules:
   - apiGroups: [""]
     resources: ["nodes"]
     verbs: [get]
+  - apiGroups: [""]
+    resources: ["nodes"]
+    verbs: [list]
   - apiGroups: ["lease-handoff.io"]
     resources: ["fences"]
     verbs: [create]
@@ -935,7 +938,7 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: [kube-node-lease]
+          values: ["kube-node-lease"]
     timeoutSeconds: 1
     sideEffects: NoneOnDryRun
     matchConditions:
@@ -967,7 +970,7 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: [kube-node-lease]
+          values: ["kube-node-lease"]
     timeoutSeconds: 9
     sideEffects: NoneOnDryRun
     matchConditions:
@@ -1001,7 +1004,7 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: [kube-node-lease]
+          values: ["kube-node-lease"]
     timeoutSeconds: 9
     sideEffects: NoneOnDryRun
     matchConditions:
@@ -1035,7 +1038,7 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: [kube-node-lease]
+          values: ["kube-node-lease"]
     timeoutSeconds: 9
     sideEffects: NoneOnDryRun
     matchConditions:
@@ -1069,7 +1072,7 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: [kube-node-lease]
+          values: ["kube-node-lease"]
     # `Ignore` does not help an elector whose own deadline passes first.
     timeoutSeconds: 1
     sideEffects: None

@@ -39,7 +39,7 @@ export const valuesSchema = configFields.extend({
     // No pattern, since Helm prints a value that does not match, and that may be a private key.
     caBundle: z.string().optional(),
   }),
-  webhook: z.strictObject({ timeoutSeconds: z.int().min(1).max(30) }),
+  webhook: configFields.shape.webhook.unwrap().extend({ timeoutSeconds: z.int().min(1).max(30) }),
   replicas: z.int32().min(0),
   hostNetwork: flag.optional(),
   port,

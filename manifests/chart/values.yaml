@@ -71,10 +71,10 @@ imagePullSecrets: []
 
 # The program that is added to hooked pods.
 shim:
-  # init-container copies it into an emptyDir. image-volume mounts its image, with neither of the two, and needs
-  # Kubernetes 1.35 and containerd 2.1 on every node: `lease-handoff check` tells. A pod in which the hook runs
-  # the app's own preStop always gets the init container.
-  delivery: init-container
+  # init-container copies it into an emptyDir, for which kubectl drain needs a flag. image-volume mounts its image,
+  # with neither of the two. auto does so where the API server and every Linux node have Kubernetes 1.35, and
+  # containerd 2.1 or CRI-O. A pod in which the hook runs the app's own preStop always gets the init container.
+  delivery: auto
   # A whole image reference. For the default, see `registry` and `image`.
   image: ''
   # Empty means image.pullPolicy.
@@ -94,7 +94,11 @@ tls:
 
 webhook:
   # How long a labelled pod's creation waits for an answer. After that it is admitted without the hook.
+  # More than 15 counts as 15, above which Gardener holds a cluster's maintenance back.
   timeoutSeconds: 3
+  # With false no webhook is called for kube-system, as GKE and Gardener ask. A pod that runs there, or whose Lease
+  # is there, is handed over after exit, with no wait.
+  kubeSystem: true
 
 # All are active.
 replicas: 2
@@ -103,6 +107,7 @@ replicas: 2
 # replica, another `port`, and a namespace that Pod Security does not restrict.
 hostNetwork: false
 # HTTPS, for admission. A private GKE control plane reaches only 443 and 10250 by default.
+# On EKS Fargate the kubelet has 10250, so choose another, such as 10260.
 port: 10250
 # Plain HTTP: /healthz, /readyz and /metrics.
 healthPort: 8080

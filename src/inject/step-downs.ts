@@ -8,13 +8,16 @@ import type { Parts } from './parts.ts';
 import { Queue } from '../cluster/queue.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
-import { DEPLOYMENTS, pathOf, STEP_DOWNS } from '../cluster/client/paths.ts';
+import { pathOf, STEP_DOWNS } from '../cluster/client/paths.ts';
 import { Reflector } from '../cluster/client/reflector.ts';
-import type { Pod, PodTemplate, Stored } from '../model/kubernetes.ts';
+import type { Delivery } from '../model/config/shim.ts';
+import type { PodTemplate, Stored } from '../model/kubernetes.ts';
 import { API_VERSION } from '../model/names.ts';
-import { isFinished, workloadOf, ownerOf } from '../model/pods.ts';
+import { isFinished, workloadOf } from '../model/pods.ts';
 import { createEvent } from '../cluster/events.ts';
 import { gauge } from '../cluster/gauge.ts';
+import { workloadSubject } from '../cluster/workload-subject.ts';
+import { AutoDelivery } from './auto-delivery.ts';
 import { Refusals } from './refusals.ts';
 import { isNoteRefused, isTrial } from './rules/refusals.ts';
 import { calledFor, isOver, type NotedPod, type StepDown, type StepDownSpec } from './rules/step-down.ts';
@@ -47,6 +50,7 @@ export interface Choice {
 
 export class StepDowns {
   readonly #parts: Parts;
+  readonly #auto: AutoDelivery;
   readonly #refusals: Refusals;
   readonly #stuckPods: StuckPods;
   readonly #reflector: Reflector<Stored & { spec?: Partial<StepDownSpec> }, StepDown>;
@@ -58,6 +62,7 @@ export class StepDowns {
   constructor(parts: Parts, registry: Registry) {
     const { api, cache, log } = parts;
     this.#parts = parts;
+    this.#auto = new AutoDelivery(parts);
     this.#refusals = new Refusals(parts);
     this.#stuckPods = new StuckPods(parts, registry);
     this.#queue = new Queue((key) => this.#reconcile(key), log.child({ work: 'step-down' }));
@@ -94,9 +99,15 @@ export class StepDowns {
   /** Call it once the pods have been listed. No handover waits for this watch, so a missing CRD or right stops none. */
   start(stop: AbortSignal): void {
     if (!this.#parts.config.preStop.enabled) return;
+    if (!this.#parts.config.shim.delivery) this.#auto.start(stop);
     void this.#reflector.run(stop);
     void this.#reflector.synced.then(() => this.#queue.setConcurrency(stop.aborted ? 0 : 2));
     stop.addEventListener('abort', () => this.#queue.setConcurrency(0));
+  }
+
+  /** What a pod gets unless its template has stepped down. */
+  deliveryFor(pod: PodTemplate): Delivery {
+    return this.#parts.config.shim.delivery ?? this.#auto.for(pod);
   }
 
   /** What a new pod gets. Call it once for each request: it counts all but dry runs. */
@@ -104,8 +115,7 @@ export class StepDowns {
     const { metadata = {} } = pod;
     const id = { owner: ownerIdOf(metadata), template: this.#templateOf(pod) };
     const stored = lowest(this.#storedFor(templateKey(namespace, id)).map(({ spec }) => spec));
-    const { delivery = 'init-container' } = this.#parts.config.shim;
-    const injection: Injection = { ...id, step: delivery, ...(stored && loweredIn(stored)) };
+    const injection: Injection = { ...id, step: this.deliveryFor(pod), ...(stored && loweredIn(stored)) };
     if (dryRun || injection.step === 'no-hook') return { injection };
 
     const streak = await this.#refusals.count({ namespace, metadata, ...injection });
@@ -199,19 +209,8 @@ export class StepDowns {
 
     const event = { type: 'Warning', reason: 'InjectionSteppedDown', message: explainStep(lowered) };
     log.warn({ ...workload, step: lowered.step, reason: lowered.reason }, event.message);
-    const subject = { ...(await this.#identify(pod)), ...workload };
+    const subject = await workloadSubject(api, pod);
     await createEvent(this.#parts, subject, hash(`${podUID} ${lowered.step}`), event);
-  }
-
-  /** `kubectl describe` finds a workload's Events by its UID, and a pod has only that of its ReplicaSet. */
-  async #identify(pod: Pod): Promise<{ apiVersion: string; uid: string }> {
-    const { kind, name } = workloadOf(pod);
-    const owner = ownerOf(pod);
-    const { apiVersion = 'v1', uid = pod.metadata.uid } = owner ?? {};
-    if (!owner || owner.kind === kind) return { apiVersion, uid };
-    const path = pathOf(DEPLOYMENTS, { namespace: pod.metadata.namespace, name });
-    const deployment = await this.#parts.api.get<Stored>(path).catch(() => undefined);
-    return { apiVersion, uid: deployment?.metadata.uid ?? '' };
   }
 }
 

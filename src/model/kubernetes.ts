@@ -120,6 +120,7 @@ export interface PodSpec {
   nodeName?: string;
   affinity?: { podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: object[] } };
   nodeSelector?: StringMap;
+  runtimeClassName?: string;
   os?: { name: string };
   hostNetwork?: boolean;
   hostPID?: boolean;

@@ -18,7 +18,7 @@ export interface MutateOptions {
   /** The install's targets, resolved for this namespace. */
   targetsFor?: (namespace: string) => Promise<Target[]>;
   /** Without it, every pod gets what `shim` says, and no note. */
-  stepDowns?: Pick<StepDowns, 'choose'>;
+  stepDowns?: Pick<StepDowns, 'choose' | 'deliveryFor'>;
 }
 
 /** Only on CREATE: init containers cannot be added later, and a patch that tried would fail the update. */
@@ -35,7 +35,7 @@ export function mutate({ shim, limitRanges: ranges, targetsFor, stepDowns }: Mut
       const { patch, findings } = planInjection(pod, { shim: { ...shim, delivery }, limitRanges, target });
       return { result: patch.length > 0 ? 'injected' : 'unchanged', patch, warnings: findings.map(explain) };
     };
-    const whole = plan();
+    const whole = plan(stepDowns?.deliveryFor(pod));
     if (!stepDowns || whole.result === 'unchanged') return whole;
     return stepDown(request, whole, plan, stepDowns);
   };

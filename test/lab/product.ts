@@ -112,8 +112,9 @@ async function ready(): Promise<void> {
     throw new Error([error.message, ...lines].join('\n'));
   });
   if (spec.replicas === 0 || values().preStop?.enabled === false) return;
-  await until('the Fence object', () => api.find(path('fences', '', 'default')), SLOW);
   await until('the webhook to inject a pod', injects, SLOW);
+  if (values().fence?.enabled === false) return;
+  await until('the Fence object', () => api.find(path('fences', '', 'default')), SLOW);
   await until('the fence to be enforced', fenceHolds, SLOW);
 }
 

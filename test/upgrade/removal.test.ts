@@ -63,6 +63,18 @@ labTest('preStop.enabled=false', async (scene, t) => {
   await assertFenceIsGone(await removeUnderHandovers(scene, t, turnOff));
 });
 
+labTest('fence.enabled=false', async (scene, t) => {
+  const turnOff = () => product.install({ ...values, fence: { enabled: false } }, { wait: false });
+  await removeUnderHandovers(scene, t, turnOff);
+  await assertNothingHeld();
+  const names = (await policies()).map(({ metadata }) => metadata.name);
+  assert.deepEqual(
+    names.filter((name) => /fence|gate/.test(name)),
+    [`${PRODUCT}-gate`],
+  );
+  assert.deepEqual((await api.get(path('fences', '', 'default'))).pods ?? {}, {});
+});
+
 labTest('helm rollback to a revision without preStop, with the old replicas killed', async (scene, t) => {
   await product.install(withoutPreStop);
   await product.install(values);
@@ -110,6 +122,32 @@ labTest('kubectl delete of the manifests with their Namespace', async (scene, t)
   await assertOnlyRemain([]);
   assert.deepEqual(await ourKeys(namespaces), []);
 });
+
+const REMOVALS = {
+  // It runs Helm's uninstall, and waits until the objects are gone.
+  Flux: () => inRelease(['uninstall'], '--wait'),
+  // The chart has one sync wave. Argo CD knows no release, so Helm's record is dropped here only to tidy up.
+  async 'Argo CD'() {
+    const input = await inRelease(['get', 'manifest']);
+    await kubectl(['delete', 'secrets', '--namespace', PRODUCT, '--selector', 'owner=helm']);
+    return kubectl(['delete', '--cascade=foreground', '--ignore-not-found', '--filename', '-'], { input });
+  },
+};
+
+for (const [tool, remove] of Object.entries(REMOVALS)) {
+  labTest(`a deletion in the manner of ${tool}`, async (scene, t) => {
+    let removed: Promise<string> | undefined;
+    const namespaces = await removeUnderHandovers(scene, t, () => {
+      removed = remove();
+      return until('the policies to be deleted', async () =>
+        (await policies()).every(({ metadata }) => metadata.deletionTimestamp),
+      );
+    });
+    await removed;
+    await assertOnlyRemain(LEFT_BY_HELM);
+    assert.deepEqual(await ourKeys(namespaces), []);
+  });
+}
 
 labTest('helm uninstall of an install with a Role in each namespace', async (scene, t) => {
   const namespaces = [scene.namespace, 'removal-offer'];

@@ -10,6 +10,7 @@
     - { group: "lease-handoff.io", resources: [ "stepdowns" ], verbs: [ "list", "watch", "create", "delete" ], when: "preStop" }
     - { group: "admissionregistration.k8s.io", resources: [ "validatingadmissionpolicies", "validatingadmissionpolicybindings" ], names: [ "lease-handoff-fence", "lease-handoff-fence-backup", "lease-handoff-gate" ], verbs: [ "list", "watch" ], when: "preStop" }
     - { group: "", resources: [ "nodes" ], verbs: [ "get" ], when: "preStop" }
+    - { group: "", resources: [ "nodes" ], verbs: [ "list" ], loss: "shim.delivery: auto never mounts the image", when: "preStop" }
     - { group: "lease-handoff.io", resources: [ "fences" ], verbs: [ "create" ], when: "fence" }
     - { group: "lease-handoff.io", resources: [ "fences" ], names: [ "default" ], verbs: [ "get", "list", "watch", "patch" ], when: "fence" }
     - { group: "", resources: [ "namespaces" ], names: "install", verbs: [ "get", "list", "watch", "patch" ], when: "fence" }

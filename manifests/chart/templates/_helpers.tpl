@@ -23,7 +23,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 
 {{- define "lease-handoff.taggedImage" -}}
 {{- with .Values.image -}}
-{{ with .registry | default $.Values.registry }}{{ trimSuffix "/" . }}/{{ end }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}
+{{ with .registry | default $.Values.registry }}{{ regexReplaceAll "/+$" . "" }}/{{ end }}{{ .repository }}:{{ .tag | default (index $.Chart.Annotations "lease-handoff.io/image-tag") | default $.Chart.AppVersion }}
 {{- end }}
 {{- end }}
 
@@ -64,6 +64,11 @@ small image beside it. The controller's is sure to be there.
 {{ if and .Values.preStop.enabled (ne (toString (.Values.fence).enabled) "false") }}true{{ end }}
 {{- end }}
 
+{{/* Not empty if webhook.kubeSystem is false. That key can be missing too. */}}
+{{- define "lease-handoff.sparesKubeSystem" -}}
+{{ if eq (toString .Values.webhook.kubeSystem) "false" }}true{{ end }}
+{{- end }}
+
 {{/* Not empty unless replacePods is false. After `helm upgrade --reuse-values` the key can be missing. */}}
 {{- define "lease-handoff.replacesPods" -}}
 {{ if ne (toString .Values.replacePods) "false" }}true{{ end }}
@@ -82,10 +87,11 @@ What `serve --config` reads. It is JSON, which is YAML with every string quoted:
 The replicas that an upgrade replaces read this too, and refuse a key that they do not know: one that restarted in a
 stalled rollout would stay down. So a setting that has been added is written only if it is used.
 */}}
-{{- if eq (toString .Values.shim.delivery) "image-volume" }}{{ $_ := set $shim "delivery" "image-volume" }}{{ end }}
+{{- with .Values.shim.delivery }}{{ if ne . "auto" }}{{ $_ := set $shim "delivery" . }}{{ end }}{{ end }}
 {{- $config := pick .Values "namespaces" "configMapLocks" "targets" "wake" "preStop" | merge (dict "shim" $shim) }}
 {{- if not (include "lease-handoff.replacesPods" .) }}{{ $_ := set $config "replacePods" false }}{{ end }}
 {{- if and .Values.preStop.enabled (not (include "lease-handoff.hasFence" .)) }}{{ $_ := set $config "fence" .Values.fence }}{{ end }}
+{{- if include "lease-handoff.sparesKubeSystem" . }}{{ $_ := set $config "webhook" (dict "kubeSystem" false) }}{{ end }}
 {{- with .Values.endpointsLocks }}{{ $_ := set $config "endpointsLocks" . }}{{ end -}}
 {{ toPrettyJson $config }}
 {{- end }}

@@ -88,7 +88,7 @@ namespaceSelector:
   matchExpressions:
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: [kube-node-lease]
+      values: {{ include "lease-handoff.sparedNamespaces" (list (first .) "kube-node-lease") }}
     {{- with (first .).Values.namespaces }}
     - key: kubernetes.io/metadata.name
       operator: In

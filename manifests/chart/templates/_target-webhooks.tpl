@@ -5,7 +5,7 @@ selectors before it converts the pod for a match condition, and a match conditio
 {{- define "lease-handoff.targetWebhooks" }}
 {{- range $i, $target := .Values.targets }}
 {{- $named := include "lease-handoff.namedNamespace" . }}
-{{- if and (include "lease-handoff.needsHook" .) (ne $named $.Release.Namespace) }}
+{{- if and (include "lease-handoff.needsHook" .) (not (has $named (include "lease-handoff.sparedNamespaces" (list $ $.Release.Namespace) | fromJsonArray))) }}
 {{- $name := "kubernetes.io/metadata.name" }}
 {{- $where := list (dict "key" $name "operator" "In" "values" (list $named)) }}
 {{- if not $named }}

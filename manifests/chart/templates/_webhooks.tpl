@@ -35,7 +35,7 @@ clientConfig:
 {{/* What all entries that inject a pod have in common. */}}
 {{- define "lease-handoff.podWebhook" -}}
 {{ include "lease-handoff.webhookClient" (list . "/mutate") }}
-timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+timeoutSeconds: {{ min .Values.webhook.timeoutSeconds 15 }}
 # It counts an owner's requests, to notice that its pods are refused.
 sideEffects: NoneOnDryRun
 # A later webhook may add a container or a hook, which changes where ours belongs.
@@ -46,4 +46,9 @@ rules:
     resources: [pods]
     operations: [CREATE]
     scope: Namespaced
+{{- end }}
+
+{{/* Takes (list $ namespace), and gives as JSON the namespaces that an entry leaves out, beginning with that one. */}}
+{{- define "lease-handoff.sparedNamespaces" -}}
+{{ include "lease-handoff.sparesKubeSystem" (first .) | empty | ternary list (list "kube-system" "kube-node-lease") | concat (rest .) | uniq | toJson }}
 {{- end }}

@@ -202,11 +202,11 @@ spec:
                   pod: {type: string}
                   lock: {type: string}
                   mode: {type: string}
-                  cause: {type: string, description: "Such as deleted or crashed."}
+                  cause: {type: string, description: "Such as deleted, crashed or lapsed, which means that the lock was lost with no sign that its pod ended."}
                   drainSeconds: {type: number, description: "From the deletion, or the end of a wait, to the exit."}
                   freedBy: {type: string, description: "Such as app, hook, offer, controller or expiry."}
                   successor: {type: string, description: "The next leader's pod, or its holder string. Absent if none came."}
-                  leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock."}
+                  leaderlessSeconds: {type: number, description: "From the fence, release or exit until the successor had the lock. From the last renewal, if the lock expired first or the exit was reported late."}
                   waitedSeconds: {type: number, description: How long the pod led on after its deletion.}
                   savedSeconds: {type: number, description: "An estimate of the time saved against the lock's expiry, or against the app's own release."}
 ---

@@ -31,6 +31,9 @@ not in a crashing pod. The rules on namespaces are those of src/model/config/sch
   {{- range include "lease-handoff.targetMistakes" . | splitList "\n" | compact }}
     {{- $mistakes = append $mistakes (printf "targets[%d]%s" $i .) }}
   {{- end }}
+  {{- if and .static (eq (toString .namespace) "kube-system") (include "lease-handoff.sparesKubeSystem" $) }}
+    {{- $mistakes = append $mistakes (printf "targets[%d].static: a static target in kube-system needs webhook.kubeSystem" $i) }}
+  {{- end }}
   {{- if include "lease-handoff.needsHook" . }}
     {{- $hooked = add1 $hooked }}
     {{- if and (eq (toString .namespace) $.Release.Namespace) (or (ne .election "enabled") (hasKey . "wait")) }}
@@ -75,6 +78,21 @@ not in a crashing pod. The rules on namespaces are those of src/model/config/sch
   {{- end }}
   {{- if and $values.hostNetwork (eq (int $values.port) 10250) }}
     {{- fail "port: with hostNetwork, 10250 is the kubelet's; choose a free one, such as 10260" }}
+  {{- end }}
+{{- end }}
+
+{{- /* These are never printed, since one may hold a password. */}}
+{{- $images := dict "registry" $values.registry "image.registry" $values.image.registry "image.repository" $values.image.repository "shim.image" $values.shim.image }}
+{{- range $key, $text := $images }}
+  {{- $text = $text | default "" }}
+  {{- $path := regexReplaceAll "[:@].*" (regexReplaceAll "^[^/]*/" $text "") "" }}
+  {{- $isRegistry := hasSuffix "registry" $key }}
+  {{- if contains "://" $text }}
+    {{- fail (printf "%s: takes no scheme; give HOST/PATH, such as registry.example.com/platform" $key) }}
+  {{- else if and $isRegistry (regexMatch "@|/.*:" $text) }}
+    {{- fail (printf "%s: takes no user, tag or digest" $key) }}
+  {{- else if and (or (not $isRegistry) (contains "/" $text)) (regexMatch "[A-Z]" $path) }}
+    {{- fail (printf "%s: its path must be in lower case" $key) }}
   {{- end }}
 {{- end }}
 

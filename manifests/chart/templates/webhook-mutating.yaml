@@ -27,7 +27,7 @@ webhooks:
         # A webhook that sees its own pods can hold up its own recovery.
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: [{{ .Release.Namespace | quote }}]
+          values: {{ include "lease-handoff.sparedNamespaces" (list . .Release.Namespace) }}
         {{- with .Values.namespaces }}
         - key: kubernetes.io/metadata.name
           operator: In

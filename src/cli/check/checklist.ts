@@ -2,6 +2,7 @@
 import { servesAdmission } from '../../model/config/schema.ts';
 import { checkApiServers } from './checks/api-servers.ts';
 import { checkTrust, judgeChain, judgeExpiry } from './checks/certificates.ts';
+import { checkChart } from './checks/chart.ts';
 import { type Context, installOf } from './checks/context.ts';
 import {
   checkFence,
@@ -21,6 +22,7 @@ import {
   checkReplicas,
   judgeVersion,
 } from './checks/installation.ts';
+import { checkPort } from './checks/port.ts';
 import {
   checkControllerRights,
   checkInstallerRights,
@@ -33,6 +35,10 @@ import type { Check } from './runner.ts';
 
 const REAPPLY = 'Apply the chart or install.yaml again';
 
+const OTHER_PORT = 'Set port to 10260.';
+
+const withoutManifest = ({ manifest }: Context): string | undefined =>
+  manifest ? undefined : 'this copy of the CLI has no chart, so pass --manifest';
 const withoutPreStop = (context: Context): string | undefined =>
   installOf(context).config.preStop.enabled ? undefined : 'preStop.enabled is false';
 const withoutFence = (context: Context): string | undefined =>
@@ -62,6 +68,14 @@ export const BEFORE_INSTALL: Check<Context>[] = [
     run: checkInstallerRights,
     remedy: 'Install as a cluster administrator.',
   },
+  {
+    id: 'chart',
+    needs: ['kubernetes-version', 'installer-rights'],
+    skip: withoutManifest,
+    run: checkChart,
+    remedy: 'See docs/platforms.md.',
+  },
+  { id: 'port', needs: ['api-server'], skip: withoutManifest, run: checkPort, remedy: OTHER_PORT },
   {
     id: 'cert-manager',
     needs: ['api-server'],
@@ -118,6 +132,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
     run: checkShimRights,
     remedy: `${REAPPLY}, to restore the bindings for the group system:serviceaccounts.`,
   },
+  { id: 'port', needs: ['install'], skip: withoutWebhook, run: checkPort, remedy: OTHER_PORT },
   { id: 'replicas', needs: ['install'], settles: true, run: checkReplicas, remedy: `${REAPPLY}.` },
   {
     id: 'certificate',
@@ -162,7 +177,7 @@ export const AFTER_INSTALL: Check<Context>[] = [
     skip: withoutPreStop,
     run: checkInjection,
     remedy:
-      "The API server skipped the webhook or could not call it; its log says why. See that the webhook's selectors cover the namespace, that the caBundle is right, and that no firewall or NetworkPolicy keeps the control plane from the pods' port. Where it cannot reach pod addresses, set hostNetwork.",
+      "The API server skipped the webhook or could not call it; its log says why. See that the webhook's selectors cover the namespace, that the caBundle is right, and that no firewall or NetworkPolicy keeps the control plane from the pods' port: a private GKE cluster lets it reach only 443 and 10250, so set port to 10250 or open the firewall. Where it cannot reach pod addresses, set hostNetwork.",
   },
   {
     id: 'lease-webhooks',

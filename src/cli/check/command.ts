@@ -3,10 +3,12 @@ import { styleText } from 'node:util';
 import { connect, type ConnectOptions } from '../../cluster/client/connect.ts';
 import { count, paragraph, printable, printableJson, terminalWidth } from '../text.ts';
 import { AFTER_INSTALL, BEFORE_INSTALL } from './checklist.ts';
+import { readManifest } from './checks/chart.ts';
 import { type CheckResult, runChecks, type RunOptions } from './runner.ts';
 
 export interface CheckOptions extends ConnectOptions {
   pre?: boolean;
+  manifest?: string;
   namespace?: string;
   probeNamespace?: string;
   /** In seconds. */
@@ -20,10 +22,12 @@ export interface CheckOptions extends ConnectOptions {
 /** Prints the results, and returns the exit status. */
 export async function check(options: CheckOptions): Promise<number> {
   const { namespace, probeNamespace, output } = options;
+  if (options.manifest !== undefined && !options.pre) throw new Error('--manifest needs --pre');
+  const manifest = options.pre ? await readManifest(options.manifest) : undefined;
   const signal = interruption();
   const pull =
     options.pull === 'skip' ? undefined : { seconds: options.pullTimeout, always: options.pull === 'always' };
-  const context = { api: connect(options), namespace, probeNamespace, pull, signal };
+  const context = { api: connect(options), namespace, probeNamespace, pull, manifest, signal };
   const run: RunOptions = {
     waitMs: options.wait * 1000,
     signal,

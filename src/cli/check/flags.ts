@@ -7,6 +7,10 @@ export function checkCommand(): Command {
     .summary('test the install, and say how to mend what fails')
     .description('Tests the install, or with --pre the cluster. The exit status is 1 if a check fails.')
     .option('--pre', 'test whether the cluster is ready for an install')
+    .option(
+      '--manifest <file>',
+      'with --pre, the output of `helm template` to try, or - (default: the chart with its defaults)',
+    )
     .option('-n, --namespace <name>', "the install's namespace (default: search for it)", parseNamespace)
     .option('--probe-namespace <name>', 'where to try pods (default: a covered one)', parseNamespace)
     .addOption(

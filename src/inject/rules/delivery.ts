@@ -4,13 +4,13 @@ import type { Container, LimitRangeItem, PodSpec, Volume } from '../../model/kub
 import { hasShimHook, splitHook } from '../../model/pods.ts';
 import { add, append, type PatchOperation, replace } from './patch.ts';
 import { hasRoomForShim, installerResources, installerSecurity } from './init-container.ts';
-import type { DELIVERIES } from '../../model/config/shim.ts';
+import type { Delivery } from '../../model/config/shim.ts';
 
 export interface ShimImage {
   image: string;
   pullPolicy?: string;
   pullSecrets?: readonly string[];
-  delivery?: (typeof DELIVERIES)[number];
+  delivery?: Delivery;
 }
 
 /** The shim's path in the image of every release. For an image volume, /shim links to it. */

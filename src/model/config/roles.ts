@@ -72,6 +72,7 @@ const clusterForPreStop: Rule[] = [
   { ...POLICIES, verbs: ['list', 'watch'] },
   // A wait ends when its node is going down.
   { group: '', resources: ['nodes'], verbs: ['get'] },
+  { group: '', resources: ['nodes'], verbs: ['list'], loss: 'shim.delivery: auto never mounts the image' },
 ];
 
 const clusterForFence: Rule[] = [

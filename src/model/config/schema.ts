@@ -109,15 +109,8 @@ function* contradictionsIn(target: Target): Generator<[key: string, message: str
   if (namespaceSelector && formatSelector(namespaceSelector) === '') {
     yield ['namespaceSelector', "is empty; for all namespaces, write namespace: '*'"];
   }
-  // All pods may be enrolled, as long as none is changed.
-  if (needsHook(target) && !requiresLabel(target.selector)) {
-    yield [
-      'selector',
-      'must require a label, or every pod would get the hook; after-exit and observe need none',
-    ];
-  } else if (isWide && !requiresLabel(target.selector) && formatSelector(target.selector) !== '') {
-    yield ['selector', 'must require a label; to take in every pod, leave it out'];
-  }
+  const tooWide = whyTooWide(target);
+  if (tooWide) yield ['selector', tooWide];
   if (settings.mode === 'observe' && target.wait !== undefined) {
     yield ['wait', 'needs election: enabled, after-exit or pre-stop'];
   }
@@ -125,6 +118,15 @@ function* contradictionsIn(target: Target): Generator<[key: string, message: str
   if (!settings.locks) yield ['locks', 'a static target must name its locks'];
   if (isWide) yield ['namespace', 'a static target must name one namespace'];
   if (needsHook(target)) yield ['static', 'a static pod cannot get the hook, which pre-stop and wait need'];
+}
+
+/** All pods may be enrolled, as long as none is changed. */
+function whyTooWide(target: Target): string | undefined {
+  if (requiresLabel(target.selector)) return undefined;
+  if (needsHook(target))
+    return 'must require a label, or every pod would get the hook; after-exit and observe need none';
+  const isPlain = namedNamespace(target) !== undefined || formatSelector(target.selector) === '';
+  return isPlain ? undefined : 'must require a label; to take in every pod, leave it out';
 }
 
 const wakeRule = z.strictObject({
@@ -143,11 +145,16 @@ export const configFields = z.strictObject({
   wake: z.array(wakeRule).default([]),
   preStop: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
   fence: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
+  webhook: z.strictObject({ kubeSystem: z.boolean().default(true) }).prefault({}),
   replacePods: z.boolean().default(true),
   shim: z
     .strictObject({
       image: z.string().regex(/^\S+$/, 'must be an image reference').optional(),
-      delivery: z.enum(DELIVERIES).optional(),
+      // `auto` is the default, and so is read as no value.
+      delivery: z
+        .enum(['auto', ...DELIVERIES])
+        .transform((way) => (way === 'auto' ? undefined : way))
+        .optional(),
       pullPolicy: z.enum(PULL_POLICIES).optional(),
       pullSecrets: z.array(z.string().min(1)).default([]),
     })
@@ -173,6 +180,10 @@ export const configSchema = configFields.superRefine(
     config.targets.forEach((target, i) => {
       const own = namedNamespace(target);
       if (own !== undefined) requireListed('namespaces', own, ['targets', i, 'namespace']);
+      if (target.static && own === 'kube-system' && !config.webhook.kubeSystem) {
+        const message = 'a static target in kube-system needs webhook.kubeSystem';
+        context.addIssue({ code: 'custom', path: ['targets', i, 'static'], message });
+      }
       for (const lock of target.settings.locks ?? []) {
         const list = lock.kind === 'Lease' ? 'namespaces' : ANNOTATED_KINDS[lock.kind];
         const name = lock.namespace ?? own;
@@ -189,6 +200,11 @@ export const configSchema = configFields.superRefine(
 /** Whether the install has a webhook, and so needs a certificate. */
 export function servesAdmission(config: Config): boolean {
   return config.preStop.enabled || hasStaticTarget(config);
+}
+
+/** Whether pods in a covered namespace can get the hook, and Leases there a stamp. */
+export function callsWebhookIn({ preStop, webhook }: Config, namespace: string): boolean {
+  return preStop.enabled && (webhook.kubeSystem || namespace !== 'kube-system');
 }
 
 /** Without it, a `pre-stop` pod is handed over after exit. No other mode needs it. */

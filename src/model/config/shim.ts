@@ -1,2 +1,3 @@
 export const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never'] as const;
 export const DELIVERIES = ['init-container', 'image-volume'] as const;
+export type Delivery = (typeof DELIVERIES)[number];

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { selects } from '../../../src/model/enrolment/selector.ts';
 import { createCa } from '../../../src/cli/certs/issue.ts';
 import {
   BACKUP_POLICY,
@@ -110,6 +111,18 @@ test('fence.enabled: false leaves out the fence and its backup, and no other adm
     admission({ fence: { enabled: false } }),
     admission({}).filter(({ metadata }) => !metadata.name.startsWith('lease-handoff-fence')),
   );
+});
+
+test('webhook.kubeSystem: false keeps every entry out of kube-system, and no timeout is above 15 s', () => {
+  const targets = [{ namespace: 'kube-system', selector: STATIC_TARGET.selector, election: 'enabled' }];
+  const entries = (kubeSystem: boolean) =>
+    render({ targets, webhook: { kubeSystem, timeoutSeconds: 30 } }).one('MutatingWebhookConfiguration')
+      .webhooks;
+  const labels = { 'kubernetes.io/metadata.name': 'kube-system' };
+  assert.ok(
+    entries(true).every((each) => selects(each.namespaceSelector, labels) && each.timeoutSeconds <= 15),
+  );
+  assert.ok(entries(false).every((each) => !selects(each.namespaceSelector, labels)));
 });
 
 test('an enabled target has a webhook entry only where its pods can get the hook', () => {

@@ -67,6 +67,7 @@ const RECORDS = [
 const FENCE = [
   '* endpointslices.discovery.k8s.io/kubernetes list,watch',
   '* nodes get',
+  '* nodes list',
   '* stepdowns.lease-handoff.io list,watch,create,delete',
   '* fences.lease-handoff.io create',
   '* fences.lease-handoff.io/default get,list,watch,patch',

@@ -99,6 +99,19 @@ test("the shim's own image and its delivery reach the config", () => {
   assert.partialDeepStrictEqual(JSON.parse(render({ shim, image: { tag: 'v2' } }).config).shim, shim);
 });
 
+test('auto is the default delivery, and is left out for replicas that do not know it', () => {
+  const deliveryOf = (shim: object) => JSON.parse(render({ shim }).config).shim.delivery;
+  assert.deepEqual(
+    [deliveryOf({}), deliveryOf({ delivery: 'init-container' })],
+    [undefined, 'init-container'],
+  );
+});
+
+test("a registry's host may have capitals, and its trailing slashes are cut", () => {
+  const { container } = render({ registry: 'Example.com:5000//', shim: { image: 'Example.com/a:RC1' } });
+  assert.match(container.image, /^Example.com:5000\/lease-handoff:/);
+});
+
 test('the registry, tag and digest apply to the shim as well', () => {
   const digest = `sha256:${'0'.repeat(64)}`;
   const { container, config } = render({ image: { registry: 'example.com:5000/team/', tag: 'v2', digest } });

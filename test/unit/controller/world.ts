@@ -90,7 +90,7 @@ function fakeApi({ mayWrite, mayImpersonate, refuse }) {
     withReadCheck: () => api,
     at: () => ({ ping: async () => {}, close() {} }),
     ...Object.fromEntries(['get', 'create', 'patch'].map((verb) => [verb, counted(verb)])),
-    call: (_method, path) => counted('call')(path),
+    call: async (_method, path) => (path === '/version' ? { gitVersion: 'v1.34.0' } : counted('call')(path)),
     list: async (path, options) => (await api.pages(path, options).next()).value.items,
     async *pages(path, { query } = {}) {
       const { resource, namespace } = parse(path);

@@ -1,6 +1,16 @@
 import type { Api } from '../../../cluster/client/api.ts';
-import type { Container, PodSpec } from '../../../model/kubernetes.ts';
+import { callsWebhookIn } from '../../../model/config/schema.ts';
+import type { Container, LabelSelector, PodSpec } from '../../../model/kubernetes.ts';
 import type { Install } from '../../cluster.ts';
+
+/** One object of the rendered chart. */
+export interface ChartObject {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string };
+  webhooks?: { name: string; namespaceSelector?: LabelSelector }[];
+  rules?: { verbs: string[] }[];
+}
 
 /** What the checks share. A check that reads what an earlier one found lists that one in `needs`. */
 export interface Context {
@@ -11,6 +21,8 @@ export interface Context {
   probeNamespace?: string;
   /** How to try the shim's image with a real pod. Without this, it is not tried. */
   pull?: { seconds: number; always: boolean };
+  /** What is about to be installed. */
+  manifest?: ChartObject[];
   signal: AbortSignal;
   version?: string;
   install?: Install;
@@ -25,7 +37,7 @@ export function installOf({ install }: Context): Install {
 export function probeNamespaceOf(context: Context): string | undefined {
   const { namespace, config } = installOf(context);
   const covered = config.namespaces.length > 0 ? config.namespaces : ['default', 'kube-public'];
-  return context.probeNamespace ?? covered.find((name) => name !== namespace);
+  return context.probeNamespace ?? covered.find((name) => name !== namespace && callsWebhookIn(config, name));
 }
 
 /** Admissible under restricted Pod Security, a quota, and a registry allow-list that lets the shim in. */

@@ -1,6 +1,7 @@
 /** Whether a node can pull the shim's image and run the shim. Only a real pod shows that. */
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { surveyDelivery } from '../../../inject/auto-delivery.ts';
 import { deliverShim, getsShim, type ShimImage } from '../../../inject/rules/delivery.ts';
 import {
   CANNOT_START,
@@ -25,7 +26,13 @@ export async function checkImagePull(context: Context): Promise<Verdict> {
   const namespace = probeNamespaceOf(context);
   const { image } = install.config.shim;
   if (!pull || !image || namespace === undefined) return notProven('this install hooks no pod');
-  const shim: ShimImage = { ...install.config.shim, image, ...(pull.always && { pullPolicy: 'Always' }) };
+  const delivery = install.config.shim.delivery ?? (await unless([403], surveyDelivery(api)));
+  const shim: ShimImage = {
+    ...install.config.shim,
+    image,
+    delivery,
+    ...(pull.always && { pullPolicy: 'Always' }),
+  };
   const pod = pullPod(shim, install.namespace);
   // The name is chosen here, so that the Job can be removed even if the answer to its creation is lost.
   const name = `${PRODUCT}-check-${randomBytes(4).toString('hex')}`;

@@ -2,23 +2,15 @@
 import { getsShim, shimVolumeOf } from '../../../inject/rules/delivery.ts';
 import type { Api } from '../../../cluster/client/api.ts';
 import { hasStatus } from '../../../cluster/client/errors.ts';
-import { pathOf } from '../../../cluster/client/paths.ts';
+import { linuxNodes } from '../../../inject/auto-delivery.ts';
+import {
+  isAtLeast,
+  isOnByDefault,
+  neededRuntime,
+  type NodeVersions,
+} from '../../../inject/rules/image-volumes.ts';
 import type { PodSpec } from '../../../model/kubernetes.ts';
 import { failed, ok, type Verdict, warning } from '../runner.ts';
-
-export interface NodeInfo {
-  metadata: { name: string };
-  status?: {
-    nodeInfo?: { kubeletVersion?: string; containerRuntimeVersion?: string; operatingSystem?: string };
-  };
-}
-
-/** The first versions that mount an image so that a program in it can run. */
-const RUNTIMES = new Map([
-  ['containerd', [2, 1]],
-  ['cri-o', [1, 33]],
-]);
-const ON_BY_DEFAULT = [1, 35];
 
 const REMEDY = 'Set shim.delivery to init-container, and recreate the pods that have the hook.';
 
@@ -33,7 +25,7 @@ export async function checkImageVolume(api: Api, probe: PodSpec): Promise<Verdic
   if (!shimVolumeOf(probe)?.image)
     return failed('a dry-run pod came back with an init container, and no image volume');
   try {
-    return judgeNodes(await api.list<NodeInfo>(pathOf({ apiVersion: 'v1', resource: 'nodes' })));
+    return judgeNodes(await linuxNodes(api));
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     return warning('the API server keeps image volumes, but you may not list the nodes', {
@@ -42,10 +34,8 @@ export async function checkImageVolume(api: Api, probe: PodSpec): Promise<Verdic
   }
 }
 
-export function judgeNodes(nodes: NodeInfo[]): Verdict {
-  const verdicts = nodes
-    .filter(({ status }) => status?.nodeInfo?.operatingSystem !== 'windows')
-    .map(judgeNode);
+export function judgeNodes(nodes: NodeVersions[]): Verdict {
+  const verdicts = nodes.map(judgeNode);
   return (
     verdicts.find((verdict) => verdict?.result === 'failed') ??
     verdicts.find(Boolean) ??
@@ -53,9 +43,8 @@ export function judgeNodes(nodes: NodeInfo[]): Verdict {
   );
 }
 
-function judgeNode({ metadata: { name }, status }: NodeInfo): Verdict | undefined {
-  const { kubeletVersion = '', containerRuntimeVersion: runtime = '' } = status?.nodeInfo ?? {};
-  const needed = RUNTIMES.get(runtime.split(':')[0] ?? '');
+function judgeNode({ name, kubelet, runtime }: NodeVersions): Verdict | undefined {
+  const needed = neededRuntime(runtime);
   if (!needed) {
     return warning(`node ${name} runs ${runtime || 'a runtime'}, which is not known to mount images`, {
       remedy: REMEDY,
@@ -67,14 +56,9 @@ function judgeNode({ metadata: { name }, status }: NodeInfo): Verdict | undefine
       settled: true,
     });
   }
-  if (isAtLeast(kubeletVersion, ON_BY_DEFAULT)) return undefined;
-  return warning(`node ${name} has kubelet ${kubeletVersion}, in which image volumes are off by default`, {
+  if (isOnByDefault(kubelet)) return undefined;
+  return warning(`node ${name} has kubelet ${kubelet}, in which image volumes are off by default`, {
     remedy:
       'See that every kubelet has the feature gate ImageVolume, or set shim.delivery to init-container.',
   });
-}
-
-function isAtLeast(version: string, [major = 0, minor = 0]: number[]): boolean {
-  const [, first, second] = /(\d+)\.(\d+)/.exec(version) ?? [];
-  return Number(first) > major || (Number(first) === major && Number(second) >= minor);
 }

@@ -2,7 +2,9 @@
  * Whether the webhooks are registered, and whether the API server really calls them. They fail open, so the only
  * sign of a failed call is an object that comes back from a dry run unchanged.
  */
-import { hasStaticTarget } from '../../../model/config/schema.ts';
+import { callsWebhookIn, hasStaticTarget } from '../../../model/config/schema.ts';
+import { watches } from '../../../model/enrolment/namespaces.ts';
+import { selects } from '../../../model/enrolment/selector.ts';
 import { hasStatus } from '../../../cluster/client/errors.ts';
 import {
   ENDPOINT_SLICES,
@@ -14,10 +16,10 @@ import {
 } from '../../../cluster/client/paths.ts';
 import type { LabelSelector, Lease, PodTemplate } from '../../../model/kubernetes.ts';
 import { currentStamp } from '../../../model/locks/stamp.ts';
-import { ELECTION_LABEL, GROUP, PRODUCT, WATCHED_LABEL } from '../../../model/names.ts';
+import { ELECTION_LABEL, GROUP, PRODUCT, SHIM_NAME, WATCHED_LABEL } from '../../../model/names.ts';
 import { isInjected } from '../../../model/pods.ts';
 import { formatMicroTime } from '../../../model/time.ts';
-import { failed, ok, type Verdict } from '../runner.ts';
+import { failed, ok, type Verdict, warning } from '../runner.ts';
 import { type Context, installOf, probeNamespaceOf, probeSpec } from './context.ts';
 import { checkImageVolume } from './image-volume.ts';
 import { HOLDING_ENTRIES } from '../../../handover/rules/hold.ts';
@@ -64,7 +66,19 @@ export function judgeLeaseEntries(webhooks: Webhook[]): Verdict {
 }
 
 export async function checkLeaseEntries(context: Context): Promise<Verdict> {
-  return judgeLeaseEntries((await readWebhooks(context)).flatMap(({ webhooks }) => webhooks));
+  const { config } = installOf(context);
+  const webhooks = (await readWebhooks(context)).flatMap(({ webhooks }) => webhooks);
+  const verdict = judgeLeaseEntries(webhooks);
+  const isWanted = watches(config, 'kube-system') && callsWebhookIn(config, 'kube-system');
+  if (verdict.result !== 'ok' || !isWanted || !webhooks.some(sparesKubeSystem)) return verdict;
+  return warning("the cluster has taken kube-system out of the webhook's selectors", {
+    remedy: 'Set webhook.kubeSystem to false, so that no hook or stamp is expected there.',
+  });
+}
+
+function sparesKubeSystem({ name, namespaceSelector = {} }: Webhook): boolean {
+  const labels = { 'kubernetes.io/metadata.name': 'kube-system' };
+  return LEASE_ENTRIES.includes(name) && !selects(namespaceSelector, labels);
 }
 
 export async function checkWebhooks(context: Context): Promise<Verdict> {
@@ -105,7 +119,8 @@ export async function checkInjection(context: Context): Promise<Verdict> {
     const options = { query: { dryRun: 'All' } };
     const pod = await context.api.create<PodTemplate>(pathOf(PODS, { namespace }), probe, options);
     if (!isInjected(pod.spec)) return failed(`a dry-run pod in ${namespace} came back without the hook`);
-    return install.config.shim.delivery === 'image-volume'
+    return install.config.shim.delivery === 'image-volume' ||
+      !pod.spec.initContainers?.some(({ name }) => name === SHIM_NAME)
       ? await checkImageVolume(context.api, pod.spec)
       : ok(`a dry-run pod in ${namespace} came back with the hook`);
   } catch (error) {
@@ -115,7 +130,10 @@ export async function checkInjection(context: Context): Promise<Verdict> {
 
 export async function checkStamp(context: Context): Promise<Verdict> {
   const install = installOf(context);
-  const namespace = context.probeNamespace ?? install.config.namespaces[0] ?? install.namespace;
+  const namespace =
+    context.probeNamespace ??
+    install.config.namespaces.find((name) => callsWebhookIn(install.config, name)) ??
+    install.namespace;
   const now = formatMicroTime(Date.now());
   const probe = {
     metadata: { generateName: `${PRODUCT}-check-`, labels: { [WATCHED_LABEL]: 'true' } },

@@ -10,6 +10,7 @@ test('an empty file gives the defaults', () => {
     ...defaults,
     preStop: { enabled: true },
     fence: { enabled: true },
+    webhook: { kubeSystem: true },
     replacePods: true,
     shim: { pullSecrets: [] },
   });
