@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { PRODUCT } from './model/names.ts';
 
-const manifest = readFileSync(new URL('../package.json', import.meta.url), 'utf8');
+const text = readFileSync(new URL('../package.json', import.meta.url), 'utf8');
+const manifest = JSON.parse(text) as { version: string; shimImage?: string };
 
-export const VERSION = (JSON.parse(manifest) as { version: string }).version;
+export const VERSION = manifest.version;
 
-/** No image is published, so the default names no registry. */
-export const DEFAULT_IMAGE = `${PRODUCT}:${VERSION}`;
+/** An image that holds the shim. `deploy` and `release` write the one that they pushed into their CLI's package. */
+export const DEFAULT_IMAGE = manifest.shimImage ?? `${PRODUCT}:${VERSION}`;
