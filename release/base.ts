@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { cp, glob, mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { parse, stringify } from 'yaml';
+import { parse } from 'yaml';
 import { type Architecture, USER } from './layers.ts';
 import { ROOT, run, scratch } from './run.ts';
 
@@ -54,13 +54,11 @@ async function copyRuntime(name: string, folder: string, rootfs: string): Promis
 
 async function addCondaPackages(rootfs: string, { subdir, conda }: Pins): Promise<void> {
   await using work = await scratch();
-  const [file, prefix] = [join(work.path, 'environment.yml'), join(work.path, 'packages')];
-  await writeFile(
-    file,
-    stringify({ channels: ['conda-forge', 'nodefaults'], dependencies: Object.keys(conda) }),
-  );
-  // The image brings its own glibc, so this machine's does not matter.
-  const env = { CONDA_SUBDIR: subdir, CONDA_OVERRIDE_GLIBC: '2.39' };
+  const [file, prefix] = [join(work.path, 'packages.txt'), join(work.path, 'packages')];
+  // These alone: the sysroot would bring the kernel's headers, some of whose names are the same on macOS.
+  await writeFile(file, Object.keys(conda).join('\n'));
+  // The image brings its own glibc and runs elsewhere, so this machine's system does not matter.
+  const env = { CONDA_SUBDIR: subdir, CONDA_OVERRIDE_GLIBC: '2.39', CONDA_OVERRIDE_LINUX: '5.10' };
   await run(join(ROOT, 'test/conda-env'), [file, prefix], { env });
 
   for (const [spec, pinned] of Object.entries(conda)) {

@@ -1,9 +1,13 @@
 /** Signatures and attestations. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { Option } from 'commander';
 import { run } from './run.ts';
 
 export type Signer = { kind: 'key'; key: string } | { kind: 'keyless' };
+
+export const keyOption = (): Option =>
+  new Option('--key <file or URI>', "cosign's private key, or its KMS URI (default: $COSIGN_KEY)");
 
 /** `folder` is where a relative path starts. */
 export function chooseSigner(

@@ -1,19 +1,18 @@
-/** Builds the two images, for every architecture. The same content gives the same digests, whoever builds it and when. */
+/** Builds the two images. The same content gives the same digests, whoever builds it and when. */
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PRODUCT } from '../src/model/names.ts';
-import { buildBase } from './base.ts';
+import { hashOf } from './cache.ts';
 import {
   type Architecture,
-  ARCHITECTURES,
-  buildDependencies,
-  buildShim,
   CONTROLLER_SETTINGS,
   type ImageSettings,
   MAX_SHIM_BYTES,
+  SHIM,
   SHIM_SETTINGS,
 } from './layers.ts';
-import { run, scratch } from './run.ts';
+import { archiveOf, controllerLayers, folderOf, shimLayer } from './recipes.ts';
+import { run } from './run.ts';
 import type { Source } from './source.ts';
 
 export interface Image {
@@ -31,19 +30,19 @@ export interface Images {
 }
 
 interface Recipe {
-  /** Of the tag and the title. */
+  /** Of the title. */
   suffix: string;
   settings: ImageSettings;
   /** The layers are archives, lowest first. */
   platforms: { architecture: Architecture; layers: string[] }[];
 }
 
-/** Root owns every file and any UID can read it, whatever the builder's umask. Gives the archive's path. */
-export async function packLayer(rootfs: string, archive: string): Promise<string> {
-  const order = ['--format=gnu', '--sort=name', '--hard-dereference', '--mtime=@0'];
-  const rights = ['--owner=0', '--group=0', '--numeric-owner', '--mode=u=rwX,go=rX,a-s'];
-  await run('tar', ['--create', '--file', archive, '--directory', rootfs, ...order, ...rights, '.']);
-  return archive;
+export interface Build {
+  /** Without a commit, the images are the working tree's, and are tagged by their content. */
+  source: Source | Pick<Source, 'version'>;
+  architectures: readonly Architecture[];
+  /** Where built layers are kept. The default is the user's cache. */
+  cache?: string;
 }
 
 /** Gives the digest of what crane has written. */
@@ -55,13 +54,19 @@ async function crane(...args: string[]): Promise<string> {
 const flags = (flag: string, pairs: Record<string, string>): string[] =>
   Object.entries(pairs).map(([key, value]) => `${flag}=${key}=${value}`);
 
-async function assemble(recipe: Recipe, source: Source, staging: string): Promise<Image> {
+async function assemble(
+  recipe: Recipe,
+  source: Build['source'],
+  staging: string,
+): Promise<Omit<Image, 'tag'>> {
   const { suffix, settings } = recipe;
   const labels = {
     'org.opencontainers.image.title': PRODUCT + suffix,
     'org.opencontainers.image.version': source.version,
-    'org.opencontainers.image.revision': source.commit,
-    'org.opencontainers.image.created': source.time.toISOString(),
+    ...('commit' in source && {
+      'org.opencontainers.image.revision': source.commit,
+      'org.opencontainers.image.created': source.time.toISOString(),
+    }),
     'org.opencontainers.image.licenses': 'Apache-2.0',
   };
   const config = [
@@ -84,35 +89,31 @@ async function assemble(recipe: Recipe, source: Source, staging: string): Promis
   }
   const manifests = platforms.map(({ digest }) => `--manifest=${staging}@${digest}`);
   const digest = await crane('index', 'append', `--tag=${staging}`, ...manifests);
-  return { tag: source.version + suffix, staging, digest, platforms };
+  return { staging, digest, platforms };
 }
 
-/** `app` is a folder from `buildApp`. */
-export async function buildImages(source: Source, app: string, staging: string): Promise<Images> {
-  await using work = await scratch();
-  const layerOf = async (name: string, build: (rootfs: string) => Promise<void>): Promise<string> => {
-    await using rootfs = await scratch();
-    await build(rootfs.path);
-    return await packLayer(rootfs.path, join(work.path, name));
-  };
+export async function buildImages({ source, architectures, cache }: Build, staging: string): Promise<Images> {
+  const big: Recipe = { suffix: '', settings: CONTROLLER_SETTINGS, platforms: [] };
+  const small: Recipe = { suffix: '-shim', settings: SHIM_SETTINGS, platforms: [] };
+  for (const architecture of architectures) {
+    const layers = [];
+    for (const layer of controllerLayers(architecture)) layers.push(await archiveOf(layer, cache));
+    big.platforms.push({ architecture, layers });
 
-  const javascript = [
-    await layerOf('dependencies', buildDependencies),
-    await packLayer(app, join(work.path, 'app')),
-  ];
-  const controller: Recipe = { suffix: '', settings: CONTROLLER_SETTINGS, platforms: [] };
-  const shim: Recipe = { suffix: '-shim', settings: SHIM_SETTINGS, platforms: [] };
-  for (const architecture of ARCHITECTURES) {
-    const base = await layerOf(`base-${architecture}`, (rootfs) => buildBase(rootfs, architecture));
-    const program = await layerOf(`shim-${architecture}`, (rootfs) => buildShim(rootfs, architecture));
-    const { size } = await stat(program);
+    const { size } = await stat(join(await folderOf(shimLayer(architecture), cache), SHIM));
     if (size > MAX_SHIM_BYTES)
-      throw new Error(`The shim's image for ${architecture} has ${size} bytes, over ${MAX_SHIM_BYTES}.`);
-    controller.platforms.push({ architecture, layers: [base, program, ...javascript] });
-    shim.platforms.push({ architecture, layers: [program] });
+      throw new Error(`The shim for ${architecture} has ${size} bytes, over ${MAX_SHIM_BYTES}.`);
+    small.platforms.push({ architecture, layers: [await archiveOf(shimLayer(architecture), cache)] });
   }
-  return {
-    controller: await assemble(controller, source, staging),
-    shim: await assemble(shim, source, staging),
-  };
+  console.error('Assembling the images');
+  const controller = await assemble(big, source, staging);
+  const shim = await assemble(small, source, staging);
+  const content = hashOf([], controller.digest, shim.digest);
+  const tag = 'commit' in source ? source.version : `${source.version}-${content}`;
+  return { controller: { ...controller, tag }, shim: { ...shim, tag: tag + small.suffix } };
+}
+
+/** Writes the image as `docker save` would, with this name. It must have one platform. */
+export async function saveImage({ staging, platforms }: Image, name: string, file: string): Promise<void> {
+  await crane('mutate', `${staging}@${platforms[0]?.digest ?? ''}`, `--tag=${name}`, `--output=${file}`);
 }

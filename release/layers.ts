@@ -1,5 +1,5 @@
 /** What the two images hold, besides the base. Each function fills a folder. The lab builds its images with them too. */
-import { cp, rm, symlink } from 'node:fs/promises';
+import { cp, glob, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ROOT, run } from './run.ts';
 
@@ -42,6 +42,9 @@ export async function buildDependencies(rootfs: string): Promise<void> {
   // npm's own record names the registry that this machine uses.
   for (const path of [...inputs, 'node_modules/.package-lock.json'])
     await rm(join(app, path), { recursive: true, force: true });
+  // Node never loads these, and they are nearly half of the layer.
+  for (const file of await Array.fromAsync(glob('**/*.{d.ts,d.cts,d.mts,map}', { cwd: app })))
+    await rm(join(app, file), { recursive: true, force: true });
 }
 
 /** Types are the linter's business, so they are not checked here. */

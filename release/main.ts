@@ -2,13 +2,14 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
-import { buildChart } from './chart.ts';
-import { attestSbom, chooseSigner, sign, type Signer, signFile, tryKey } from './cosign.ts';
+import { buildChart, pinsOf, shimImageOf } from './chart.ts';
+import { attestSbom, chooseSigner, keyOption, sign, type Signer, signFile, tryKey } from './cosign.ts';
 import { buildImages, type Image } from './images.ts';
-import { buildApp } from './layers.ts';
+import { ARCHITECTURES } from './layers.ts';
 import { buildPackage } from './package.ts';
-import { imageRepository, parseRegistry, pushChart, pushImage, refuseToMoveTag } from './registry.ts';
-import { ROOT, scratch } from './run.ts';
+import { APP_LAYER, folderOf } from './recipes.ts';
+import { imageRepository, parseRegistry, pushChart, pushImages, referenceOf } from './registry.ts';
+import { ROOT, scratch, USERS_FOLDER } from './run.ts';
 import { chartSbom, imageSbom, packageSbom } from './sbom.ts';
 import { readSource, type Source } from './source.ts';
 import { startStaging } from './staging.ts';
@@ -34,10 +35,12 @@ async function build({ source, registry, out }: Release, work: string, staging: 
     await writeFile(join(out, `${name}.cdx.json`), sbom);
     return join(out, `${name}.cdx.json`);
   };
-  console.error('Building the images');
-  const app = join(work, 'app');
-  await buildApp(app);
-  const { controller, shim } = await buildImages(source, app, staging);
+  // A cache of its own, so that what is signed owes nothing to an earlier build.
+  const { controller, shim } = await buildImages(
+    { source, architectures: ARCHITECTURES, cache: work },
+    staging,
+  );
+  const pins = pinsOf(registry, { controller, shim });
   const images = [shim, controller];
 
   console.error('Building the chart, the npm package and the SBOMs');
@@ -49,11 +52,11 @@ async function build({ source, registry, out }: Release, work: string, staging: 
     }
   }
   const chart = {
-    archive: await buildChart(source, { registry, controller: controller.digest, shim: shim.digest }, work),
+    archive: await buildChart(source, pins, work),
     sbom: await save(`chart-${source.version}`, chartSbom(source.version, imageRepository(registry), images)),
   };
   const npm = {
-    archive: await buildPackage(app, out),
+    archive: await buildPackage(await folderOf(APP_LAYER, work), out, shimImageOf(pins)),
     sbom: await save(`npm-${source.version}`, await packageSbom(source.version)),
   };
   return { images, imageSboms, chart, npm };
@@ -61,18 +64,14 @@ async function build({ source, registry, out }: Release, work: string, staging: 
 
 async function publish({ source, registry, signer }: Release, artefacts: Artefacts): Promise<void> {
   const { images, imageSboms, chart, npm } = artefacts;
-  for (const image of images) await refuseToMoveTag(registry, image);
   // The files come first, so that a signer that does not work stops the release before a push.
   console.error('Signing and pushing');
   for (const file of [npm.archive, npm.sbom]) await signFile(signer, file);
   console.log(npm.archive);
 
   const repository = imageRepository(registry);
-  for (const image of images) {
-    await pushImage(registry, image);
-    await sign(signer, `${repository}@${image.digest}`);
-    console.log(`${repository}:${image.tag}@${image.digest}`);
-  }
+  await pushImages(registry, images, signer);
+  for (const image of images) console.log(referenceOf(registry, image));
   for (const { digest, sbom } of imageSboms) await attestSbom(signer, `${repository}@${digest}`, sbom);
 
   // The chart comes last, so that nobody installs it before its images are there.
@@ -85,7 +84,7 @@ async function publish({ source, registry, signer }: Release, artefacts: Artefac
 const flags = new Command('npm run release --')
   .description('Builds, pushes and signs the images and the chart, and builds and signs the npm package.')
   .option('--registry <host/path>', 'where to push, such as registry.example.com/platform')
-  .option('--key <file or URI>', "cosign's private key, or its KMS URI (default: $COSIGN_KEY)")
+  .addOption(keyOption())
   .option('--keyless', "sign with an OIDC identity, which is recorded in Sigstore's public log")
   .option('--out <folder>', 'for the npm package and the SBOMs', join(ROOT, 'target/release'))
   .showHelpAfterError('(add --help for usage)')
@@ -93,13 +92,11 @@ const flags = new Command('npm run release --')
   .opts<{ registry?: string; key?: string; keyless?: boolean; out: string }>();
 
 try {
-  // npm runs a script in the project's root, and says here where the user is.
-  const cwd = process.env.INIT_CWD ?? process.cwd();
   const release = {
     registry: parseRegistry(flags.registry),
-    signer: chooseSigner(flags, process.env, cwd),
+    signer: chooseSigner(flags, process.env, USERS_FOLDER),
     source: await readSource(ROOT),
-    out: resolve(cwd, flags.out),
+    out: resolve(USERS_FOLDER, flags.out),
   };
   await tryKey(release.signer);
   await mkdir(release.out, { recursive: true });

@@ -1,14 +1,22 @@
-/** The npm package. */
-import { cp } from 'node:fs/promises';
+/** The npm package, which is the CLI. */
+import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ROOT, run, scratch } from './run.ts';
 
-/** Packs the JavaScript that the image holds, from a folder of `buildApp`. Gives the archive's path in `out`. */
-export async function buildPackage(app: string, out: string): Promise<string> {
-  await using work = await scratch();
-  await cp(join(app, 'app'), work.path, { recursive: true });
+/** Fills a folder with the JavaScript that the image holds, from a folder of `buildApp`. `inject` adds `shimImage`. */
+export async function writePackage(app: string, folder: string, shimImage: string): Promise<void> {
+  await cp(join(app, 'app'), folder, { recursive: true });
   for (const path of ['bin', 'LICENSE', 'README.md'])
-    await cp(join(ROOT, path), join(work.path, path), { recursive: true });
+    await cp(join(ROOT, path), join(folder, path), { recursive: true });
+  const file = join(folder, 'package.json');
+  const manifest = JSON.parse(await readFile(file, 'utf8')) as object;
+  await writeFile(file, `${JSON.stringify({ ...manifest, shimImage }, null, 2)}\n`);
+}
+
+/** Gives the path of that package's archive, in `out`. */
+export async function buildPackage(app: string, out: string, shimImage: string): Promise<string> {
+  await using work = await scratch();
+  await writePackage(app, work.path, shimImage);
   const name = await run('npm', ['pack', '--loglevel=error', `--pack-destination=${out}`], {
     cwd: work.path,
   });

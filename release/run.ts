@@ -6,6 +6,8 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
 export const ROOT = resolve(import.meta.dirname, '..');
+/** npm runs a script in the project's root, and says where the user is. */
+export const USERS_FOLDER = process.env.INIT_CWD ?? process.cwd();
 
 interface RunOptions {
   cwd?: string;
@@ -23,6 +25,12 @@ export async function run(
   const running = promisify(execFile)(program, args, options);
   running.child.stdin?.end();
   return (await running).stdout;
+}
+
+/** What a program that has failed wrote, without its command line. */
+export function complaintOf(error: unknown): string {
+  const { stderr, message } = error as Error & { stderr?: string };
+  return stderr?.trim() || message;
 }
 
 /** A folder for `await using`. */

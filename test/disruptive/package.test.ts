@@ -59,7 +59,7 @@ describe('inject and status work, also as a kubectl plugin', { concurrency: true
 
   test("from a release's package", async () => {
     await buildApp(inFolder('compiled'));
-    const archive = await buildPackage(inFolder('compiled'), folder.path);
+    const archive = await buildPackage(inFolder('compiled'), folder.path, 'registry.example.com/shim:1');
     await npm('install', '--global', `--prefix=${inFolder('packed')}`, archive);
     await assertWorks(inFolder('packed/bin'));
   });

@@ -1,9 +1,8 @@
 /** Where things are. */
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
-export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'lease-handoff');
+export { CACHE } from '../../release/cache.ts';
 
 /** Read at each use, so that a program can choose its own lab by setting LAB. */
 export const labFolder = (): string => resolve(process.env.LAB || '/tmp/handoff-lab');

@@ -14,7 +14,8 @@ after(folder.remove);
 
 const source = { version: VERSION, commit: 'any', time: new Date('2026-01-02T03:04:05Z') };
 const digest = (digit: string) => `sha256:${digit.repeat(64)}`;
-const pins = { registry: 'registry.example.com/platform', controller: digest('1'), shim: digest('2') };
+const digests = { controller: digest('1'), shim: digest('2') };
+const pins = { registry: 'registry.example.com/platform', tag: VERSION, digests };
 const chart = await buildChart(source, pins, folder.path);
 
 async function images(values: object) {
@@ -29,8 +30,12 @@ async function images(values: object) {
 }
 
 function pinnedAt(registry: string) {
-  const shim = `${registry}/lease-handoff:${VERSION}-shim@${pins.shim}`;
-  return { controller: `${registry}/lease-handoff:${VERSION}@${pins.controller}`, shim, pulledFirst: shim };
+  const shim = `${registry}/lease-handoff:${VERSION}-shim@${digests.shim}`;
+  return {
+    controller: `${registry}/lease-handoff:${VERSION}@${digests.controller}`,
+    shim,
+    pulledFirst: shim,
+  };
 }
 
 test('it pins both images by digest', async () =>

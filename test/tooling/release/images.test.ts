@@ -5,7 +5,7 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { packLayer } from '../../../release/images.ts';
+import { packLayer } from '../../../release/pack.ts';
 import { MAX_SHIM_BYTES } from '../../../release/layers.ts';
 import { ROOT } from '../../../release/run.ts';
 import { deliverShim } from '../../../src/inject/rules/delivery.ts';
@@ -32,13 +32,21 @@ test("a layer depends on neither the files' times nor the umask, and any user ca
       fs.chmodSync(file, mode & ~mask);
       fs.utimesSync(file, time, time);
     }
+    fs.mkdirSync(join(rootfs.path, 'folder'), { mode: 0o777 & ~mask });
+    fs.symlinkSync('../data', join(rootfs.path, 'folder', 'long-'.repeat(30)));
     using out = fs.mkdtempDisposableSync(join(tmpdir(), 'layer-'));
-    return fs.readFileSync(await packLayer(rootfs.path, join(out.path, 'layer.tar')));
+    return fs.readFileSync(await packLayer(rootfs.path, join(out.path, 'layer.tar.gz')));
   };
   const layer = await pack(0o077, 1e9);
   assert.deepEqual(await pack(0o002, 2e9), layer);
-  const listing = execFileSync('tar', ['-tv'], { input: layer, encoding: 'utf8' });
-  assert.deepEqual(listing.match(/^\S+ \S+/gm), ['drwxr-xr-x 0/0', '-rw-r--r-- 0/0', '-rwxr-xr-x 0/0']);
+  const listing = execFileSync('tar', ['-tvz'], { input: layer, encoding: 'utf8' });
+  assert.deepEqual(listing.match(/^\S+ \S+/gm), [
+    '-rw-r--r-- 0/0',
+    'drwxr-xr-x 0/0',
+    'lrwxr-xr-x 0/0',
+    '-rwxr-xr-x 0/0',
+  ]);
+  assert.match(listing, /folder\/(long-){30} -> \.\.\/data/);
 });
 
 test('no native module would be copied to another platform', () => {

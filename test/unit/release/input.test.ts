@@ -12,7 +12,8 @@ import { commitAll, git } from '../../lab/checkout.ts';
 test('a registry is a host, with or without a port and a path', () => {
   for (const registry of ['registry.example.com', 'registry.example.com:8443/a-b/c_d.e', 'localhost:5000/x'])
     assert.equal(parseRegistry(registry), registry);
-  assert.equal(parseRegistry('registry.example.com/platform/'), 'registry.example.com/platform');
+  for (const spelling of ['registry.example.com/platform//', 'Registry.Example.COM/platform/'])
+    assert.equal(parseRegistry(spelling), 'registry.example.com/platform');
 });
 
 for (const [registry, message] of [
@@ -24,9 +25,10 @@ for (const [registry, message] of [
   ['registry.example.com/Platform', /lower case/],
   ['registry.example.com/platform:1.0', /no user, tag or digest/],
   ['user:secret@registry.example.com', /no user, tag or digest/],
-  ['registry.example.com//platform', /must be HOST\/PATH/],
-  ['registry.example.com/a b', /must be HOST\/PATH/],
-  ['--insecure', /must be HOST\/PATH/],
+  ['registry.example.com//platform', /not letters and digits/],
+  ['registry.example.com/a b', /not letters and digits/],
+  ['registry.example.com/platform@sha256:0123', /no user, tag or digest/],
+  ['--insecure', /does not start with a host/],
 ] as const) {
   test(`the registry ${JSON.stringify(registry)} is refused`, () =>
     assert.throws(() => parseRegistry(registry), message));
