@@ -54,7 +54,7 @@ const layers = {
 };
 
 export default defineConfig(
-  { ignores: ['dist', '**/testdata'] },
+  { ignores: ['dist', 'target', '**/testdata'] },
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: ['error', 'smart'] } },
