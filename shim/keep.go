@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"lease-handoff.io/shim/internal/grace"
@@ -34,8 +35,10 @@ func keep(seconds string) error {
 	if err != nil {
 		return err
 	}
-	api, err := kube.InCluster(accountDir)
+	// Not at once: the hook needs the container's CPU now, and most containers end before there is anything to ask.
+	connect := sync.OnceValues(func() (*kube.Client, error) { return kube.InCluster(accountDir) })
 	grace.Keep(container, period, os.Stdin, func() bool {
+		api, err := connect()
 		ctx, cancel := context.WithTimeout(context.Background(), longestAnswer)
 		defer cancel()
 		return err == nil && handoff.HasLongerGrace(ctx, api, os.Getenv(uidVariable))

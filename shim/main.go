@@ -7,6 +7,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 )
 
 const usage = `usage: shim install PATH
@@ -15,6 +17,10 @@ const usage = `usage: shim install PATH
 `
 
 func main() {
+	// The shim spends the app's CPU and memory, and inherits the app's settings for Go's runtime. It mostly waits for the
+	// network, so further threads would only spin, and a handoff ends before the default heap is full.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(100)
 	os.Exit(run(os.Args[1:]))
 }
 

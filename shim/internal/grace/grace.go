@@ -38,6 +38,8 @@ func Start(args ...string) (Keeper, error) {
 	// It gets no stdout or stderr of ours: the runtime holds SIGTERM back for as long as those are open.
 	cmd := exec.Command("/proc/self/exe", args...)
 	cmd.Args[0] = os.Args[0]
+	// Before main runs, Go's runtime sets up each of the node's cores that it may use.
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	pipe, err := cmd.StdinPipe()
 	if err == nil {
