@@ -1,0 +1,3 @@
+module lease-handoff.io/test/throttle
+
+go 1.26
