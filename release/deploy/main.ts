@@ -1,5 +1,5 @@
 /** `npm run deploy`: from the working tree to a checked install. The cluster changes only once the images are pushed. */
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ELECTION_LABEL, PRODUCT } from '../../src/model/names.ts';
 import { VERSION } from '../../src/version.ts';
@@ -21,6 +21,7 @@ import { keepValues } from './values.ts';
 /** In the clone, where the CLI finds the npm packages. */
 const OUT = join(ROOT, 'target/deploy');
 const ARCHIVES = { controller: join(OUT, 'controller.tar'), shim: join(OUT, 'shim.tar') };
+const SAVED_TAG = join(OUT, 'tag');
 /** No registry can have this name, so a node that lacks an archive's image pulls nobody else's. */
 const NO_REGISTRY = 'local.invalid';
 
@@ -42,12 +43,22 @@ async function save(): Promise<Pins> {
   const images = await buildImages({ source, architectures: [HOST_ARCHITECTURE] }, staging.repository);
   for (const name of ['controller', 'shim'] as const)
     await saveImage(images[name], `${imageRepository(NO_REGISTRY)}:${images[name].tag}`, ARCHIVES[name]);
+  await writeFile(SAVED_TAG, images.controller.tag);
   return { registry: NO_REGISTRY, tag: images.controller.tag };
+}
+
+/** The tag follows the content, so the nodes lack the images of a tree that has changed since they were loaded. */
+async function confirmLoaded(): Promise<Pins> {
+  const saved = await readFile(SAVED_TAG, 'utf8').catch(() => undefined);
+  const pins = await save();
+  if (pins.tag === saved) return pins;
+  explainArchives();
+  throw new Error('The archives were not those of this working tree. Load the new ones first.');
 }
 
 function explainArchives(): void {
   const files = Object.values(ARCHIVES).map(quote).join(' ');
-  const again = process.argv.slice(2).map(quote);
+  const again = process.argv.slice(2).filter((word) => word !== '--loaded');
   console.log(`
 No --registry was given, so the images are in archives, and no cluster was changed. Load them with one of these:
 
@@ -57,7 +68,7 @@ No --registry was given, so the images are in archives, and no cluster was chang
 
 Then install them:
 
-  npm run deploy -- ${['--loaded', ...again].join(' ')}`);
+  npm run deploy -- ${['--loaded', ...again].map(quote).join(' ')}`);
 }
 
 interface Plan {
@@ -126,7 +137,12 @@ async function deploy(flags: Flags): Promise<void> {
   const target = await findTarget(flags);
   console.error(`This will ${target.isNew ? 'install in' : 'upgrade the install in'} ${target.description}.`);
   try {
-    await install(target, flags, registry ?? NO_REGISTRY, registry ? () => push(registry, signer) : save);
+    await install(
+      target,
+      flags,
+      registry ?? NO_REGISTRY,
+      registry ? () => push(registry, signer) : confirmLoaded,
+    );
   } finally {
     target.api.close();
   }

@@ -5,7 +5,7 @@ export interface Values {
   registry?: unknown;
   image?: Record<string, unknown> | null;
   shim?: Record<string, unknown> | null;
-  tls?: { certManager?: unknown; secretName?: string; caBundle?: string } | null;
+  tls?: { certManager?: boolean; secretName?: string; caBundle?: string } | null;
 }
 
 /**
@@ -49,8 +49,8 @@ export function planCertificate(facts: CertificateFacts): CertificatePlan {
   const { tls, earlierBundle, hasCertManager, secret } = facts;
   const caBundle = tls?.caBundle ?? '';
   const isGiven = caBundle !== '' && caBundle !== earlierBundle;
-  if (tls?.certManager ?? (hasCertManager && caBundle === ''))
-    return { source: 'cert-manager', caBundle: isGiven ? caBundle : '' };
+  const wantsCertManager = tls?.certManager ?? (hasCertManager && caBundle === '');
+  if (wantsCertManager) return { source: 'cert-manager', caBundle: isGiven ? caBundle : '' };
   if (isGiven) return { source: 'user', caBundle };
   // The replicas serve the old certificate for a while, so its CA stays in the bundle until the next run.
   if (!secret) return { source: 'new', caBundle };
