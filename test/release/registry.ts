@@ -1,13 +1,11 @@
 /** Debian's registry, on the lab's own network. */
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
 import { CLUSTER_SCRIPT, exec, until } from '../lab/index.ts';
 import { debianProgram } from './debian-program.ts';
+import { portOf, relayIntoLab } from './relay.ts';
 
 export interface Registry {
   /** On loopback, where containerd needs no TLS. It is the same in the lab and on the host. */
@@ -16,20 +14,6 @@ export interface Registry {
   dockerConfig: string;
   repositories: () => Promise<string[]>;
   stop: () => void;
-}
-
-const portOf = (server: Server): number => (server.address() as AddressInfo).port;
-
-/** A release downloads packages, so it cannot run on the lab's network. This carries its connections there. */
-async function relayIntoLab(): Promise<Server> {
-  const relay = createServer((socket) => {
-    const args = ['run', 'busybox', 'nc', '127.0.0.1', String(portOf(relay))];
-    const nc = spawn(CLUSTER_SCRIPT, args, { stdio: ['pipe', 'pipe', 'ignore'] });
-    pipeline(socket, nc.stdin, () => {});
-    pipeline(nc.stdout, socket, () => nc.kill());
-  });
-  await once(relay.listen(0, '127.0.0.1'), 'listening');
-  return relay;
 }
 
 /** The registry takes only bcrypt, which Debian's Perl has. */

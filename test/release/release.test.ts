@@ -151,7 +151,7 @@ test('each SBOM lists what its artefact holds', async () => {
   assert.deepEqual(names(components, ...dependencies, 'typescript'), dependencies);
 });
 
-test('the npm package installs and runs', async () => {
+test('the npm package installs and runs, and injects the published shim', async () => {
   await exec('npm', [
     'install',
     '--global',
@@ -161,6 +161,9 @@ test('the npm package installs and runs', async () => {
     PACKAGE,
   ]);
   assert.equal((await exec(inFolder('npm/bin/lease-handoff'), ['--version'])).trim(), VERSION);
+  const [, shim] = await digestsIn(open);
+  const help = await exec(inFolder('npm/bin/lease-handoff'), ['inject', '--help']);
+  assert.ok(help.includes(`${imageIn(open, TAGS[1])}@${shim}`), help);
 });
 
 test('the images of the other architecture run, under QEMU', async () => {

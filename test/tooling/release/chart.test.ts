@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { parseAllDocuments } from 'yaml';
-import { buildChart } from '../../../release/chart.ts';
+import { buildChart, shimImageOf } from '../../../release/chart.ts';
 import { VERSION } from '../../../src/version.ts';
 import { exec } from '../../lab/exec.ts';
 
@@ -18,8 +18,8 @@ const digests = { controller: digest('1'), shim: digest('2') };
 const pins = { registry: 'registry.example.com/platform', tag: VERSION, digests };
 const chart = await buildChart(source, pins, folder.path);
 
-async function images(values: object) {
-  const text = await exec('helm', ['template', chart, '-n', 'platform', '--values', '-'], {
+async function images(values: object, archive = chart) {
+  const text = await exec('helm', ['template', archive, '-n', 'platform', '--values', '-'], {
     input: JSON.stringify(values),
   });
   const objects = parseAllDocuments(text).map((document) => document.toJS());
@@ -52,6 +52,17 @@ test("the release's digests do not override an image that the values name", asyn
   });
   const own = await images({ image: { tag: 'patched', digest: digest('3') }, shim: { image: 'own:1' } });
   assert.partialDeepStrictEqual(own, { controller: `${image}@${digest('3')}`, shim: 'own:1' });
+});
+
+test('it names images by the tag that they were built with, and the CLI names the same shim', async () => {
+  mkdirSync(join(folder.path, 'loaded'));
+  const loaded = { registry: 'local.invalid', tag: '1.2.3-0123' };
+  assert.deepEqual(await images({}, await buildChart(source, loaded, join(folder.path, 'loaded'))), {
+    controller: 'local.invalid/lease-handoff:1.2.3-0123',
+    shim: shimImageOf(loaded),
+    pulledFirst: 'local.invalid/lease-handoff:1.2.3-0123-shim',
+  });
+  assert.equal(shimImageOf(pins), pinnedAt(pins.registry).shim);
 });
 
 test('a second build is the same', async () => {
