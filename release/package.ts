@@ -6,7 +6,8 @@ import { ROOT, run, scratch } from './run.ts';
 /** Fills a folder with the JavaScript that the image holds, from a folder of `buildApp`. `inject` adds `shimImage`. */
 export async function writePackage(app: string, folder: string, shimImage: string): Promise<void> {
   await cp(join(app, 'app'), folder, { recursive: true });
-  for (const path of ['bin', 'LICENSE', 'README.md'])
+  // `check --pre` tries the manifest.
+  for (const path of ['bin', 'manifests/install.yaml', 'LICENSE', 'README.md'])
     await cp(join(ROOT, path), join(folder, path), { recursive: true });
   const file = join(folder, 'package.json');
   const manifest = JSON.parse(await readFile(file, 'utf8')) as object;

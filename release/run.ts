@@ -11,19 +11,21 @@ export const USERS_FOLDER = process.env.INIT_CWD ?? process.cwd();
 
 interface RunOptions {
   cwd?: string;
+  input?: string;
   /** Added to this process's environment. */
   env?: Record<string, string>;
 }
 
-/** Runs a program with no shell and no input, and gives its stdout. On failure the message has its stderr. */
+/** Runs a program with no shell, and gives its stdout. On failure the message has its stderr. */
 export async function run(
   program: string,
   args: string[],
-  { cwd = ROOT, env }: RunOptions = {},
+  { cwd = ROOT, env, input }: RunOptions = {},
 ): Promise<string> {
   const options = { cwd, env: { ...process.env, ...env }, maxBuffer: 256 * 2 ** 20 };
   const running = promisify(execFile)(program, args, options);
-  running.child.stdin?.end();
+  // A program that exits without reading its input is judged by its exit status.
+  running.child.stdin?.on('error', () => undefined).end(input);
   return (await running).stdout;
 }
 

@@ -40,13 +40,16 @@ const placeOf = ({ namespace, context, kubeconfig }: Target): string[] => [
 const HANDLED = ['cert-manager', 'no-other-install'];
 
 /** It runs from the source, since it comes before the build. */
-export async function checkBefore(target: Target): Promise<void> {
-  const args = [join(ROOT, 'src/cli/main.ts'), 'check', '--pre', '--output=json', ...placeOf(target)];
-  const printed = await run(process.execPath, args, { cwd: USERS_FOLDER }).catch((cause: unknown) => {
-    const { stdout } = cause as { stdout?: string };
-    if (!stdout) throw new Error(complaintOf(cause), { cause });
-    return stdout;
-  });
+export async function checkBefore(target: Target, manifest: string): Promise<void> {
+  const flags = ['--pre', '--manifest=-', '--output=json', ...placeOf(target)];
+  const args = [join(ROOT, 'src/cli/main.ts'), 'check', ...flags];
+  const printed = await run(process.execPath, args, { cwd: USERS_FOLDER, input: manifest }).catch(
+    (cause: unknown) => {
+      const { stdout } = cause as { stdout?: string };
+      if (!stdout) throw new Error(complaintOf(cause), { cause });
+      return stdout;
+    },
+  );
   const { ok, checks } = JSON.parse(printed) as { ok: boolean; checks: CheckResult[] };
   for (const check of checks)
     if (check.result === 'failed' || (check.result === 'warning' && !HANDLED.includes(check.id)))

@@ -64,10 +64,9 @@ export async function mergeValues(target: Target, earlier: Values, flags: string
   return (JSON.parse(printed) as { config?: Values }).config ?? {};
 }
 
-/** A mistake in the values should not cost a whole build. */
-export async function tryValues(target: Target, valuesFile: string): Promise<void> {
-  await helm(target, 'template', target.release, CHART, `--values=${valuesFile}`, '--dry-run=server');
-}
+/** From the clone's chart, since a mistake in the values should not cost a whole build. */
+export const render = (target: Target, valuesFile: string): Promise<string> =>
+  helm(target, 'template', target.release, CHART, `--values=${valuesFile}`, '--dry-run=server');
 
 export interface Upgrade {
   chart: string;

@@ -14,7 +14,7 @@ import { type Certificate, chooseCertificate, storeCertificate } from './certifi
 import { checkAfter, checkBefore, quote, writeCli } from './cli.ts';
 import { showEventsDuring } from './events.ts';
 import { type Flags, parseFlags } from './flags.ts';
-import { mergeValues, readEarlier, tryValues, upgrade } from './helm.ts';
+import { mergeValues, readEarlier, render, upgrade } from './helm.ts';
 import { findTarget, type Target } from './target.ts';
 import { keepValues } from './values.ts';
 
@@ -98,8 +98,7 @@ async function install(
   const valuesFile = join(work.path, 'values.json');
   console.error('Checking the cluster and the values');
   await plan(target, flags, registry, valuesFile);
-  await tryValues(target, valuesFile);
-  await checkBefore(target);
+  await checkBefore(target, await render(target, valuesFile));
 
   const pins = await build();
   const chart = await buildChart({ ...source, time: new Date(0) }, pins, work.path);
