@@ -32,6 +32,7 @@ import { HandoverObserver } from '../observe/observer.ts';
 import { Removal } from '../removal/removal.ts';
 import { registerGauges } from './gauges.ts';
 import { Waker } from './waker.ts';
+import { Silences } from '../handover/silences.ts';
 
 /** The resync catches what no watch shows, such as a new RBAC right. It works from the cache, so it makes few calls. */
 const RESYNC_MS = 30_000;
@@ -53,6 +54,7 @@ export class Controller {
   /** Whether every watch has listed once, or was forbidden in its namespace. */
   ready = false;
   readonly stepDowns: StepDowns;
+  readonly silences: Silences;
 
   readonly #cache: ClusterCache;
   readonly #holders: Holders;
@@ -78,7 +80,18 @@ export class Controller {
     const fence = new Fencing({ api, config, log, cache, installNamespace, holds: removal.fence });
     const observer = new HandoverObserver({ api, log, cache, holders, registry });
     const holdGate = (pod: Pod): Promise<boolean> => removal.holdGate(pod);
-    const handovers = new Handovers({ api, config, log, cache, holders, fence, holdGate, observer });
+    const silences = (this.silences = new Silences({ api, config, log, cache }));
+    const handovers = new Handovers({
+      api,
+      config,
+      log,
+      cache,
+      holders,
+      silences,
+      fence,
+      holdGate,
+      observer,
+    });
     [this.#cache, this.#holders, this.#removal, this.#fence] = [cache, holders, removal, fence];
     [this.#observer, this.#handovers] = [observer, handovers];
     this.#bids = new Bids({ api, config, cache, handovers });

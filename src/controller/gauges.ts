@@ -1,6 +1,6 @@
 import type { Registry } from 'prom-client';
 import type { Config } from '../model/config/schema.ts';
-import { hasExpired } from '../handover/rules/sign-off.ts';
+import { expiresAt } from '../model/locks/renewals.ts';
 import { isFinished } from '../model/pods.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import { gauge } from '../cluster/gauge.ts';
@@ -59,7 +59,7 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
       const { watched, holder, stamp } = lease;
       if (!watched || holder === '') continue;
       // Nobody writes an expired Lease, so it can never get a stamp. Counting it as missing would raise a false alarm.
-      if (hasExpired(lease, monotonicNow())) counts.expired++;
+      if (expiresAt([lease]) <= monotonicNow()) counts.expired++;
       else counts[stamp?.type === 'pod' ? 'current' : (stamp?.type ?? 'missing')]++;
     }
     return Object.entries(counts).map(([stamp, count]) => [{ stamp }, count]);

@@ -1,7 +1,7 @@
 /** Carries out one step of the machine. Each write names the version that was judged, and fails if there is a later one. */
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { unless } from '../cluster/client/errors.ts';
-import { LEADERS, LEASES, LOCKS, pathOf } from '../cluster/client/paths.ts';
+import { LEADERS, LEASES, LOCKS, pathOf, PODS } from '../cluster/client/paths.ts';
 import { isRefusalBy } from '../fence/probe.ts';
 import { fenceEntry } from '../fence/rules/entries.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
@@ -42,9 +42,11 @@ export async function act(job: Job, actions: Action[]): Promise<Pause[]> {
   for (const report of ofType(actions, 'report')) job.observer.onReport(report);
   for (const { bid, answer } of ofType(actions, 'answer')) job.memory.bids.get(bid)?.resolve(answer);
   if (ofType(actions, 'prove').length > 0) void proveAside(job);
+  if (ofType(actions, 'list-heartbeats').length > 0) void job.silences.listHeartbeats().then(job.wake);
   const writes = await Promise.allSettled([
     ...ofType(actions, 'fence').map((action) => raiseFence(job, action)),
     ...ofType(actions, 'stop').map(() => stop(job)),
+    ...ofType(actions, 'replace').map((action) => replace(job, action)),
     ...ofType(actions, 'release').map((action) => release(job, action)),
     offer(job, ofType(actions, 'offer')),
     ...ofType(actions, 'withdraw').map(({ lock }) => patchLease(job, lock, withdrawPatch)),
@@ -76,8 +78,9 @@ async function raiseFence(
   const entry = fenceEntry(first.pod, [...claims.flatMap(({ locks }) => locks), ...others]);
   const finding = await fence.raise(uid, entry, deadline);
   if (!finding) memory.raisedAt = monotonicNow();
-  else if (mark) memory.failedMark = { text: mark, finding };
-  else log.warn({ uid, ...finding }, 'could not fence, so the old leader must exit first');
+  else memory.failedFence = { mark, finding };
+  if (finding && !mark)
+    log.warn({ uid, ...finding }, 'could not fence, so the lock must expire or its leader exit');
 
   const isProven = !finding && bids.length > 0 && (await fence.prove(uid, deadline));
   if (isProven) memory.proof = { isProven, at: monotonicNow() };
@@ -92,6 +95,17 @@ async function stop({ api, uid, memory }: Job): Promise<Pause> {
   await unless([404], api.patch(pathOf(LEADERS, { name: uid }), { spec: { stop: true, phase: 'exiting' } }));
   memory.stoppedAt ??= monotonicNow();
   return 0;
+}
+
+/** Never by force: the pod's name and volumes must stay taken for as long as it may run. */
+async function replace({ api, observer }: Job, { claim }: Action & { type: 'replace' }): Promise<Pause> {
+  const { uid, resourceVersion } = claim.pod.metadata;
+  const deletion = api.call('DELETE', pathOf(PODS, claim.pod.metadata), {
+    preconditions: { uid, resourceVersion },
+  });
+  if (await unless([404, 409], deletion))
+    observer.onReport({ outcome: 'replaced', claim, finding: { reason: 'node-lost' } });
+  return RELEASE_AGAIN_MS;
 }
 
 /** A proof that fails takes seconds, and the pod's exit must not wait for that. */

@@ -15,7 +15,7 @@ export interface Bidder {
   name: string;
 }
 
-type Parts = Omit<Sources, 'holders'> & { handovers: Pick<Handovers, 'bid'> };
+type Parts = Pick<Sources, 'api' | 'config' | 'cache'> & { handovers: Pick<Handovers, 'bid'> };
 
 export class Bids {
   readonly #parts: Parts;

@@ -2,9 +2,10 @@
 import { monotonicNow } from '../cluster/client/clock.ts';
 import type { Lease } from '../model/kubernetes.ts';
 import { type Bid, signOff } from './rules/sign-off.ts';
-import { bidBudgetMs, callBudgetMs, holdOf, passOn } from './rules/hold.ts';
+import { bidBudgetMs, callBudgetMs, holdOf, laterCallsMs, passOn } from './rules/hold.ts';
 import { offeredBy } from '../model/locks/stamp.ts';
 import type { Answer } from './rules/actions.ts';
+import type { OpenBid } from './memory.ts';
 
 /**
  * A held bid keeps one of the API server's seats. One namespace must not take all the room from the others. Bidders of
@@ -21,10 +22,7 @@ export interface Call {
   hasHungUp: () => boolean;
 }
 
-export interface Limit {
-  deadline: number;
-  hasHungUp: () => boolean;
-}
+export type Limit = Pick<OpenBid, 'heldSince' | 'deadline' | 'lastDeadline' | 'hasHungUp'>;
 
 /** The namespaces of a held bid's Lease and of its bidder. */
 interface Seat {
@@ -53,10 +51,10 @@ export class HeldBids {
     const startedAt = this.#startOf(bid, hold.spentMs);
     const bidEndsAt = startedAt + bidBudgetMs(bid);
     const deadline = Math.min(bidEndsAt, monotonicNow() + callBudgetMs(hold, call.timeoutMs));
+    const lastDeadline = Math.min(bidEndsAt, deadline + laterCallsMs(hold, call.timeoutMs));
+    const limit = { heldSince: startedAt, deadline, lastDeadline, hasHungUp: call.hasHungUp };
     this.#held.add(seat);
-    const answer = await makeWay({ deadline, hasHungUp: call.hasHungUp }).finally(() =>
-      this.#held.delete(seat),
-    );
+    const answer = await makeWay(limit).finally(() => this.#held.delete(seat));
     if (answer === 'clear') return signOff(bid);
     const goesOn = answer === 'pending' && deadline < bidEndsAt && !call.hasHungUp();
     return goesOn ? passOn(bid, { ...hold, spentMs: monotonicNow() - startedAt }) : bid.lease;

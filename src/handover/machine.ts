@@ -20,6 +20,9 @@
  * | fenced   | released    | the shim releases, or else the controller does  | releaseBehindFence |
  * | any      | handed-over | a bid is signed off: fenced, exited or expired  | answerBids         |
  * | any      | released    | the kubelet reports the holder's end            | releaseAfterExit   |
+ * | any      | released    | the lock expires, and its holder is over        | releaseExpired     |
+ * | leading  | stopping    | the lock expires on a lost node: it is deleted  | replaceStranded    |
+ * | any      | released    | then, behind the fence if there is one          | replaceStranded    |
  *
  * To add a way for a leader to end, add its fact to rules/facts.ts and read.ts, and its rule to the table below.
  */
@@ -34,9 +37,11 @@ import { answerBids, makeWay } from './rules/bid.ts';
 import { answerMark } from './rules/mark.ts';
 import { offerOnMark, prolongOffers, withdrawOffers } from './rules/offer.ts';
 import { planOf, recordLeader } from './rules/record.ts';
+import { releaseExpired } from './rules/expiry.ts';
+import { replaceStranded } from './rules/lost-node.ts';
 
 /** Where two rules would write the same lock, the first counts. So a release goes before a withdrawal. */
-const IN_EVERY_PHASE: Rule[] = [answerBids, releaseAfterExit];
+const IN_EVERY_PHASE: Rule[] = [answerBids, releaseAfterExit, releaseExpired, replaceStranded];
 
 const RULES: Record<Phase, Rule[]> = {
   leading: [answerMark],

@@ -4,7 +4,10 @@ import type { Facts, HeldBid } from './rules/facts.ts';
 import type { Successors } from './rules/successor.ts';
 
 /** A bid that the webhook holds in this replica. */
-export interface OpenBid extends Pick<HeldBid, 'old' | 'deadline' | 'isChecked' | 'fence'> {
+export interface OpenBid extends Pick<
+  HeldBid,
+  'old' | 'heldSince' | 'deadline' | 'lastDeadline' | 'isChecked' | 'fence'
+> {
   hasHungUp: () => boolean;
   resolve: (answer: Answer) => void;
 }
@@ -12,7 +15,7 @@ export interface OpenBid extends Pick<HeldBid, 'old' | 'deadline' | 'isChecked' 
 /** What this replica knows of one pod and no object records. Losing it, as at a restart, only ever delays a release. */
 export interface Memory extends Pick<
   Facts,
-  'fencedAt' | 'stoppedAt' | 'last' | 'proof' | 'bidOn' | 'failedMark'
+  'fencedAt' | 'stoppedAt' | 'last' | 'proof' | 'bidOn' | 'failedFence'
 > {
   /** The locks that it held last. */
   held: Lock[];

@@ -6,6 +6,7 @@ import type { Holders } from '../holder/holders.ts';
 import type { Config } from '../model/config/schema.ts';
 import type { Pod } from '../model/kubernetes.ts';
 import type { Observer } from './rules/report.ts';
+import type { Silences } from './silences.ts';
 
 /** What the facts are read from. */
 export interface Sources {
@@ -13,6 +14,7 @@ export interface Sources {
   config: Config;
   cache: ClusterCache;
   holders: Holders;
+  silences: Silences;
 }
 
 /** What the actions are carried out with. */

@@ -52,6 +52,7 @@ export async function readFacts(
     bids: heldBids(memory, fresh, lease),
     leader,
     successors,
+    silence: enrolled && sources.silences.of(enrolled),
     install: {
       hasFence: hasFence(config),
       fenceInPlace: cache.fenceInPlace,
@@ -62,7 +63,7 @@ export async function readFacts(
     last: memory.last,
     proof: memory.proof,
     bidOn: memory.bidOn,
-    failedMark: memory.failedMark,
+    failedFence: memory.failedFence,
   };
 }
 
@@ -108,12 +109,12 @@ async function judge(
 }
 
 function heldBids({ bids }: Memory, fresh: Fresh, lease: (key: string) => Lock | undefined): HeldBid[] {
-  return [...bids].map(([id, { old, deadline, hasHungUp, isChecked, fence }]) => {
+  return [...bids].map(([id, { old, heldSince, deadline, lastDeadline, hasHungUp, isChecked, fence }]) => {
     const seen = lease(lockKey(old));
     // The API server has sent `old`, and the cache may be behind that.
     const isNewer = seen && BigInt(seen.resourceVersion) > BigInt(old.resourceVersion);
     const current = fresh.has(lockKey(old)) || isNewer ? seen : old;
-    return { id, old, current, deadline, hasHungUp: hasHungUp(), isChecked, fence };
+    return { id, old, current, heldSince, deadline, lastDeadline, hasHungUp: hasHungUp(), isChecked, fence };
   });
 }
 

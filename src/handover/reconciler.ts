@@ -16,6 +16,7 @@ import { type Action, type Answer, ofType } from './rules/actions.ts';
 import { type Checks, checksFor, covers, joined, reportId, withoutChecks } from './rules/checks.ts';
 import type { Facts } from './rules/facts.ts';
 import { isInHandover, wakeOnChanges } from './wakes.ts';
+import type { Limit } from './held-bids.ts';
 
 /** For pods that only need their Leader written, so that a thousand of those at start do not delay a handover. */
 const WORKERS = 4;
@@ -40,10 +41,12 @@ export class Handovers {
     const isUrgent = (uid: string): boolean =>
       !!this.#memories.get(uid)?.bids.size || isInHandover(this.#parts.cache, uid);
     this.#queue.setConcurrency(WORKERS, isUrgent);
+    this.#parts.silences.start((uid) => this.#queue.hurry(uid));
   }
 
   stop(): void {
     this.#queue.setConcurrency(0);
+    this.#parts.silences.stop();
     for (const memory of this.#memories.values()) refuseBids(memory);
   }
 
@@ -56,7 +59,7 @@ export class Handovers {
   }
 
   /** Holds a successor's write that would replace `old`, an offered Lease, until the machine answers. */
-  bid(old: Lock, limit: Pick<OpenBid, 'deadline' | 'hasHungUp'>): Promise<Answer> {
+  bid(old: Lock, limit: Limit): Promise<Answer> {
     const uid = old.stamp?.writer ?? lockKey(old);
     const [id, { bids }] = [++this.#lastBid, this.#memoryOf(uid)];
     return new Promise((resolve) => {

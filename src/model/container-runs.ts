@@ -13,6 +13,7 @@ export interface ContainerHistory {
   /** The status is missing, or made up for a container that the kubelet lost sight of. */
   unknown: boolean;
   runningSince?: number;
+  restartCount: number;
   /** The runs that have ended. A status shows the last two at most. */
   ended: EndedRun[];
   /** Whether a run may have started since this status was taken, or may yet start. */
@@ -33,7 +34,7 @@ export function historiesOf(pod: Pod): ContainerHistory[] {
     containers.map((container) => {
       const own = statuses.find(({ name }) => name === container.name);
       const mayStart = !isFinished(pod) && (hasRules || mayRunAgain(container, own?.state, restart));
-      return { name: container.name, mayStart, ...runsOf(own) };
+      return { name: container.name, mayStart, restartCount: own?.restartCount ?? 0, ...runsOf(own) };
     });
   const initPolicy = policy === 'Never' ? 'Never' : 'OnFailure';
   const init = read(spec.initContainers, status?.initContainerStatuses, initPolicy);
@@ -57,7 +58,9 @@ export function mayBeAlive(pod: Pod): boolean {
   return !isFinished(pod) || statuses.some(({ state }) => state?.running !== undefined);
 }
 
-function runsOf(status: ContainerStatus | undefined): Omit<ContainerHistory, 'name' | 'mayStart'> {
+function runsOf(
+  status: ContainerStatus | undefined,
+): Omit<ContainerHistory, 'name' | 'mayStart' | 'restartCount'> {
   const { state = {}, lastState = {} } = status ?? {};
   const runs = [lastState.terminated, state.terminated].filter((run) => run !== undefined).map(readRun);
   const runningSince = state.running && (parseTime(state.running.startedAt) ?? -Infinity);

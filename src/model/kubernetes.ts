@@ -107,6 +107,12 @@ export interface SecretSource {
   items?: { key: string }[];
 }
 
+export interface Toleration {
+  key?: string;
+  effect?: string;
+  tolerationSeconds?: number;
+}
+
 export interface PodSpec {
   containers: Container[];
   initContainers?: Container[];
@@ -118,7 +124,11 @@ export interface PodSpec {
   terminationGracePeriodSeconds?: number;
   restartPolicy?: string;
   nodeName?: string;
-  affinity?: { podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: object[] } };
+  affinity?: {
+    nodeAffinity?: { preferredDuringSchedulingIgnoredDuringExecution?: object[] };
+    podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: object[] };
+  };
+  tolerations?: Toleration[];
   nodeSelector?: StringMap;
   runtimeClassName?: string;
   os?: { name: string };

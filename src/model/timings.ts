@@ -34,3 +34,6 @@ export const TOKEN_OUTLIVES_POD_MS = 10_000;
 export const FENCE_OUTLIVES_POD_MS = 30_000;
 /** How long a deleted pod is kept. Its last status is often the only evidence of its end, and cannot be read again. */
 export const REMEMBER_POD_MS = 60_000;
+
+/** A workload loses a pod to a lost node at most this often. Kubernetes would take longer. */
+export const REPLACE_EVERY_MS = 300_000;

@@ -9,6 +9,7 @@ import type { Pod, PodTemplate } from '../model/kubernetes.ts';
 import { explain } from '../model/reasons/index.ts';
 import type { LimitRanges } from '../inject/limit-ranges.ts';
 import { type AdmissionRequest, type Handler, isAboutPod, type Verdict } from './review.ts';
+import { steerAway } from '../inject/rules/steering.ts';
 
 export type PodDeleteListener = (pod: Pod, username: string) => void;
 
@@ -19,10 +20,23 @@ export interface MutateOptions {
   targetsFor?: (namespace: string) => Promise<Target[]>;
   /** Without it, every pod gets what `shim` says, and no note. */
   stepDowns?: Pick<StepDowns, 'choose' | 'deliveryFor'>;
+  /** The nodes on which this pod's ReplicaSet has a leader that fell silent. */
+  nodesToAvoid?: (pod: PodTemplate, namespace: string) => string[];
+}
+
+export function mutate(options: MutateOptions): Handler {
+  const inject = injectHook(options);
+  return async (request, call) => {
+    const verdict = await inject(request, call);
+    if (!isAboutPod(request, 'CREATE')) return verdict;
+    const pod = request.object as PodTemplate;
+    const steering = steerAway(pod.spec, options.nodesToAvoid?.(pod, request.namespace ?? '') ?? []);
+    return steering.length > 0 ? { ...verdict, patch: [...(verdict.patch ?? []), ...steering] } : verdict;
+  };
 }
 
 /** Only on CREATE: init containers cannot be added later, and a patch that tried would fail the update. */
-export function mutate({ shim, limitRanges: ranges, targetsFor, stepDowns }: MutateOptions): Handler {
+function injectHook({ shim, limitRanges: ranges, targetsFor, stepDowns }: MutateOptions): Handler {
   return async (request) => {
     if (!isAboutPod(request, 'CREATE')) return { result: 'unchanged' };
     const { namespace = '' } = request;

@@ -119,10 +119,11 @@ describe('not released', { concurrency: true }, () => {
     await assertReleasedAfterExit(scene.history, leader);
   });
 
-  async function crashBesideSidecar({ deploy }, options) {
-    const sidecar = { name: 'sidecar', image: await busyboxImage(), imagePullPolicy: 'Never' };
+  async function crashBesideSidecar({ deploy, history }, options, name = 'sidecar') {
+    const sidecar = { name, image: await busyboxImage(), imagePullPolicy: 'Never' };
     const patch = (pod) => void pod.spec.containers.push({ ...sidecar, command: ['sleep', '600'] });
     const { leader } = await (await deploy({ kind: 'Pod', mode, flags, patch, ...options })).settled();
+    await until('its retry period to show', () => history.changes('leases').length > 5);
     await crash(leader);
     return leader;
   }
@@ -136,6 +137,12 @@ describe('not released', { concurrency: true }, () => {
         .some(({ message }) => message.endsWith('(sidecar) [container-running]')),
     );
     await assertNotReleased(scene.history);
+  });
+
+  labTest('but released beside a well-known proxy, with no setting', async (scene) => {
+    const leader = await crashBesideSidecar(scene, { mode: 'enabled' }, 'kube-rbac-proxy');
+    await assertReleasedAfterExit(scene.history, leader, { heldMs: 3000 });
+    await scene.history.assertOneWriter();
   });
 
   labTest('but released if the container and its locks are named', async (scene) => {

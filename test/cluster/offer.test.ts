@@ -101,7 +101,7 @@ describe('an offer', { concurrency: 4 }, () => {
 
     for (const lock of locks) await web.successor(leader, lock);
     await web.gone(leader);
-    // A bid on one lock frees the others, and may so overtake the bids on those.
+    // The first bid is held for the others. One that comes too late finds its lock freed.
     const isSignedOff = ({ object }) => object.metadata.annotations?.['lease-handoff.io/signed-off'];
     assert.ok(history.changes('leases').some(isSignedOff), 'No lock went to a bid');
     await history.assertOneWriter();

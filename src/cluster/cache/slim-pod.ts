@@ -5,6 +5,8 @@ import { outsideSigns } from '../../model/outside-api.ts';
 import type { Container, ContainerStatus, Pod } from '../../model/kubernetes.ts';
 import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../model/pods.ts';
 import type { Finding } from '../../model/reasons/index.ts';
+import { isAttached, staysOnLostNode } from '../../model/replacement.ts';
+import { isWellKnownSidecar } from '../../model/sidecars.ts';
 
 export interface SlimPod extends Pod {
   /** These two stand in for the parts of the spec that they are drawn from. */
@@ -29,7 +31,9 @@ export function slimPod(pod: Pod): SlimPod {
       containers: spec.containers.map(slimContainer),
       initContainers: spec.initContainers?.map(slimContainer),
       ephemeralContainers: spec.ephemeralContainers?.map(slimContainer),
-      volumes: spec.volumes?.filter((volume) => volume.persistentVolumeClaim),
+      volumes: spec.volumes?.filter(isAttached),
+      tolerations: spec.tolerations?.some(staysOnLostNode) ? spec.tolerations : undefined,
+      terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
       affinity: antiAffinity && { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [] } },
       serviceAccountName: spec.serviceAccountName,
       restartPolicy: spec.restartPolicy,
@@ -55,6 +59,7 @@ function slimContainer(container: Container): Container {
   const { name, restartPolicy, restartPolicyRules } = container;
   return {
     name,
+    image: isWellKnownSidecar(container) ? container.image : undefined,
     restartPolicy,
     restartPolicyRules,
     env: nodeNameVariables(container),

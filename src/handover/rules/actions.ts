@@ -1,7 +1,7 @@
 /** What the machine can ask for. act.ts does it. */
 import type { Claim } from '../../holder/rules/claim.ts';
 import { type Lock, lockKey } from '../../model/locks/lock.ts';
-import type { Finding } from '../../model/reasons/index.ts';
+import type { Finding, Reason } from '../../model/reasons/index.ts';
 import type { LeaderSpec } from '../../model/records.ts';
 import type { Report } from './report.ts';
 
@@ -9,11 +9,14 @@ import type { Report } from './report.ts';
 export type Answer = 'clear' | 'pending' | 'refused';
 
 export type Action =
-  /** For a mark, whose shim gets its own proof, or else for these bids. */
+  /** It is proven only for bids. A mark's shim gets its own proof, and an expired lock needs none. */
   | { type: 'fence'; claims: Claim[]; deadline: number; mark?: string; bids: number[] }
   /** Tells the shim to return, so that the app gets SIGTERM. */
   | { type: 'stop' }
   | { type: 'prove' }
+  | { type: 'list-heartbeats' }
+  /** Deletes the pod, gracefully. */
+  | { type: 'replace'; claim: Claim }
   | { type: 'release'; lock: Lock; claim: Claim; finding: Finding }
   /** `decline` tells the shim to stop waiting for an answer to its mark. */
   | { type: 'offer' | 'withdraw' | 'decline'; lock: Lock }
@@ -34,6 +37,12 @@ export function ofType<T extends Action['type']>(actions: Action[], ...types: T[
 
 export function report(outcome: Report['outcome'], claim: Claim, { reason, detail }: Finding): Action {
   return { type: 'report', outcome, claim, finding: detail === undefined ? { reason } : { reason, detail } };
+}
+
+/** In `observe` mode it only says what it would have done. */
+export function release(claim: Claim, reason: Reason): Action {
+  if (claim.settings.mode === 'observe') return report('would-release', claim, { reason });
+  return { type: 'release', lock: claim.locks[0], claim, finding: { reason } };
 }
 
 export function lookAgain(inMs: number): Action {

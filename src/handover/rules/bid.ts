@@ -9,13 +9,14 @@ import { isDeleting, waitOf } from '../../model/pods.ts';
 import type { LeaderSpec } from '../../model/records.ts';
 import { PROOF_MS } from '../../model/timings.ts';
 import { type Action, type Answer, lookAgain } from './actions.ts';
-import { hasExpired } from './sign-off.ts';
 import { decideExit } from './exit.ts';
 import type { Facts, HeldBid } from './facts.ts';
 import { whyContested } from './mark.ts';
-import { drainEndsAt, retakeDueAt } from './offer.ts';
+import { drainEndsAt } from './offer.ts';
 import { whyNoOffer } from './wait.ts';
 import { isSameOffer } from '../../model/locks/offer.ts';
+import { expiresAt, renewalDueAt } from '../../model/locks/renewals.ts';
+import { gatherUntil } from './gather.ts';
 
 /** No watch shows that a lock has expired, or that a caller has hung up. */
 const LOOK_MS = 100;
@@ -51,7 +52,7 @@ function verdictOn(bid: HeldBid, facts: Facts, plan: LeaderSpec | undefined): Ve
     return { answer: current && wasReleasedSince(old, current) ? 'clear' : 'refused' };
   if (bid.fence === 'proven') return { answer: 'clear' };
   // A leader that we told to stop may drain without renewing. Without us, its replacement would have come too late to meet it.
-  if (hasExpired(old, now) && now >= drainEndsAt(facts)) return { answer: 'clear', mayBeStale: true };
+  if (now >= Math.max(expiresAt([old]), drainEndsAt(facts))) return { answer: 'clear', mayBeStale: true };
   return verdictOnLeader(bid, facts, plan);
 }
 
@@ -61,14 +62,20 @@ function verdictOnLeader(bid: HeldBid, facts: Facts, plan: LeaderSpec | undefine
   // A replica that was frozen finds bids whose callers have long given up. Nobody would take the leader's place.
   if (!enrolled || !claim || bid.hasHungUp) return { answer: 'refused', mayBeStale: true };
   if (decideExit(claim, enrolled, now)?.action === 'release') return { answer: 'clear' };
+  if (now.monotonic < gatherUntil(facts, plan)) return untilDeadline(bid, facts);
   const canFence = plan?.release === 'before-stop' && enrolled.goneAt === undefined;
   return canFence && !bid.fence ? { needs: 'fence' } : untilExit(bid, facts);
 }
 
-function untilExit({ old, deadline }: HeldBid, { enrolled, stoppedAt, now }: Facts): Verdict {
+function untilExit(bid: HeldBid, facts: Facts): Verdict {
+  const { enrolled, stoppedAt, now } = facts;
   // A leader that has fallen silent is not told, so that its lock expires as usual.
-  const isSilent = retakeDueAt(old, now.monotonic) <= now.monotonic;
+  const isSilent = renewalDueAt(bid.current ?? bid.old, now.monotonic) <= now.monotonic;
   if (stoppedAt === undefined && !isSilent && enrolled?.goneAt === undefined) return { needs: 'stop' };
+  return untilDeadline(bid, facts);
+}
+
+function untilDeadline({ deadline }: HeldBid, { now }: Facts): Verdict {
   return now.monotonic < deadline ? { needs: 'time' } : { answer: 'pending' };
 }
 

@@ -68,7 +68,9 @@ function forAction(action: Action, facts: Facts): Checks | undefined {
     case 'fence':
     case 'decline':
       // A mark can arrive before the watch shows the deletion, and a decline then turns into a fence.
-      return { reread: [], certain: everyLock(facts) };
+      return { reread: facts.silence ? everyLock(facts) : [], certain: everyLock(facts) };
+    case 'replace':
+      return { reread: everyLock(facts), certain: everyLock(facts) };
     case 'offer':
       return { reread: [], certain: [lockKey(action.lock)] };
     case 'release':

@@ -7,6 +7,7 @@ import { containersOf } from '../../model/enrolment/lock-patterns.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import { found, refused, type Result } from '../../model/reasons/index.ts';
 import { type EndedRun, historiesOf, type ContainerHistory } from '../../model/container-runs.ts';
+import { harmlessContainers, onlyActors } from '../../model/sidecars.ts';
 
 /** The kubelet truncates its times to whole seconds, so each is up to this much too early. */
 const CUT_MS = 1000;
@@ -15,13 +16,43 @@ export interface Termination {
   finishedAt: number;
   /** Whether one of the containers that could hold the lock may run again. */
   mayRestart: boolean;
+  /** Whether it counts only because the containers that still run are harmless. */
+  besideSidecar?: true;
 }
 
 type Times = Required<Pick<Claim, 'acquiredAt' | 'renewedAt' | 'recurs'>>;
 
 /** Undefined while no container that could be the holder has ended. */
 export function findTermination(claim: Claim): Result<Termination> | undefined {
-  const histories = possibleHolders(claim);
+  const ofAll = findAmong(possibleHolders(claim), claim);
+  if (ofAll?.type !== 'refused') return ofAll;
+  const ofActors = findAmong(actorsOf(claim), claim);
+  return ofActors?.type === 'found' ? found({ ...ofActors.value, besideSidecar: true }) : ofAll;
+}
+
+/**
+ * Whether every container that may act as leader has ended or started again since the last renewal. The kubelet shows
+ * two runs at most, and may lose one, so the holder's own may be missing. This counts only once the lock has expired.
+ */
+export function hasRestartedSince(claim: Claim): boolean {
+  const { acquiredAt = Infinity, renewedAt = Infinity, recurs, mayRecur } = claim;
+  // A run that began in the second of that renewal can have made it only under the holder string of the run before.
+  const lastOwnStart = recurs || mayRecur ? renewedAt : renewedAt - CUT_MS;
+  const isOver = ({ runningSince, ended, unknown, mayStart }: ContainerHistory): boolean =>
+    runningSince === undefined
+      ? !unknown && (!mayStart || ended.some(({ finishedAt }) => renewedAt < finishedAt + CUT_MS))
+      : Math.max(lastOwnStart, acquiredAt + CUT_MS) < runningSince;
+  const actors = actorsOf(claim);
+  return actors.every(isOver) && actors.some(({ restartCount }) => restartCount > 0);
+}
+
+function actorsOf(claim: Claim): ContainerHistory[] {
+  const { pod, settings, locks } = claim;
+  const harmless = harmlessContainers(pod.spec, onlyActors(settings, pod.metadata.namespace, locks));
+  return possibleHolders(claim).filter(({ name }) => !harmless.includes(name));
+}
+
+function findAmong(histories: ContainerHistory[], claim: Claim): Result<Termination> | undefined {
   const { acquiredAt, renewedAt, recurs } = claim;
   if (acquiredAt !== undefined && renewedAt !== undefined)
     return matchTermination(histories, { acquiredAt, renewedAt, recurs });

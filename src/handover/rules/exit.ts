@@ -13,7 +13,7 @@ import type { Finding } from '../../model/reasons/index.ts';
 import { type Termination, findTermination, resumedAfter } from './evidence.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import { type Instant, toMonotonic } from '../../model/time.ts';
-import { type Action, lookAgain, report } from './actions.ts';
+import { type Action, lookAgain, release, report } from './actions.ts';
 import type { Facts } from './facts.ts';
 
 export type Verdict = ({ action: 'release' | 'keep' } & Finding) | { action: 'wait'; ms: number };
@@ -31,15 +31,13 @@ const REPORT_WITHIN_MS = 60_000;
 /** For how long a static pod's lock must go unrenewed after its mirror pod is gone. */
 const STATIC_POD_QUIET_MS = 3000;
 
-/** The rule of the machine. In `observe` mode it only says what it would have done. */
 export function releaseAfterExit({ enrolled, claims, now }: Facts): Action[] {
   return claims.flatMap((claim): Action[] => {
     const verdict = enrolled && decideFor(claim, enrolled, now);
     if (!verdict) return [];
     if (verdict.action === 'wait') return [lookAgain(verdict.ms)];
     if (verdict.action === 'keep') return [report('not-released', claim, verdict)];
-    if (claim.settings.mode === 'observe') return [report('would-release', claim, verdict)];
-    return [{ type: 'release', lock: claim.locks[0], claim, finding: { reason: verdict.reason } }];
+    return [release(claim, verdict.reason)];
   });
 }
 
@@ -139,6 +137,8 @@ function delayedWritesEndAt(claim: Claim, finishedAt: number, runsChangedAt: num
 function silenceNeeded(claim: Claim, end: Termination): 'none' | 'shortestMs' | 'periodMs' {
   const { recurs, mayRecur, uniqueness, renewedAt = 0, locks, pod } = claim;
   const isShared = uniqueness !== 'random';
+  // If the sidecar is the elector after all, its next renewal shows that.
+  if (end.besideSidecar) return 'periodMs';
   // The writer may be a process of the same name outside the cluster. Static pods are exempt: their locks are listed.
   if (isShared && !isMirror(pod) && locks.some(({ stamp }) => stamp?.type === 'not-a-pod')) return 'periodMs';
   if (end.mayRestart && (recurs || mayRecur)) return renewedAt >= end.finishedAt ? 'periodMs' : 'shortestMs';
@@ -151,7 +151,7 @@ function waitFor(ms: number): Verdict {
 }
 
 /** Whether the pod was deleted, evicted or completed, as opposed to a crash. */
-function wasStopped(pod: Pod): boolean {
+export function wasStopped(pod: Pod): boolean {
   return isDeleting(pod) || isEvicted(pod) || pod.status?.phase === 'Succeeded';
 }
 

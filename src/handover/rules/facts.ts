@@ -8,6 +8,8 @@ import type { Instant } from '../../model/time.ts';
 import type { Action } from './actions.ts';
 import type { Successors } from './successor.ts';
 import type { Phase } from '../../model/phase.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import type { Heartbeats } from './heartbeats.ts';
 
 export interface Facts {
   now: Instant;
@@ -24,6 +26,8 @@ export interface Facts {
   leader?: Leader;
   /** Who could take over. It is known only for a pod that is being deleted. */
   successors?: Successors;
+  /** Known only while one of its locks is overdue. */
+  silence?: Silence;
   install: { hasFence: boolean; fenceInPlace: boolean; gateInPlace: boolean };
 
   /** When this replica first knew that the pod is in the Fence, and that it is told to stop. */
@@ -35,8 +39,21 @@ export interface Facts {
   proof?: { isProven: boolean; at: number };
   /** The keys of the locks for which it has had the pod fenced on a bid. */
   bidOn: string[];
-  /** The mark for which it could not raise the fence, and why. */
-  failedMark?: { text: string; finding: Finding };
+  /** Why it could not raise the fence, and for which mark, if for one. */
+  failedFence?: { mark?: string; finding: Finding };
+}
+
+/** What tells whether a leader that has stopped renewing is on a lost node, and may be replaced. */
+export interface Silence {
+  /** Since when this replica has watched the Leases without a break. Absent while it cannot, or may replace no pod. */
+  inContactSince?: number;
+  heartbeats?: Heartbeats;
+  /** The workload's other pods. */
+  peers: Pod[];
+  /** When the watch first showed that the pod is deleted. */
+  deletedAt?: number;
+  /** When a silent leader of its workload was last deleted. */
+  lastReplacedAt?: number;
 }
 
 /** A successor's write, which the webhook holds until the machine answers. */
@@ -46,7 +63,10 @@ export interface HeldBid {
   old: Lock;
   /** The Lease as it is now, if it still exists. */
   current?: Lock;
+  heldSince: number;
+  /** When this call of the webhook must answer, and when the last of the chain must, as far as is known. */
   deadline: number;
+  lastDeadline: number;
   hasHungUp: boolean;
   /** Whether the Lease and the pod have been read uncached since it came. The webhook's caller is not authenticated. */
   isChecked: boolean;

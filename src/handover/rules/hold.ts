@@ -10,6 +10,7 @@ import type { Bid } from './sign-off.ts';
 
 /** The entries that follow the first, as in the chart's _lease-webhooks.tpl. */
 export const HOLDING_ENTRIES = 3;
+const ENTRY_TIMEOUT_MS = 9000;
 
 /** The API server rounds the time that is left up to seconds, and the answer must reach it. */
 const ANSWER_MS = 1200;
@@ -46,4 +47,9 @@ export function bidBudgetMs({ lease }: Bid): number {
 /** `timeoutMs` is the entry's timeout, or what is left of the bidder's own if that is less. */
 export function callBudgetMs({ entry }: Hold, timeoutMs: number): number {
   return Math.max(timeoutMs - ANSWER_MS, entry === 1 ? SHORTEST_HOLD_MS : 0);
+}
+
+/** How much longer the later entries can hold a bid. A timeout below the entry's own is the bidder's, and the last. */
+export function laterCallsMs({ entry }: Hold, timeoutMs: number): number {
+  return timeoutMs < ENTRY_TIMEOUT_MS ? 0 : (HOLDING_ENTRIES - entry) * (ENTRY_TIMEOUT_MS - ANSWER_MS);
 }

@@ -4,6 +4,7 @@ import type { Pod } from '../../model/kubernetes.ts';
 import { ELECTION_LABEL } from '../../model/names.ts';
 import { hookSeconds, isFinished, leadOf, waitOf } from '../../model/pods.ts';
 import type { LeaderSpec } from '../../model/records.ts';
+import { OVERRUN_MS } from '../../model/timings.ts';
 
 /** A pod whose deletion gave it a longer period gets a Leader even if it holds no lock, or none any more. */
 export function withLongerGrace(spec: LeaderSpec | undefined, pod: Pod | undefined): LeaderSpec | undefined {
@@ -21,4 +22,14 @@ export function hasLongerGrace({ metadata, spec }: Pod): boolean {
   const lead = leadOf(spec);
   const own = lead && hookSeconds(lead, 'grace');
   return own !== undefined && (metadata.deletionGracePeriodSeconds ?? 0) > own + (waitOf(spec) ?? 0);
+}
+
+/** How long the app may run after SIGTERM: its own grace period, or the deletion's if that is longer. */
+export function longestDrainMs(pod: Pod): number {
+  const lead = hasLongerGrace(pod) ? undefined : leadOf(pod.spec);
+  const given = Math.max(
+    pod.spec.terminationGracePeriodSeconds ?? 30,
+    pod.metadata.deletionGracePeriodSeconds ?? 0,
+  );
+  return ((lead && hookSeconds(lead, 'grace')) ?? given) * 1000 + OVERRUN_MS;
 }

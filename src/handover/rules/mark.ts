@@ -60,11 +60,11 @@ export function answerMark(facts: Facts, plan: LeaderSpec | undefined): Action[]
   return FINAL.includes(refusal.reason) ? [{ type: 'decline', lock }, told] : [told];
 }
 
-function whyNotNow({ enrolled, install, now, failedMark }: Facts, marked: Marked): Finding | undefined {
+function whyNotNow({ enrolled, install, now, failedFence }: Facts, marked: Marked): Finding | undefined {
   const left = marked.deadline - now.wall;
   if (enrolled?.goneAt !== undefined) return { reason: 'no-termination' };
   if (!isDeleting(marked.claim.pod)) return { reason: 'not-deleting' };
-  if (failedMark && failedMark.text === marked.lock.mark) return failedMark.finding;
+  if (failedFence && failedFence.mark === marked.lock.mark) return failedFence.finding;
   if (!install.fenceInPlace) return { reason: 'fence-missing' };
   if (left < MARK_LEAST_LEFT_MS) return { reason: 'mark-late' };
   return left > MARK_MOST_LEFT_MS ? { reason: 'clock-skew' } : undefined;

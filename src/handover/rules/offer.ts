@@ -3,16 +3,15 @@
  * it. They do not keep others from taking an offered Lease. The gate does that, until the offer's `until`.
  */
 import { isOwned } from '../../holder/rules/claim.ts';
-import { type Lock, lockKey } from '../../model/locks/lock.ts';
-import { overdueAt } from '../../model/locks/renewals.ts';
-import { hookSeconds, leadOf } from '../../model/pods.ts';
+import { lockKey } from '../../model/locks/lock.ts';
+import { renewalDueAt } from '../../model/locks/renewals.ts';
 import type { Reason } from '../../model/reasons/index.ts';
 import type { LeaderSpec } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
-import { OVERRUN_MS, PROLONG_MS } from '../../model/timings.ts';
+import { PROLONG_MS } from '../../model/timings.ts';
 import { type Action, lookAgain, report } from './actions.ts';
 import type { Facts } from './facts.ts';
-import { hasLongerGrace } from './longer-grace.ts';
+import { longestDrainMs } from './longer-grace.ts';
 import { markFor } from './mark.ts';
 
 /** How long the offer of a pod that is gone is left to a held bid or to the release after exit, which usually end it. */
@@ -36,7 +35,7 @@ export function withdrawOffers(facts: Facts, plan: LeaderSpec | undefined): Acti
     const claim = byKey.get(lockKey(lock));
     if (plan?.wait === 'granted' && claim && isOwned(claim)) {
       const leftMs = (parseTime(plan.waitUntil) ?? 0) - now.wall;
-      return [lookAgain(Math.min(leftMs, retakeDueAt(lock, now.monotonic) - now.monotonic))];
+      return [lookAgain(Math.min(leftMs, renewalDueAt(lock, now.monotonic) - now.monotonic))];
     }
     const reason = (plan?.waitReason ?? 'offer-ended') as Reason;
     return [...(claim ? [report('withdrawn', claim, { reason })] : []), { type: 'withdraw', lock }];
@@ -53,7 +52,7 @@ export function whyOfferEnded({ claims, offers, leader, now }: Facts): Reason | 
   if (!leader) return 'offer-ended';
   if (markFor('fence', claims)) return 'wait-over';
   // Some libraries step down when they read a blank holder. Then nobody works while the pod waits.
-  return offers.some((lock) => retakeDueAt(lock, now.monotonic) <= now.monotonic)
+  return offers.some((lock) => renewalDueAt(lock, now.monotonic) <= now.monotonic)
     ? 'retake-overdue'
     : undefined;
 }
@@ -66,7 +65,7 @@ export function prolongOffers(facts: Facts): Action[] {
   const now = facts.now.monotonic;
   const endsAt = drainEndsAt(facts);
   return facts.offers.flatMap((lock): Action[] => {
-    const dueAt = retakeDueAt(lock, now);
+    const dueAt = renewalDueAt(lock, now);
     if (dueAt > now) return [lookAgain(dueAt - now)];
     const seenAt = lock.renewals?.seenAt ?? now;
     const stepEndsAt = seenAt + (Math.floor((now - seenAt) / PROLONG_MS) + 1) * PROLONG_MS;
@@ -75,19 +74,7 @@ export function prolongOffers(facts: Facts): Action[] {
   });
 }
 
-/** By when a leader that still works has renewed its offer. */
-export function retakeDueAt({ renewals, durationSeconds = 0 }: Lock, now: number): number {
-  // Until two renewals have shown the elector's retry period, assume half of the lease duration.
-  return overdueAt(renewals ?? { seenAt: now }, renewals?.periodMs ?? durationSeconds * 500);
-}
-
-/** Up to when a pod that was told to stop may work on: its own grace period, or the deletion's if that is longer. */
+/** Up to when a pod that was told to stop may work on. */
 export function drainEndsAt({ enrolled, stoppedAt }: Pick<Facts, 'enrolled' | 'stoppedAt'>): number {
-  if (!enrolled || stoppedAt === undefined) return -Infinity;
-  const { pod } = enrolled;
-  const lead = leadOf(pod.spec);
-  const seconds = hasLongerGrace(pod)
-    ? pod.metadata.deletionGracePeriodSeconds
-    : lead && hookSeconds(lead, 'grace');
-  return stoppedAt + (seconds ?? 0) * 1000 + OVERRUN_MS;
+  return enrolled && stoppedAt !== undefined ? stoppedAt + longestDrainMs(enrolled.pod) : -Infinity;
 }

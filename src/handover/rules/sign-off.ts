@@ -4,7 +4,6 @@
  */
 import { type LeaseWrite, stamped } from '../../holder/rules/stamping.ts';
 import { editMetadata } from '../../model/locks/edit.ts';
-import type { Lock } from '../../model/locks/lock.ts';
 import { offeredBy, soleWriter } from '../../model/locks/stamp.ts';
 import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../model/names.ts';
 import type { Lease } from '../../model/kubernetes.ts';
@@ -23,14 +22,6 @@ export function isBid(write: LeaseWrite): write is Bid {
   const isStale = lease.metadata.resourceVersion !== old.metadata.resourceVersion;
   const readOffer = isStale ? labels[1] !== undefined : offeredBy(old) !== undefined;
   return readOffer && !labels.includes(writer) && lease.spec.acquireTime !== old.spec?.acquireTime;
-}
-
-/**
- * Whether this version of the Lease has gone unrenewed for its whole duration, on our monotonic clock. Any candidate could
- * then take an ordinary Lease, so the offer of a lost leader must not block the bidder for another 30 s.
- */
-export function hasExpired({ renewals, durationSeconds = Infinity }: Lock, now: number): boolean {
-  return now - (renewals?.seenAt ?? now) >= durationSeconds * 1000;
 }
 
 /**

@@ -41,3 +41,21 @@ function isSameTerm(a: Lock, b: Lock): boolean {
 export function overdueAt({ seenAt }: Renewals, intervalMs: number): number {
   return seenAt + intervalMs * 1.2 + 1000;
 }
+
+/** By when a leader that still works has renewed. Until two renewals have shown its retry period, half the lease stands in. */
+export function renewalDueAt({ renewals, durationSeconds = 0 }: Lock, now: number): number {
+  return overdueAt(renewals ?? { seenAt: now }, renewals?.periodMs ?? durationSeconds * 500);
+}
+
+/**
+ * When these halves of a lock will have gone unrenewed for their whole duration. A standby that had watched all along
+ * could take it then. One second is the duration of a released lock, and promises nothing.
+ */
+export function expiresAt(halves: Lock[]): number {
+  const times = halves.map(({ renewals, renewedAt, durationSeconds = 0 }) =>
+    renewals && renewedAt !== undefined && durationSeconds > 1
+      ? renewals.seenAt + durationSeconds * 1000
+      : Infinity,
+  );
+  return Math.max(...times);
+}

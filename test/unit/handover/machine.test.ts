@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { ApiError } from '../../../src/cluster/client/errors.ts';
-import { mockClocks } from '../clocks.ts';
 import { ended, pod } from '../fixtures.ts';
 import {
   acquired,
@@ -21,23 +20,11 @@ import {
   waiter,
   withSpec,
 } from './fixtures.ts';
-import { replica, settle } from './replica.ts';
+import { replicaInTime as setUp, settle } from './replica.ts';
 
 const FENCE = `fence ns/lock=${HOLDER}`;
 const FOR_OFFER = { asks: '/wait', deadline: 105 };
 const plain = (metadata = deleted()) => waiter({ flags: [], metadata });
-
-/** `pass` lets so many seconds go by. */
-function setUp(t, objects, faults?) {
-  const stepClock = mockClocks(t, { apis: ['Date', 'setTimeout'] });
-  async function pass(seconds) {
-    for (let ms = seconds * 1000; ms > 0; ms -= 100) {
-      t.mock.timers.tick(Math.min(ms, 100));
-      await settle();
-    }
-  }
-  return { ...replica(t, objects, faults), pass, stepClock };
-}
 
 async function started(t, objects, faults?) {
   const scene = setUp(t, objects, faults);

@@ -13,7 +13,9 @@ import { editMetadata } from '../../../src/model/locks/edit.ts';
 import { readLease } from '../../../src/model/locks/read.ts';
 import { handOver } from '../../../src/webhook/leases.ts';
 import { pod } from '../fixtures.ts';
-import { acquired, LEADER, offered, ours, throughChain } from './fixtures.ts';
+import { acquired, deleted, LEADER, offered, ours, throughChain } from './fixtures.ts';
+import { Silences } from '../../../src/handover/silences.ts';
+import { mockClocks } from '../clocks.ts';
 
 export const bidder = (name, metadata?) =>
   pod({ name, metadata: { labels: ours({ election: 'pre-stop' }), ...metadata } });
@@ -34,7 +36,7 @@ function nameOf({ metadata, spec }) {
 
 /** `acts` lists what it does to the cluster, in order. The Leader's writes are in `records` instead. */
 export function replica(t, objects, faults = {}) {
-  const server = { objects: new Map(), allowed: true, proves: true, ...faults };
+  const server = { objects: new Map(), allowed: true, proves: true, lists: 0, ...faults };
   const [acts, patches, records, reports, phases] = [[], [], [], [], []];
   const find = (path) => server.objects.get(path.split('/').at(-1));
   const record = (spec) => {
@@ -58,7 +60,13 @@ export function replica(t, objects, faults = {}) {
     async *pages() {
       yield { items: server.unlabelled ?? [] };
     },
-    call: async () => record(undefined),
+    list: async () => (server.lists++, server.heartbeats?.() ?? []),
+    async call(_method, path) {
+      if (path.includes('/leaders/')) return record(undefined);
+      acts.push('delete');
+      const { metadata, ...rest } = find(path);
+      return show({ ...rest, metadata: { ...metadata, ...deleted(), resourceVersion: '2' } });
+    },
     async patch(path, body, options?) {
       const old = find(path);
       if (!old) throw new ApiError(404, 'it is gone');
@@ -88,10 +96,13 @@ export function replica(t, objects, faults = {}) {
     },
     prove: async () => acts.push('prove') && server.proves,
   };
-  const [config, log] = [parseConfig(''), pino({ level: 'silent' })];
+  const [config, log] = [parseConfig(server.config ?? ''), pino({ level: 'silent' })];
   const cache = new ClusterCache(api, config, log);
   Object.defineProperty(cache, 'gateInPlace', { get: () => !server.gateMissing });
   Object.defineProperty(cache, 'fenceInPlace', { get: () => !server.fenceMissing });
+  cache.pods.retarget(config.targets);
+  const leaseWatch = cache.reflectors.find(({ resource }) => resource === 'leases');
+  Object.defineProperty(leaseWatch, 'unbrokenSince', { get: () => server.inContactSince });
   const observer = {
     onPhase: (uid, phase) => uid === LEADER && phases.push(phase),
     onReport({ outcome, finding }) {
@@ -100,7 +111,8 @@ export function replica(t, objects, faults = {}) {
   };
   const holders = new Holders(api, config, cache);
   const holdGate = async () => !server.holdFails;
-  const handovers = new Handovers({ api, config, log, cache, holders, fence, holdGate, observer });
+  const silences = new Silences({ api, config, log, cache });
+  const handovers = new Handovers({ api, config, log, cache, holders, silences, fence, holdGate, observer });
   const leftovers = tidyLeftovers(api, cache, log);
   const bids = new Bids({ api, config, cache, handovers });
 
@@ -125,7 +137,7 @@ export function replica(t, objects, faults = {}) {
     cache.fence = { pods: { [LEADER]: {} } };
     cache.emit('fence');
   }
-  [bidder('next'), bidder('third'), ...objects].forEach(show);
+  [...(server.peers ?? [bidder('next'), bidder('third')]), ...objects].forEach(show);
 
   // The queue's timers do not keep a process alive.
   const alive = setInterval(() => undefined, 1000);
@@ -164,6 +176,7 @@ export function replica(t, objects, faults = {}) {
     reports,
     phases,
     cache,
+    silences,
     store,
     show,
     showFence,
@@ -171,4 +184,17 @@ export function replica(t, objects, faults = {}) {
     ask,
     leader,
   };
+}
+
+/** With mock timers. `pass` lets so many seconds go by, and calls `each` before every tenth of one. */
+export function replicaInTime(t, objects, faults?) {
+  const stepClock = mockClocks(t, { apis: ['Date', 'setTimeout', 'setInterval'] });
+  async function pass(seconds, each?) {
+    for (let ms = seconds * 1000; ms > 0; ms -= 100) {
+      each?.();
+      t.mock.timers.tick(Math.min(ms, 100));
+      await settle();
+    }
+  }
+  return { ...replica(t, objects, faults), pass, stepClock };
 }
