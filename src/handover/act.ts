@@ -4,7 +4,7 @@ import { unless } from '../cluster/client/errors.ts';
 import { LEADERS, LEASES, LOCKS, pathOf, PODS } from '../cluster/client/paths.ts';
 import { isRefusalBy } from '../fence/probe.ts';
 import { fenceEntry } from '../fence/rules/entries.ts';
-import { type Lock, lockKey } from '../model/locks/lock.ts';
+import { isNewer, type Lock, lockKey } from '../model/locks/lock.ts';
 import {
   gateProbePatch,
   isSameOffer,
@@ -174,8 +174,8 @@ function patchLease(
 ): Promise<Pause> {
   return holders.turns.take(uid, async () => {
     const cached = cache.locks.lease(lockKey(judged));
-    const isNewer = cached && BigInt(cached.resourceVersion) > BigInt(judged.resourceVersion);
-    const isAsJudged = isNewer && (isMereRenewal(judged, cached) || isSameOffer(cached, judged));
+    const isAsJudged =
+      cached && isNewer(cached, judged) && (isMereRenewal(judged, cached) || isSameOffer(cached, judged));
     const patch = patchFor(isAsJudged ? cached : judged);
     const isDone = !patch || (await unless([404, 409], api.patch(pathOf(LEASES, judged), patch)));
     return isDone ? undefined : AFTER_CONFLICT_MS;

@@ -5,7 +5,7 @@ import { unless } from '../cluster/client/errors.ts';
 import { LEADERS, pathOf } from '../cluster/client/paths.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { hasFence } from '../model/config/schema.ts';
-import { type Election, type Lock, lockKey, parseLockKey } from '../model/locks/lock.ts';
+import { type Election, isNewer, type Lock, lockKey, parseLockKey } from '../model/locks/lock.ts';
 import type { Leader } from '../model/records.ts';
 import { PROOF_MS } from '../model/timings.ts';
 import type { Memory } from './memory.ts';
@@ -23,7 +23,7 @@ export async function readFacts(
   memory: Memory,
   checks?: Checks,
 ): Promise<Facts> {
-  const { cache, config, holders } = sources;
+  const { cache, holders } = sources;
   // The locks come first. A pod's status that is older than a lock could miss the restarted container that wrote it.
   const [fresh, leader] = await Promise.all([
     readLocks(sources, uid, checks?.reread ?? []),
@@ -53,11 +53,7 @@ export async function readFacts(
     leader,
     successors,
     silence: enrolled && sources.silences.of(enrolled),
-    install: {
-      hasFence: hasFence(config),
-      fenceInPlace: cache.fenceInPlace,
-      gateInPlace: cache.gateInPlace && !memory.gateFailed,
-    },
+    install: installOf(sources, memory),
     fencedAt: isFenced(sources, uid, memory) ? (memory.fencedAt ?? monotonicNow()) : undefined,
     stoppedAt: isStopped(enrolled, leader, memory) ? (memory.stoppedAt ?? monotonicNow()) : undefined,
     last: memory.last,
@@ -65,6 +61,11 @@ export async function readFacts(
     bidOn: memory.bidOn,
     failedFence: memory.failedFence,
   };
+}
+
+function installOf({ cache, config }: Sources, { gateFailed }: Memory): Facts['install'] {
+  const { fenceInPlace, gateInPlace } = cache;
+  return { hasFence: hasFence(config), fenceInPlace, gateInPlace: gateInPlace && !gateFailed };
 }
 
 async function readLocks({ holders }: Sources, uid: string, keys: string[]): Promise<Fresh> {
@@ -112,8 +113,7 @@ function heldBids({ bids }: Memory, fresh: Fresh, lease: (key: string) => Lock |
   return [...bids].map(([id, { old, heldSince, deadline, lastDeadline, hasHungUp, isChecked, fence }]) => {
     const seen = lease(lockKey(old));
     // The API server has sent `old`, and the cache may be behind that.
-    const isNewer = seen && BigInt(seen.resourceVersion) > BigInt(old.resourceVersion);
-    const current = fresh.has(lockKey(old)) || isNewer ? seen : old;
+    const current = fresh.has(lockKey(old)) || (seen && isNewer(seen, old)) ? seen : old;
     return { id, old, current, heldSince, deadline, lastDeadline, hasHungUp: hasHungUp(), isChecked, fence };
   });
 }

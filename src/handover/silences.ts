@@ -101,8 +101,8 @@ export class Silences {
     const askedAt = monotonicNow();
     const leases = await api
       .list<Lease>(pathOf(LEASES, { namespace: NODE_LEASE_NAMESPACE }))
-      .catch((error: Error) => {
-        log.warn({ cause: error.message }, "cannot list the nodes' heartbeats");
+      .catch((error: unknown) => {
+        log.warn({ cause: (error as Error).message }, "cannot list the nodes' heartbeats");
         return [];
       });
     this.#heartbeats = withList(this.#heartbeats, leases, askedAt, monotonicNow());

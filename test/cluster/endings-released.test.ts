@@ -6,10 +6,12 @@ import {
   assertReleasedAfterExit,
   callPod,
   deletePod,
+  EXPIRING_LEASE,
   labTest,
   podPath,
   product,
   reported,
+  reportOfExit,
   signalContainer,
   until,
 } from '../lab/index.ts';
@@ -47,12 +49,15 @@ describe('released after exit', { concurrency: 5 }, () => {
   for (const mode of ['after-exit', 'pre-stop']) {
     for (const [ending, end] of Object.entries(ENDINGS)) {
       labTest(`${ending}, ${mode}`, async (scene, t) => {
-        const patch = ending === 'a liveness kill' ? withLivenessProbe : undefined;
+        const probed = ending === 'a liveness kill' && { patch: withLivenessProbe, timings: EXPIRING_LEASE };
         // One replica: its next run has a new holder string, so it too must wait for the release.
-        const web = await scene.deploy({ mode, replicas: 1, drain: 1, flags, patch });
+        const web = await scene.deploy({ mode, replicas: 1, drain: 1, flags, ...probed });
         const { leader } = await web.settled();
         await end(leader);
-        await assertHandedOver(scene, t, leader, 'crashed');
+        await until('the release', () => scene.history.releases()[0]);
+        await scene.history.catchUp('pods');
+        if (probed && !reportOfExit(scene.history, leader)) await reported(scene.history, 'expired');
+        else await assertHandedOver(scene, t, leader, 'crashed');
       });
     }
   }

@@ -8,6 +8,7 @@ import {
   evictPod,
   FENCE_POLICY,
   holderOf,
+  EXPIRING_LEASE,
   labTest,
   marksOn,
   signalContainer,
@@ -91,6 +92,7 @@ describe('the pre-stop handoff', { concurrency: 4 }, () => {
       mode: 'pre-stop',
       replicas: 1,
       drain: 2,
+      timings: EXPIRING_LEASE,
       patch: ({ spec }) => {
         spec.containers[0].startupProbe = { ...probe, failureThreshold: 60 };
         spec.containers[0].livenessProbe = { ...probe, failureThreshold: 1 };

@@ -13,6 +13,7 @@ import {
   type ElectorOptions,
   evictPod,
   type Json,
+  EXPIRING_LEASE,
   labTest,
   LEAVING,
   marksOn,
@@ -110,7 +111,9 @@ describe('a pod does not wait in vain', { concurrency: 4 }, () => {
         spec.containers[0].startupProbe = { ...probe, failureThreshold: 60 };
         spec.containers[0].livenessProbe = { ...probe, failureThreshold: 1 };
       };
-      const { leader } = await (await deploy({ ...WAITS, annotations, patch })).settled();
+      const { leader } = await (
+        await deploy({ ...WAITS, annotations, patch, timings: EXPIRING_LEASE })
+      ).settled();
       await callPod(leader, '/fail');
 
       const atSigterm = await until('SIGTERM', () => history.logged(leader, 'lock-at-sigterm')[0]);

@@ -8,6 +8,11 @@ export const CLIENT_GO_TIMINGS: Timings = [15, 10, 2];
 export const OPENSHIFT_TIMINGS: Timings = [137, 107, 26];
 /** The lock outlasts any test, so only a release can move it, and a standby sees that at once. */
 export const LONG_LEASE: Timings = [137, 107, 1];
+/**
+ * For a liveness kill. The kubelet restarts the container with no status in between, and now and then collects the dead
+ * run before it has reported it. The lock is then freed only once it has expired.
+ */
+export const EXPIRING_LEASE: Timings = [45, 35, 1];
 
 export interface ElectorOptions {
   /** Of the workload and its service account. Default: web. */

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { PodSpec } from '../../model/kubernetes.ts';
 import { add, append, type PatchOperation } from './patch.ts';
 
@@ -15,6 +14,6 @@ export function steerAway({ affinity }: PodSpec, nodes: string[]): PatchOperatio
   if (!nodeAffinity) return [add('/spec/affinity/nodeAffinity', { [PREFERRED]: terms })];
   // The API server calls again if a later webhook has changed the pod.
   const preferred = nodeAffinity[PREFERRED];
-  if (preferred?.some((term) => isDeepStrictEqual(term, terms[0]))) return [];
+  if (JSON.stringify(preferred ?? []).includes(JSON.stringify(matchFields))) return [];
   return append(`/spec/affinity/nodeAffinity/${PREFERRED}`, preferred, terms);
 }

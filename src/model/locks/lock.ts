@@ -85,3 +85,8 @@ const NEED_REMOVAL = ['Kubernetes Java Client', 'OpenAPI-Generator'];
 export function clearFor(lock: Lock, override: Clear | undefined): Clear {
   return override ?? (NEED_REMOVAL.includes(lock.writer ?? '') ? 'remove' : 'blank');
 }
+
+/** Versions of one resource are ordered as integers. */
+export function isNewer(a: { resourceVersion: string }, b: { resourceVersion: string }): boolean {
+  return BigInt(a.resourceVersion) > BigInt(b.resourceVersion);
+}
