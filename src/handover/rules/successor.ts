@@ -89,7 +89,7 @@ export function isGoingDown(node: Pick<Scalable, 'status'> | undefined): boolean
   return has(node?.status, 'Ready', 'False');
 }
 
-function wantsPods(owner: Scalable | undefined): boolean {
+export function wantsPods(owner: Scalable | undefined): boolean {
   return owner !== undefined && !owner.metadata.deletionTimestamp && (owner.spec?.replicas ?? 1) > 0;
 }
 

@@ -102,14 +102,17 @@ function fakeApi({ mayWrite, mayImpersonate, refuse }) {
       );
       yield { metadata: { resourceVersion: `${version}` }, items };
     },
-    async *watch(path, query, signal) {
+    async *watch(path, query, signal, onOpen) {
+      onOpen();
       for await (const [event] of on(changes, parse(path).resource, { signal })) {
         if (selects(query, event.object)) yield event;
       }
     },
   };
   const all = (resource) => [...objects].flatMap(([key, o]) => (key.startsWith(`${resource}/`) ? o : []));
-  return { api, put, calls, all, read: (resource, id) => objects.get(keyOf(resource, id)) };
+  /** Each watch must then list again, and so skips what changes until `refuse` lets it. */
+  const breakWatches = () => changes.emit('error', new ApiError(410, 'too old'));
+  return { api, put, calls, all, breakWatches, read: (resource, id) => objects.get(keyOf(resource, id)) };
 }
 
 export async function world(t, options = {}) {
@@ -123,7 +126,7 @@ export async function world(t, options = {}) {
     refuse = () => {},
   } = options;
   mockClocks(t, { apis: ['Date', 'setTimeout', 'setInterval'], now: at(20) });
-  const { api, put, calls, all, read } = fakeApi({ mayWrite, mayImpersonate, refuse });
+  const { api, put, calls, all, read, breakWatches } = fakeApi({ mayWrite, mayImpersonate, refuse });
   for (const each of pods) put('pods', each);
   for (const each of leases) put('leases', each);
   const [lines, registries] = [[], []];
@@ -207,5 +210,6 @@ export async function world(t, options = {}) {
     lines,
     registries,
     addReplica,
+    breakWatches,
   };
 }
