@@ -1,5 +1,5 @@
 import type { Registry } from 'prom-client';
-import type { Config } from '../model/config/schema.ts';
+import { type Config, hasFence } from '../model/config/schema.ts';
 import { expiresAt } from '../model/locks/renewals.ts';
 import { isFinished } from '../model/pods.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
@@ -26,23 +26,25 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
   );
   cache.readable.registerGauge(registry);
   cache.targets.registerGauge(registry);
-  // Without a fence and a webhook these would only raise false alarms.
+  // Without the webhook, or the fence, their gauges would only raise false alarms.
   if (!config.preStop.enabled) return;
-  plain(
-    'lease_handoff_fence_in_place',
-    '1 if the admission policy, its binding and the Fence all exist.',
-    () => cache.fenceInPlace,
-  );
-  plain(
-    'lease_handoff_fence_backup_in_place',
-    "1 if the admission policy for the Fence's backup and its binding exist.",
-    () => cache.backupInPlace,
-  );
-  plain(
-    'lease_handoff_fenced_pods',
-    'Entries in the Fence.',
-    () => Object.keys(cache.fence?.pods ?? {}).length,
-  );
+  if (hasFence(config)) {
+    plain(
+      'lease_handoff_fence_in_place',
+      '1 if the admission policy, its binding and the Fence all exist.',
+      () => cache.fenceInPlace,
+    );
+    plain(
+      'lease_handoff_fence_backup_in_place',
+      "1 if the admission policy for the Fence's backup and its binding exist.",
+      () => cache.backupInPlace,
+    );
+    plain(
+      'lease_handoff_fenced_pods',
+      'Entries in the Fence.',
+      () => Object.keys(cache.fence?.pods ?? {}).length,
+    );
+  }
   plain(
     'lease_handoff_offered_locks',
     'Leases whose leader is being deleted and waits for a successor.',
@@ -66,7 +68,7 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
   });
   plain(
     'lease_handoff_pods_missed_injection',
-    'Live pre-stop pods that were admitted without the hook.',
+    'Live enabled or pre-stop pods that were admitted without the hook.',
     () => {
       const live = cache.pods.all().filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod));
       return live.filter(({ pod }) => cachedOutcome(pod).missedInjection).length;

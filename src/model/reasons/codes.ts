@@ -50,7 +50,7 @@ export const INJECTION_REASONS = {
     'A target selects no pod. Its selector must match the labels of the pods, not of their workload',
   'target-overruled': 'A target enrols no pod: each that it selects has its own label, or an earlier target',
   'target-needs-webhook':
-    'A target with pre-stop or wait needs preStop.enabled. Without it, its pods are treated as after-exit',
+    'A target with enabled, pre-stop or wait needs preStop.enabled. Without it, its pods are treated as after-exit',
   'config-invalid': "The install's ConfigMap is not valid, so the last good targets stay in force",
 
   'label-misplaced': `${ELECTION_LABEL} has no effect on the workload itself. Put it on the pod template`,
@@ -112,7 +112,7 @@ export const KEEP_REASONS = {
   'access-denied': "The pod's service account may neither update nor patch this lock",
   'rival-pod': 'Another pod that may be alive could be the holder',
 
-  'not-pre-stop': 'The pod is not in pre-stop mode, or the install has preStop.enabled off',
+  'not-pre-stop': 'The pod is not in pre-stop mode, or the install has no fence',
   'not-holder': 'The pod that marked the lock does not hold it',
   'not-deleting':
     'The hook ran in a pod that is not being deleted, as on a liveness kill, so it is not fenced',
