@@ -1,11 +1,22 @@
 /** Notes when each step of a leader's end is seen, for the history. It makes no API call, and no release depends on it. */
-import { advance, type OpenEnding, exitsBetween, type LockChange, progressOf } from './rules/ending.ts';
+import { contactSince } from './contact.ts';
+import {
+  endedBefore,
+  exitsBetween,
+  mayYetEnd,
+  type OpenEnding,
+  progressOf,
+  type Start,
+  startsOf,
+} from './rules/ending.ts';
 import { changesHands } from './rules/locks.ts';
 import { type Ending, MAX_NAME } from './rules/record.ts';
+import { advance, type LockChange, skipsALease, type Term } from './rules/term.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { type Election, type Lock, lockKey } from '../model/locks/lock.ts';
 import type { Pod } from '../model/kubernetes.ts';
 import { isDeleting, isFinished } from '../model/pods.ts';
+import type { Instant } from '../model/time.ts';
 import type { Holders } from '../holder/holders.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import { instant, monotonicNow } from '../cluster/client/clock.ts';
@@ -14,6 +25,15 @@ import { instant, monotonicNow } from '../cluster/client/clock.ts';
 const KEPT_EXITS = 32;
 /** The watch of locks may still bring a pod's last renewal after the other watch has shown its exit. */
 const WATCH_LAG_MS = 1000;
+/** How long a watch that has opened again may take to bring what it missed. */
+const CATCH_UP_MS = 2000;
+
+interface Open extends OpenEnding {
+  /** The keys of the locks that have had a term already. A holder string that recurs must not bring the same one back. */
+  keys: Set<string>;
+  /** By the id of each ending that has been recorded, though more may be learnt of it. */
+  recorded: Map<string, 'vacant' | 'taken'>;
+}
 
 export interface Ended {
   ending: Ending;
@@ -26,11 +46,13 @@ export class Endings {
   /** The previous state of each enrolled pod. Only changes count, since nobody knows when its first state began. */
   readonly #pods = new Map<string, Pod>();
   /** By the pod's UID. */
-  readonly #open = new Map<string, OpenEnding>();
+  readonly #open = new Map<string, Open>();
   /** By the key of each lock that awaits its successor. */
-  readonly #followed = new Map<string, OpenEnding>();
+  readonly #followed = new Map<string, { open: Open; term: Term }>();
+  readonly #isAwaited: (lock: Lock) => boolean;
 
-  constructor(cache: ClusterCache, holders: Pick<Holders, 'presume'>) {
+  constructor(cache: ClusterCache, holders: Pick<Holders, 'presume'>, isAwaited: (lock: Lock) => boolean) {
+    this.#isAwaited = isAwaited;
     this.#cache = cache;
     this.#holders = holders;
   }
@@ -49,22 +71,23 @@ export class Endings {
     const { pod, goneAt } = known;
     const exits = exitsBetween(before, pod, now);
     const deleted = isDeleting(pod) && !isDeleting(before);
-    if (deleted || exits.length > 0) open = this.#touch(pod);
+    // After a broken watch a pod can be gone with no deletion seen.
+    if (deleted || exits.length > 0 || goneAt !== undefined) open = this.#touch(pod);
     if (!open) return;
-    Object.assign(open, { pod, goneAt, exits: [...open.exits, ...exits].slice(0, KEPT_EXITS) });
+    Object.assign(open, { pod, goneAt, exits: [...open.exits, ...exits].slice(-KEPT_EXITS) });
     if (deleted) open.deletedAt = now;
   }
 
   onLock(before: Lock | undefined, after: Lock | undefined): void {
     const lock = after ?? before;
     if (!lock) return;
-    const [key, change] = [lockKey(lock), { before, after, at: monotonicNow() }];
-    if (before?.holder && !this.#followed.has(key) && changesHands(before, after)) {
-      const [claim] = this.#claimsTo([before]);
-      if (claim) this.#follow(this.#touch(claim.pod), claim);
-    }
-    const open = this.#followed.get(key);
-    if (open) this.#advance(open, key, change);
+    const key = lockKey(lock);
+    if (before?.holder && !this.#followed.has(key)) this.#followMoved(before, after);
+    const followed = this.#followed.get(key);
+    if (!followed) return;
+    const seen = { ...instant(), liveFrom: contactSince(this.#cache) + CATCH_UP_MS };
+    this.#advance(followed.open, followed.term, { before, after, seen });
+    if (followed.term.taken) this.#followed.delete(key);
   }
 
   onLeader(uid: string): void {
@@ -81,61 +104,90 @@ export class Endings {
     }
   }
 
-  /** Returns an ending once it has a successor, and a second time if the old leader exits only after that. */
+  /** Returns an ending once it has a successor or none has come, and again if a successor or the exit comes after that. */
   collect(): Ended[] {
-    const ended: Ended[] = [];
-    for (const open of this.#open.values()) {
+    return [...this.#open.values()].flatMap((open) => {
       this.#followHeld(open);
-      const { result, over } = progressOf(open, instant());
-      if (result && (over || !open.recorded)) {
-        const { claim, taken } = result.term;
-        ended.push({ claim, ending: { ...result.ending, successor: taken && this.#nameOf(taken.lock) } });
-        open.recorded = true;
-      }
-      if (over) this.#close(open);
-    }
-    return ended;
+      const now = instant();
+      const starts = startsOf(open, now.monotonic);
+      if (starts.length === 0 && !mayYetEnd(open, now.monotonic)) this.#close(open);
+      return starts.flatMap((start) => this.#collect(open, start, now) ?? []);
+    });
   }
 
-  #touch(pod: Pod): OpenEnding {
+  #collect(open: Open, start: Start, now: Instant): Ended | undefined {
+    const isAwaited = (): boolean => start.terms.some(({ held, taken }) => !taken && this.#isAwaited(held));
+    const { result, over } = progressOf(open, start, now, isAwaited);
+    if (over) this.#drop(open, start.terms);
+    if (!result) return undefined;
+    const { claim, taken } = result.term;
+    const state = taken ? 'taken' : 'vacant';
+    if (!over && open.recorded.get(start.id) === state) return undefined;
+    if (over) open.recorded.delete(start.id);
+    else open.recorded.set(start.id, state);
+    return { claim, ending: { ...result.ending, successor: taken && this.#nameOf(taken.lock) } };
+  }
+
+  #touch(pod: Pod): Open {
     const { uid } = pod.metadata;
-    const open: OpenEnding = this.#open.get(uid) ?? { pod, changedAt: 0, exits: [], terms: new Map() };
+    const open: Open = this.#open.get(uid) ?? {
+      pod,
+      changedAt: 0,
+      exits: [],
+      terms: [],
+      keys: new Set(),
+      recorded: new Map(),
+    };
     open.changedAt = monotonicNow();
     this.#open.set(uid, open);
     return open;
   }
 
-  #follow(open: OpenEnding, claim: Claim): void {
-    const [held] = claim.locks;
-    open.terms.set(lockKey(held), { claim, held });
-    this.#followed.set(lockKey(held), open);
+  #follow(open: Open, claim: Claim): void {
+    const term = { claim, held: claim.locks[0] };
+    open.terms.push(term);
+    open.keys.add(lockKey(term.held));
+    this.#followed.set(lockKey(term.held), { open, term });
   }
 
   /** The cache forgets a pod sooner than a long lease expires, so its locks are looked up while it is known. */
-  #followHeld(open: OpenEnding): void {
+  #followHeld(open: Open): void {
     const { locks } = this.#cache;
     for (const key of locks.keysPointingTo(open.pod)) {
-      if (open.terms.has(key) || this.#followed.has(key)) continue;
+      if (open.keys.has(key) || this.#followed.has(key)) continue;
       const claims = this.#claimsTo(locks.election(key));
       const claim = claims.find(({ pod }) => pod.metadata.uid === open.pod.metadata.uid);
       if (claim) this.#follow(open, claim);
     }
   }
 
-  #advance(open: OpenEnding, key: string, change: LockChange): void {
-    const term = open.terms.get(key);
-    if (!term) return;
-    const { before, after, at } = change;
-    if (before?.offer === 'open' && after?.offer !== 'open') open.waitEndedAt ??= at;
-    const exitedAt = open.exits.at(-1)?.seenAt ?? Infinity;
-    const next = advance(term, change, isFinished(open.pod) && at > exitedAt + WATCH_LAG_MS);
-    open.terms.set(key, next);
-    if (next.taken) this.#followed.delete(key);
+  #followMoved(before: Lock, after: Lock | undefined): void {
+    if (!changesHands(before, after) && !skipsALease(before, after)) return;
+    const [claim] = this.#claimsTo([before]);
+    if (claim) this.#follow(this.#touch(claim.pod), claim);
   }
 
-  #close(open: OpenEnding): void {
+  #advance(open: Open, term: Term, change: LockChange): void {
+    const { before, after, seen } = change;
+    if (before?.offer === 'open' && after?.offer !== 'open') open.waitEndedAt ??= seen.monotonic;
+    const exitedAt = open.exits.at(-1)?.seenAt ?? Infinity;
+    const podIsOver = isFinished(open.pod) && seen.monotonic > exitedAt + WATCH_LAG_MS;
+    Object.assign(term, advance(term, change, podIsOver || endedBefore(open.pod, term, after?.renewedAt)));
+  }
+
+  #drop(open: Open, terms: Term[]): void {
+    const dropped = new Set(terms);
+    open.terms = open.terms.filter((term) => !dropped.has(term));
+    for (const term of terms) {
+      const key = lockKey(term.held);
+      if (this.#followed.get(key)?.term === term) this.#followed.delete(key);
+      if (term.taken && changesHands(term.held, term.taken.lock)) open.keys.delete(key);
+    }
+  }
+
+  #close(open: Open): void {
     this.#open.delete(open.pod.metadata.uid);
-    for (const key of open.terms.keys()) if (this.#followed.get(key) === open) this.#followed.delete(key);
+    this.#drop(open, open.terms);
   }
 
   /** A StatefulSet's new pod has the old one's name, which forbids a release. The history still credits the old pod. */

@@ -4,17 +4,18 @@
  */
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
+import { contactSince } from './contact.ts';
 import {
   additionTo,
   type Ending,
-  MAX_NAME,
+  type HandoverHistory,
   readHistory,
   type Workload,
+  workloadFor,
   workloadKey,
 } from './rules/record.ts';
 import { formatLock } from '../model/locks/lock.ts';
-import type { Pod, Stored } from '../model/kubernetes.ts';
-import { workloadOf } from '../model/pods.ts';
+import type { Stored } from '../model/kubernetes.ts';
 import { ApiError, hasStatus, unless } from '../cluster/client/errors.ts';
 import type { Metrics } from './metrics.ts';
 import type { Reporter } from './reporter.ts';
@@ -31,7 +32,10 @@ const SWEEP_MS = 10 * 60_000;
 const SERIES_MS = 5 * 60_000;
 const HISTORY_MS = 60 * 60_000;
 
-const TRIES = 20;
+/** For how long a write that fails is tried again. */
+const RETRY_MS = 60 * 60_000;
+/** An API server that has just started refuses what it will soon allow, and does not yet serve every CRD. */
+const STARTING_MS = 30_000;
 const AFTER_CONFLICT_MS = 100;
 const AFTER_FAILURE_MS = 5000;
 /** Endings pile up only while the API server does not answer. */
@@ -43,6 +47,8 @@ interface Parts {
   log: Logger;
   metrics: Metrics;
   reporter: Reporter;
+  /** Gets each stored history, at the start and at every sweep. */
+  onStored: (history: HandoverHistory) => void;
 }
 
 export class Histories {
@@ -50,7 +56,7 @@ export class Histories {
   readonly #store: HistoryStore;
   readonly #queue: Queue;
   /** By the ending's id. */
-  readonly #pending = new Map<string, Ended & { tries: number }>();
+  readonly #pending = new Map<string, Ended & { addedAt: number }>();
   /** When each workload was last seen to have a pod. One that is not listed counts as absent since the start. */
   readonly #seenAt = new Map<string, number>();
   #startedAt = Infinity;
@@ -101,7 +107,7 @@ export class Histories {
       // Record nothing for the last pod of a workload that is being removed: its history would only have to be deleted.
       if (successor === undefined && !this.#hasPods(workloadFor(ended.claim.pod))) continue;
       if (this.#pending.size >= MAX_PENDING) continue;
-      this.#pending.set(id, { ...ended, tries: 0 });
+      this.#pending.set(id, { ...ended, addedAt: monotonicNow() });
       this.#queue.add(id);
     }
   }
@@ -123,8 +129,7 @@ export class Histories {
       ending = await this.#store.add(workload, ending);
       this.#lastWarning = undefined;
     } catch (error) {
-      // A missing CRD or right does not come back within these tries.
-      const again = !hasStatus(error, 403, 404) && ++pending.tries < TRIES;
+      const again = !this.#isLasting(error) && monotonicNow() < pending.addedAt + RETRY_MS;
       if (again) return hasStatus(error, 409) ? AFTER_CONFLICT_MS : AFTER_FAILURE_MS;
       this.#warn(error);
     }
@@ -134,9 +139,17 @@ export class Histories {
     return undefined;
   }
 
+  /** A missing CRD or right does not come back soon. */
+  #isLasting(error: unknown): boolean {
+    const since = contactSince(this.#parts.cache);
+    const isStarting = since > this.#startedAt + 1000 && monotonicNow() < since + STARTING_MS;
+    return hasStatus(error, 403, 404) && !isStarting;
+  }
+
   #sweep(): void {
     this.#store
       .sweep((workload) => this.#absentFor(workload) > HISTORY_MS)
+      .then((kept) => kept.forEach(this.#parts.onStored))
       .catch((error: unknown) => this.#warn(error));
   }
 
@@ -146,11 +159,6 @@ export class Histories {
       this.#parts.log.warn({ cause }, 'could not keep the history of handovers');
     this.#lastWarning = cause;
   }
-}
-
-function workloadFor(pod: Pod): Workload {
-  const { kind, name } = workloadOf(pod);
-  return { namespace: pod.metadata.namespace, kind: kind.slice(0, MAX_NAME), name: name.slice(0, MAX_NAME) };
 }
 
 export const MAX_HISTORIES = 1000;
@@ -185,18 +193,24 @@ export class HistoryStore {
     return ending;
   }
 
-  /** Removes the histories of workloads that are gone. A cluster-scoped object can have no namespaced owner. */
-  async sweep(hasNoPods: (workload: Workload) => boolean): Promise<void> {
+  /** Removes the histories of workloads that are gone, and gives the others. A cluster-scoped object can have no namespaced owner. */
+  async sweep(hasNoPods: (workload: Workload) => boolean): Promise<HandoverHistory[]> {
+    const kept: HandoverHistory[] = [];
     const all = await this.#api.list<Stored>(pathOf(HISTORIES));
     this.#names = new Set(all.map(({ metadata }) => metadata.name));
     for (const stored of all) {
-      const workload = readHistory(stored)?.workload;
-      if (!workload || !hasNoPods(workload) || (await this.#isDeployed(workload))) continue;
+      const history = readHistory(stored);
+      if (!history) continue;
+      if (!hasNoPods(history.workload) || (await this.#isDeployed(history.workload))) {
+        kept.push(history);
+        continue;
+      }
       const { name, resourceVersion } = stored.metadata;
       const path = pathOf(HISTORIES, { name });
       await unless([404, 409], this.#api.call('DELETE', path, { preconditions: { resourceVersion } }));
       this.#names.delete(name);
     }
+    return kept;
   }
 
   /** A Deployment that is scaled to zero keeps its history. The controller may read no other kind of workload. */

@@ -26,7 +26,7 @@ const HANDOFFS = [
   { outcome: ['withdrawn', 'not-waiting'], mode: ACTING, reason: codes(NO_WAIT_REASONS, TOO_EARLY_REASONS) },
   { outcome: ['replaced'], mode: ACTING, reason: ['node-lost'] },
   { outcome: ['not-replaced'], mode: ACTING, reason: codes(NOT_REPLACED_REASONS) },
-  { outcome: ['stalled'], mode: ACTING, reason: ['stalled'] },
+  { outcome: ['stalled'], mode: MODES, reason: ['stalled'] },
 ];
 
 /** How we freed a lock. One that the app released, or that expired, is none of our doing. */
@@ -49,7 +49,7 @@ export class Metrics {
     this.workloads = new WorkloadMetrics(registry);
     this.#leaderless = zeroedHistogram(registry, {
       name: 'lease_handoff_leaderless_seconds',
-      help: "The gap of every handover: from the first of a leader's fence, release or exit until its successor has the lock.",
+      help: "The gap of every handover: from a leader's fence, release or exit, or its last renewal if it fell silent before, until its successor has the lock.",
       labelNames: ['mode'],
       series: combinations({ mode: MODES }),
       buckets: [0.25, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300],

@@ -8,9 +8,9 @@ import { Endings } from './endings.ts';
 import { Histories } from './histories.ts';
 import { Metrics } from './metrics.ts';
 import { Reporter } from './reporter.ts';
-import { changesHands, releaserOf, stallsAfterMs, whyWithdrawn } from './rules/locks.ts';
+import { changesHands, releaserOf, whyWithdrawn } from './rules/locks.ts';
+import { Stalls } from './stalls.ts';
 import type { Observer, Report } from '../handover/rules/report.ts';
-import { successorsOf } from '../handover/rules/successor.ts';
 import type { Holders } from '../holder/holders.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { claimBy } from '../holder/rules/owner.ts';
@@ -22,6 +22,7 @@ import type { Phase } from '../model/phase.ts';
 import type { Finding } from '../model/reasons/index.ts';
 
 const COLLECT_MS = 1000;
+const STALLS_MS = 5000;
 /** By then the shim has given up, and the other replica has raised the fence if it ever will. */
 const FENCE_MS = 3000;
 /** The head start of the replica that has withdrawn an offer, and so knows why. */
@@ -42,10 +43,9 @@ export class HandoverObserver implements Observer {
   readonly #reporter: Reporter;
   readonly #endings: Endings;
   readonly #histories: Histories;
+  readonly #stalls: Stalls;
   /** The reasons of recent reports that are not told at once: by pod UID for a refusal, by lock key for a withdrawal. */
   readonly #notes = new Map<string, Finding>();
-  /** By the key of each lock that we have freed, until somebody takes it. */
-  readonly #stallTimers = new Map<string, NodeJS.Timeout>();
   #stop: AbortSignal | undefined;
 
   constructor(parts: ObserverParts) {
@@ -53,8 +53,10 @@ export class HandoverObserver implements Observer {
     const metrics = new Metrics(registry);
     this.#parts = parts;
     this.#reporter = new Reporter(api, log, metrics);
-    this.#endings = new Endings(cache, holders);
-    this.#histories = new Histories({ api, cache, log, metrics, reporter: this.#reporter });
+    const shared = { api, cache, holders, reporter: this.#reporter };
+    const stalls = (this.#stalls = new Stalls(shared, registry));
+    this.#endings = new Endings(cache, holders, (lock) => stalls.isAwaited(lock));
+    this.#histories = new Histories({ ...shared, log, metrics, onStored: (stored) => stalls.recall(stored) });
     cache.on('pod', (pod) => this.#guard(() => this.#endings.onPod(pod.metadata.uid)));
     cache.on('fence', () => this.#guard(() => this.#endings.onFence()));
     cache.on('leader', (uid) => {
@@ -63,6 +65,7 @@ export class HandoverObserver implements Observer {
     });
     cache.on('lock', (before, after) => {
       this.#guard(() => this.#endings.onLock(before, after));
+      this.#guard(() => stalls.onLock(before, after));
       this.#guard(() => this.#onLock(before, after));
     });
   }
@@ -71,15 +74,17 @@ export class HandoverObserver implements Observer {
   start(stop: AbortSignal): void {
     this.#stop = stop;
     this.#histories.start(stop);
-    const timer = setInterval(
-      () => this.#guard(() => this.#histories.add(this.#endings.collect())),
-      COLLECT_MS,
-    );
-    stop.addEventListener('abort', () => clearInterval(timer));
+    const every = (ms: number, work: () => void): void => {
+      const timer = setInterval(() => this.#guard(work), ms);
+      stop.addEventListener('abort', () => clearInterval(timer));
+    };
+    every(COLLECT_MS, () => this.#histories.add(this.#endings.collect()));
+    every(STALLS_MS, () => this.#stalls.check());
   }
 
   resync(): void {
     this.#guard(() => this.#histories.resync());
+    this.#guard(() => this.#stalls.resync());
   }
 
   /** A Warning that concerns no lock, once for each pod and reason. It never rejects. */
@@ -117,7 +122,6 @@ export class HandoverObserver implements Observer {
   }
 
   #onLock(before: Lock | undefined, after: Lock | undefined): void {
-    if (before && after?.holder !== '') this.#forgetStall(lockKey(before));
     if (!after) return;
     if (after.holder === '') {
       if (before?.holder) this.#onRelease(before, after);
@@ -146,38 +150,10 @@ export class HandoverObserver implements Observer {
     else this.#after(HEAD_START_MS, report);
   }
 
+  /** A shim cannot report: the kubelet drops a hook's output, and the pod may not create Events. */
   #onRelease(held: Lock, free: Lock): void {
-    const releaser = releaserOf(free);
-    const claim = releaser === 'app' ? undefined : this.#claimTo(held);
-    if (!claim) return;
-    // A shim cannot report: the kubelet drops a hook's output, and the pod may not create Events.
-    if (releaser === 'hook') void this.#reporter.report(claim, 'released', { reason: 'fenced' });
-    this.#awaitStall(claim);
-  }
-
-  #awaitStall(claim: Claim): void {
-    const key = lockKey(claim.locks[0]);
-    const check = (): void => {
-      this.#forgetStall(key);
-      // A workload that was scaled to zero has no successors, and is not waiting for a leader.
-      const successors = successorsOf(claim, this.#parts.cache.pods.all());
-      const running = successors.find((pod) => pod.status?.phase === 'Running');
-      if (running)
-        void this.#reporter.report(
-          claim,
-          'stalled',
-          { reason: 'stalled', detail: running.metadata.name },
-          running,
-        );
-      else if (successors.length > 0) this.#awaitStall(claim);
-    };
-    this.#forgetStall(key);
-    this.#stallTimers.set(key, this.#after(stallsAfterMs(claim), check));
-  }
-
-  #forgetStall(key: string): void {
-    clearTimeout(this.#stallTimers.get(key));
-    this.#stallTimers.delete(key);
+    const claim = releaserOf(free) === 'hook' ? this.#claimTo(held) : undefined;
+    if (claim) void this.#reporter.report(claim, 'released', { reason: 'fenced' });
   }
 
   /** The claim of the pod in the stamp. Without a stamp, a fenced pod is the likeliest holder. */
@@ -194,8 +170,8 @@ export class HandoverObserver implements Observer {
     this.#after(NOTE_MS, () => this.#notes.get(key) === note && this.#notes.delete(key));
   }
 
-  #after(ms: number, work: () => void): NodeJS.Timeout {
-    return setTimeout(() => this.#stop?.aborted || this.#guard(work), ms).unref();
+  #after(ms: number, work: () => void): void {
+    setTimeout(() => this.#stop?.aborted || this.#guard(work), ms).unref();
   }
 
   /** A listener that throws makes its watch list again, which would hold up handoffs. */

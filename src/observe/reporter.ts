@@ -4,6 +4,7 @@ import type { Ending, Workload } from './rules/record.ts';
 import type { Claim } from '../holder/rules/claim.ts';
 import { formatLock, lockKey } from '../model/locks/lock.ts';
 import type { Pod } from '../model/kubernetes.ts';
+import { workloadOf } from '../model/pods.ts';
 import { explain, type Finding } from '../model/reasons/index.ts';
 import type { Api } from '../cluster/client/api.ts';
 import { LOCKS } from '../cluster/client/paths.ts';
@@ -72,7 +73,7 @@ export class Reporter {
       event: eventOf(claim, outcome, finding),
       sentence: sentenceOf(outcome, finding),
       fields,
-      onWorkload: outcome === 'replaced',
+      onWorkload: outcome === 'replaced' || outcome === 'stalled',
     };
     return this.#publish(claim, message, shownOn, () => {
       if (outcome !== 'fence-incomplete') this.#metrics.handoffs.inc(fields);
@@ -111,7 +112,8 @@ export class Reporter {
     const line = { ...fields, lock: formatLock(lock), pod, holder: claim.holder };
     this.#log[event.type === 'Normal' ? 'info' : 'warn'](line, sentence);
     await create({ ...shownOn.metadata, apiVersion: 'v1', kind: 'Pod' });
-    if (message.onWorkload) await create(await workloadSubject(this.#api, shownOn));
+    if (message.onWorkload && workloadOf(shownOn).kind !== 'Pod')
+      await create(await workloadSubject(this.#api, shownOn));
     return true;
   }
 
@@ -159,8 +161,11 @@ function savingOf({ freedBy, savedSeconds, waitedSeconds }: Ending): string {
 }
 
 /** Uses only what both replicas see alike, so that they give one decision the same Event name. */
-function idOf({ pod, locks, holder, acquiredAt }: Claim, outcome: Outcome, { reason }: Finding): string {
+function idOf(claim: Claim, outcome: Outcome, { reason }: Finding): string {
+  const { pod, locks, holder, acquiredAt, renewedAt } = claim;
   // Each replica may see another cause for one withdrawal.
   const cause = outcome === 'withdrawn' ? '' : reason;
-  return [pod.metadata.uid, lockKey(locks[0]), holder, acquiredAt, outcome, cause].join(' ');
+  // A leader can stall, go on, and stall again.
+  const time = outcome === 'stalled' ? renewedAt : acquiredAt;
+  return [pod.metadata.uid, lockKey(locks[0]), holder, time, outcome, cause].join(' ');
 }

@@ -1,7 +1,8 @@
 /** The metrics that name a workload and a lock. One replica counts each handover, so they add up across replicas. */
 import type { Counter, Registry } from 'prom-client';
 import { type Ending, type Workload, workloadKey } from './rules/record.ts';
-import { type Labels, zeroedCounter } from '../cluster/gauge.ts';
+import { gauge, type Labels, zeroedCounter } from '../cluster/gauge.ts';
+import { groupBy } from '../model/group-by.ts';
 
 export const MAX_WORKLOADS = 500;
 export const MAX_LOCKS = 4;
@@ -11,7 +12,9 @@ const OTHER = '(other)';
 const OTHER_WORKLOADS: Workload = { namespace: OTHER, kind: OTHER, name: OTHER };
 
 /** Prometheus would overwrite a label called `namespace` with that of the scraped pod. */
-const LABELS = ['workload_namespace', 'workload_kind', 'workload', 'lock'] as const;
+const WORKLOAD_LABELS = ['workload_namespace', 'workload_kind', 'workload'] as const;
+const LABELS = [...WORKLOAD_LABELS, 'lock'] as const;
+type WorkloadLabel = (typeof WORKLOAD_LABELS)[number];
 type Label = (typeof LABELS)[number];
 
 export class WorkloadMetrics {
@@ -66,6 +69,24 @@ export class WorkloadMetrics {
     for (const counter of Object.values(this.#counters)) counter.inc(labels, 0);
     return labels;
   }
+}
+
+/** Every replica gives the same. `read` gives a workload once for each of its locks that nobody takes. */
+export function registerLeaderless(registry: Registry, read: () => Workload[]): void {
+  const options = {
+    name: 'lease_handoff_workload_leaderless_locks',
+    help: 'Enrolled locks that are free or have expired, and that no pod of the workload has taken in time.',
+    labelNames: WORKLOAD_LABELS,
+  };
+  const series = ({ namespace, kind, name }: Workload, count: number): [Labels<WorkloadLabel>, number] => [
+    { workload_namespace: namespace, workload_kind: kind, workload: name },
+    count,
+  ];
+  gauge(registry, options, () => {
+    const all = [...groupBy(read(), (workload) => [workloadKey(workload)]).values()];
+    const named = all.slice(0, MAX_WORKLOADS).map((same) => series(same[0], same.length));
+    return [...named, series(OTHER_WORKLOADS, all.slice(MAX_WORKLOADS).flat().length)];
+  });
 }
 
 function labelsOf({ namespace, kind, name }: Workload, lock: string): Labels<Label> {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe } from 'node:test';
 import { readHistory } from '../../src/observe/rules/record.ts';
+import { assertGapFromLastRenewal } from '../lab/endings.ts';
 import { api, deletePod, kubectl, labTest, product, reported, signalContainer, until } from '../lab/index.ts';
 
 /** Waits for the namespace's one ending to be complete. */
@@ -73,6 +74,19 @@ describe('the history has', { concurrency: true }, () => {
     await deletePod(leader);
     const successor = (await web.successor(leader)).metadata.name;
     assert.partialDeepStrictEqual(await recorded(scene), { freedBy: 'offer', successor });
+  });
+
+  labTest('a takeover by expiry from a pod that hangs', async ({ defer, deploy, history }) => {
+    const web = await deploy({ mode: 'after-exit', drain: 0, timings: [6, 4, 1] });
+    const { leader, standbys } = await web.settled();
+    const { holderIdentity } = history.lease().spec;
+    defer(() => signalContainer(leader, 'CONT'));
+    await signalContainer(leader, 'STOP');
+    assert.partialDeepStrictEqual(await assertGapFromLastRenewal(history, web, holderIdentity), {
+      cause: 'lapsed',
+      freedBy: 'expiry',
+      successor: standbys[0].metadata.name,
+    });
   });
 
   labTest('a crash, with no drain', async (scene) => {

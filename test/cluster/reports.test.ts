@@ -81,7 +81,7 @@ describe('reports', { concurrency: true }, () => {
     async ({ deploy, history, namespace }) => {
       const web = await deploy({ mode: 'after-exit', replicas: 1, drain: 0, timings: [15, 10, 2] });
       await web.settled();
-      const value = electorArgs({ locks: ['another'], flags: { 'write-every': '1h' } });
+      const value = electorArgs({ locks: [], flags: { 'write-every': '1h' } });
       const args = [{ op: 'replace', path: '/spec/template/spec/containers/0/args', value }];
       await api.patch(pathOf(web.manifest), args);
       const release = await until('the release', () => history.releases()[0]);
@@ -91,6 +91,8 @@ describe('reports', { concurrency: true }, () => {
       assert.equal(event.involvedObject.name, web.pods()[0].metadata.name);
       assert.ok(Date.now() - release.at > 50_000, 'The stall was reported early');
       assert.ok((await handoffs({ outcome: 'stalled' })) > 0);
+      const labels = { workload_namespace: namespace, workload: 'web' };
+      assert.ok((await product.metrics()).sum('lease_handoff_workload_leaderless_locks', labels) > 0);
       await assertLogged(namespace, ['released exited', 'stalled stalled']);
     },
   );

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { assertGapFromLastRenewal } from '../lab/endings.ts';
 import {
   api,
   assertReleasedBeforeSigterm,
@@ -14,6 +15,7 @@ import {
   path,
   PRODUCT,
   product,
+  sleep,
   until,
 } from '../lab/index.ts';
 
@@ -123,18 +125,33 @@ labTest('with a policy that only warns, the shim releases nothing', async (scene
   await assertGaveUp(scene.history, leader);
 });
 
-labTest('with an API server that does not answer, the shim releases nothing', async (scene) => {
-  const { defer, history } = scene;
-  const leader = await deployLeader(scene, '3s');
+labTest('with an API server that does not answer, the shim releases nothing', async (scene, t) => {
+  const { defer, deploy, history } = scene;
+  const hasty = await deploy({
+    name: 'hasty',
+    mode: 'after-exit',
+    replicas: 1,
+    locks: ['short'],
+    timings: [6, 4, 1],
+    drain: 0,
+  });
+  const [leader, before] = await Promise.all([deployLeader(scene, '3s'), hasty.settled()]);
+  const { holderIdentity } = history.lease('short').spec;
   await deletePod(leader);
   await until("the app's own hook", () => history.logged(leader, 'hook')[0]);
 
   defer(() => cluster.signal('apiserver', 'CONT'));
   await cluster.signal('apiserver', 'STOP');
   assert.deepEqual(history.logged(leader, 'hook-done'), [], 'The API server was paused too late');
-  await sigtermOf(history, leader);
+  await Promise.all([sigtermOf(history, leader), sleep(8000)]);
   await cluster.signal('apiserver', 'CONT');
   await assertGaveUp(history, leader);
+
+  await t.test('a leader that exited meanwhile is recorded, with the whole outage', async () => {
+    const ending = await assertGapFromLastRenewal(history, hasty, holderIdentity);
+    assert.partialDeepStrictEqual(ending, { cause: 'crashed', successor: before.leader.metadata.name });
+    assert.ok(ending.leaderlessSeconds > 8);
+  });
 });
 
 /** Resolves once a write that began after now has been refused. */

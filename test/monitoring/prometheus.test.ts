@@ -79,7 +79,7 @@ labTest('after an offer too, every query of the dashboard has data, and no alert
 labTest('a lock that the next pod does not take fires LeaseHandoffStalled', async ({ deploy }) => {
   const web = await deploy({ mode: 'after-exit', replicas: 1, drain: 0, timings: [15, 10, 2] });
   await web.settled();
-  const value = electorArgs({ locks: ['another'], flags: { 'write-every': '1h' } });
+  const value = electorArgs({ locks: [], flags: { 'write-every': '1h' } });
   await api.patch(pathOf(web.manifest), [
     { op: 'replace', path: '/spec/template/spec/containers/0/args', value },
   ]);

@@ -30,16 +30,15 @@ groups:
           summary: The fence has no backup, so an API server that restarts may let a released leader write.
           runbook_url: docs/runbooks.md#leasehandofffencebackupmissing
 
+      # A pod in a crash loop leads for a moment now and then, which must not end the alert.
       - alert: LeaseHandoffStalled
         expr: |
-          sum(
-            lease_handoff_handoffs_total{job="lease-handoff",outcome="stalled"}
-              unless lease_handoff_handoffs_total offset 15m
-            or increase(lease_handoff_handoffs_total{job="lease-handoff",outcome="stalled"}[15m])
+          max by (workload_namespace, workload_kind, workload) (
+            max_over_time(lease_handoff_workload_leaderless_locks{job="lease-handoff"}[3m])
           ) > 0
         labels: { severity: critical }
         annotations:
-          summary: A lock was freed and no standby took it, so a workload may have no leader.
+          summary: Nobody leads {{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }}.
           runbook_url: docs/runbooks.md#leasehandoffstalled
 
       # Only the reasons that point at the install. The others are the product being careful.
@@ -60,7 +59,7 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $value }} pods are labelled pre-stop but have no hook.'
+          summary: '{{ $value }} pods are labelled enabled or pre-stop but have no hook.'
           runbook_url: docs/runbooks.md#leasehandoffpodsmissedinjection
 
       - alert: LeaseHandoffPodsStuckOnShim

@@ -1,64 +1,26 @@
-/**
- * Turns what the controller saw of a pod and its locks into an ending. Every duration is between two of its own
- * observations, since the clocks of nodes and API servers may differ from its own.
- */
+/** Turns what the controller saw of a pod and its locks into endings. */
 import { covers, possibleHolders } from '../../handover/rules/evidence.ts';
 import { isEvicted } from '../../handover/rules/exit.ts';
 import { type EndedRun, historiesOf } from '../../model/container-runs.ts';
-import { formatLock, type Lock } from '../../model/locks/lock.ts';
+import { formatLock, lockKey } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { isDeleting } from '../../model/pods.ts';
-import { changesHands, leaseMs, releaserOf } from './locks.ts';
-import { type Cause, type Ending, type FreedBy, seconds } from './record.ts';
-import type { Claim } from '../../holder/rules/claim.ts';
+import { changesHands, leaseMs } from './locks.ts';
+import { type Cause, type Ending, seconds } from './record.ts';
+import { expiresAt, savedMs, stoppedAt, type Term } from './term.ts';
 import type { Instant } from '../../model/time.ts';
 
 /** A lock that moves longer than this before its pod's deletion or exit has moved for some other reason. */
 const RELATED_MS = 10_000;
-/** How long to wait for a successor or an exit, counted from when the lock would have expired. */
+/** How long to wait for an exit, or for a successor that has no pod yet, counted from when the lock would have expired. */
 const GIVE_UP_MS = 5 * 60_000;
-
-export interface Term {
-  claim: Claim;
-  /** The last version that the old leader held. */
-  held: Lock;
-  /** When it ceased to be the old leader's, by a release or by a successor's write. */
-  freed?: { at: number; by: FreedBy };
-  taken?: { at: number; lock: Lock };
-}
-
-export interface LockChange {
-  before: Lock | undefined;
-  after: Lock | undefined;
-  at: number;
-}
-
-/** `podIsOver` says that the old leader's pod has finished, so a renewal must come from a new pod with the same name. */
-export function advance(term: Term, change: LockChange, podIsOver: boolean): Term {
-  const { before, after, at } = change;
-  if (!after?.holder) return { ...term, freed: term.freed ?? { at, by: releaserOf(after) } };
-  if (changesHands(before, after) || (podIsOver && after.renewedAt !== before?.renewedAt)) {
-    const by = before?.offer === 'open' ? 'offer' : 'expiry';
-    return { ...term, freed: term.freed ?? { at, by }, taken: { at, lock: after } };
-  }
-  return term.freed ? term : { ...term, held: after };
-}
-
-/**
- * Without us, nobody could have had the lock before it expired. So this counts from the successor's write to that
- * moment, and a replacement that was slow to start uses the saving up.
- */
-function savedMs({ held, freed, taken }: Term): number {
-  if (!held.renewals || !taken || freed?.by === 'app' || freed?.by === 'expiry') return 0;
-  return Math.max(0, held.renewals.seenAt + leaseMs(held) - taken.at);
-}
 
 export interface Exit extends EndedRun {
   container: string;
   seenAt: number;
 }
 
-/** An ending in progress, which may yet prove to be none. It has only the changes that this replica saw happen. */
+/** A pod whose leader may have ended. It has only the changes that this replica saw happen. */
 export interface OpenEnding {
   pod: Pod;
   /** When the last of the changes below was seen. */
@@ -68,10 +30,19 @@ export interface OpenEnding {
   fencedAt?: number;
   goneAt?: number;
   exits: Exit[];
-  /** By lock key. */
-  terms: Map<string, Term>;
-  /** Whether it has been recorded, though without its drain. */
-  recorded?: boolean;
+  /** The oldest comes first. A container that restarts can have several terms of one lock. */
+  terms: Term[];
+}
+
+/** The terms that ended together, and what ended them. */
+export interface Start {
+  id: string;
+  cause: Cause;
+  terms: [Term, ...Term[]];
+  exit?: Exit;
+  drainMs?: number;
+  /** Whether nothing was seen of the pod that explains it. */
+  unexplained?: boolean;
 }
 
 export interface Progress {
@@ -79,14 +50,6 @@ export interface Progress {
   result?: { ending: Omit<Ending, 'successor'>; term: Term };
   /** Nothing more is to be learnt. */
   over: boolean;
-}
-
-interface Start {
-  id: string;
-  cause: Cause;
-  terms: [Term, ...Term[]];
-  exitedAt?: number;
-  drainMs?: number;
 }
 
 /** The runs that have ended between two states of a pod. */
@@ -99,25 +62,63 @@ export function exitsBetween(before: Pod, after: Pod, seenAt: number): Exit[] {
   );
 }
 
-export function progressOf(open: OpenEnding, { monotonic: now, wall }: Instant): Progress {
-  const start = crashOf(open) ?? deletionOf(open);
-  const stoppedBy = start?.exitedAt ?? open.goneAt ?? killedAt(open);
-  if (!start) {
-    // A standby that is being deleted can still take a lock.
-    const mayLead = open.goneAt === undefined && now < stoppedBy;
-    return { over: !mayLead && now > open.changedAt + RELATED_MS };
-  }
+/** Whether each container that could have made the term's last renewal had ended before this later one. */
+export function endedBefore(pod: Pod, { claim, held }: Term, renewedAt = -Infinity): boolean {
+  const last = held.renewedAt ?? Infinity;
+  return possibleHolders({ ...claim, pod }).every(({ ended }) =>
+    ended.some((run) => covers(run, last) && run.finishedAt < renewedAt && !covers(run, renewedAt)),
+  );
+}
 
-  const expiredBy = stoppedBy + Math.max(...start.terms.map(({ held }) => leaseMs(held)));
-  const givenUp = now > expiredBy + GIVE_UP_MS;
-  if (!givenUp && !start.terms.every(({ taken }) => taken)) return { over: false };
-  const term = start.terms.reduce((a, b) => ((b.taken?.at ?? 0) > (a.taken?.at ?? 0) ? b : a));
+/** No term is in two of them. One that is in none has not ended. */
+export function startsOf(open: OpenEnding, now: number): Start[] {
+  const starts: Start[] = [];
+  for (let left = open.terms; ;) {
+    const start = crashOf(open, left) ?? deletionOf(open, left) ?? lapseOf(open, left, now);
+    if (!start) return starts;
+    starts.push(start);
+    const ended = new Set(start.terms);
+    left = left.filter((term) => !ended.has(term));
+  }
+}
+
+/** Whether a pod with no ending under way may still get one from what has been seen of it. */
+export function mayYetEnd(open: OpenEnding, now: number): boolean {
+  const { changedAt, goneAt, terms } = open;
+  if (now <= changedAt + RELATED_MS || terms.some(({ freed }) => freed)) return true;
+  // A standby that is being deleted can still take a lock.
+  if (goneAt === undefined) return now < killedAt(open);
+  // A pod that only lost its label renews on.
+  return terms.some(({ held }) => expiresAt(held) < goneAt + RELATED_MS + leaseMs(held));
+}
+
+/** `isAwaited` says whether the workload has a pod that should take over, however long it takes. */
+export function progressOf(open: OpenEnding, start: Start, at: Instant, isAwaited: () => boolean): Progress {
+  const { terms, exit, unexplained } = start;
+  const stoppedBy = exit?.seenAt ?? open.goneAt ?? (unexplained ? open.changedAt : killedAt(open));
+  const expiredBy = stoppedBy + Math.max(...terms.map(({ held }) => leaseMs(held)));
+  const overdue = at.monotonic > expiredBy + GIVE_UP_MS;
+  const allTaken = terms.every(({ taken }) => taken);
+  if (!overdue && !allTaken) return { over: false };
+  const term = terms.reduce((a, b) => ((b.taken?.at ?? -Infinity) > (a.taken?.at ?? -Infinity) ? b : a));
+  const drains = start.cause === 'deleted' && !unexplained && !exit && open.goneAt === undefined;
+  const over = allTaken ? overdue || !drains : !isAwaited();
   // With neither a successor nor an exit, nothing shows that the leader has ended at all.
-  if (!term.taken && start.exitedAt === undefined) return { over: true };
-  return {
-    result: { ending: endingOf(open, start, term, wall - now), term },
-    over: givenUp || start.exitedAt !== undefined || open.goneAt !== undefined,
-  };
+  if (term.taken ? isSameProcess(open, start, term) : !exit) return { over };
+  return { result: { ending: endingOf(open, start, term, at), term }, over };
+}
+
+/** A leader that pauses and goes on has no successor. One whose renewals the watch skipped has not even paused. */
+function isSameProcess({ pod, goneAt }: OpenEnding, { exit }: Start, term: Term): boolean {
+  const hasEnded = exit !== undefined || goneAt !== undefined || hasRunSince(pod, term, 'startedAt');
+  return !hasEnded && !changesHands(term.held, term.taken?.lock);
+}
+
+/** Whether a run began or ended after the last renewal. The kubelet keeps only the last exit, and may lose even that. */
+function hasRunSince(pod: Pod, { claim, held }: Term, edge: keyof EndedRun): boolean {
+  return possibleHolders({ ...claim, pod }).some(({ runningSince = -Infinity, ended }) =>
+    [runningSince, ...ended.map((run) => run[edge])].some((time) => time > (held.renewedAt ?? Infinity)),
+  );
 }
 
 function killedAt({ pod, deletedAt = 0 }: OpenEnding): number {
@@ -125,70 +126,90 @@ function killedAt({ pod, deletedAt = 0 }: OpenEnding): number {
 }
 
 /** Finds the exit of the run that last renewed a lock. If the lock was renewed after an exit, the leader did not end. */
-function crashOf({ pod, deletedAt, exits, terms }: OpenEnding): Start | undefined {
+function crashOf({ pod, deletedAt, exits }: OpenEnding, all: Term[]): Start | undefined {
   // A replica that started during the drain would take the exit for a crash.
   const until = deletedAt ?? (isDeleting(pod) ? -Infinity : Infinity);
   for (const exit of exits.filter(({ seenAt }) => seenAt < until)) {
-    const [first, ...more] = termsAt(terms, exit.seenAt).filter(
-      ({ claim, held }) =>
-        covers(exit, held.renewedAt ?? NaN) && possibleHolders(claim).some((c) => c.name === exit.container),
+    const terms = oneOfEach(
+      heldAt(all, exit.seenAt).filter(
+        ({ claim, held }) =>
+          covers(exit, held.renewedAt ?? NaN) &&
+          possibleHolders(claim).some((c) => c.name === exit.container),
+      ),
     );
-    if (!first) continue;
-    return {
-      id: `${pod.metadata.uid}/${exit.finishedAt / 1000}`,
-      cause: deletedAt === undefined && isEvicted(pod) ? 'deleted' : 'crashed',
-      terms: [first, ...more],
-      exitedAt: exit.seenAt,
-    };
+    const cause = deletedAt === undefined && isEvicted(pod) ? 'deleted' : 'crashed';
+    if (terms) return { id: idOf(terms), cause, terms, exit };
   }
   return undefined;
 }
 
-function deletionOf({ pod, deletedAt, waitEndedAt, exits, terms }: OpenEnding): Start | undefined {
+function deletionOf(open: OpenEnding, all: Term[]): Start | undefined {
+  const { pod, deletedAt, waitEndedAt, exits } = open;
   if (deletedAt === undefined) return undefined;
-  const [first, ...more] = termsAt(terms, deletedAt);
-  if (!first) return undefined;
-  const holders = possibleHolders({ ...first.claim, pod });
+  const latest = new Set(oneOfEach(open.terms.toReversed()));
+  const terms = oneOfEach(heldAt(all, deletedAt).filter((term) => latest.has(term)));
+  if (!terms) return undefined;
+  const holders = possibleHolders({ ...terms[0].claim, pod });
   const seen = exits.filter(({ container }) => holders.some(({ name }) => name === container));
-  const hasExited = seen.length > 0 && holders.every(({ runningSince }) => runningSince === undefined);
-  const exitedAt = hasExited ? Math.max(...seen.map(({ seenAt }) => seenAt)) : undefined;
-  // After a broken watch the deletion and the exit are seen together, so no duration can be measured.
-  if (exitedAt !== undefined && exitedAt <= deletedAt) return undefined;
-  const drainMs = (exitedAt ?? NaN) - (waitEndedAt ?? deletedAt);
+  const exit = holders.every(({ runningSince }) => runningSince === undefined) ? seen.at(-1) : undefined;
+  // After a broken watch the deletion and the exit are seen together, so no drain can be measured.
+  const drainMs = exit && exit.seenAt > deletedAt ? exit.seenAt - (waitEndedAt ?? deletedAt) : -1;
+  const start = { id: pod.metadata.uid, terms, exit };
+  // On a lost node the deletion comes only after the lock has expired.
+  const isLate = terms.every(({ held }) => expiresAt(held) <= deletedAt);
+  if (isLate && (!exit || drainMs >= 0)) return { ...start, cause: 'lapsed' };
+  return { ...start, cause: 'deleted', drainMs: drainMs >= 0 ? drainMs : undefined };
+}
+
+/** The locks that the pod has lost with no exit or deletion in sight, once those have had their time to show. */
+function lapseOf({ pod, deletedAt }: OpenEnding, all: Term[], now: number): Start | undefined {
+  const endOf = ({ held, freed }: Term): number => freed?.monotonic ?? expiresAt(held);
+  const terms = oneOfEach(all.filter((term) => endOf(term) <= now));
+  if (!terms?.some((term) => endOf(term) + RELATED_MS < now)) return undefined;
+  const start = { terms, unexplained: true };
+  // The deletion came before this replica started. The other one may have seen it.
+  if (isDeleting(pod) && deletedAt === undefined) return { ...start, id: pod.metadata.uid, cause: 'deleted' };
   return {
-    id: pod.metadata.uid,
-    cause: 'deleted',
-    terms: [first, ...more],
-    exitedAt,
-    drainMs: drainMs >= 0 ? drainMs : undefined,
+    ...start,
+    id: idOf(terms),
+    cause: hasRunSince(pod, terms[0], 'finishedAt') ? 'crashed' : 'lapsed',
   };
 }
 
-/** The locks that the pod had at that time. The watches of pods and of locks keep no order between them. */
-function termsAt(terms: OpenEnding['terms'], time: number): Term[] {
-  return [...terms.values()].filter(({ freed }) => !freed || freed.at > time - RELATED_MS);
+/** It does not depend on the cause, since one replica may have seen an exit that the other missed. */
+function idOf(terms: Start['terms']): string {
+  // A container that resumes under its old holder string keeps the time of acquisition.
+  const times = terms.map(({ claim, held }) => (claim.recurs ? held.renewedAt : held.acquiredAt) ?? 0);
+  return `${terms[0].claim.pod.metadata.uid}/${Math.min(...times) / 1000}`;
 }
 
-/** `toWall` turns a time on the monotonic clock into one on the wall clock. */
-function endingOf(open: OpenEnding, start: Start, term: Term, toWall: number): Omit<Ending, 'successor'> {
+/** The watches of pods and of locks keep no order between them. */
+function heldAt(terms: Term[], time: number): Term[] {
+  return terms.filter(({ freed }) => !freed || freed.monotonic > time - RELATED_MS);
+}
+
+/** The first term of each lock. */
+function oneOfEach(terms: Term[]): Start['terms'] | undefined {
+  const keys = new Set<string>();
+  const [first, ...more] = terms.filter(({ held }) => !keys.has(lockKey(held)) && keys.add(lockKey(held)));
+  return first && [first, ...more];
+}
+
+function endingOf(open: OpenEnding, start: Start, term: Term, at: Instant): Omit<Ending, 'successor'> {
   const { pod, fencedAt } = open;
+  const { id, cause, exit, drainMs } = start;
   const { claim, held, freed, taken } = term;
-  const freedBy = freed?.by ?? 'expiry';
-  // The gap begins here. It is measured nowhere else, and every metric and Event takes this figure.
-  const first = Math.min(...[fencedAt, start.exitedAt, freed?.at].map((time) => time ?? Infinity));
-  // A lock that expired under a pod that still ran was without a leader from its last renewal.
-  const lapsed = freedBy === 'expiry' && first === taken?.at;
-  const stoppedAt = lapsed ? (held.renewals?.seenAt ?? first) : first;
+  const from = stoppedAt(term, { fencedAt, exit, crashed: cause === 'crashed' });
   return {
-    id: start.id,
-    time: new Date(Math.round(stoppedAt + toWall)).toISOString(),
+    id,
+    time: new Date(Math.round(from + at.wall - at.monotonic)).toISOString(),
     pod: pod.metadata.name,
     lock: formatLock(held),
     mode: claim.settings.mode,
-    cause: start.cause,
-    drainSeconds: start.drainMs === undefined ? undefined : seconds(start.drainMs),
-    freedBy,
-    leaderlessSeconds: taken && seconds(taken.at - stoppedAt),
+    cause,
+    drainSeconds: drainMs === undefined ? undefined : seconds(drainMs),
+    freedBy: freed?.by ?? 'expiry',
+    leaderlessSeconds: taken && seconds(taken.at - from),
     ...gainOf(open, term),
   };
 }

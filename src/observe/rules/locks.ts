@@ -1,14 +1,12 @@
 /** What a change of a lock means. */
 import type { FreedBy } from './record.ts';
-import type { Claim } from '../../holder/rules/claim.ts';
 import type { Lock } from '../../model/locks/lock.ts';
 import { CONTROLLER_MANAGER, SHIM_MANAGER } from '../../model/names.ts';
 import type { Reason } from '../../model/reasons/index.ts';
 import type { LeaderWait } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
 
-const LEAST_STALL_MS = 60_000;
-/** Whoever writes a lock can give it any duration, and a timer of over 24 days would fire at once. */
+/** Whoever writes a lock can give it any duration, and what is kept for that long must be bounded. */
 const LONGEST_LEASE_SECONDS = 3600;
 
 /** A replacement can have its predecessor's holder string, and then only the stamps differ. */
@@ -25,10 +23,6 @@ export function releaserOf(free: Lock | undefined): FreedBy {
 
 export function leaseMs({ durationSeconds = 0 }: Lock): number {
   return Math.min(durationSeconds, LONGEST_LEASE_SECONDS) * 1000;
-}
-
-export function stallsAfterMs({ locks }: Claim): number {
-  return Math.max(LEAST_STALL_MS, ...locks.map(leaseMs));
 }
 
 /** The likely reason for a withdrawal that somebody else has made. */

@@ -2,6 +2,8 @@
 import { z } from 'zod';
 import { MODES } from '../../model/enrolment/settings.ts';
 import { dig, type Fields, isFields } from '../../model/json.ts';
+import type { Pod } from '../../model/kubernetes.ts';
+import { workloadOf } from '../../model/pods.ts';
 import { parseTime } from '../../model/time.ts';
 
 export const KEPT_ENDINGS = 5;
@@ -25,15 +27,18 @@ const endingSchema = z.object({
   /** As `formatLock` spells it. */
   lock: text,
   mode: z.enum(MODES),
-  /** `deleted` includes evictions. `crashed` is any other end of the container. */
-  cause: z.enum(['deleted', 'crashed']),
+  /**
+   * `deleted` includes evictions. `crashed` is any other end of the container. `lapsed` means that the lock was lost
+   * with no sign that the pod had ended, as when it hangs or its node is lost.
+   */
+  cause: z.enum(['deleted', 'crashed', 'lapsed']),
   /** From the deletion, or the end of our wait, to the exit, with the app's own preStop. A crash has none. */
   drainSeconds: optionalAmount,
   /** `expiry` means that nobody freed the lock. In `observe` mode it is always that or `app`. */
   freedBy: z.enum(['app', 'hook', 'offer', 'controller', 'expiry']),
   /** The next leader's pod, or its holder string if that names no known pod. Absent if none came. */
   successor: text.optional().catch(undefined),
-  /** The gap: from the fence, the release or the exit, whichever came first, until the successor had the lock. */
+  /** The gap: from `stoppedAt` until the successor had the lock. */
   leaderlessSeconds: optionalAmount,
   /** How long the pod led on after its deletion, while it waited for a successor. */
   waitedSeconds: optionalAmount,
@@ -61,6 +66,11 @@ export type HandoverHistory = z.infer<typeof historySchema>;
 export type Cause = Ending['cause'];
 export type FreedBy = Ending['freedBy'];
 
+export function workloadFor(pod: Pod): Workload {
+  const { kind, name } = workloadOf(pod);
+  return { namespace: pod.metadata.namespace, kind: kind.slice(0, MAX_NAME), name: name.slice(0, MAX_NAME) };
+}
+
 export function workloadKey({ namespace, kind, name }: Workload): string {
   return `${namespace}/${kind}/${name}`;
 }
@@ -84,17 +94,10 @@ export interface Addition {
 export function additionTo(stored: unknown, seen: Ending): Addition {
   const history = readHistory(stored);
   const [endings, ids] = [listAt(stored, 'endings'), listAt(stored, 'counted')];
-  if (ids.includes(seen.id)) {
-    const known = history?.endings.find(({ id }) => id === seen.id);
-    const { drainSeconds } = seen;
-    // A successor can lead long before the old leader has exited.
-    if (!known || known.drainSeconds !== undefined || drainSeconds === undefined)
-      return { ending: known ?? seen };
-    const drained = endings.map((raw) =>
-      isFields(raw) && raw.id === seen.id ? { ...raw, drainSeconds } : raw,
-    );
-    return { ending: { ...known, drainSeconds }, fields: { endings: drained } };
-  }
+  const known = history?.endings.find(({ id }) => id === seen.id);
+  // A successor can come long after the ending was recorded without one.
+  const completes = known !== undefined && known.successor === undefined && seen.successor !== undefined;
+  if (ids.includes(seen.id) && !completes) return known ? withDrain(endings, known, seen) : { ending: seen };
 
   const releasesItself = showsOwnRelease(seen) ?? dig(stored, ['releasesItself']) === true;
   const ending = releasesItself ? againstOwnRelease(seen) : seen;
@@ -105,15 +108,27 @@ export function additionTo(stored: unknown, seen: Ending): Addition {
       savedSeconds: seconds((savedSeconds + ending.savedSeconds) * 1000),
     },
     releasesItself,
-    endings: [ending, ...endings].slice(0, KEPT_ENDINGS),
-    counted: [ending.id, ...ids].slice(0, KEPT_IDS),
+    endings: [ending, ...endings.filter((raw) => !isFields(raw) || raw.id !== seen.id)].slice(
+      0,
+      KEPT_ENDINGS,
+    ),
+    counted: [...new Set([ending.id, ...ids])].slice(0, KEPT_IDS),
   };
   return { ending, fields };
 }
 
+/** A successor can lead long before the old leader has exited. */
+function withDrain(endings: unknown[], known: Ending, { drainSeconds }: Ending): Addition {
+  if (known.drainSeconds !== undefined || drainSeconds === undefined) return { ending: known };
+  const drained = endings.map((raw) =>
+    isFields(raw) && raw.id === known.id ? { ...raw, drainSeconds } : raw,
+  );
+  return { ending: { ...known, drainSeconds }, fields: { endings: drained } };
+}
+
 /** Undefined if the app had no chance to release. */
 function showsOwnRelease({ cause, freedBy }: Ending): boolean | undefined {
-  return cause === 'crashed' || freedBy === 'hook' || freedBy === 'offer' ? undefined : freedBy === 'app';
+  return cause !== 'deleted' || freedBy === 'hook' || freedBy === 'offer' ? undefined : freedBy === 'app';
 }
 
 function listAt(stored: unknown, field: string): unknown[] {

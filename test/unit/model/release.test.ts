@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { releasePatch } from '../../../src/model/locks/release.ts';
-import { stallsAfterMs } from '../../../src/observe/rules/locks.ts';
 import { successorsOf } from '../../../src/handover/rules/successor.ts';
 import { readLease } from '../../../src/model/locks/read.ts';
 import { ROOT } from '../../lab/settings.ts';
@@ -46,12 +45,6 @@ test("a ConfigMap's record keeps all but its holder", () => {
   const rest = '"leaseDurationSeconds":"17","renewTime":"2030-01-01 00:00:00.1"}';
   assert.deepEqual(written(), [`{"holderIdentity":"",${rest}`]);
   assert.deepEqual(written('remove'), [`{${rest}`]);
-});
-
-test('a free lock stalls after 60 s, or its old duration if that is longer', () => {
-  assert.equal(stallsAfterMs(claim()), 60_000);
-  assert.equal(stallsAfterMs(claim(pod(), [lock({ durationSeconds: 137 })])), 137_000);
-  assert.equal(stallsAfterMs(claim(pod(), [lock({ durationSeconds: 2 ** 31 - 1 })])), 3_600_000);
 });
 
 test("successors are the workload's other pods, across its ReplicaSets", () => {

@@ -55,20 +55,11 @@ test("an app's own release is not reported as ours, and is no gap of ours", asyn
   const w = await leading(t);
   await w.delete();
   await w.write('', { by: w.old, metadata: { managedFields: writtenBy('app') } });
-  await w.step(61);
+  await w.step(31);
   assert.deepEqual(reasons(w), []);
   await w.takeOver();
-  assert.equal(await w.metric('lease_handoff_leaderless_seconds_sum'), 61);
+  assert.equal(await w.metric('lease_handoff_leaderless_seconds_sum'), 31);
   assert.equal(await w.metric('lease_handoff_gap_seconds_count'), 0);
-});
-
-test('a running standby that leaves the lock free for a minute gets one warning', async (t) => {
-  const w = await freed(t);
-  await w.step(59);
-  assert.deepEqual(reasons(w), ['LockReleased']);
-  await w.step(70);
-  assert.deepEqual(reasons(w), ['LockReleased', 'HandoffStalled']);
-  assert.equal(w.events('Pod').at(-1).involvedObject.name, w.next.metadata.name);
 });
 
 test('a workload with no other pod has not stalled, and a leader that comes much later is not measured', async (t) => {
@@ -87,7 +78,7 @@ test('a deleted lock is neither measured nor stalled', async (t) => {
   assert.equal(await w.metric('lease_handoff_leaderless_seconds_count'), 0);
 });
 
-test('observe mode measures what a release would have saved, and warns of no stall', async (t) => {
+test('observe mode measures what a release would have saved', async (t) => {
   const w = await freed(t, { mode: 'observe' });
   await w.step(65);
   assert.deepEqual(reasons(w), ['LockWouldBeReleased']);

@@ -31,6 +31,7 @@ async function setUp(
   return {
     ...{ ...w, old, next, show, write },
     renew: () => write(old),
+    writeAs: w.write,
     take: (names) => write(next, names),
     delete(grace = 30, ...state) {
       metadata = { ...metadata, deletionTimestamp: stamp(now() + grace), deletionGracePeriodSeconds: grace };
@@ -217,6 +218,182 @@ describe('an ending has its cause, drain, releaser, successor, time without a le
   });
 });
 
+/** From `stop` until `resume` every call of the controller fails, and its watches skip what is written. */
+async function setUpOutage(t, options) {
+  let failure;
+  const refuse = (_verb, resource) => {
+    const status = failure?.(resource);
+    if (status) throw new ApiError(status, 'down');
+  };
+  const w = await setUp(t, { refuse, ...options });
+  return {
+    ...w,
+    stop() {
+      failure = () => 500;
+      w.breakWatches();
+    },
+    /** It takes 4 s, which is longer than any watch pauses. */
+    resume(stillFailing) {
+      failure = stillFailing;
+      return w.step(4);
+    },
+  };
+}
+
+describe('every takeover is recorded, with the whole time without a leader', () => {
+  const settled = (w) => w.step(11).then(() => figures(w));
+  const writeAgain = (w, run = 1) =>
+    w.writeAs(`web-old_${UUID.slice(0, -1)}${run}`, {
+      by: w.old,
+      metadata: { managedFields: writtenBy('app') },
+    });
+
+  test('from a pod that still runs, by expiry', async (t) => {
+    const w = await setUp(t);
+    await w.step(17);
+    await w.take();
+    assert.deepEqual(await settled(w), ['lapsed', undefined, 'expiry', 'web-next', 17, 0]);
+    assert.equal(w.events('LockTakenOver').length, 1);
+    assert.equal((await w.metrics()).sum('lease_handoff_leaderless_seconds_sum'), 17);
+  });
+
+  test('from a pod that hangs just after the exit of its sidecar', async (t) => {
+    const w = await setUp(t, { shape: { containers: { app: [running(0)], side: [running(0)] } } });
+    await w.step(8);
+    await w.show({ app: [running(0)], side: [waiting, ended(now() - 2, now())] });
+    await w.step(9);
+    await w.take();
+    assert.deepEqual((await settled(w)).slice(2), ['expiry', 'web-next', 17, 0]);
+  });
+
+  test('from a pod that gave the lock up, whose later deletion is no ending', async (t) => {
+    const w = await setUp(t);
+    await w.release('app');
+    await w.step(1);
+    await w.take();
+    await w.pass(14, w.take);
+    await w.delete();
+    await w.step(1);
+    await w.exit();
+    assert.deepEqual(await settled(w), ['lapsed', undefined, 'app', 'web-next', 1, 0]);
+  });
+
+  test('from a pod on a lost node, which is deleted only once its lock has expired', async (t) => {
+    const w = await setUp(t);
+    await w.step(16);
+    await w.delete();
+    await w.release('lease-handoff');
+    await w.step(3);
+    await w.take();
+    assert.deepEqual(await figures(w), ['lapsed', undefined, 'controller', 'web-next', 19, 0]);
+  });
+
+  test('from a pod that vanished, after the cache has forgotten it', async (t) => {
+    const w = await setUp(t, { mode: 'observe' });
+    await w.vanish();
+    await w.step(100);
+    await w.take();
+    assert.deepEqual(await settled(w), ['lapsed', undefined, 'expiry', 'web-next', 100, 0]);
+  });
+
+  test('by a successor that comes long after the ending was recorded without one', async (t) => {
+    const w = await setUp(t);
+    await handOver(w, 900);
+    assert.deepEqual(await figures(w), ['deleted', 1.5, 'controller', 'web-next', 900, 0]);
+    assert.deepEqual([w.history().totals.handovers, w.events('LockTakenOver').length], [1, 1]);
+  });
+
+  test('by a restarted container whose exit the kubelet has lost', async (t) => {
+    const w = await setUp(t, { mode: 'observe' });
+    await w.step(5);
+    await w.show({ app: [running(now())] });
+    await w.step(16);
+    await writeAgain(w);
+    assert.deepEqual(await settled(w), ['crashed', undefined, 'expiry', 'web-old', 21, 0]);
+  });
+
+  test('by a container that resumes its own lock, which earns no Warning', async (t) => {
+    const w = await setUp(t, { holder: ({ metadata }) => metadata.name });
+    await w.step(1);
+    await w.show({ app: [running(now()), ended(0, now())] });
+    await w.step(3);
+    await w.pass(20, w.renew);
+    const told = w.events('LockNotReleased').map(({ type, message }) => `${type} ${/\[.*/.exec(message)}`);
+    assert.deepEqual(told, ['Normal [next-run]', 'Normal [renewed-after-exit]']);
+    assert.deepEqual(await figures(w), ['crashed', undefined, 'expiry', 'web-old', 5, 0]);
+  });
+
+  test('by each run of a container in a crash loop', async (t) => {
+    const w = await setUp(t);
+    let startedAt = 0;
+    for (const run of [1, 2, 3]) {
+      await w.step(1);
+      const last = ended(startedAt, now());
+      await w.show({ app: [waiting, last] });
+      await w.step(run + 1);
+      await w.show({ app: [running((startedAt = now())), last] });
+      await writeAgain(w, run);
+      await w.pass(2, () => writeAgain(w, run));
+    }
+    await w.pass(20, () => writeAgain(w, 3));
+    assert.deepEqual(
+      w.history().endings.map((e) => `${e.cause} ${e.leaderlessSeconds}`),
+      ['crashed 4', 'crashed 3', 'crashed 2'],
+    );
+  });
+
+  test('once, by two replicas of which only one saw the exit', async (t) => {
+    const w = await setUp(t, { replicas: 1, mode: 'observe' });
+    await w.step(1);
+    await w.show({ app: [waiting, ended(0, now())] });
+    await w.addReplica();
+    await w.step(16);
+    await w.take();
+    assert.deepEqual(await settled(w), ['crashed', undefined, 'expiry', 'web-next', 16, 0]);
+  });
+
+  test('after an outage in which the leader exited, which is reported only afterwards', async (t) => {
+    const w = await setUpOutage(t, { mode: 'observe' });
+    const exit = ended(0, now() + 10);
+    w.stop();
+    await w.step(45);
+    await w.resume();
+    await w.step(5);
+    await w.show({ app: [running(now()), exit] });
+    await w.step(10);
+    await writeAgain(w);
+    assert.deepEqual(await figures(w), ['crashed', undefined, 'expiry', 'web-old', 64, 0]);
+  });
+
+  test('if it came before the watches were back, and the history cannot be written for minutes', async (t) => {
+    const w = await setUpOutage(t);
+    w.stop();
+    await w.step(45);
+    await w.take();
+    await w.pass(10, w.take);
+    // A server that starts refuses everything at first.
+    const back = now();
+    await w.resume((resource) => resource === 'handoverhistories' && (now() < back + 25 ? 403 : 500));
+    await w.pass(200, w.take);
+    assert.equal(w.history(), undefined);
+    await w.resume();
+    assert.deepEqual(await figures(w), ['lapsed', undefined, 'expiry', 'web-next', 45, 0]);
+    assert.equal((await w.metrics()).sum('lease_handoff_leaderless_seconds_sum'), 45);
+  });
+
+  test('but not with the time for which only the controller was cut off', async (t) => {
+    const w = await setUpOutage(t);
+    w.stop();
+    await w.pass(60, w.renew);
+    await w.delete(30, { app: [ended(0, now())] }, { phase: 'Succeeded' });
+    await w.step(17);
+    await w.take();
+    await w.pass(40, w.take);
+    await w.resume();
+    assert.deepEqual(await settled(w), ['deleted', undefined, 'expiry', 'web-next', 17, 0]);
+  });
+});
+
 describe('nothing is recorded', () => {
   const assertNothing = async (w) => {
     await w.step(30);
@@ -235,32 +412,19 @@ describe('nothing is recorded', () => {
     );
   });
 
-  test('for a lock that moves between live pods, even if the first is deleted later', async (t) => {
-    const w = await setUp(t);
-    await w.release('app');
-    await w.take();
-    await w.step(15);
-    await w.delete();
-    await w.step(1);
-    await w.exit();
+  test('for a leader that renews on while the watches are broken', async (t) => {
+    const w = await setUpOutage(t);
+    w.stop();
+    await w.pass(60, w.renew);
+    await w.resume();
+    await w.pass(10, w.renew);
     await assertNothing(w);
   });
 
-  test('for a container that resumes its own lock, which earns no Warning either', async (t) => {
-    const w = await setUp(t, { holder: ({ metadata }) => metadata.name });
-    await w.step(1);
-    await w.show({ app: [running(now()), ended(0, now())] });
-    await w.step(3);
-    await w.pass(20, w.renew);
-    const told = w.events('LockNotReleased').map(({ type, message }) => `${type} ${/\[.*/.exec(message)}`);
-    assert.deepEqual(told, ['Normal [next-run]', 'Normal [renewed-after-exit]']);
-    await assertNothing(w);
-  });
-
-  test('from a deletion and an exit that show at once, as after a broken watch', async (t) => {
+  test('for a leader that pauses for longer than its lease, and goes on', async (t) => {
     const w = await setUp(t);
-    await w.delete(30, { app: [ended(0, now())] }, { phase: 'Succeeded' });
-    await w.take();
+    await w.step(30);
+    await w.pass(10, w.renew);
     await assertNothing(w);
   });
 });

@@ -39,6 +39,7 @@ function observers(t, { gateInPlace = true } = {}) {
     const [config, registry] = [parseConfig(''), new Registry()];
     const cache = new ClusterCache(api, config, log);
     Object.defineProperty(cache, 'gateInPlace', { value: gateInPlace });
+    Object.defineProperty(cache, 'reflectors', { value: [{ unbrokenSince: -Infinity }] });
     const holders = new Holders(api, config, cache);
     const observer = new HandoverObserver({ api, log, cache, holders, registry });
     for (const each of [old, next]) cache.pods.accept(undefined, cache.pods.slim(each));
@@ -175,14 +176,6 @@ test('the gap of an offer runs from the fence, even one that shows before the de
     metrics.sum('lease_handoff_workload_leaderless_seconds_total'),
   ];
   assert.deepEqual(figures, [1.5, 1.5, 1.5, 1.5]);
-});
-
-test('a lock that is taken in time has not stalled', async (t) => {
-  const w = observers(t);
-  w.show(freed);
-  await w.step(30);
-  w.show(taken);
-  assert.deepEqual(await w.step(40), []);
 });
 
 test('a fault is logged, and never thrown into a watch', async (t) => {

@@ -54,40 +54,39 @@ tests:
               summary: The fence has no backup, so an API server that restarts may let a released leader write.
               runbook_url: docs/runbooks.md#leasehandofffencebackupmissing
 
-  - name: a series begins with a stall, and later counts another
+  - name: nobody leads for an hour, but for a moment in a crash loop, and both replicas say so
     interval: 1m
     input_series:
-      - series: 'lease_handoff_handoffs_total{job="lease-handoff",outcome="released",reason="fenced"}'
-        values: 0+1x90
-      - series: 'lease_handoff_handoffs_total{job="lease-handoff",outcome="stalled",reason="stalled"}'
-        values: _x20 1x39 2x30
+      - series: 'lease_handoff_workload_leaderless_locks{job="lease-handoff",pod="a",workload="(other)"}'
+        values: 0x90
+      - series: 'lease_handoff_workload_leaderless_locks{job="lease-handoff",pod="a",workload_namespace="ns",workload_kind="Deployment",workload="web"}'
+        values: _x20 1x9 stale _ 1x48 stale
+      - series: 'lease_handoff_workload_leaderless_locks{job="lease-handoff",pod="b",workload_namespace="ns",workload_kind="Deployment",workload="web"}'
+        values: _x20 1x9 stale _ 1x48 stale
     alert_rule_test:
       - { alertname: LeaseHandoffStalled, eval_time: 19m }
-      - { alertname: LeaseHandoffStalled, eval_time: 40m }
-      - { alertname: LeaseHandoffStalled, eval_time: 80m }
+      - { alertname: LeaseHandoffStalled, eval_time: 84m }
       - alertname: LeaseHandoffStalled
         eval_time: 20m
         exp_alerts:
-          - exp_labels: { severity: critical }
+          - exp_labels: { severity: critical, workload_namespace: ns, workload_kind: Deployment, workload: web }
             exp_annotations:
-              summary: A lock was freed and no standby took it, so a workload may have no leader.
+              summary: Nobody leads Deployment ns/web.
               runbook_url: docs/runbooks.md#leasehandoffstalled
       - alertname: LeaseHandoffStalled
-        eval_time: 61m
+        eval_time: 31m
         exp_alerts:
-          - exp_labels: { severity: critical }
+          - exp_labels: { severity: critical, workload_namespace: ns, workload_kind: Deployment, workload: web }
             exp_annotations:
-              summary: A lock was freed and no standby took it, so a workload may have no leader.
+              summary: Nobody leads Deployment ns/web.
               runbook_url: docs/runbooks.md#leasehandoffstalled
-
-  - name: a series that begins at zero is no stall
-    interval: 1m
-    input_series:
-      - series: 'lease_handoff_handoffs_total{job="lease-handoff",outcome="stalled",reason="stalled"}'
-        values: 0x30
-    alert_rule_test:
-      - { alertname: LeaseHandoffStalled, eval_time: 0m }
-      - { alertname: LeaseHandoffStalled, eval_time: 20m }
+      - alertname: LeaseHandoffStalled
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: critical, workload_namespace: ns, workload_kind: Deployment, workload: web }
+            exp_annotations:
+              summary: Nobody leads Deployment ns/web.
+              runbook_url: docs/runbooks.md#leasehandoffstalled
 
   - name: late hooks add up over the replicas
     interval: 1m
@@ -123,7 +122,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations:
-              summary: 3 pods are labelled pre-stop but have no hook.
+              summary: 3 pods are labelled enabled or pre-stop but have no hook.
               runbook_url: docs/runbooks.md#leasehandoffpodsmissedinjection
 
   - name: a pull fails for a minute, and later for good
