@@ -1,5 +1,5 @@
 import type { Registry } from 'prom-client';
-import { type Config, hasFence } from '../model/config/schema.ts';
+import { callsWebhookIn, type Config, hasFence } from '../model/config/schema.ts';
 import { expiresAt } from '../model/locks/renewals.ts';
 import { isFinished } from '../model/pods.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
@@ -71,7 +71,9 @@ export function registerGauges(registry: Registry, cache: ClusterCache, config: 
     'Live enabled or pre-stop pods that were admitted without the hook.',
     () => {
       const live = cache.pods.all().filter(({ pod, goneAt }) => goneAt === undefined && !isFinished(pod));
-      return live.filter(({ pod }) => cachedOutcome(pod).missedInjection).length;
+      return live.filter(
+        ({ pod }) => cachedOutcome(pod).missedInjection && callsWebhookIn(config, pod.metadata.namespace),
+      ).length;
     },
   );
 }
