@@ -3,11 +3,12 @@ import { covers, possibleHolders } from '../../handover/rules/evidence.ts';
 import { isEvicted } from '../../handover/rules/exit.ts';
 import { type EndedRun, historiesOf } from '../../model/container-runs.ts';
 import { formatLock, lockKey } from '../../model/locks/lock.ts';
+import { expiresAt } from '../../model/locks/renewals.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { isDeleting } from '../../model/pods.ts';
 import { changesHands, leaseMs } from './locks.ts';
 import { type Cause, type Ending, seconds } from './record.ts';
-import { expiresAt, savedMs, stoppedAt, type Term } from './term.ts';
+import { savedMs, stoppedAt, type Term } from './term.ts';
 import type { Instant } from '../../model/time.ts';
 
 /** A lock that moves longer than this before its pod's deletion or exit has moved for some other reason. */
@@ -89,7 +90,7 @@ export function mayYetEnd(open: OpenEnding, now: number): boolean {
   // A standby that is being deleted can still take a lock.
   if (goneAt === undefined) return now < killedAt(open);
   // A pod that only lost its label renews on.
-  return terms.some(({ held }) => expiresAt(held) < goneAt + RELATED_MS + leaseMs(held));
+  return terms.some(({ held }) => expiresAt([held]) < goneAt + RELATED_MS + leaseMs(held));
 }
 
 /** `isAwaited` says whether the workload has a pod that should take over, however long it takes. */
@@ -156,14 +157,14 @@ function deletionOf(open: OpenEnding, all: Term[]): Start | undefined {
   const drainMs = exit && exit.seenAt > deletedAt ? exit.seenAt - (waitEndedAt ?? deletedAt) : -1;
   const start = { id: pod.metadata.uid, terms, exit };
   // On a lost node the deletion comes only after the lock has expired.
-  const isLate = terms.every(({ held }) => expiresAt(held) <= deletedAt);
+  const isLate = terms.every(({ held }) => expiresAt([held]) <= deletedAt);
   if (isLate && (!exit || drainMs >= 0)) return { ...start, cause: 'lapsed' };
   return { ...start, cause: 'deleted', drainMs: drainMs >= 0 ? drainMs : undefined };
 }
 
 /** The locks that the pod has lost with no exit or deletion in sight, once those have had their time to show. */
 function lapseOf({ pod, deletedAt }: OpenEnding, all: Term[], now: number): Start | undefined {
-  const endOf = ({ held, freed }: Term): number => freed?.monotonic ?? expiresAt(held);
+  const endOf = ({ held, freed }: Term): number => freed?.monotonic ?? expiresAt([held]);
   const terms = oneOfEach(all.filter((term) => endOf(term) <= now));
   if (!terms?.some((term) => endOf(term) + RELATED_MS < now)) return undefined;
   const start = { terms, unexplained: true };

@@ -6,7 +6,7 @@ import { changesHands, leaseMs, releaserOf } from './locks.ts';
 import type { FreedBy } from './record.ts';
 import type { Claim } from '../../holder/rules/claim.ts';
 import type { Lock } from '../../model/locks/lock.ts';
-import { overdueAt } from '../../model/locks/renewals.ts';
+import { expiresAt, overdueAt } from '../../model/locks/renewals.ts';
 import { type Instant, toMonotonic } from '../../model/time.ts';
 
 /** When a change was seen. */
@@ -52,12 +52,6 @@ function dated(seenAt: number, written: number | undefined, sighting: Sighting):
   return Math.min(seenAt, toMonotonic(written, sighting));
 }
 
-/** Never, if the lock has no duration or its renewals cannot be read. */
-export function expiresAt(lock: Lock): number {
-  const { renewals, renewedAt, durationSeconds } = lock;
-  return renewals && renewedAt !== undefined && durationSeconds ? renewals.seenAt + leaseMs(lock) : Infinity;
-}
-
 /** What was seen of the old leader's pod. */
 export interface Signs {
   fencedAt?: number;
@@ -82,7 +76,7 @@ export function stoppedAt(term: Term, { fencedAt, exit, crashed }: Signs): numbe
 function silentAt(held: Lock, crashed: boolean): number {
   const { renewals } = held;
   const overdue = crashed && renewals?.periodMs ? overdueAt(renewals, 2 * renewals.periodMs) : Infinity;
-  return Math.min(expiresAt(held), overdue);
+  return Math.min(expiresAt([held]), overdue);
 }
 
 function lastSignOfLife({ held, freed }: Term, exit: Signs['exit']): number | undefined {

@@ -1,9 +1,9 @@
 /** Decides when a lock that nobody holds has waited too long. */
-import { expiresAt } from './term.ts';
 import { leaseMs } from './locks.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import type { Election, Lock } from '../../model/locks/lock.ts';
+import { expiresAt } from '../../model/locks/renewals.ts';
 import { isDeleting, isFinished } from '../../model/pods.ts';
 
 /** Longer than the slowest usual poll, OpenShift's 57 s. */
@@ -12,7 +12,7 @@ const RUNNING_MS = 60_000;
 const STARTING_MS = 3 * 60_000;
 
 export function isVacant(election: Election, now: number): boolean {
-  return election.every((lock) => lock.holder === '' || expiresAt(lock) <= now);
+  return election.every((lock) => lock.holder === '' || expiresAt([lock]) <= now);
 }
 
 /** An evicted pod counts for as long as it exists, since a StatefulSet does not replace one that is stuck on a lost node. */
