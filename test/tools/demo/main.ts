@@ -21,14 +21,13 @@ import { AXIS_START, OFFERED, tell, type Story } from './timeline.ts';
 
 const INTRODUCTION = `
 Two Deployments of one replica run the same stock client-go elector, with a 15 s lease.
-A leader writes every 100 ms, and works on for 10 s after SIGTERM.
-One of them has the label lease-handoff.io/election: pre-stop,
-and the annotation lease-handoff.io/wait: 90s.
+A leader writes every 100 ms, and works on for 3 s after SIGTERM.
+They differ in one label: lease-handoff.io/election: enabled.
 `;
 const MISSED = `The lock was not offered, so the old leader did not wait for its successor.
 That is the safe way out on any fault, such as a machine that is short of CPU.
 `;
-const APP = { replicas: 1, timings: CLIENT_GO_TIMINGS, drain: 10, flags: { 'write-every': '100ms' } };
+const APP = { replicas: 1, timings: CLIENT_GO_TIMINGS, drain: 3, flags: { 'write-every': '100ms' } };
 const MARGIN_MS = -AXIS_START * 1000;
 
 async function play(progress: Progress): Promise<Story[]> {
@@ -41,7 +40,7 @@ async function play(progress: Progress): Promise<Story[]> {
     return { title, lock: name, leader: (await elector.settled()).leader };
   };
   const elections = await Promise.all([
-    elect('With lease-handoff', 'labelled', { mode: 'pre-stop', annotations: { wait: '90s' } }),
+    elect('With the label "enabled"', 'labelled', { mode: 'enabled' }),
     elect('Without it', 'plain'),
   ]);
   await sleep(MARGIN_MS);

@@ -37,7 +37,6 @@ export function drawAsSvg(stories: Story[]): string {
       text(LEFT, lanes + 15, 'Old leader writes'),
       text(LEFT, lanes + LANE + 15, 'New leader writes'),
       ...writes('old', story.oldWrites, lanes),
-      ...writes('bad', story.refusedWrites, lanes),
       ...writes('good', story.newWrites, lanes + LANE),
       ...moments.flatMap(({ what, at, y }) => [
         text(LEFT, y + 4, what, { class: what === 'new leader' ? 'strong' : 'muted' }),
@@ -60,7 +59,6 @@ export function drawAsSvg(stories: Story[]): string {
   const legend = {
     old: 'accepted, old leader',
     good: 'accepted, new leader',
-    bad: 'refused by the fence',
     gap: 'no working leader',
   };
   Object.entries(legend).forEach(([kind, words], i) => {

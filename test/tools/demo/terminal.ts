@@ -9,9 +9,9 @@ const MARGIN = 2 + NAME_WIDTH + TIME_WIDTH + 1;
 const MOST_CELLS = 80;
 const FEWEST_CELLS = 24;
 
-const COLOURS = { '▓': 'blue', '█': 'green', '×': 'red', '·': 'dim' } as const;
+const COLOURS = { '▓': 'blue', '█': 'green', '·': 'dim' } as const;
 const paint = (signs: string): string =>
-  signs.replace(/([▓█×·])\1*/g, (run, sign: keyof typeof COLOURS) => styleText(COLOURS[sign], run));
+  signs.replace(/([▓█·])\1*/g, (run, sign: keyof typeof COLOURS) => styleText(COLOURS[sign], run));
 
 const row = (name: string, time: string, signs: string): string =>
   `  ${name.padEnd(NAME_WIDTH)}${time.padStart(TIME_WIDTH)} ${paint(signs.trimEnd())}`.trimEnd();
@@ -29,7 +29,7 @@ export function drawInTerminal(stories: Story[], columns: number): string {
 
   const draw = (story: Story): string[] => [
     `${styleText('bold', story.title)}: ${styleText(['bold', 'yellow'], headline(story))}`,
-    row('old leader writes', '', lane(' ', ['×', story.refusedWrites], ['▓', story.oldWrites])),
+    row('old leader writes', '', lane(' ', ['▓', story.oldWrites])),
     row('new leader writes', '', lane(' ', ['█', story.newWrites])),
     ...story.moments.map(({ what, at }) =>
       row(what, `${at.toFixed(2)} s`, `${'·'.repeat(Math.max(0, cell(at)))}●`),
@@ -41,6 +41,6 @@ export function drawInTerminal(stories: Story[], columns: number): string {
     row('', '', labels),
     row('since the restart', '', lane('─', ['┴', ticks])),
     ...stories.flatMap(draw),
-    `  ${paint('▓ █')} accepted by the API server   ${paint('×')} refused by the fence`,
+    `  ${paint('▓ █')} accepted by the API server`,
   ].join('\n');
 }

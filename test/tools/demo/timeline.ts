@@ -1,5 +1,5 @@
 /** What the demo shows of a handover. All times are seconds from the restart command. */
-import { FENCE_POLICY, type History } from '../../lab/index.ts';
+import type { History } from '../../lab/index.ts';
 import type { Handover } from '../../lab/handover.ts';
 
 export interface Moment {
@@ -12,8 +12,6 @@ export interface Story {
   /** Oldest first. What did not happen is not here. */
   moments: Moment[];
   oldWrites: number[];
-  /** The old leader's writes that the fence refused. */
-  refusedWrites: number[];
   newWrites: number[];
   /** From the old leader's last accepted write to the new leader's first. */
   gap: { from: number; to: number };
@@ -37,10 +35,9 @@ export function headline({ gap: { from, to } }: Story): string {
   return `no working leader for ${gap.toFixed(gap < 10 ? 2 : 1)} s`;
 }
 
-export function safety({ overlaps, refusedWrites }: Story): string {
+export function safety({ overlaps }: Story): string {
   if (overlaps > 0) return `TWO WRITERS: ${overlaps} old writes were accepted after the new leader's first.`;
-  const refused = refusedWrites.length > 0 ? `: the fence refused ${refusedWrites.length} late writes` : '';
-  return `Never two writers${refused}.`;
+  return 'Never two writers.';
 }
 
 export function tell(title: string, history: History, handover: Handover): Story {
@@ -55,20 +52,18 @@ export function tell(title: string, history: History, handover: Handover): Story
     'rollout restart': { at: handover.startedAt },
     'old pod deleted': handover.deletion(),
     [OFFERED]: handover.offer(),
-    fence: history.fenced(leader),
-    [release?.by === 'lease-handoff' ? 'release after exit' : 'release']: release,
     SIGTERM: history.logged(leader, 'sigterm')[0],
     'last accepted write': { at: from },
+    'old leader exits': history.logged(leader, 'exit')[0],
+    'release after exit': release,
     'new leader': succession,
   };
-  const refused = history.logged(leader, 'write-refused').filter(({ text }) => text.includes(FENCE_POLICY));
   return {
     title,
     moments: Object.entries(seen)
       .flatMap(([what, event]) => (event ? [{ what, at: seconds(event) }] : []))
       .sort((a, b) => a.at - b.at),
     oldWrites: old.map(seconds),
-    refusedWrites: refused.map(seconds),
     newWrites: next.map(seconds),
     gap: { from: seconds({ at: from }), to: seconds({ at: to }) },
     overlaps: handover.overlaps(),

@@ -12,13 +12,12 @@ const story = (title, newLeader, more = {}) => ({
     { what: 'new leader', at: newLeader },
   ],
   oldWrites: every200ms(-9, 0),
-  refusedWrites: [],
   newWrites: every200ms(newLeader, 40),
   gap: { from: 0, to: newLeader },
   overlaps: 0,
   ...more,
 });
-const stories = [story('Fast', 2, { refusedWrites: every200ms(1, 10) }), story('Slow', 25)];
+const stories = [story('Fast', 2), story('Slow', 25)];
 const lines = (...args) => stripVTControlCharacters(drawInTerminal(...args)).split('\n');
 
 for (const columns of [72, 80, 200]) {
