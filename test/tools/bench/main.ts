@@ -3,33 +3,34 @@ import { resolve } from 'node:path';
 import { Command, Option } from 'commander';
 import { api, cluster, path, PRODUCT, startLab, until, useTemporaryLab, whyNoLab } from '../../lab/index.ts';
 import { noteConditions } from './conditions.ts';
+import { keepToFirstNode, NODES, ON_FIRST_NODE } from './nodes.ts';
 import type { Part } from './part.ts';
 import { admission } from './parts/admission.ts';
 import { burst } from './parts/burst.ts';
+import { commands } from './parts/commands.ts';
 import { controller } from './parts/controller.ts';
-import { handoverParts } from './parts/handovers.ts';
+import { exitParts, otherHandoverParts } from './parts/handovers.ts';
+import { large } from './parts/large.ts';
+import { lostNodeParts } from './parts/lost-node.ts';
 import { manyLocks } from './parts/many-locks.ts';
+import { outageParts } from './parts/outage.ts';
 import { imageVolume, pod } from './parts/pod.ts';
-import { renewal } from './parts/renewal.ts';
-import { unrelatedWrite } from './parts/unrelated-write.ts';
 import { waitMany } from './parts/wait-many.ts';
+import { writes, writesWithoutFence } from './parts/writes.ts';
 import { checkPublishable, DOCS, publish } from './report/publish.ts';
 import { isMissed, type Verdict } from './report/report.ts';
 import { showReport, showVerdict } from './report/terminal.ts';
 
-/** The controller's load comes last, because the cluster is slow for a while after it. */
-const PARTS = [
-  ...handoverParts,
-  waitMany,
-  burst,
-  pod,
-  imageVolume,
-  admission,
-  renewal,
-  unrelatedWrite,
-  manyLocks,
-  controller,
+/** A stage is parts that run at once. These stages run one after another, while a lost node's control waits. */
+const BESIDE_LOST_NODE = [exitParts, otherHandoverParts];
+/** These have the machine to themselves. Many objects come last, because the cluster is slow for a while after them. */
+const ALONE = [
+  outageParts,
+  ...[waitMany, burst, pod, imageVolume, admission, writes, writesWithoutFence].map((part) => [part]),
+  ...[manyLocks, controller, commands, large].map((part) => [part]),
 ];
+/** In the order of the page. */
+const PARTS = [...new Set([lostNodeParts, outageParts, ...BESIDE_LOST_NODE, ...ALONE].flat())];
 const NAMES = PARTS.map(({ name }) => name);
 
 const options = new Command('npm run bench --')
@@ -60,7 +61,7 @@ async function run({ name, run }: Part): Promise<void> {
     const conditions = await noteConditions();
     const report = await run({
       quick: options.quick ?? false,
-      labStays,
+      isLast: !labStays && name === chosen.at(-1)?.name,
       log: (message) => log(`${name}: ${message}`),
     });
     console.log(showReport(name, report));
@@ -90,17 +91,24 @@ if (obstacle) {
   console.error(`Cannot run the benchmark: ${obstacle}.`);
   process.exit(1);
 }
-const chosen = PARTS.filter(({ name }) => options.part?.includes(name) ?? true);
+const chosen = PARTS.filter(({ name, slow }) => options.part?.includes(name) ?? !slow);
+const isChosen = (part: Part): boolean => chosen.includes(part);
 if (folder) checkPublishable();
 const labStays = Boolean(process.env.LAB) && (await cluster.isUp());
+if (!labStays && [...lostNodeParts, ...outageParts].some(isChosen)) process.env.NODES ??= `${NODES}`;
 await useTemporaryLab();
-await startLab({ progress: log });
+await startLab({ values: { nodeSelector: ON_FIRST_NODE }, progress: log });
+const freeNodes = await keepToFirstNode();
 
-await Promise.all(chosen.filter((part) => part.sharesMachine).map(run));
-for (const part of chosen.filter((part) => !part.sharesMachine)) {
-  await awaitCalm();
-  await run(part);
+async function runStages(stages: Part[][], before?: () => Promise<void>): Promise<void> {
+  for (const parts of stages.map((stage) => stage.filter(isChosen)).filter(({ length }) => length > 0)) {
+    await before?.();
+    await Promise.all(parts.map(run));
+  }
 }
+await Promise.all([runStages([lostNodeParts]), runStages(BESIDE_LOST_NODE)]);
+await runStages(ALONE, awaitCalm);
+await freeNodes();
 
 log(`Finished. Targets missed: ${missed.length}. Parts that failed: ${failed.join(', ') || 'none'}.`);
 for (const verdict of missed) console.log(showVerdict(verdict));

@@ -1,6 +1,7 @@
 /** One Deployment, whose leader is ended several times over. */
 import { Handover } from '../../../lab/handover.ts';
 import {
+  busyboxImage,
   callPod,
   deletePod,
   evictPod,
@@ -15,7 +16,7 @@ import {
 import { createWatchedLease } from '../stamps.ts';
 import { openBenchScene } from '../part.ts';
 import { sampleOf, type Sample } from './sample.ts';
-import type { Scenario } from './scenarios.ts';
+import { isPlanned, type Scenario } from './scenarios.ts';
 import { Turns } from './turns.ts';
 import { isHooked, isOurs, WAYS, type Way } from './ways.ts';
 
@@ -27,7 +28,7 @@ const QUIET_MS = { deploy: 1000, hooked: 2200, unhooked: 1200, remove: 300 };
 const LONGEST_RETRY_TO_SIT_OUT = 2;
 const SLACK_SECONDS = 60;
 
-const turns = new Turns();
+export const turns = new Turns();
 
 /** About how long one handover keeps its election busy. It only guides the schedule. */
 export function roughSeconds(
@@ -47,14 +48,15 @@ async function slowStart(seconds: number): Promise<Json> {
 
 /** The gap is defined for 100 ms. Long leases need many elections at once, whose writes would otherwise take most of a core. */
 function writePeriod({ measure, timings: [lease] }: Scenario): string {
-  if (measure === 'gap') return '100ms';
+  if (measure !== 'newLeader') return '100ms';
   return lease > 60 ? '1s' : '200ms';
 }
 
-async function optionsOf(scenario: Scenario, way: Way): Promise<ElectorOptions> {
-  const { ending, replicas, startUp, timings, drain } = scenario;
+export async function optionsOf(scenario: Scenario, way: Way): Promise<ElectorOptions> {
+  const { ending, replicas, startUp, proxy, timings, drain } = scenario;
   const { options } = WAYS[way];
   const delay = startUp && (await slowStart(startUp));
+  const sidecar = proxy && { name: 'kube-rbac-proxy', image: await busyboxImage(), imagePullPolicy: 'Never' };
   return {
     ...options,
     timings,
@@ -64,9 +66,19 @@ async function optionsOf(scenario: Scenario, way: Way): Promise<ElectorOptions> 
     patch: (pod, workload) => {
       options.patch?.(pod, workload);
       if (delay) pod.spec.initContainers = [delay];
+      if (sidecar) pod.spec.containers.push(sidecar);
       if (typeof ending === 'object') workload.spec.strategy = { rollingUpdate: ending };
     },
   };
+}
+
+export async function prepareLease(
+  { timings }: Scenario,
+  way: Way,
+  namespace: string,
+  name: string,
+): Promise<void> {
+  if (isOurs(way) && timings[2] > LONGEST_RETRY_TO_SIT_OUT) await createWatchedLease(namespace, name);
 }
 
 async function end({ ending }: Scenario, elector: Elector, { leader }: Handover): Promise<void> {
@@ -93,7 +105,8 @@ async function handOver(
   const longest = (scenario.startUp ?? 0) + scenario.drain + lease + 2 * JITTER * retry + SLACK_SECONDS;
   const wait = { timeout: longest * 1000, every: 500 };
   await handover.finished(wait);
-  if (scenario.measure === 'gap') await until('the old pod to be gone', () => handover.removal(), wait);
+  if (scenario.measure !== 'newLeader' && isPlanned(scenario))
+    await until('the old pod to be gone', () => handover.removal(), wait);
   return handover;
 }
 
@@ -103,11 +116,11 @@ export async function* runElection(scenario: Scenario, way: Way, handovers: numb
   // Just behind its equals that are ready to hand over, so that fewer elections exist at once.
   await turns.take({ quietMs: QUIET_MS.deploy, urgency: urgency(handovers) - 1, addsLoad: true });
   await using scene = await openBenchScene(`${scenario.name}-${way}`);
-  if (isOurs(way) && scenario.timings[2] > LONGEST_RETRY_TO_SIT_OUT)
-    await createWatchedLease(scene.namespace, 'lock');
+  await prepareLease(scenario, way, scene.namespace, 'lock');
   const elector = await scene.deploy(await optionsOf(scenario, way));
   for (let left = handovers; left > 0; left--) {
-    yield sampleOf(scenario, way, await handOver(scenario, way, elector, scene.history, urgency(left)));
+    const handover = await handOver(scenario, way, elector, scene.history, urgency(left));
+    yield sampleOf(scenario, way, handover, scene.history);
   }
   await turns.take({ quietMs: QUIET_MS.remove, urgency: Infinity });
 }

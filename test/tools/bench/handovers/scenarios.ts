@@ -9,12 +9,15 @@ export type Medians = Record<'newLeader' | 'release' | 'gap', (way: Way) => numb
 export interface Scenario {
   name: string;
   title: string;
-  /** What the table shows: the time from the end's cause to a new leader, or the gap between the two leaders' writes. */
-  measure: 'newLeader' | 'gap';
-  ending: 'delete' | 'evict' | 'crash' | { maxSurge: number; maxUnavailable: number };
+  /** What the table shows: that figure of each sample. */
+  measure: 'newLeader' | 'gap' | 'signOff';
+  ending:
+    'delete' | 'evict' | 'crash' | 'node-lost' | 'outage' | { maxSurge: number; maxUnavailable: number };
   replicas: number;
   /** How many seconds a pod needs before its app starts. */
   startUp?: number;
+  /** A kube-rbac-proxy runs beside the app. */
+  proxy?: boolean;
   timings: Timings;
   drain: number;
   ways: Way[];
@@ -27,90 +30,143 @@ export interface Scenario {
 
 export const handoversOf = ({ handovers, more }: Scenario, way: Way): number => more?.[way] ?? handovers;
 
+/** Whether the old pod is told to stop, so that it can wait for its successor. */
+export const isPlanned = ({ ending }: Scenario): boolean =>
+  typeof ending === 'object' || ending === 'delete' || ending === 'evict';
+
+const nameOf = (way: Way): string => (way === 'none' ? 'no label' : WAYS[way].name);
+
 function sooner({ newLeader }: Medians, way: Way, factor: number, ours: Way = 'pre-stop'): Verdict {
-  const what = `New leader: how much sooner with ${WAYS[ours].name} than with ${way === 'none' ? 'no label' : WAYS[way].name}`;
+  const what = `New leader: how much sooner with ${WAYS[ours].name} than with ${nameOf(way)}`;
   return atLeast(what, newLeader(way) / newLeader(ours), factor, times);
 }
 
-/** One way of ours against ReleaseOnCancel, with the target for its median gap. */
-function against(ours: Way, factor: number): Pick<Scenario, 'ways' | 'targets'> {
-  const what = `Gap: how much shorter with ${WAYS[ours].name} than with ReleaseOnCancel`;
-  return {
-    ways: ['on-cancel', ours],
-    targets: ({ gap }) => [atLeast(what, gap('on-cancel') / gap(ours), factor, times)],
-  };
+function shorter({ gap }: Medians, usual: Way, ours: Way, factor: number): Verdict {
+  const what = `Gap: how much shorter with ${nameOf(ours)} than with ${nameOf(usual)}`;
+  return atLeast(what, gap(usual) / gap(ours), factor, times);
 }
 
-const HANDOVERS = 9;
+/** One way of ours against its control, with the target for its median gap. */
+const against = (usual: Way, ours: Way, factor: number): Pick<Scenario, 'ways' | 'targets'> => ({
+  ways: [usual, ours],
+  targets: (medians) => [shorter(medians, usual, ours, factor)],
+});
+
 const SURGE = { maxSurge: 1, maxUnavailable: 0 };
-const rollout = { replicas: 1, timings: OPENSHIFT_TIMINGS, drain: 10 };
+const MINUTE_TIMINGS: Timings = [60, 40, 15];
+export const OUTAGE_SECONDS = 45;
 
-type Case = Omit<Scenario, 'measure' | 'handovers'>;
+const oneReplica = {
+  measure: 'gap',
+  replicas: 1,
+  timings: CLIENT_GO_TIMINGS,
+  drain: 0,
+  handovers: 9,
+} as const;
+const twoReplicas = { measure: 'newLeader', replicas: 2, handovers: 9 } as const;
+const lostNode = { ...oneReplica, title: 'Its node is lost', ending: 'node-lost', handovers: 3 } as const;
+const outage = {
+  ...oneReplica,
+  title: `The API server is away for ${OUTAGE_SECONDS} s, counted from its return`,
+  ending: 'outage',
+} as const;
+const crash = { ...oneReplica, ending: 'crash', handovers: 7 } as const;
 
-const GAPS: Case[] = [
+export const LOST_NODE: Scenario[] = [
   {
-    name: 'wait-surge',
-    title: 'Surge rollout of one replica, 10 s drain',
-    ending: SURGE,
-    ...rollout,
-    ...against('pre-stop-wait', 100),
+    ...lostNode,
+    name: 'node-lost',
+    ways: ['none', 'enabled'],
+    targets: (medians) => [
+      shorter(medians, 'none', 'enabled', 15),
+      atMost(
+        'Gap: how much longer than the lease',
+        medians.gap('enabled') - CLIENT_GO_TIMINGS[0],
+        10,
+        seconds,
+      ),
+    ],
   },
+  { ...lostNode, name: 'node-lost-long', timings: MINUTE_TIMINGS, ...against('none', 'enabled', 6) },
+];
+
+export const OUTAGE: Scenario[] = [
+  { ...outage, name: 'outage', ...against('none', 'enabled', 2) },
+  { ...outage, name: 'outage-long', timings: [35, 30, 5], ...against('none', 'enabled', 4) },
+];
+
+/** These time the kubelet's report of an exit, a fraction of a second that a busy machine stretches. */
+export const EXITS: Scenario[] = [
   {
+    ...oneReplica,
     name: 'wait-exit',
-    title: 'Surge rollout of one replica, no drain',
+    title: 'Surge rollout, no drain',
     ending: SURGE,
-    replicas: 1,
-    timings: [60, 40, 15],
-    drain: 0,
-    ...against('after-exit-wait', 25),
+    timings: MINUTE_TIMINGS,
+    ...against('on-cancel', 'enabled', 100),
   },
   {
-    name: 'wait-exit-short',
-    title: 'Surge rollout of one replica, 3 s drain',
-    ending: SURGE,
-    replicas: 1,
-    timings: CLIENT_GO_TIMINGS,
-    drain: 3,
-    ...against('after-exit-wait', 3),
-  },
-  {
+    ...oneReplica,
     name: 'wait-slow-start',
-    title: 'One replica deleted, 20 s to start, no drain',
-    ending: 'delete',
-    replicas: 1,
+    title: 'Evicted, and the replacement needs 20 s',
+    ending: 'evict',
     startUp: 20,
-    timings: CLIENT_GO_TIMINGS,
-    drain: 0,
-    ...against('pre-stop-wait', 75),
+    ...against('on-cancel', 'enabled', 75),
   },
   {
+    ...oneReplica,
+    name: 'sign-off',
+    title: 'Surge rollout, no drain',
+    measure: 'signOff',
+    ending: SURGE,
+    ways: ['enabled', 'slow-teardown'],
+  },
+];
+
+export const OTHERS: Scenario[] = [
+  {
+    ...oneReplica,
+    name: 'wait-exit-short',
+    title: 'Surge rollout, 3 s drain',
+    ending: SURGE,
+    drain: 3,
+    // The release comes about when the successor's first sleep ends. It just makes that try or just misses it, so the
+    // control's gaps fall into two heaps. The median of 9 is off by 0.6 s as a rule, and that of 61 by 0.2 s.
+    more: { 'on-cancel': 61, enabled: 21 },
+    ...against('on-cancel', 'enabled', 3),
+  },
+  { ...crash, name: 'crash', title: 'Crash', ways: ['none', 'enabled'] },
+  {
+    ...crash,
+    name: 'crash-proxy',
+    title: 'Crash beside a proxy',
+    proxy: true,
+    ...against('none', 'enabled', 4),
+  },
+  {
+    ...oneReplica,
+    name: 'wait-surge',
+    title: 'Surge rollout, 10 s drain',
+    ending: SURGE,
+    timings: OPENSHIFT_TIMINGS,
+    drain: 10,
+    ...against('on-cancel', 'pre-stop-wait', 100),
+  },
+  {
+    ...oneReplica,
     name: 'wait-standby',
     title: 'Leader of two replicas deleted, no drain',
     ending: 'delete',
     replicas: 2,
-    timings: CLIENT_GO_TIMINGS,
-    drain: 0,
-    ...against('pre-stop-wait', 3),
+    ...against('on-cancel', 'pre-stop-wait', 3),
   },
   {
-    name: 'wait-node-drain',
-    title: 'One replica evicted, 3 s drain',
-    ending: 'evict',
-    replicas: 1,
-    timings: CLIENT_GO_TIMINGS,
-    drain: 3,
-    ways: ['on-cancel', 'pre-stop-wait'],
-  },
-];
-
-const NEW_LEADERS: Case[] = [
-  {
+    ...twoReplicas,
     name: 'delete',
     title: 'Leader deleted, 10 s drain',
     ending: 'delete',
     timings: CLIENT_GO_TIMINGS,
     drain: 10,
-    replicas: 2,
     ways: ['none', 'on-cancel', 'clear', 'after-exit', 'pre-stop', 'uuid'],
     targets: (medians) => {
       const [ours, naive] = [medians.release('pre-stop'), medians.release('clear')];
@@ -124,13 +180,13 @@ const NEW_LEADERS: Case[] = [
     },
   },
   {
+    ...twoReplicas,
     name: 'long-lease',
     title: 'Leader deleted, 10 s drain',
     ending: 'delete',
     timings: OPENSHIFT_TIMINGS,
     drain: 10,
-    replicas: 2,
-    ways: ['none', 'on-cancel', 'after-exit', 'pre-stop', 'uuid'],
+    ways: ['none', 'on-cancel', 'pre-stop', 'uuid'],
     // A late release waits 0 to 57 s for a candidate's next try. The median of a few such waits is mostly chance.
     more: { 'on-cancel': 21, 'pre-stop': 21, uuid: 21 },
     targets: (medians) => [
@@ -146,13 +202,13 @@ const NEW_LEADERS: Case[] = [
     ],
   },
   {
+    ...twoReplicas,
     name: 'no-drain',
     title: 'Leader deleted, no drain',
     ending: 'delete',
     timings: CLIENT_GO_TIMINGS,
     drain: 0,
-    ways: ['none', 'on-cancel', 'after-exit', 'pre-stop'],
-    replicas: 2,
+    ways: ['on-cancel', 'after-exit'],
     targets: ({ newLeader }) => [
       atMost(
         'New leader: how much later with after-exit than with ReleaseOnCancel',
@@ -162,32 +218,6 @@ const NEW_LEADERS: Case[] = [
       ),
     ],
   },
-  {
-    name: 'surge',
-    title: 'Surge rollout of one replica, 10 s drain',
-    ending: SURGE,
-    ways: ['on-cancel', 'after-exit', 'pre-stop'],
-    ...rollout,
-  },
-  {
-    name: 'no-surge',
-    title: 'Rollout of one replica with maxSurge: 0, 10 s drain',
-    ending: { maxSurge: 0, maxUnavailable: 1 },
-    ways: ['on-cancel', 'after-exit', 'pre-stop'],
-    ...rollout,
-  },
-  {
-    name: 'crash',
-    title: 'Leader crashes',
-    ending: 'crash',
-    timings: CLIENT_GO_TIMINGS,
-    drain: 0,
-    ways: ['on-cancel', 'after-exit', 'pre-stop'],
-    replicas: 2,
-  },
 ];
 
-export const SCENARIOS: Scenario[] = [
-  ...GAPS.map((each) => ({ ...each, measure: 'gap' as const, handovers: HANDOVERS })),
-  ...NEW_LEADERS.map((each) => ({ ...each, measure: 'newLeader' as const, handovers: HANDOVERS })),
-];
+export const SCENARIOS = [...LOST_NODE, ...OUTAGE, ...EXITS, ...OTHERS];

@@ -2,7 +2,7 @@
 import { atLeast, atMost, count, seconds, type Report, type Series } from '../report/report.ts';
 import { median, most } from '../statistics.ts';
 import type { Sample } from './sample.ts';
-import { handoversOf, type Scenario } from './scenarios.ts';
+import { handoversOf, isPlanned, type Scenario } from './scenarios.ts';
 import { isHooked, isOurs, waits, WAYS, type Way } from './ways.ts';
 
 type Of = (way: Way) => Sample[];
@@ -13,11 +13,12 @@ export const planned = (scenario: Scenario): number =>
 const spread = (values: number[]): string =>
   values.length > 0 ? `${seconds(median(values))} (${seconds(most(values))})` : 'none';
 
-const tally = (samples: Sample[], what: 'byHook' | 'offered' | 'twoWriters'): number =>
+const tally = (samples: Sample[], what: 'byHook' | 'offered' | 'twoWriters' | 'backingOff'): number =>
   samples.filter((sample) => sample[what]).length;
 
-const valuesOf = (samples: Sample[], what: 'newLeader' | 'release' | 'gap' | 'takeover' | 'gone'): number[] =>
-  samples.flatMap((sample) => sample[what] ?? []);
+type Time = Scenario['measure'] | 'release' | 'takeover' | 'gone' | 'report';
+
+const valuesOf = (samples: Sample[], what: Time): number[] => samples.flatMap((sample) => sample[what] ?? []);
 
 function newLeaderTable({ ways }: Scenario, of: Of): string[][] {
   const rows = ways.map((way) => {
@@ -40,7 +41,7 @@ function newLeaderTable({ ways }: Scenario, of: Of): string[][] {
 }
 
 /** The first way is the one without `wait`. */
-function gapTable({ ways }: Scenario, of: Of): string[][] {
+function plannedTable({ ways }: Scenario, of: Of): string[][] {
   const [usual = NaN] = ways.map((way) => median(valuesOf(of(way), 'gone')));
   const rows = ways.map((way) => {
     const gone = valuesOf(of(way), 'gone');
@@ -68,9 +69,42 @@ function gapTable({ ways }: Scenario, of: Of): string[][] {
   ];
 }
 
+function outageNote(samples: Sample[]): string {
+  const report = spread(valuesOf(samples, 'report'));
+  return `kubelet's report after ${report}, ${tally(samples, 'backingOff')} in CrashLoopBackOff`;
+}
+
+function faultTable({ ways, ending }: Scenario, of: Of): string[][] {
+  const rows = ways.map((way) => [
+    WAYS[way].name,
+    `${of(way).length}`,
+    spread(valuesOf(of(way), 'gap')),
+    `${tally(of(way), 'twoWriters')}`,
+    ending === 'outage' ? outageNote(of(way)) : '',
+  ]);
+  return [['Way', 'Handovers', 'Gap: median (worst)', 'Two writers', 'Note'], ...rows];
+}
+
+const gapTable = (scenario: Scenario, of: Of): string[][] =>
+  (isPlanned(scenario) ? plannedTable : faultTable)(scenario, of);
+
+function signOffTable({ ways }: Scenario, of: Of): string[][] {
+  const rows = ways.map((way) => [
+    WAYS[way].name,
+    `${of(way).length}, ${tally(of(way), 'offered')} offered`,
+    spread(valuesOf(of(way), 'signOff')),
+    spread(valuesOf(of(way), 'report')),
+    spread(of(way).map(({ signOff, report }) => signOff - report)),
+    spread(valuesOf(of(way), 'gap')),
+  ]);
+  const figures = ['Exit to sign-off', "Exit to the kubelet's report", 'Report to sign-off', 'Whole gap'];
+  return [['Way', 'Handovers', ...figures.map((figure) => `${figure}: median (worst)`)], ...rows];
+}
+
 const MEASURES = {
   newLeader: { name: 'New leader', table: newLeaderTable },
   gap: { name: 'Gap', table: gapTable },
+  signOff: { name: 'Exit to sign-off', table: signOffTable },
 };
 
 export function summarise(scenario: Scenario, samples: Sample[]): Report {

@@ -1,8 +1,11 @@
 /** Takes the product out of the API server's admission, for a baseline, and puts it back. */
-import { api, path, pathOf, PRODUCT, until, type Json } from '../../../lab/index.ts';
+import { api, path, pathOf, PRODUCT, sleep, until, type Json } from '../../../lab/index.ts';
 
 export const POLICIES = ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'];
 export const WEBHOOKS = ['mutatingwebhookconfigurations', 'validatingwebhookconfigurations'];
+
+/** The API server reloads its policies this often. */
+const POLICY_RELOAD_MS = 1000;
 
 async function installed(resource: string): Promise<Json[]> {
   const { items } = await api.get(`${path(resource)}?labelSelector=app.kubernetes.io/name%3D${PRODUCT}`);
@@ -27,6 +30,8 @@ export async function admissionSwitch(
       const metadata = { ...object.metadata, resourceVersion: undefined };
       await (on ? api.create({ ...object, metadata }) : api.delete(pathOf(object)));
     }
+    // Not every policy has a probe.
+    await sleep(POLICY_RELOAD_MS * 1.2);
     for (const probe of probes)
       await until(`admission to be ${on ? 'on' : 'off'}`, async () => (await probe()) === on);
   };

@@ -1,5 +1,5 @@
 /** What the controller uses at one level of load. */
-import { sleep } from '../../../lab/index.ts';
+import { api, path, sleep, until } from '../../../lab/index.ts';
 import { usage } from './meters.ts';
 import type { Population } from './population.ts';
 
@@ -13,6 +13,8 @@ export interface Level {
 }
 
 const CALM_MS = 1500;
+/** One Lease in five has an enrolled holder. */
+const LEASES_PER_POD = 5;
 
 /** Call it once the Leaders are there. The slower replica may still be asking about the last locks. */
 export async function awaitQuiet(writes: () => Promise<number>): Promise<void> {
@@ -23,6 +25,28 @@ export async function awaitQuiet(writes: () => Promise<number>): Promise<void> {
     await sleep(CALM_MS);
     if ((await writes()) === before) return;
   }
+}
+
+async function countLeaders(): Promise<number> {
+  const { items, metadata } = await api.get(`${path('leaders')}?limit=1`);
+  return items.length + (metadata.remainingItemCount ?? 0);
+}
+
+/** Adds leaders up to that many, and other people's Leases. Returns when the controller has nothing left to do. */
+export async function growCluster(
+  population: Population,
+  pods: number,
+  writes: () => Promise<number>,
+): Promise<void> {
+  await population.growTo(pods);
+  await until(`${pods} Leader objects`, async () => (await countLeaders()) === pods, {
+    every: 1000,
+    timeout: 600_000,
+  });
+  // While any pod holds nothing by name, the controller would label the strangers' Leases as perhaps that pod's.
+  await awaitQuiet(writes);
+  await population.fillTo(pods * LEASES_PER_POD);
+  await awaitQuiet(writes);
 }
 
 /** Each Lease is renewed once in `seconds`, if the machine can. */

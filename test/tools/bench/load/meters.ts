@@ -1,5 +1,14 @@
 /** What the controller uses. */
-import { api, parseMetrics, pathOf, PRODUCT, product, type Json, type Scene } from '../../../lab/index.ts';
+import {
+  api,
+  cluster,
+  parseMetrics,
+  pathOf,
+  PRODUCT,
+  product,
+  type Json,
+  type Scene,
+} from '../../../lab/index.ts';
 
 export interface Usage {
   /** The mean of the replicas. */
@@ -15,6 +24,17 @@ export async function usage(): Promise<Usage> {
     cpuSeconds: sum('process_cpu_seconds_total') / memory.length,
     megabytes: Math.max(...memory.map(({ value }) => value)) / 1e6,
   };
+}
+
+/** The most memory that any replica's process has ever had resident. A scrape would miss a short peak. */
+export async function peakMegabytes(): Promise<number> {
+  const peakOf = async ({ spec, status }: Json): Promise<number> => {
+    const read = (file: string): Promise<string> => cluster.on(spec.nodeName, ['cat', file]);
+    const id = status.containerStatuses[0].containerID.replace('containerd://', '');
+    const pid = await read(`/run/containerd/io.containerd.runtime.v2.task/k8s.io/${id}/init.pid`);
+    return (Number(/VmHWM:\s*(\d+) kB/.exec(await read(`/proc/${pid}/status`))?.[1]) * 1024) / 1e6;
+  };
+  return Math.max(...(await Promise.all((await product.pods()).map(peakOf))));
 }
 
 export const restarts = async (): Promise<number> =>

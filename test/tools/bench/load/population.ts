@@ -22,6 +22,12 @@ function inParallel(worker: () => Promise<void>): Promise<unknown> {
   return Promise.all(Array.from({ length: CALLS_AT_ONCE }, worker));
 }
 
+/** In pages, since the API server gives up on a call after a minute. */
+async function deleteAll(collection: string): Promise<void> {
+  while ((await api.list(`${collection}?limit=1`)).length > 0)
+    await api.delete(`${collection}?limit=500`, { gracePeriodSeconds: 0 });
+}
+
 export class Population {
   pods = 0;
   readonly #namespace: string;
@@ -39,7 +45,8 @@ export class Population {
     });
     defer(() => api.delete(path('nodes', '', namespace)));
     // No kubelet would end a grace period.
-    defer(() => api.delete(path('pods', namespace), { gracePeriodSeconds: 0 }));
+    defer(() => deleteAll(path('pods', namespace)));
+    defer(() => deleteAll(path('leases', namespace)));
     await Promise.all(supportingObjects(namespace, {}).map(api.apply));
     const population = new Population(namespace);
     await until('pods to be admitted', () => api.create(population.#pod('probe'), '?dryRun=All'));
@@ -57,8 +64,14 @@ export class Population {
   /** Each new pod holds one Lease. */
   async growTo(pods: number): Promise<void> {
     await inParallel(async () => {
-      while (this.pods < pods) await this.#addLease(await this.addPod());
+      while (this.pods < pods) await this.addLeader();
     });
+  }
+
+  async addLeader(): Promise<Json> {
+    const pod = await this.addPod();
+    await this.#addLease(pod);
+    return pod;
   }
 
   /** Adds Leases until there are that many. Without a holder they belong to no pod. */

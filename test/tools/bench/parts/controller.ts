@@ -1,26 +1,15 @@
 /** The controller's CPU, memory and writes in a large cluster where nothing changes hands. */
 import { api, path, until } from '../../../lab/index.ts';
-import { awaitQuiet, measure, type Level } from '../load/level.ts';
+import { growCluster, measure, type Level } from '../load/level.ts';
 import { countWrites, restarts } from '../load/meters.ts';
 import { Population } from '../load/population.ts';
 import { openBenchScene, type Part } from '../part.ts';
 import { atMost, count, megabytes, percent, times } from '../report/report.ts';
 
-/** One Lease in five has an enrolled holder. */
-const LEASES_PER_POD = 5;
-
-async function leaders(): Promise<number> {
-  const { items, metadata } = await api.get(`${path('leaders')}?limit=1`);
-  return items.length + (metadata.remainingItemCount ?? 0);
-}
-
 export const controller: Part = {
   name: 'controller',
-  async run({ quick, labStays, log }) {
-    await using cleanUp = new AsyncDisposableStack();
-    const scene = await openBenchScene('load');
-    // Deleting the objects takes half as long as making them, and no part follows this one.
-    if (labStays) cleanUp.use(scene);
+  async run({ quick, isLast, log }) {
+    await using scene = await openBenchScene('load', { isLeft: isLast });
     scene.history.stop();
     const [pods, seconds] = quick ? [50, 3] : [1000, 20];
     const restartsBefore = await restarts();
@@ -33,15 +22,7 @@ export const controller: Part = {
     );
 
     const at = async (size: number): Promise<Level> => {
-      await population.growTo(size);
-      await until(`${size} Leader objects`, async () => (await leaders()) === size, {
-        every: 1000,
-        timeout: 180_000,
-      });
-      // While any pod holds nothing by name, the controller would label the strangers' Leases as perhaps that pod's.
-      await awaitQuiet(writes);
-      await population.fillTo(size * LEASES_PER_POD);
-      await awaitQuiet(writes);
+      await growCluster(population, size, writes);
       log(`renewing ${count(population.leases)} Leases`);
       return measure(population, writes, seconds);
     };
@@ -64,7 +45,7 @@ export const controller: Part = {
         atMost(
           `Memory with ${count(full.leases)} Leases and ${count(full.pods)} pods`,
           full.memory,
-          256,
+          130,
           megabytes,
         ),
         atMost('Memory, against a tenth of the objects', growth('memory'), growth('leases'), times),

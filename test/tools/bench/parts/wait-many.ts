@@ -1,22 +1,16 @@
 /** Many Deployments of one replica, all rolled at once, as by the upgrade of a platform. */
-import { Handover } from '../../../lab/handover.ts';
-import { CLIENT_GO_TIMINGS, isReady, sleep, until, type Elector, type Json } from '../../../lab/index.ts';
+import { CLIENT_GO_TIMINGS, sleep, until } from '../../../lab/index.ts';
+import { beginHandover, electCrowd } from '../handovers/crowd.ts';
 import { sampleOf, type Sample } from '../handovers/sample.ts';
 import type { Scenario } from '../handovers/scenarios.ts';
 import { summarise } from '../handovers/summary.ts';
-import { isHooked, WAYS, type Way } from '../handovers/ways.ts';
+import type { Way } from '../handovers/ways.ts';
 import { openBenchScene, type Part } from '../part.ts';
 import { atLeast, times } from '../report/report.ts';
-import { hasStamps } from '../stamps.ts';
 import { median, most } from '../statistics.ts';
 
 const WAIT = { every: 1000, timeout: 150_000 };
 const CALM_MS = 3000;
-/**
- * At 100 ms, the writes of 30 leaders alone would take two cores. Slower writes can only lengthen a gap,
- * by up to their period.
- */
-const WRITE_PERIOD = '500ms';
 
 const scenarioOf = (leaders: number): Scenario => ({
   name: 'wait-many',
@@ -31,33 +25,14 @@ const scenarioOf = (leaders: number): Scenario => ({
 });
 
 async function rollAll(scenario: Scenario, way: Way, log: (message: string) => void): Promise<Sample[]> {
-  const { name, timings, drain, replicas, handovers: length, ending } = scenario;
-  await using scene = await openBenchScene(`${name}-${way}`);
-  const { deploy, history } = scene;
-  const electors = await Promise.all(
-    Array.from({ length }, (_, i) =>
-      deploy({
-        ...WAYS[way].options,
-        name: `app-${i}`,
-        locks: [`app-${i}`],
-        timings,
-        drain,
-        replicas,
-        flags: { 'write-every': WRITE_PERIOD },
-        patch: (_pod, workload) => (workload.spec.strategy = { rollingUpdate: ending }),
-      }),
-    ),
-  );
-  const leaderOf = (elector: Elector): Json =>
-    elector
-      .pods()
-      .find((pod) => isReady(pod) && history.writes(elector.lock).at(-1)?.pod === pod.metadata.name);
-  const isSet = (pod: Json): boolean => pod && (!isHooked(way) || hasStamps(history, pod));
-  await until('every pod to lead', () => electors.map(leaderOf).every(isSet), WAIT);
+  await using scene = await openBenchScene(`${scenario.name}-${way}`);
+  const { history } = scene;
+  const members = await electCrowd(scene, [{ ...scenario, ways: [way] }]);
   await sleep(CALM_MS);
 
-  log(`rolling ${length} Deployments of ${way}`);
-  const handovers = electors.map((elector) => new Handover(history, leaderOf(elector), elector.lock));
+  log(`rolling ${members.length} Deployments of ${way}`);
+  const electors = members.map(({ elector }) => elector);
+  const handovers = electors.map((elector) => beginHandover(history, elector));
   await Promise.all(electors.map((elector) => elector.restart()));
   // One check for all, since the harness must not take the CPU that the handovers need.
   await until(
@@ -71,7 +46,7 @@ async function rollAll(scenario: Scenario, way: Way, log: (message: string) => v
   // The next way must not share the machine with these pods as they stop.
   await Promise.all(electors.map((elector) => elector.remove()));
   await until('the pods to be gone', () => history.current('pods').length === 0, WAIT);
-  return done.map((handover) => sampleOf(scenario, way, handover));
+  return done.map((handover) => sampleOf(scenario, way, handover, history));
 }
 
 export const waitMany: Part = {

@@ -4,7 +4,7 @@ import { request } from 'node:https';
 import { json, text } from 'node:stream/consumers';
 
 export interface Job {
-  /** A patch of a ConfigMap, or a Lease's renewal by update, as client-go makes it. */
+  /** A patch of a Secret, or a Lease's renewal by update, as client-go makes it. */
   kind: 'patch' | 'renew';
   server: string;
   path: string;
@@ -28,7 +28,7 @@ async function call(method: string, body?: string): Promise<string> {
 
 /** A write that changed nothing would not reach etcd. */
 function change(last: string): string {
-  if (kind === 'patch') return JSON.stringify({ data: { value: crypto.randomUUID() } });
+  if (kind === 'patch') return JSON.stringify({ data: { value: btoa(crypto.randomUUID()) } });
   const lease = JSON.parse(last);
   const renewed = Math.max(Date.now(), Date.parse(lease.spec.renewTime) + 1);
   lease.spec.renewTime = new Date(renewed).toISOString().replace('Z', '000Z');

@@ -7,7 +7,7 @@ const WIDTH = 840;
 const [LEFT, PLOT_LEFT, PLOT_RIGHT] = [20, 250, WIDTH - 36];
 const ROW = 20;
 const TICKS = [0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300];
-const [SHORTEST, LONGEST] = [0.03, 300];
+const [SHORTEST, LONGEST] = [0.03, 500];
 const COLOURS = { product: 'good', alternative: 'plain', unsafe: 'bad' };
 
 function x(value: number): number {

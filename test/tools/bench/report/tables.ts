@@ -9,7 +9,7 @@ const GAP = 'Gap: median (worst)';
 const NEW_LEADER = 'New leader: median (worst)';
 const OLD_POD = 'Until the old pod is gone';
 /** The columns of a cost that the page shows. */
-const HEADLINE = /median|^CPU,/i;
+const HEADLINE = /median|one run|^CPU,|memory/i;
 
 const code = (name: string): string => `\`${name}\``;
 
@@ -40,19 +40,19 @@ function time(row: Row | undefined, column: string): string {
   return `${row[column]}${overlaps > 0 ? `, **${overlaps} with two writers**` : ''}`;
 }
 
-/** Each of these parts compares a way without lease-handoff and one with `wait`, in that order. */
+function note(usual: Row = {}, ours: Row = {}): string {
+  const stay = ours[OLD_POD]?.split(', ').at(-1);
+  if (stay) return `The old pod stays ${stay}`;
+  return [usual, ours].flatMap(({ Way, Note }) => (Note ? `${Way}: ${Note}` : [])).join('; ');
+}
+
+/** Each of these parts compares a way without lease-handoff and one with it, in that order. */
 export function gapTable(results: Results): Table {
-  const way = (row?: Row): string => `${row?.Way?.replace(' with wait', '')}: ${time(row, GAP)}`;
+  const way = (row?: Row): string => `${row?.Way}: ${time(row, GAP)}`;
   const rows = partsOf(results)
     .filter(({ head }) => head.includes(GAP))
-    .map(({ name, title, rows: [usual, ours] }) => [
-      name,
-      title,
-      way(usual),
-      way(ours),
-      ours?.[OLD_POD]?.split(', ').at(-1) ?? '',
-    ]);
-  return [['Part', 'Case', 'Without lease-handoff', 'With `wait`', 'The old pod stays'], ...rows];
+    .map(({ name, title, rows: [usual, ours] }) => [name, title, way(usual), way(ours), note(usual, ours)]);
+  return [['Part', 'Case', 'Without lease-handoff', 'With it', 'Note'], ...rows];
 }
 
 export function newLeaderTable(results: Results): Table {

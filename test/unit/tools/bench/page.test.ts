@@ -32,7 +32,7 @@ const result = (figure, met = true) => ({
 function reportOf(name, unsafeWay?) {
   const scenario = { ...SCENARIOS.find((each) => each.name === name), handovers: 1, more: {} };
   const samples = scenario.ways.map((way, i) => ({
-    ...{ way, gap: i + 1, newLeader: i + 1, gone: 3 * (i + 1) },
+    ...{ way, gap: i + 1, newLeader: i + 1, gone: 3 * (i + 1), report: 0.5, backingOff: i === 0 },
     twoWriters: way === unsafeWay,
   }));
   return { [name]: { ...summarise(scenario, samples), conditions: '' } };
@@ -56,21 +56,32 @@ test('the committed page is what its results give, with every part and target', 
   }
 });
 
-test('the gap is shown without wait and with it', () => {
-  assert.deepEqual(gapTable({ ...reportOf('wait-exit'), ...reportOf('crash') }).slice(1), [
+test('the gap is shown without the label and with it', () => {
+  assert.deepEqual(
+    gapTable({ ...reportOf('wait-exit'), ...reportOf('delete'), ...reportOf('outage') }).slice(1),
     [
-      '`wait-exit`',
-      'Surge rollout of one replica, no drain, 60/40/15 s',
-      'ReleaseOnCancel: 1.00 s (1.00 s)',
-      'after-exit: 2.00 s (2.00 s)',
-      '3.00 s longer',
+      [
+        '`wait-exit`',
+        'Surge rollout, no drain, 60/40/15 s',
+        'ReleaseOnCancel: 1.00 s (1.00 s)',
+        'enabled: 2.00 s (2.00 s)',
+        'The old pod stays 3.00 s longer',
+      ],
+      [
+        '`outage`',
+        'The API server is away for 45 s, counted from its return, 15/10/2 s',
+        'No label: 1.00 s (1.00 s)',
+        'enabled: 2.00 s (2.00 s)',
+        "No label: kubelet's report after 0.50 s (0.50 s), 1 in CrashLoopBackOff; " +
+          "enabled: kubelet's report after 0.50 s (0.50 s), 0 in CrashLoopBackOff",
+      ],
     ],
-  ]);
+  );
 });
 
 test('a time to a new leader stands under its way, with any double leaders', () => {
-  const [head, , crash] = newLeaderTable({ ...reportOf('delete'), ...reportOf('crash', 'after-exit') });
-  const under = (way) => crash[head.indexOf(way)];
+  const [head, , row] = newLeaderTable({ ...reportOf('delete'), ...reportOf('no-drain', 'after-exit') });
+  const under = (way) => row[head.indexOf(way)];
   assert.deepEqual(['No label', 'ReleaseOnCancel', 'after-exit'].map(under), [
     '',
     '1.00 s (1.00 s)',

@@ -87,6 +87,18 @@ test('with wait, the target is for the gap, and the table shows what the wait co
   assert.equal(report([0.1, 0.31, 3]).verdicts[0].met, false);
 });
 
+test('after a lost node, the gap must be both a fraction of the control and close to the lease', () => {
+  const lost = { ...SCENARIOS.find(({ name }) => name === 'node-lost'), handovers: 1 };
+  const met = (control, ours) =>
+    summarise(lost, [
+      { way: 'none', gap: control },
+      { way: 'enabled', gap: ours },
+    ]).verdicts.map(({ met }) => met);
+  assert.deepEqual(met(375, 25), [true, true, true]);
+  assert.deepEqual(met(374, 25), [false, true, true]);
+  assert.deepEqual(met(400, 25.1), [true, false, true]);
+});
+
 /** Gives each action's urgency and the second of its turn, on a machine whose load is a function of the second. */
 async function turnsOf(load, actions) {
   let now = 0;
