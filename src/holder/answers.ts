@@ -35,18 +35,20 @@ interface Answer {
   at: number;
 }
 
+/** There is one for each leader and lock, so it is kept small. */
 interface OfLock {
+  podUid: string;
   mayWrite: Partial<Record<LockId['kind'], Answer>>;
-  /** `term` is the holder and its acquisition, for which alone the answer stands. */
-  isHalf: Partial<Record<AnnotatedKind, Answer & { term: string }>>;
+  /** An answer stands only for this holder and acquisition. */
+  isHalf: Partial<Record<AnnotatedKind, Answer & Pick<Lock, 'holder' | 'acquiredAt'>>>;
 }
 
 export class Answers {
   readonly #api: Api;
   readonly #cache: ClusterCache;
   readonly #turns: Turns;
-  /** By lock key, and then by pod UID. */
-  readonly #ofLocks = new Map<string, Map<string, OfLock>>();
+  /** By lock key. */
+  readonly #ofLocks = new Map<string, OfLock[]>();
   /** By pod UID. A rollout may bring a new right, so its pods do not inherit their account's answer. */
   readonly #impersonates = new Map<string, Answer & { dueAt: number }>();
 
@@ -57,7 +59,10 @@ export class Answers {
     cache.on('pod', ({ metadata: { uid } }) => {
       if (cache.pods.get(uid)) return;
       this.#impersonates.delete(uid);
-      for (const byPod of this.#ofLocks.values()) byPod.delete(uid);
+      for (const [key, all] of this.#ofLocks) {
+        const index = all.findIndex(({ podUid }) => podUid === uid);
+        if (index >= 0) this.#ofLocks.set(key, all.toSpliced(index, 1));
+      }
     });
     cache.on('lock', (before, after) => {
       if (before && !after) this.#ofLocks.delete(lockKey(before));
@@ -80,14 +85,15 @@ export class Answers {
    */
   async hasHalf({ pod }: Claim, lease: Lock, kind: AnnotatedKind): Promise<boolean> {
     const answers = this.#about(pod, lease).isHalf;
-    const [known, term] = [answers[kind], JSON.stringify([lease.holder, lease.acquiredAt])];
-    if (known?.term === term && (!known.yes || ageOf(known) < REFUSAL_MS)) return known.yes;
+    const [known, { holder, acquiredAt }] = [answers[kind], lease];
+    const isSameTerm = known?.holder === holder && known.acquiredAt === acquiredAt;
+    if (isSameTerm && (!known.yes || ageOf(known) < REFUSAL_MS)) return known.yes;
     const object = await this.#turns.take(pod.metadata.uid, () =>
       this.#api.get<Namespaced>(pathOf(LOCKS[kind], lease), { headers: ONE_METADATA_ONLY }),
     );
     const other = object && readAnnotated(kind, object, Date.now());
     const yes = other !== undefined && isOtherHalf(other, lease);
-    answers[kind] = { yes, term, at: monotonicNow() };
+    answers[kind] = { yes, holder, acquiredAt, at: monotonicNow() };
     return yes;
   }
 
@@ -129,10 +135,12 @@ export class Answers {
   /** Only what the cache holds is remembered, since no watch reports the deletion of anything else. */
   #about({ metadata: { uid } }: Pod, lock: LockId): OfLock {
     const key = lockKey(lock);
-    const byPod = this.#ofLocks.get(key) ?? new Map<string, OfLock>();
-    const answers = byPod.get(uid) ?? { mayWrite: {}, isHalf: {} };
+    const all = this.#ofLocks.get(key) ?? [];
+    const known = all.find(({ podUid }) => podUid === uid);
+    if (known) return known;
+    const answers = { podUid: uid, mayWrite: {}, isHalf: {} };
     if (this.#cache.pods.get(uid) && this.#cache.locks.election(key).length > 0) {
-      this.#ofLocks.set(key, byPod.set(uid, answers));
+      this.#ofLocks.set(key, all.concat(answers));
     }
     return answers;
   }

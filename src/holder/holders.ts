@@ -1,5 +1,5 @@
 /** Gathers what `whoseLock` needs, from the cache or from uncached reads. */
-import type { Config } from '../model/config/schema.ts';
+import { type Config, hasFence } from '../model/config/schema.ts';
 import { saidToActOutside } from '../model/enrolment/enrol.ts';
 import { watches } from '../model/enrolment/namespaces.ts';
 import { leasesNaming, type Claim, isOwned } from './rules/claim.ts';
@@ -139,7 +139,7 @@ export class Holders {
   }
 
   async #impersonation({ pod, settings }: KnownPod, depth: Depth): Promise<Finding | undefined> {
-    const mayBeFenced = settings.mode === 'pre-stop' && this.#config.preStop.enabled && isInjected(pod.spec);
+    const mayBeFenced = settings.mode === 'pre-stop' && hasFence(this.#config) && isInjected(pod.spec);
     const isOpen = saidToActOutside(pod, settings) === undefined && pod.outsideSigns.length === 0;
     return mayBeFenced && isOpen ? this.answers.impersonation(pod, depth) : undefined;
   }

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { namesInHolder, namesOfPod } from '../../model/locks/identity.ts';
 import { type Election, type Lock, LOCK_KINDS, lockKey, type LockKind } from '../../model/locks/lock.ts';
 import { withRenewals } from '../../model/locks/renewals.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
+import { shared } from './shared.ts';
 import { monotonicNow } from '../client/clock.ts';
 
 /** Others may hold a lock between two pods that have the same holder string. */
@@ -18,8 +20,8 @@ export class LockCache {
   /** By the names in the holder string, and by the pod UID in the stamp. */
   readonly #byName = new NameIndex();
   readonly #offered = new Set<string>();
-  /** By lock key, and then by holder string: the UID of the first pod that was stamped with it. */
-  readonly #firstUsers = new Map<string, Map<string, string>>();
+  /** By lock key: its last holder strings, each with the UID of the first pod that was stamped with it. */
+  readonly #firstUsers = new Map<string, { holder: string; uid: string }[]>();
 
   lease(key: string): Lock | undefined {
     return this.#locks.Lease.get(key);
@@ -54,35 +56,52 @@ export class LockCache {
 
   /** Adds to a lock that was just read what the cache knows of its renewals and its earlier holders. */
   observed(lock: Lock): Lock {
-    const first = this.#firstUsers.get(lockKey(lock))?.get(lock.holder);
+    const first = this.#firstUsers.get(lockKey(lock))?.find(({ holder }) => holder === lock.holder)?.uid;
     if (first && lock.stamp?.type === 'pod' && lock.stamp.writer !== first) lock = { ...lock, reused: true };
     return withRenewals(lock, this.#locks[lock.kind].get(lockKey(lock)), monotonicNow());
   }
 
+  /** The cache takes over `after`, and adds to it what `observed` would, so that the watch holds no second copy. */
   accept(before: Lock | undefined, after: Lock | undefined): void {
     const lock = after ?? before;
     if (!lock) return;
     const key = lockKey(lock);
-    if (after) this.#locks[lock.kind].set(key, this.observed(after));
+    const names = this.#namesOf(key);
+    if (after) this.#locks[lock.kind].set(key, this.#adopt(after));
     else this.#locks[lock.kind].delete(key);
     if (this.lease(key)?.offer) this.#offered.add(key);
     else this.#offered.delete(key);
     this.#noteUser(key);
-    if (before?.holder === after?.holder && before?.stamp?.writer === after?.stamp?.writer) return;
-    const names = this.election(key).flatMap(({ holder, stamp }) => [
-      ...namesInHolder(holder),
-      ...(stamp ? [stamp.writer] : []),
-    ]);
-    this.#byName.set(key, names);
+    this.#byName.move(key, names, this.#namesOf(key));
+  }
+
+  #adopt(lock: Lock): Lock {
+    const previous = this.#locks[lock.kind].get(lockKey(lock));
+    const [namespace, writer] = [shared(lock.namespace), shared(lock.writer)];
+    Object.assign(lock, this.observed(lock), { namespace, writer });
+    // The indexes hold the earlier version's strings, which would otherwise be kept beside their equals.
+    if (previous?.uid === lock.uid) lock.uid = previous.uid;
+    if (previous?.holder === lock.holder) lock.holder = previous.holder;
+    if (lock.stamp && isDeepStrictEqual(previous?.stamp, lock.stamp)) lock.stamp = previous?.stamp;
+    return lock;
+  }
+
+  #namesOf(key: string): string[] {
+    return this.election(key).flatMap(namesInLock);
   }
 
   #noteUser(key: string): void {
     const lease = this.lease(key);
     if (!lease) this.#firstUsers.delete(key);
     if (lease?.stamp?.type !== 'pod') return;
-    const users = this.#firstUsers.get(key) ?? new Map<string, string>();
-    if (users.has(lease.holder)) return;
-    users.set(lease.holder, lease.stamp.writer);
-    this.#firstUsers.set(key, new Map([...users].slice(-REMEMBERED_HOLDERS)));
+    const users = this.#firstUsers.get(key) ?? [];
+    if (users.some(({ holder }) => holder === lease.holder)) return;
+    const user = { holder: lease.holder, uid: lease.stamp.writer };
+    this.#firstUsers.set(key, [...users, user].slice(-REMEMBERED_HOLDERS));
   }
+}
+
+/** The pod's UID in the stamp, and the names in the holder string. No pod, host or node has a name with `_`. */
+export function namesInLock({ holder, stamp }: Lock): string[] {
+  return [...namesInHolder(holder).filter((name) => !name.includes('_')), ...(stamp ? [stamp.writer] : [])];
 }

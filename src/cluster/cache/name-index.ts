@@ -1,21 +1,35 @@
-/** Finds keys by any of several names, such as the locks whose holder string contains a pod's name. */
-export class NameIndex {
-  readonly #keys = new Map<string, Set<string>>();
-  readonly #names = new Map<string, string[]>();
+/**
+ * Finds values by any of several names, such as the locks whose holder string contains a pod's name. Most names have
+ * one value, and a Set for each would take more memory than the locks themselves.
+ */
+export class NameIndex<T extends object | string = string> {
+  readonly #values = new Map<string, T | Set<T>>();
 
-  /** With no names, the key is forgotten. */
-  set(key: string, names: string[]): void {
-    for (const name of this.#names.get(key) ?? []) {
-      const keys = this.#keys.get(name);
-      keys?.delete(key);
-      if (keys?.size === 0) this.#keys.delete(name);
-    }
-    for (const name of names) this.#keys.set(name, (this.#keys.get(name) ?? new Set<string>()).add(key));
-    if (names.length > 0) this.#names.set(key, names);
-    else this.#names.delete(key);
+  /** `before` are the names that the value was last given. */
+  move(value: T, before: string[], after: string[]): void {
+    for (const name of before) if (!after.includes(name)) this.#remove(name, value);
+    for (const name of after) this.#add(name, value);
   }
 
-  find(names: Iterable<string>): string[] {
-    return [...new Set([...names].flatMap((name) => [...(this.#keys.get(name) ?? [])]))];
+  find(names: Iterable<string>): T[] {
+    return [...new Set([...names].flatMap((name) => this.#valuesOf(name)))];
+  }
+
+  #valuesOf(name: string): T[] {
+    const held = this.#values.get(name);
+    if (held instanceof Set) return [...held];
+    return held === undefined ? [] : [held];
+  }
+
+  #add(name: string, value: T): void {
+    const held = this.#values.get(name);
+    if (held instanceof Set) held.add(value);
+    else if (held !== value) this.#values.set(name, held === undefined ? value : new Set([held, value]));
+  }
+
+  #remove(name: string, value: T): void {
+    const held = this.#values.get(name);
+    if (held instanceof Set) held.delete(value);
+    if (held instanceof Set ? held.size === 0 : held === value) this.#values.delete(name);
   }
 }

@@ -7,6 +7,7 @@ import { namesInHolder, namesOfPod } from '../../model/locks/identity.ts';
 import type { Lock } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
+import { withShared } from './shared.ts';
 import { type SlimPod, slimPod } from './slim-pod.ts';
 import { monotonicNow } from '../client/clock.ts';
 import { REMEMBER_POD_MS } from '../../model/timings.ts';
@@ -35,7 +36,7 @@ export class PodCache {
 
   /** `alsoKeep` draws from the whole pod what a layer above needs of it. */
   constructor(targets: Target[], onChange: (pod: Pod) => void, alsoKeep?: (pod: Pod) => object) {
-    this.slim = (pod) => ({ ...alsoKeep?.(pod), ...slimPod(pod) });
+    this.slim = (pod) => compact({ ...withShared(alsoKeep?.(pod) ?? {}), ...slimPod(pod) });
     this.#targets = targets;
     this.#onChange = onChange;
   }
@@ -150,13 +151,35 @@ export class PodCache {
   }
 
   #store(uid: string, known: KnownPod | undefined): void {
+    const before = this.#pods.get(uid);
     if (known) this.#pods.set(uid, known);
     else this.#pods.delete(uid);
-    this.#byName.set(uid, known ? [...namesOfPod(known.pod).keys()] : []);
-    const own = known ? [known.pod.metadata.namespace] : [];
-    this.#byNamespace.set(uid, own);
-    this.#byLockNamespace.set(uid, known?.settings.locks?.flatMap(({ namespace }) => namespace ?? own) ?? []);
+    this.#byName.move(uid, namesOf(before), namesOf(known));
+    this.#byNamespace.move(uid, namespaceOf(before), namespaceOf(known));
+    this.#byLockNamespace.move(uid, lockNamespacesOf(before), lockNamespacesOf(known));
   }
+}
+
+/** Shares the parts that many pods have in common. */
+function compact(pod: SlimPod): SlimPod {
+  return {
+    ...withShared(pod, ['outsideSigns', 'specText']),
+    metadata: withShared(pod.metadata, ['namespace', 'labels', 'annotations', 'ownerReferences']),
+    spec: withShared(pod.spec),
+    status: withShared(pod.status ?? {}, ['conditions']),
+  };
+}
+
+function namesOf(known: KnownPod | undefined): string[] {
+  return known ? [...namesOfPod(known.pod).keys()] : [];
+}
+
+function namespaceOf(known: KnownPod | undefined): string[] {
+  return known ? [known.pod.metadata.namespace] : [];
+}
+
+function lockNamespacesOf(known: KnownPod | undefined): string[] {
+  return known?.settings.locks?.flatMap(({ namespace }) => namespace ?? namespaceOf(known)) ?? [];
 }
 
 /** Versions of one resource are ordered as integers. */

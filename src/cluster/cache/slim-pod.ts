@@ -2,11 +2,12 @@ import { isMeantForUs } from '../../model/enrolment/keys.ts';
 import { JOB_INDEX_ANNOTATION, nodeNameVariables } from '../../model/locks/identity.ts';
 import { specTextOf } from '../../model/spec-text.ts';
 import { outsideSigns } from '../../model/outside-api.ts';
-import type { Container, ContainerStatus, Pod } from '../../model/kubernetes.ts';
+import type { Container, ContainerState, ContainerStatus, Pod } from '../../model/kubernetes.ts';
 import { hasShimHook, MIRROR_ANNOTATION, splitHook } from '../../model/pods.ts';
 import type { Finding } from '../../model/reasons/index.ts';
 import { isAttached, staysOnLostNode } from '../../model/replacement.ts';
 import { isWellKnownSidecar } from '../../model/sidecars.ts';
+import { shared } from './shared.ts';
 
 export interface SlimPod extends Pod {
   /** These two stand in for the parts of the spec that they are drawn from. */
@@ -71,5 +72,12 @@ function slimContainer(container: Container): Container {
 }
 
 function slimStatus({ name, restartCount, state, lastState }: ContainerStatus): ContainerStatus {
-  return { name, restartCount, state, lastState };
+  return { name: shared(name), restartCount, state: slimState(state), lastState: slimState(lastState) };
+}
+
+/** A run's last message may have 4 KiB. */
+function slimState(state: ContainerState | undefined): ContainerState | undefined {
+  if (!state?.terminated) return state?.running ? state : shared(state);
+  const { exitCode, reason, startedAt, finishedAt } = state.terminated;
+  return { ...state, terminated: { exitCode, reason, startedAt, finishedAt } };
 }

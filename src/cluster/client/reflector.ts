@@ -142,15 +142,21 @@ export class Reflector<Raw extends Stored, T> {
 
   async #list(): Promise<void> {
     const { selectors: query, listHeaders: headers } = this.#source;
-    const listed = new Map<string, T | undefined>();
+    const missing = new Set(this.items.keys());
+    const added = new Map<string, T | undefined>();
     let version;
     for await (const page of this.#api.pages<Raw>(this.#path, { query, headers })) {
-      for (const raw of page.items ?? []) listed.set(raw.metadata.uid, this.#project(raw));
+      for (const raw of page.items ?? []) {
+        const { uid } = raw.metadata;
+        // Changes are stored page by page, or a large collection would be in memory twice.
+        if (missing.delete(uid) || missing.size === 0) this.#store(uid, this.#project(raw));
+        else added.set(uid, this.#project(raw));
+      }
       version = page.metadata.resourceVersion;
     }
     // Removals come first, so that an object which was made anew ends up present under its name.
-    for (const uid of this.items.keys()) if (!listed.has(uid)) this.#store(uid, undefined);
-    for (const [uid, item] of listed) this.#store(uid, item);
+    for (const uid of missing) this.#store(uid, undefined);
+    for (const [uid, item] of added) this.#store(uid, item);
     this.#version = version;
     this.heardAt = monotonicNow();
     this.#onSynced();
