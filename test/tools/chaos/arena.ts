@@ -66,7 +66,7 @@ export class Arena implements AsyncDisposable {
   async settle(): Promise<void> {
     const { facts } = this.recorder;
     await until('a leader for every lock', () => this.#leaderless().length === 0, SLOW).catch(() => {
-      facts.leaderless = this.#leaderless();
+      facts.leaderless.push(...this.#leaderless());
     });
     facts.leaks = await awaitLeaks(this.namespace, () => this.#leaders());
   }

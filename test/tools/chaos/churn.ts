@@ -23,7 +23,9 @@ export const pause = (ms: number, signal: AbortSignal): Promise<boolean> =>
 async function end(name: EndingName, target: Target): Promise<void> {
   const { election, leader } = target;
   const kind: EndingKind = ENDINGS[name];
-  const pods = (kind.all ? election.pods() : [leader]).map((pod) => pod.metadata.name);
+  const hit = kind.all ? election.pods() : [leader];
+  if (!kind.keepsPod) for (const { metadata } of hit) election.recorder.dismissed.add(metadata.uid);
+  const pods = hit.map((pod) => pod.metadata.name);
   const ending = { kind: name as string, pods, at: Date.now() };
   const { endings } = election.recorder.facts;
   endings.push(ending);

@@ -10,8 +10,8 @@ import {
   workloadObject,
   type Json,
 } from '../../lab/index.ts';
-import type { Recorder } from './recorder.ts';
-import type { Workload } from './workloads.ts';
+import { RESTARTED_AT, type Recorder } from './recorder.ts';
+import { waitOf, type Workload } from './workloads.ts';
 
 /** Longer than the longest lease and drain together. */
 const REPLACED_MS = 60_000;
@@ -28,11 +28,18 @@ export class Election {
 
   async deploy(): Promise<void> {
     const { namespace, facts } = this.recorder;
-    const { locks, wait } = this.workload;
+    const { locks, mode } = this.workload;
+    const wait = waitOf(this.workload);
     if (wait) for (const lock of locks) facts.waitMs[lock] = wait * 1000;
+    if (mode === 'pre-stop') facts.preStop.push(...locks);
     const options = { ...this.workload, args: electorArgs(this.workload), image: await electorImage() };
     await Promise.all(supportingObjects(namespace, options).map(api.apply));
     this.#manifest = await api.apply(workloadObject(namespace, options));
+  }
+
+  async remove(): Promise<void> {
+    this.recorder.dismissed.add(this.workload.name);
+    await api.delete(pathOf(this.#manifest));
   }
 
   pods(): Json[] {
@@ -54,6 +61,10 @@ export class Election {
     return this.leader() !== undefined && this.standbys().length + 1 >= (this.workload.replicas ?? 2);
   }
 
+  isStamped(): boolean {
+    return this.isSettled() && this.workload.locks.every((lock) => this.recorder.stamped.has(lock));
+  }
+
   /** The term of the newest write. It changes also when a restarted process resumes under the same name. */
   term(): string | undefined {
     return this.recorder.lastWrites.get(this.workload.locks[0] ?? '')?.term;
@@ -67,7 +78,9 @@ export class Election {
 
   /** As `kubectl rollout restart`. */
   async restart(): Promise<void> {
-    const metadata = { annotations: { 'kubectl.kubernetes.io/restartedAt': new Date().toISOString() } };
+    const version = new Date().toISOString();
+    this.recorder.versions.set(this.workload.name, version);
+    const metadata = { annotations: { [RESTARTED_AT]: version } };
     await api.patch(pathOf(this.#manifest), { spec: { template: { metadata } } });
   }
 }

@@ -1,10 +1,12 @@
 /** The ways to end a leader. */
 import { api, callPod, deletePod, evictPod, podPath, signalContainer, type Json } from '../../lab/index.ts';
-import { FORCED } from './check/facts.ts';
+import { BESIDE_PROXY, FORCED } from './check/facts.ts';
 import type { Election } from './election.ts';
 import { harm, HARMS, pidsOf, type Harm } from './processes.ts';
 import type { Step } from './recorder.ts';
 import type { Shims } from './shims.ts';
+import type { Companion } from './sidecars.ts';
+import { waitOf } from './workloads.ts';
 
 export interface Target {
   leader: Json;
@@ -21,6 +23,8 @@ export interface EndingKind {
   applies?: (target: Target) => boolean;
   /** Whether it ends the standby too. */
   all?: boolean;
+  /** Whether the pod stays, so that nobody may delete it. */
+  keepsPod?: boolean;
   /** Gives another name if it came out differently. */
   run: (target: Target) => Promise<unknown>;
 }
@@ -28,12 +32,19 @@ export interface EndingKind {
 const FROZEN_MS = 3000;
 
 const hasShim = ({ leader }: Target): boolean => leader.spec.initContainers !== undefined;
-const waits = (target: Target): boolean => hasShim(target) && target.election.workload.wait !== undefined;
+const waits = (target: Target): boolean => hasShim(target) && waitOf(target.election.workload) > 0;
 const marks = (target: Target): boolean => hasShim(target) && !waits(target);
 const hasStandby = ({ election }: Target): boolean => election.standbys().length > 0;
 /** From the third restart on, the kubelet's back-off would leave the election without a standby. */
 const isFresh = (pod: Json): boolean => pod.status.containerStatuses[0].restartCount < 2;
 const restartsSoon = ({ leader }: Target): boolean => isFresh(leader);
+
+const crashBeside = (sidecar: Companion | undefined): EndingKind => ({
+  weight: 16,
+  keepsPod: true,
+  applies: (target) => target.election.workload.sidecar === sidecar && restartsSoon(target),
+  run: ({ leader }) => callPod(leader, '/exit?code=1'),
+});
 
 /** Deletes the leader, and strikes at that step. It is a plain delete if the step never comes, or nobody is hit. */
 async function deleteAndStrike(
@@ -72,7 +83,7 @@ const OFFER_ENDINGS = Object.fromEntries(
   OFFER_STEPS.flatMap((step) => {
     // Only a wait that is shorter than the standby's poll is likely to run out.
     const runsOut = ({ election: { workload } }: Target): boolean =>
-      (workload.wait ?? 0) < (workload.timings?.[2] ?? 0);
+      waitOf(workload) < (workload.timings?.[2] ?? 0);
     const reaches = (target: Target): boolean => waits(target) && (step !== 'withdrawal' || runsOut(target));
     const hasCandidate = (target: Target): boolean =>
       reaches(target) && hasStandby(target) && target.election.standbys().every(isFresh);
@@ -107,15 +118,24 @@ export const ENDINGS = {
     run: ({ election }) => Promise.all(election.pods().map((pod) => deletePod(pod))),
   },
   rollout: { weight: 1, all: true, run: ({ election }) => election.restart() },
-  crash: { weight: 16, applies: restartsSoon, run: ({ leader }) => callPod(leader, '/exit?code=1') },
-  SIGKILL: { weight: 6, applies: restartsSoon, run: ({ leader }) => signalContainer(leader, 'KILL') },
+  crash: crashBeside(undefined),
+  [BESIDE_PROXY]: crashBeside('proxy'),
+  'crash beside a sidecar that works on': crashBeside('worker'),
+  SIGKILL: {
+    weight: 6,
+    keepsPod: true,
+    applies: restartsSoon,
+    run: ({ leader }) => signalContainer(leader, 'KILL'),
+  },
   'liveness kill': {
     weight: 12,
+    keepsPod: true,
     applies: (target) => target.election.workload.probed === true && restartsSoon(target),
     run: ({ leader }) => callPod(leader, '/fail'),
   },
   'freeze past expiry': {
     weight: 1,
+    keepsPod: true,
     applies: (target) => hasStandby(target) && !target.election.workload.probed,
     run: freeze,
   },

@@ -20,7 +20,8 @@ import {
   type ApiServer,
   type Json,
 } from '../../lab/index.ts';
-import type { Fault } from './check/facts.ts';
+import { LONG_OUTAGE, type Fault } from './check/facts.ts';
+import { LOST_NODE_FAULTS } from './lost-node.ts';
 import { harm, HARMS, pidsOf, type Harm } from './processes.ts';
 import type { Random } from './random.ts';
 import type { Recorder, Step } from './recorder.ts';
@@ -28,6 +29,9 @@ import type { Recorder, Step } from './recorder.ts';
 export interface Occasion {
   /** Waits for the fault's step. */
   due: () => Promise<unknown>;
+  /** Says that this node's heartbeats stop. */
+  silences: (node: string) => void;
+  recorder: Recorder;
   random: Random;
 }
 
@@ -35,6 +39,8 @@ export interface FaultKind {
   removes?: Fault['removes'];
   /** It begins at this step of the next offer. */
   at?: Step;
+  /** It tests what the product does only after a minute of contact with the API server, which it does not break. */
+  needsContact?: boolean;
   /** Whether the lab is large enough for it. */
   applies?: () => boolean;
   run: (ms: number, occasion: Occasion) => Promise<unknown>;
@@ -73,6 +79,18 @@ function toOneOf<T>(
     );
   };
 }
+
+const silence =
+  (
+    nodes: () => string[],
+    start: (node: string) => Promise<unknown>,
+    undo: (node: string) => Promise<unknown>,
+  ) =>
+  (ms: number, occasion: Occasion) => {
+    const node = occasion.random.pick(nodes());
+    occasion.silences(node);
+    return toOneOf(() => [node], start, undo)(ms, occasion);
+  };
 
 const kill = (count: number) => async (): Promise<void> => {
   for (const pod of await replicas(count)) {
@@ -149,15 +167,29 @@ async function removeFence(): Promise<void> {
 
 const hasServers = (): boolean => apiServers().length > 1;
 
+async function admissionIsBack(): Promise<void> {
+  await until('pods to be admitted again', product.injects, SLOW);
+  await until('the fence to hold again', product.fenceHolds, SLOW);
+}
+
 const restartApiServer =
   (stop: (server: ApiServer) => Promise<unknown>) =>
   async (_: number, { random }: Occasion) => {
     const server = random.pick(apiServers());
     await stop(server);
     await cluster.start(server);
-    await until('pods to be admitted again', product.injects, SLOW);
-    await until('the fence to hold again', product.fenceHolds, SLOW);
+    await admissionIsBack();
   };
+
+/** All servers at once. Every leader with a lease of 15 s gives up, and its lock expires. */
+async function longOutage(ms: number): Promise<void> {
+  await during(
+    15_000 + ms,
+    () => cluster.stop('apiserver'),
+    () => cluster.start('apiserver'),
+  );
+  await admissionIsBack();
+}
 
 /** How often the API servers have logged that they skip the policy. */
 export const policySkips = (): number =>
@@ -180,6 +212,7 @@ export const FAULTS = {
     applies: hasServers,
     run: restartApiServer(cluster.shutDown),
   },
+  [LONG_OUTAGE]: { removes: 'apiserver', run: longOutage },
   'API server paused': {
     removes: 'apiserver',
     run: toOneOf(
@@ -197,12 +230,17 @@ export const FAULTS = {
     ),
   },
   'kubelet restarted': {
-    run: toOneOf(() => nodeNames().map((node) => partOf(node, 'kubelet')), cluster.stop, cluster.start),
+    run: silence(
+      nodeNames,
+      (node) => cluster.stop(partOf(node, 'kubelet')),
+      (node) => cluster.start(partOf(node, 'kubelet')),
+    ),
   },
   'node cut off': {
     applies: () => nodeNames().length > 1,
-    run: toOneOf(() => nodeNames().slice(1), cluster.cut, cluster.reconnect),
+    run: silence(() => nodeNames().slice(1), cluster.cut, cluster.reconnect),
   },
+  ...LOST_NODE_FAULTS,
   'policy removed': { removes: 'policy', run: remove('validatingadmissionpolicies') },
   'binding removed': { removes: 'policy', run: remove('validatingadmissionpolicybindings') },
   'Fence removed': { removes: 'fence', run: removeFence },
@@ -211,6 +249,8 @@ export const FAULTS = {
 export type FaultName = keyof typeof FAULTS;
 
 export const applies = (name: FaultName): boolean => (FAULTS[name] as FaultKind).applies?.() ?? true;
+
+export const needsContact = (name: FaultName): boolean => (FAULTS[name] as FaultKind).needsContact ?? false;
 
 async function now(): Promise<Fault['from']> {
   const { metadata } = await until(
@@ -235,8 +275,10 @@ export async function inflict(
     if (at) await once(recorder, at, { signal: AbortSignal.timeout(60_000) });
     from.at = Date.now();
   };
+  let silences: string | undefined;
+  const occasion = { due, recorder, random, silences: (node: string) => void (silences = node) };
   // The rest of the run is still worth judging. The summary shows such a fault apart.
-  const kind = await run(ms, { due, random }).then(
+  const kind = await run(ms, occasion).then(
     () => name,
     (error: Error) => {
       console.warn(`${name}: ${error.message}`);
@@ -244,5 +286,5 @@ export async function inflict(
     },
   );
   await until('both replicas', async () => (await replicas(2)).length === 2, SLOW);
-  return { kind, removes, policySkipped: policySkips() > skips, from, to: await now() };
+  return { kind, removes, silences, policySkipped: policySkips() > skips, from, to: await now() };
 }

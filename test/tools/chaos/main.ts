@@ -8,7 +8,7 @@ import { apiServers, nodeNames } from '../../lab/index.ts';
 import { prepareLab } from './arena.ts';
 import { check } from './check/index.ts';
 import { ENDINGS, type EndingName } from './endings.ts';
-import { FAULTS, type FaultName } from './faults.ts';
+import { applies, FAULTS, type FaultName } from './faults.ts';
 import { wholeNumber } from './options.ts';
 import { measureRestartWindow } from './restart-window.ts';
 import { play, type Round } from './round.ts';
@@ -21,14 +21,17 @@ const flags = new Command('npm run chaos --')
   .option('--handovers <n>', 'stop after this many', wholeNumber, 1000)
   .option('--minutes <n>', 'or after this long', wholeNumber, 30)
   .option('--elections <n>', 'how many run side by side', wholeNumber, KIND_COUNT)
-  .addOption(new Option('--short', 'the round for CI').conflicts(['handovers', 'minutes', 'elections']))
+  .addOption(new Option('--fault <name...>', 'inflict only these').choices(Object.keys(FAULTS)))
+  .addOption(
+    new Option('--short', 'the round for CI').conflicts(['handovers', 'minutes', 'elections', 'fault']),
+  )
   .addOption(
     new Option(
       '--restart-window <restarts>',
       "instead, try a fenced pod's writes while the API server restarts",
     )
       .argParser(wholeNumber)
-      .conflicts(['short', 'seed', 'handovers', 'minutes', 'elections']),
+      .conflicts(['short', 'seed', 'handovers', 'minutes', 'elections', 'fault']),
   )
   .parse()
   .opts();
@@ -39,7 +42,7 @@ const FULL: Round = {
   handovers: flags.handovers,
   seconds: flags.minutes * 60,
   endings: Object.keys(ENDINGS) as EndingName[],
-  faults: Object.keys(FAULTS) as FaultName[],
+  faults: (flags.fault ?? Object.keys(FAULTS)) as FaultName[],
   calm: [8000, 16_000],
   faultLasts: [2000, 8000],
 };
@@ -76,6 +79,13 @@ async function keepsPromises(round: Round): Promise<boolean> {
 }
 
 await prepareLab();
+const impossible = flags.fault?.find((name: FaultName) => !applies(name));
+if (impossible) {
+  console.error(
+    `The lab has too few nodes or API servers for "${impossible}". Set NODES=3 and APISERVERS=2.`,
+  );
+  process.exit(2);
+}
 const passed = flags.restartWindow
   ? await measureRestartWindow(flags.restartWindow)
   : await keepsPromises(flags.short ? SHORT : FULL);

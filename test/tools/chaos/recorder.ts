@@ -1,14 +1,24 @@
 /** Follows one namespace. Unlike the lab's History it keeps only facts, so that it stays cheap over a long run. */
 import { EventEmitter } from 'node:events';
-import { holderOf, path, watch, WRITES_PREFIX, type ChangeType, type Json } from '../../lab/index.ts';
-import type { Facts, LockState, Write } from './check/facts.ts';
+import {
+  holderOf,
+  path,
+  stampOf,
+  watch,
+  WRITES_PREFIX,
+  type ChangeType,
+  type Json,
+} from '../../lab/index.ts';
+import type { Facts, LockState, Run, Write } from './check/facts.ts';
 import { isSignedOff } from './check/handovers.ts';
+import { PROXY } from './sidecars.ts';
 
 export const MARK = 'lease-handoff.io/leaving';
 export const OFFERED = 'lease-handoff.io/offered';
+export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 /** `request`: a successor's write is being held, as the fence or the Leader's `stop` shows. */
-export type Step = 'mark' | 'fence' | 'offer' | 'retake' | 'request' | 'sign-off' | 'withdrawal';
+export type Step = 'deletion' | 'mark' | 'fence' | 'offer' | 'retake' | 'request' | 'sign-off' | 'withdrawal';
 
 const revisionOf = (object: Json): number => Number(object.metadata.resourceVersion);
 
@@ -36,8 +46,12 @@ export class Recorder extends EventEmitter<Record<Step, [string]>> implements Di
     writesMissed: false,
     locks: [],
     waitMs: {},
+    preStop: [],
     fencings: [],
+    runs: [],
+    deletions: [],
     deletedAt: {},
+    goneAt: {},
     refusals: [],
     shims: [],
     endings: [],
@@ -50,7 +64,14 @@ export class Recorder extends EventEmitter<Record<Step, [string]>> implements Di
   readonly pods = new Map<string, Json>();
   readonly locks = new Map<string, LockState>();
   readonly lastWrites = new Map<string, Write>();
+  /** The pods that the run has asked to go, by UID, and the workloads that it has removed. */
+  readonly dismissed = new Set<string>();
+  /** By workload, the RESTARTED_AT of its newest version. A pod of another may be rolled out. */
+  readonly versions = new Map<string, string>();
+  /** The locks that have had a stamp. */
+  readonly stamped = new Set<string>();
 
+  readonly #runs = new Map<string, Run>();
   /** By lock, the revision at which its holder string was first seen. */
   readonly #heldSince = new Map<string, { holder: string; revision: number }>();
   readonly #healthyAt = new Map<string, number>();
@@ -91,8 +112,12 @@ export class Recorder extends EventEmitter<Record<Step, [string]>> implements Di
 
   #onPod(type: ChangeType, pod: Json): void {
     const { uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
-    if (type === 'DELETED') this.pods.delete(uid);
-    else this.pods.set(uid, pod);
+    if (type === 'DELETED') {
+      this.pods.delete(uid);
+      this.facts.goneAt[uid] = Date.now();
+    } else this.pods.set(uid, pod);
+    this.#noteRuns(pod);
+    if (deletionTimestamp && !(uid in this.facts.deletedAt)) this.#onDeletion(pod);
 
     // The timestamp is when the grace period ends, cut to a whole second.
     if (deletionTimestamp)
@@ -101,12 +126,48 @@ export class Recorder extends EventEmitter<Record<Step, [string]>> implements Di
     else this.#healthyAt.set(uid, Date.now());
   }
 
+  #noteRuns({ metadata, spec, status }: Json): void {
+    for (const { name, containerID, state, lastState } of status.containerStatuses ?? []) {
+      for (const each of [lastState?.terminated, state.terminated, state.running]) {
+        // The kubelet makes up a termination, with no times, for a container that it cannot find.
+        if (!each?.startedAt || name === PROXY) continue;
+        const id = each.containerID ?? containerID;
+        const startedAt = Date.parse(each.startedAt);
+        const where = { pod: metadata.name, uid: metadata.uid, node: spec.nodeName, container: name };
+        const run: Run = this.#runs.get(id) ?? { ...where, startedAt };
+        if (!this.#runs.has(id)) this.facts.runs.push(run);
+        this.#runs.set(id, run);
+        if (each.finishedAt) run.finishedAt = Date.parse(each.finishedAt);
+      }
+    }
+  }
+
+  #onDeletion(pod: Json): void {
+    const { uid, name, labels, annotations, deletionGracePeriodSeconds } = pod.metadata;
+    this.emit('deletion', uid);
+    const isExplained =
+      this.dismissed.has(uid) ||
+      this.dismissed.has(labels.app) ||
+      annotations?.[RESTARTED_AT] !== this.versions.get(labels.app) ||
+      pod.status.conditions?.some(({ type }: Json) => type === 'DisruptionTarget');
+    if (isExplained) return;
+    const forced = deletionGracePeriodSeconds === 0 && pod.status.phase === 'Running';
+    this.facts.deletions.push({
+      pod: name,
+      node: pod.spec.nodeName,
+      forced,
+      revision: revisionOf(pod),
+      at: Date.now(),
+    });
+  }
+
   #onLease(lease: Json): void {
     const state = lockState(lease);
     const { lock, holder, offeredBy, revision } = state;
     const before = this.locks.get(lock);
     this.facts.locks.push(state);
     this.locks.set(lock, state);
+    if (stampOf(lease)) this.stamped.add(lock);
     if (!holder && !offeredBy) this.#heldSince.delete(lock);
     else if (holder && holder !== this.#heldSince.get(lock)?.holder)
       this.#heldSince.set(lock, { holder, revision });

@@ -6,7 +6,7 @@ import type { Facts } from './check/facts.ts';
 import { handoversOf, type Way } from './check/handovers.ts';
 import { pause } from './churn.ts';
 import type { EndingName } from './endings.ts';
-import { applies, inflict, type FaultName } from './faults.ts';
+import { applies, inflict, needsContact, type FaultName } from './faults.ts';
 import { Random } from './random.ts';
 import type { Recorder } from './recorder.ts';
 import { workloads } from './workloads.ts';
@@ -24,6 +24,23 @@ export interface Round {
   faultLasts: [number, number];
 }
 
+/** The product's 60 s, and time to connect. Setting up the first of those faults takes some more. */
+const CONTACT_MS = 62_000;
+
+/**
+ * Each fault with the calm before it. Those that need contact would hardly ever find it among the others, so they
+ * come together: first of all, and again after each pass through the rest.
+ */
+function* schedule({ faults, calm }: Round, random: Random): Generator<[FaultName, number]> {
+  const possible = faults.filter(applies);
+  const [late, rest] = [possible.filter(needsContact), possible.filter((name) => !needsContact(name))];
+  for (;;) {
+    const series = random.deal(late).take(late.length).toArray();
+    for (const [index, name] of series.entries()) yield [name, index === 0 ? CONTACT_MS : 0];
+    for (const name of random.deal(rest).take(rest.length)) yield [name, random.between(...calm)];
+  }
+}
+
 async function inflictFaults(
   recorder: Recorder,
   round: Round,
@@ -32,8 +49,8 @@ async function inflictFaults(
 ): Promise<void> {
   const { facts } = recorder;
   const targets = random.stream('targets');
-  for (const kind of random.deal(round.faults.filter(applies))) {
-    if (!(await pause(random.between(...round.calm), signal))) return;
+  for (const [kind, calmMs] of schedule(round, random)) {
+    if (!(await pause(calmMs, signal))) return;
     const fault = await inflict(kind, random.between(...round.faultLasts), recorder, targets);
     facts.faults.push(fault);
     const seconds = ((fault.to.at - fault.from.at) / 1000).toFixed(0);

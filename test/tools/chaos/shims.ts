@@ -6,7 +6,6 @@ import { readdirSync } from 'node:fs';
 import type { ShimRun } from './check/facts.ts';
 import { allPids, harm, isInLab, read, unlessGone, type Harm } from './processes.ts';
 import type { Recorder } from './recorder.ts';
-import { waitMsOf } from './workloads.ts';
 
 const POLL_MS = 50;
 
@@ -68,7 +67,8 @@ export class Shims implements Disposable {
     const podUid = /LEASE_HANDOFF_POD_UID=([^\0]+)/.exec(read(pid, 'environ'))?.[1] ?? '';
     const pod = this.#recorder.pods.get(podUid);
     if (!pod) return;
-    const run = { pod: pod.metadata.name, livedMs: 0, starvedMs: 0, frozenMs: 0, waitMs: waitMsOf(pod) };
+    const waitMs = this.#recorder.facts.waitMs[`${pod.metadata.labels.app}.0`] ?? 0;
+    const run = { pod: pod.metadata.name, livedMs: 0, starvedMs: 0, frozenMs: 0, waitMs };
     this.#recorder.facts.shims.push(run);
     this.#running.set(pid, { podUid, run, starvedBefore: starvedMs(pid), firstSeen: performance.now() });
   }

@@ -2,10 +2,18 @@
 import type { Facts, Finding, ShimRun } from './check/facts.ts';
 import { handoversOf, WAYS, type Handover } from './check/handovers.ts';
 import { ownTimeMs } from './check/index.ts';
+import { replacements } from './check/releases.ts';
 import { table } from './table.ts';
 
 const NO_ENDING = '(none: a fault, or a standby that was stopping)';
-const WAY_HEADS = ['By the shim', 'By offer', 'By the controller', 'Expired', 'Not seen'];
+const WAY_HEADS = [
+  'By the shim',
+  'By offer',
+  'By the controller',
+  'By it, once expired',
+  'Expired',
+  'Not seen',
+];
 
 const byWay = (handovers: Handover[]): number[] =>
   WAYS.map((way) => handovers.filter((handover) => handover.way === way).length);
@@ -60,7 +68,7 @@ function shimsLine(which: string, runs: ShimRun[]): string {
 }
 
 const TITLES: Record<Finding['verdict'], string> = {
-  expiry: "Overlaps after a lock's plain expiry, in which the product had no part",
+  expiry: "Overlaps after a lock's expiry, which a standby would have had without the product",
   namesake: 'Overlaps of a force-deleted pod and its namesake, in which the product had no part',
   'by-design': 'Late writes because the policy or the Fence was removed under a released leader',
   violation: 'VIOLATIONS',
@@ -74,6 +82,7 @@ export function summary(facts: Facts, findings: Finding[]): string {
     faultsTable(facts, handovers),
     `${handovers.length} handovers, ${facts.writes.length} accepted writes, ${facts.fencings.length} pods fenced.`,
     waitsLine(facts, handovers),
+    `${replacements(facts).length} stranded leaders replaced.`,
     `Restarts after which the API server had only the backup: ${facts.faults.filter(({ removes, policySkipped }) => removes === 'apiserver' && policySkipped).length}`,
     shimsLine(
       'without wait',

@@ -38,8 +38,29 @@ export interface Fencing {
   at: number;
 }
 
+/** One run of a container that may act as leader, as the pod's status has shown it. The elector's is `app`. */
+export interface Run {
+  pod: string;
+  uid: string;
+  node: string;
+  container: string;
+  startedAt: number;
+  finishedAt?: number;
+}
+
+/** A pod's deletion that neither the run nor Kubernetes asked for. */
+export interface Deletion {
+  pod: string;
+  node: string;
+  forced: boolean;
+  revision: number;
+  at: number;
+}
+
 export interface Fault {
   kind: string;
+  /** The node whose heartbeats it stops. */
+  silences?: string;
   /** The part that it takes away, if that is not the product's own. */
   removes?: 'policy' | 'fence' | 'apiserver';
   /** Whether the API server logged meanwhile that it could not find the Fence's kind, which leaves only the backup. */
@@ -49,7 +70,12 @@ export interface Fault {
   to: { revision: number; at: number };
 }
 
+export const isDuring = ({ from, to }: Fault, at = NaN): boolean => from.at <= at && at <= to.at;
+
 export const FORCED = 'delete by force';
+export const BESIDE_PROXY = 'crash beside a proxy';
+export const LOST_NODE = 'node lost';
+export const LONG_OUTAGE = 'API server away for longer than a lease';
 
 export interface Ending {
   kind: string;
@@ -76,9 +102,15 @@ export interface Facts {
   locks: LockState[];
   /** The `wait` of each lock whose workload has one. */
   waitMs: Record<string, number>;
+  /** The locks whose workload is in that mode. */
+  preStop: string[];
   fencings: Fencing[];
+  runs: Run[];
+  deletions: Deletion[];
   /** By pod UID, a time at or before its deletion. */
   deletedAt: Record<string, number>;
+  /** By pod UID, when its object was seen to go. */
+  goneAt: Record<string, number>;
   /** Attempts to create a labelled pod that failed. */
   refusals: { message: string; at: number }[];
   shims: ShimRun[];
@@ -99,6 +131,8 @@ export interface Finding {
   verdict: 'violation' | 'by-design' | 'expiry' | 'namesake';
   kind:
     | 'late-write'
+    | 'no-grounds'
+    | 'leader-deleted'
     | 'gate-open'
     | 'healthy-fenced'
     | 'pod-refused'

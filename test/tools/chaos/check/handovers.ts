@@ -2,10 +2,11 @@
 import type { Facts, LockState, Write } from './facts.ts';
 
 /**
- * `offer`: a successor's write to an offered lock was signed off. `unseen`: it changed hands too soon to have
- * expired, so the release was among the states that were missed.
+ * `offer`: a successor's write to an offered lock was signed off. `lapse`: the controller freed it once it had gone
+ * unrenewed for its duration. `expiry`: a candidate took it then. `unseen`: it changed hands too soon to have expired,
+ * so the release was among the states that were missed.
  */
-export const WAYS = ['shim', 'offer', 'controller', 'expiry', 'unseen'] as const;
+export const WAYS = ['shim', 'offer', 'controller', 'lapse', 'expiry', 'unseen'] as const;
 export type Way = (typeof WAYS)[number];
 
 export interface Handover {
@@ -17,6 +18,11 @@ export interface Handover {
   offered: boolean;
   /** Whether it went from an offer straight to another holder. */
   taken: boolean;
+  /** Whether `pod` wrote under it. If not, a holder that names no pod may have been another's. */
+  worked: boolean;
+  /** Its last renewal, and a duration later. */
+  renewedAt: number;
+  expiresAt: number;
   revision: number;
   at: number;
 }
@@ -35,7 +41,10 @@ export const isSignedOff = (before: LockState, after: LockState): boolean =>
   after.holder !== '' && after.signedOff !== undefined && after.signedOff !== before.signedOff;
 
 function wayOf(before: LockState, after: LockState): Way {
-  if (!after.holder) return MANAGERS[after.manager ?? ''] ?? 'unseen';
+  if (!after.holder) {
+    const way = MANAGERS[after.manager ?? ''] ?? 'unseen';
+    return way === 'controller' && after.at >= before.renewedAt + before.durationMs ? 'lapse' : way;
+  }
   if (isSignedOff(before, after) && before.offeredBy) return 'offer';
   const expiresAt = before.renewedAt + before.durationMs + (before.offeredBy ? GATE_MARGIN_MS : 0);
   return after.acquiredAt + ROUNDING_MS >= expiresAt ? 'expiry' : 'unseen';
@@ -74,7 +83,13 @@ function handoversOfLock(states: LockState[], writes: Write[]): Handover[] {
       if (holder === tenure.holder && way !== 'offer') continue;
       const pod = podOf(tenure, revision, firstWrites);
       const taken = before.offeredBy !== undefined && holder !== '';
-      handovers.push({ lock, pod, way, offered: tenure.offered, taken, revision, at });
+      const { offered, since } = tenure;
+      const worked = writes.some(
+        (write) => write.pod === pod && since < write.revision && write.revision < revision,
+      );
+      const { renewedAt, durationMs } = before;
+      const expiresAt = renewedAt + durationMs;
+      handovers.push({ lock, pod, way, offered, taken, worked, renewedAt, expiresAt, revision, at });
     }
     tenure = holder ? { holder, since: revision, offered: false } : undefined;
   }

@@ -1,8 +1,18 @@
 /** Judges a run. It is pure, and shares no code with the product, whose mistakes it would otherwise repeat. */
-import type { Facts, Finding, ShimRun } from './facts.ts';
+import {
+  BESIDE_PROXY,
+  isDuring,
+  LONG_OUTAGE,
+  LOST_NODE,
+  type Ending,
+  type Facts,
+  type Finding,
+  type ShimRun,
+} from './facts.ts';
 import { handoversOf } from './handovers.ts';
 import { lateWrites } from './late-writes.ts';
 import { gateBreaches, overstayedOffers } from './offers.ts';
+import { groundlessReleases, replacements, wrongDeletions } from './releases.ts';
 
 const LONGEST_HOLD_UP_MS = 2000;
 
@@ -19,7 +29,7 @@ function healthyFenced({ fencings, deletedAt }: Facts): string[] {
 /** An API server that is down refuses everything. That is the product's doing only if the answer names it. */
 function refusedPods({ refusals, faults }: Facts): string[] {
   const outages = faults.filter(({ removes }) => removes === 'apiserver');
-  const inOutage = (at: number): boolean => outages.some(({ from, to }) => from.at <= at && at <= to.at);
+  const inOutage = (at: number): boolean => outages.some((fault) => isDuring(fault, at));
   return refusals
     .filter(({ message, at }) => /lease-handoff|webhook/.test(message) || !inOutage(at))
     .map(({ message }) => message);
@@ -39,8 +49,13 @@ function lateShutdowns({ shims }: Facts): string[] {
 
 /** A product that does nothing breaks no promise, and a run that saw nothing finds no fault. */
 function missingEvidence(facts: Facts): string[] {
-  const { writes, writesMissed, shims } = facts;
-  const ways = new Set(handoversOf(facts).map(({ way }) => way));
+  const { writes, writesMissed, shims, faults, endings } = facts;
+  const handovers = handoversOf(facts);
+  const ways = new Set(handovers.map(({ way }) => way));
+  const had = (fault: string): boolean => faults.some(({ kind }) => kind === fault);
+  const crashes = endings.filter(({ kind }) => kind === BESIDE_PROXY);
+  const isFreed = ({ pods, at }: Ending): boolean =>
+    handovers.find((each) => pods.includes(each.pod) && each.at >= at)?.way === 'controller';
   const gaps = {
     'no write was recorded': writes.length === 0,
     'some writes were not recorded': writesMissed,
@@ -48,6 +63,9 @@ function missingEvidence(facts: Facts): string[] {
     'no shim freed a lock': !ways.has('shim'),
     'no lock passed by offer': !ways.has('offer'),
     'the controller freed no lock': !ways.has('controller'),
+    'no expired lock was freed': had(LONG_OUTAGE) && !ways.has('lapse'),
+    'no stranded leader was replaced': had(LOST_NODE) && replacements(facts).length === 0,
+    'no lock was freed beside a proxy': crashes.length > 0 && !crashes.some(isFreed),
   };
   return Object.entries(gaps).flatMap(([gap, found]) => (found ? [gap] : []));
 }
@@ -55,6 +73,8 @@ function missingEvidence(facts: Facts): string[] {
 export function check(facts: Facts): Finding[] {
   return [
     ...lateWrites(facts),
+    ...groundlessReleases(facts).map(violation('no-grounds')),
+    ...wrongDeletions(facts).map(violation('leader-deleted')),
     ...gateBreaches(facts).map(violation('gate-open')),
     ...healthyFenced(facts).map(violation('healthy-fenced')),
     ...refusedPods(facts).map(violation('pod-refused')),

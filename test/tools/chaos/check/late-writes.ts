@@ -1,8 +1,8 @@
 /** The first promise: no leader writes once its lock has been freed or signed off, or once a successor has written. */
-import { FORCED, type Facts, type Fault, type Finding, type Write } from './facts.ts';
+import { FORCED, isDuring, type Facts, type Fault, type Finding, type Run, type Write } from './facts.ts';
 import { byRevision, handoversOf, type Handover, type Way } from './handovers.ts';
 
-const BY_THE_PRODUCT: Way[] = ['shim', 'offer', 'controller'];
+const BY_THE_PRODUCT: Way[] = ['shim', 'offer', 'controller', 'lapse'];
 
 /** By this long after a lock has left a fenced pod, the backup has a copy of its entry. */
 const COPIED_MS = 2000;
@@ -22,8 +22,32 @@ function defeats(
   return removes === 'fence' && fencedAt <= to.revision && from.at <= lostAt + COPIED_MS;
 }
 
-function verdictOn(facts: Facts, late: Write[], handover: Handover | undefined): Finding['verdict'] {
+/**
+ * A node that was cut off resends a request of its leader. That is no doing of the product's only if the successor had
+ * been standing by since the last renewal, and so would have taken the expired lock itself. A fence must stop it.
+ */
+function isResent(facts: Facts, late: Write[], handover: Handover, successor: Write | undefined): boolean {
+  const { pod, renewedAt, revision, at } = handover;
+  const runAtRenewal = (name: string | undefined): Run | undefined =>
+    facts.runs.findLast((run) => run.pod === name && run.container === 'app' && run.startedAt <= renewedAt);
+  const [own, standby] = [runAtRenewal(pod), runAtRenewal(successor?.pod)];
+  return (
+    late.length === 1 &&
+    standby !== undefined &&
+    standby.node !== own?.node &&
+    facts.faults.some((fault) => fault.silences && fault.silences === own?.node && isDuring(fault, at)) &&
+    !facts.fencings.some((fencing) => fencing.pod === pod && fencing.revision < revision)
+  );
+}
+
+function verdictOn(
+  facts: Facts,
+  late: Write[],
+  handover: Handover | undefined,
+  successor: Write | undefined,
+): Finding['verdict'] {
   if (handover?.way === 'expiry') return 'expiry';
+  if (handover?.way === 'lapse') return isResent(facts, late, handover, successor) ? 'expiry' : 'violation';
   // Offers aside, the controller frees only the locks of the dead, so no fault excuses a write after that.
   if (!handover || (handover.way === 'controller' && !handover.offered)) return 'violation';
   const fencing = facts.fencings.findLast(
@@ -71,7 +95,13 @@ function judgeTerm(
   ].join('; ');
   const stillHeld = late.every(({ revision }) => revision < (handover?.revision ?? Infinity));
   const namesake = stillHeld && successor !== undefined && isNamesake(facts, term[0]!, successor);
-  return [{ verdict: namesake ? 'namesake' : verdictOn(facts, late, handover), kind: 'late-write', detail }];
+  return [
+    {
+      verdict: namesake ? 'namesake' : verdictOn(facts, late, handover, successor),
+      kind: 'late-write',
+      detail,
+    },
+  ];
 }
 
 /** One finding for each term with late writes. */

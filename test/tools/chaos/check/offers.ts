@@ -1,5 +1,5 @@
 /** What must hold of an offer besides one writer: the gate keeps the lock, and the offer ends. */
-import type { Facts, Fault, LockState } from './facts.ts';
+import { isDuring, type Facts, type Fault, type LockState } from './facts.ts';
 import { byRevision, handoversOf } from './handovers.ts';
 
 /** After `stop` an offer stands through the app's drain and the kubelet's report, which a busy machine delays. */
@@ -10,7 +10,7 @@ export function gateBreaches(facts: Facts): string[] {
   const outages = facts.faults.filter(({ removes }) => removes === 'apiserver');
   return handoversOf(facts)
     .filter(({ taken, way }) => taken && way === 'unseen')
-    .filter(({ at }) => !outages.some(({ from, to }) => from.at <= at && at <= to.at))
+    .filter(({ at }) => !outages.some((fault) => isDuring(fault, at)))
     .map(
       ({ lock, pod, revision }) => `${lock}, offered by ${pod}, was taken with no sign-off at ${revision}`,
     );

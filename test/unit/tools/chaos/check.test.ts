@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
+import { BESIDE_PROXY, LONG_OUTAGE, LOST_NODE } from '../../../tools/chaos/check/facts.ts';
 import { handoversOf } from '../../../tools/chaos/check/handovers.ts';
 import { check } from '../../../tools/chaos/check/index.ts';
 import { summary } from '../../../tools/chaos/summary.ts';
@@ -19,6 +20,12 @@ const state = (revision, holder, manager = 'elector') => ({
   renewedAt: revision * 1000,
   durationMs: 15_000,
   ...when(revision),
+});
+
+/** A run of a container, from one second to another if it has ended. */
+const ran = (pod, from, to, more = {}) => ({
+  ...{ pod, uid: `uid-${pod}`, node: `node-of-${pod}`, container: 'app' },
+  ...{ startedAt: from * 1000, finishedAt: to && to * 1000, ...more },
 });
 
 const shim = (more) => ({ pod: 'a', starvedMs: 0, frozenMs: 0, waitMs: 0, ...more });
@@ -44,6 +51,7 @@ function run(more = {}) {
       state(10, 'a_1'),
       state(20, '', SHIM),
       state(30, 'b_1'),
+      state(45, 'b_1'),
       state(50, '', CONTROLLER),
       state(60, 'c_1'),
       held(100, '7d1e'),
@@ -52,6 +60,10 @@ function run(more = {}) {
       held(116, '90ab', { signedOff: '112' }),
     ],
     waitMs: { waiting: 10_000 },
+    preStop: ['waiting'],
+    runs: [ran('b', 1, 46), ran('c', 1)],
+    deletions: [],
+    goneAt: {},
     fencings: [
       { pod: 'a', uid: 'uid-a', ...when(18) },
       { pod: 'x', uid: 'uid-x', ...when(114) },
@@ -78,6 +90,23 @@ const BY_DESIGN = ['by-design late-write'];
 const TWINS = { locks: [state(65, 'c_1')], writes: [write(66, 'c', 'twin'), write(68, 'c')] };
 const ending = (kind, at) => ({ kind, pods: ['c'], at: at * 1000 });
 
+/** c last renews at 60, so its lock expires at 75. */
+const freed = (revision) => ({ locks: [state(revision, '', CONTROLLER)] });
+const C_LOST = { faults: [{ ...fault(undefined, 62, 90), silences: 'node-of-c' }] };
+const cFenced = (revision) => ({ fencings: [{ pod: 'c', uid: 'uid-c', ...when(revision) }] });
+const cDeleted = (second) => ({ deletedAt: { 'uid-a': 0, 'uid-x': 0, 'uid-c': second * 1000 } });
+const cReplaced = (revision, more = {}) => ({
+  deletions: [{ pod: 'c', node: 'node-of-c', ...when(revision), ...more }],
+});
+/** d leads from 77, and a write of c arrives after that. */
+const RESENT = {
+  ...C_LOST,
+  locks: [state(76, '', CONTROLLER), state(77, 'd_1')],
+  writes: [write(78, 'd'), write(85, 'c')],
+};
+const NO_GROUNDS = ['violation no-grounds'];
+const DELETED = ['violation leader-deleted'];
+
 const CASES = {
   'a clean run': [{}, []],
   "a write after the successor's first": [{ writes: [write(32, 'a')] }, LATE],
@@ -87,7 +116,11 @@ const CASES = {
   'a second writer of a lock that never moved': [{ writes: [write(62, 'd'), write(63, 'c')] }, LATE],
   'a writer of another lock': [{ writes: [{ ...write(32, 'a'), lock: 'other' }] }, []],
   'a pod that leads again in a new term': [
-    { locks: [state(70, '', CONTROLLER), state(71, 'b_2')], writes: [write(72, 'b', 'again')] },
+    {
+      runs: [ran('c', 1, 65)],
+      locks: [state(70, '', CONTROLLER), state(71, 'b_2')],
+      writes: [write(72, 'b', 'again')],
+    },
     [],
   ],
   'an overlap after an expiry': [
@@ -113,7 +146,7 @@ const CASES = {
       locks: [...TWINS.locks, state(67, '', CONTROLLER)],
       endings: [ending('delete by force', 63)],
     },
-    LATE,
+    [...LATE, ...NO_GROUNDS],
   ],
   'an overlap with another pod after a forced delete': [
     { ...TWINS, writes: [write(66, 'd'), write(68, 'c')], endings: [ending('delete by force', 63)] },
@@ -178,7 +211,7 @@ const CASES = {
   ],
   'a write after the release of an offered lock': [
     { locks: [offer(130, 'uid-y'), held(135, '', { manager: CONTROLLER })], writes: [work(136, 'y')] },
-    LATE,
+    [...LATE, ...NO_GROUNDS],
   ],
   'a write after a release, by a holder that names no pod': [
     { locks: [held(135, '', { manager: SHIM })], writes: [work(136, 'y')] },
@@ -215,6 +248,60 @@ const CASES = {
     { locks: [offer(130, 'uid-y'), offer(145, 'uid-y'), held(160, '90ab')] },
     ['violation leak'],
   ],
+
+  'a release under a leader that runs, and makes no write': [freed(70), NO_GROUNDS],
+  'a release before the exit': [{ ...freed(70), runs: [ran('c', 1, 71)] }, NO_GROUNDS],
+  'a release for the exit of an earlier run': [{ ...freed(70), runs: [ran('c', 0, 1)] }, NO_GROUNDS],
+  'a release beside a worker that runs on': [
+    { ...freed(70), runs: [ran('c', 1, 65), ran('c', 1, undefined, { container: 'worker' })] },
+    NO_GROUNDS,
+  ],
+  'a release behind the fence in pre-stop mode': [
+    { ...freed(70), ...cFenced(69), ...cDeleted(65), preStop: ['lock'] },
+    [],
+  ],
+  'a release behind the fence in another mode': [
+    { ...freed(70), ...cFenced(69), ...cDeleted(65) },
+    NO_GROUNDS,
+  ],
+  'a sign-off with neither a fence nor an exit': [
+    { locks: [offer(130, 'uid-y'), held(135, 'z', { signedOff: '130' })] },
+    NO_GROUNDS,
+  ],
+  'a release for expiry alone': [freed(76), NO_GROUNDS],
+  'a release of an expired lock after a restart': [{ ...freed(76), runs: [ran('c', 72)] }, []],
+  'a release of an expired lock on a lost node': [{ ...freed(75), ...C_LOST }, []],
+  'a release on a lost node just before the expiry': [{ ...freed(74), ...C_LOST }, NO_GROUNDS],
+  'a release on a lost node under a possible drain': [
+    { ...freed(76), ...C_LOST, ...cDeleted(61) },
+    NO_GROUNDS,
+  ],
+  'a release once the pod is gone and its grace period over': [
+    { ...freed(92), ...cDeleted(61), goneAt: { 'uid-c': 61_000 } },
+    [],
+  ],
+  'a release once the pod is gone, within its grace period': [
+    { ...freed(80), ...cDeleted(61), goneAt: { 'uid-c': 61_000 } },
+    NO_GROUNDS,
+  ],
+  'a resent write after a standby took over': [{ ...RESENT, runs: [ran('d', 1)] }, ['expiry late-write']],
+  'a resent write after a replacement took over': [{ ...RESENT, runs: [ran('d', 76)] }, LATE],
+  'a resent write that passes the fence': [
+    { ...RESENT, runs: [ran('d', 1)], ...cFenced(75), ...cDeleted(75) },
+    LATE,
+  ],
+  'two late writes from a lost node': [
+    { ...RESENT, runs: [ran('d', 1)], writes: [...RESENT.writes, write(86, 'c')] },
+    LATE,
+  ],
+  'a stranded leader that is replaced': [{ ...C_LOST, ...cReplaced(75) }, []],
+  'a leader that is replaced before its lock has expired': [{ ...C_LOST, ...cReplaced(74) }, DELETED],
+  'a leader that is replaced while it renews': [
+    { ...C_LOST, ...cReplaced(80), locks: [state(79, 'c_1')] },
+    DELETED,
+  ],
+  'a leader that is replaced on a healthy node': [cReplaced(80), DELETED],
+  'a stranded leader that is deleted by force': [{ ...C_LOST, ...cReplaced(80, { forced: true }) }, DELETED],
 
   'a fenced pod that is never deleted': [{ deletedAt: { 'uid-x': 0 } }, ['violation healthy-fenced']],
   'a pod that is fenced before its deletion': [
@@ -274,6 +361,14 @@ describe('the chaos checker', () => {
     );
   });
 
+  it('fails a run that never reached what its faults and endings are for', () => {
+    const faults = [LOST_NODE, LONG_OUTAGE].map((kind) => ({ ...fault(undefined, 62, 90), kind }));
+    assert.deepEqual(
+      check(run({ faults, endings: [ending(BESIDE_PROXY, 63)] })).map(({ detail }) => detail),
+      ['no expired lock was freed', 'no stranded leader was replaced', 'no lock was freed beside a proxy'],
+    );
+  });
+
   it('tells how each lock left its holder', () => {
     const facts = run({ locks: [state(61, 'c_1'), state(76, 'c_2'), state(78, 'd')] });
     assert.deepEqual(
@@ -288,9 +383,9 @@ describe('the chaos checker', () => {
       faults: [fault('policy', 45, 55)],
     });
     const text = summary(facts, check(facts)).replaceAll(/[| ]+/g, ' ');
-    assert.match(text, /evict 1 1 0 0 0 0/);
-    assert.match(text, /All 1 1 1 1 0 0/);
-    assert.match(text, /policy 1 0 0 1 0 0/);
+    assert.match(text, /evict 1 1 0 0 0 0 0/);
+    assert.match(text, /All 1 1 1 1 0 0 0/);
+    assert.match(text, /policy 1 0 0 1 0 0 0/);
     assert.match(text, /With wait: 1 handovers \(33%\)\. 1 of those locks were offered, and 1 passed/);
   });
 });
