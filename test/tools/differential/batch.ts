@@ -5,6 +5,7 @@ import {
   electorImage,
   enforcePolicy,
   History,
+  nodeNames,
   path,
   product,
   sleep,
@@ -13,9 +14,10 @@ import {
   type ProductRelease,
   type Write,
 } from '../../lab/index.ts';
+import { onlyOn } from '../../nodes/placement.ts';
 import { gracePolicy, LIMITED } from './manifests.ts';
 import { prepare } from './operator.ts';
-import type { SetUp } from './set-up.ts';
+import { waitOf, type SetUp } from './set-up.ts';
 import { Side } from './side.ts';
 import { judge, latenessOf, type Failure, type Outcome } from './verdict.ts';
 
@@ -41,8 +43,9 @@ const EVERY = 500;
 const CONTROL_LIMIT = 180_000;
 /** Counted from the last control, so that a slow machine fails nothing. */
 const START_LIMIT = 30_000;
-/** The same. It outlasts a wait and a grace period. */
-const SETTLE_LIMIT = 45_000;
+/** The same. It outlasts a grace period, and comes on top of the longest wait. */
+const SETTLE_LIMIT = 20_000;
+const LEAST_WAIT = 25;
 /** A first leader has its stamp one renewal after its Lease was labelled. */
 const STAMP_TIME = 4000;
 
@@ -115,10 +118,20 @@ export async function play(
   if (setUps.some(({ limited }) => limited)) await limitGrace(stack, ours, control);
   const pair = (index: number): Side[] => halves.map(({ sides }) => sides[index]!);
 
-  for (const index of setUps.keys()) await Promise.all(pair(index).map((side) => side.deploy()));
-  await awaitAll(control, CONTROL_LIMIT, (side, writes) => side.isLed(writes));
-  await awaitAll(ours, START_LIMIT, (side, writes) => side.isLed(writes));
-  await sleep(STAMP_TIME);
+  const deployAll = async (state: 'hasLeader' | 'isLed', replicas?: number): Promise<void> => {
+    for (const index of setUps.keys()) await Promise.all(pair(index).map((side) => side.deploy(replicas)));
+    await awaitAll(control, CONTROL_LIMIT, (side, writes) => side[state](writes));
+    await awaitAll(ours, START_LIMIT, (side, writes) => side[state](writes));
+  };
+  const { node } = operation;
+  if (node) {
+    await onlyOn([node], () => deployAll('hasLeader', 1));
+    await onlyOn(
+      nodeNames().filter((other) => other !== node),
+      () => deployAll('isLed'),
+    );
+  } else await deployAll('isLed');
+  await Promise.all([sleep(STAMP_TIME), operation.ready]);
 
   const actionAt = Math.max(0, ...setUps.map(({ headStart }) => headStart));
   acted = true;
@@ -130,7 +143,8 @@ export async function play(
     }),
   ]);
   await awaitAll(control, CONTROL_LIMIT, (side, writes) => side.isOver(writes));
-  await awaitAll(ours, SETTLE_LIMIT, (side, writes) => side.isOver(writes));
+  const waitMs = Math.max(LEAST_WAIT, ...setUps.map(waitOf)) * 1000;
+  await awaitAll(ours, waitMs + SETTLE_LIMIT, (side, writes) => side.isOver(writes));
 
   await Promise.all(halves.map(({ history }) => history.catchUp('configmaps')));
   if (halves.some(({ history }) => history.gaps.has('configmaps')))

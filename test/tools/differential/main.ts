@@ -1,14 +1,23 @@
 /** `npm run differential`: runs drawn set-ups with and without our label, and fails if ours goes worse. */
 import { randomBytes } from 'node:crypto';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { buildRelease, hasCommit, product } from '../../lab/index.ts';
+import { buildRelease, hasCommit, nodeNames, product } from '../../lab/index.ts';
 import { prepareLab } from '../chaos/arena.ts';
 import { wholeNumber } from '../chaos/options.ts';
 import { machine } from '../chaos/table.ts';
 import { play, type Result } from './batch.ts';
 import { reinstall } from './operator.ts';
 import { describe, summary } from './report.ts';
-import { actionOf, ACTIONS, draw, drawBatches, type SetUp } from './set-up.ts';
+import {
+  actionOf,
+  ACTIONS,
+  draw,
+  drawBatches,
+  ENDINGS,
+  losesNode,
+  type Action,
+  type SetUp,
+} from './set-up.ts';
 
 /** Set-ups that are over soon, and that between them go every way in which a lock is freed. */
 const SHORT = [3826, 4392, 2778, 131, 385, 2280].map((number) => `short/nothing/${number}`);
@@ -19,12 +28,13 @@ function setUpSeeds(seed: string, earlier: string[] = []): string[] {
   return [...earlier, seed];
 }
 
-const DRAWING = ['count', 'seed', 'batch', 'operator'];
+const DRAWING = ['count', 'seed', 'batch', 'operator', 'ending'];
 const command = new Command('npm run differential --')
   .option('--count <n>', 'how many set-ups', wholeNumber, 300)
   .option('--seed <text>', 'draws them (default: random)')
   .option('--batch <n>', 'how many run at once', wholeNumber, 25)
   .addOption(new Option('--operator <action...>', 'draw only from these').choices(ACTIONS))
+  .addOption(new Option('--ending <ending...>', 'draw only these').choices(ENDINGS))
   .addOption(
     new Option('--only <seed...>', 'run just these set-ups').argParser(setUpSeeds).conflicts(DRAWING),
   )
@@ -37,16 +47,26 @@ const flags = command.opts();
 if (flags.release && !(await hasCommit(flags.release)))
   command.error(`This clone lacks commit ${flags.release}.`);
 
+const isPossible = (action: Action): boolean => !losesNode(action) || nodeNames().length > 2;
+
 function chooseBatches(): SetUp[][] {
   const seeds: string[] | undefined = flags.short ? SHORT : flags.only;
   if (seeds) return [...Map.groupBy(seeds.map(draw), ({ action }) => action).values()];
   const seed = flags.seed ?? randomBytes(4).toString('hex');
   console.log(`Seed ${seed}`);
-  return drawBatches(seed, flags.count, flags.batch, flags.operator ?? ACTIONS);
+  const actions = flags.operator ?? ACTIONS.filter(isPossible);
+  if (!flags.operator && actions.length < ACTIONS.length)
+    console.log('No node is lost, since that needs NODES=3.');
+  try {
+    return drawBatches(seed, flags.count, flags.batch, actions, flags.ending);
+  } catch (error) {
+    return command.error(`${(error as Error).message}. Choose the actions with --operator.`);
+  }
 }
 
-const batches = chooseBatches();
 await prepareLab();
+const batches = chooseBatches();
+if (!batches.flat().every(({ action }) => isPossible(action))) command.error('To lose a node, set NODES=3.');
 const release = flags.release ? await buildRelease(flags.release) : undefined;
 if (release) await reinstall(release);
 else if (!flags.short) await product.install();

@@ -1,5 +1,6 @@
 /** A set-up as Kubernetes objects. Its two sides differ only in our label and annotations. */
 import { electorArgs, type ElectorOptions, type Json, type Timings } from '../../lab/index.ts';
+import { companion } from '../chaos/sidecars.ts';
 import { GRACE_LIMIT, HOOK_SECONDS, RETRY_PERIOD, type SetUp, type Sidecar } from './set-up.ts';
 
 /** Marks the pods that the policy applies to, and those of a rollout's next version. */
@@ -77,6 +78,7 @@ export function electorOptions(setUp: SetUp, { name, image, labelled, next }: Va
   const lock = next && setUp.ending === 'renamed-lock' ? renamed : name;
   const locks = { apiGroups: ['', 'coordination.k8s.io'], resources: ['configmaps', 'endpoints', 'leases'] };
   const timings: Timings = [setUp.lease, setUp.lease - 2, RETRY_PERIOD];
+  const beside = (['proxy', 'worker'] as const).find((kind) => setUp.ending === `crash-beside-${kind}`);
   const flags = {
     'write-every': '1s',
     'log-alive': true,
@@ -106,6 +108,8 @@ export function electorOptions(setUp: SetUp, { name, image, labelled, next }: Va
       );
       spec.terminationGracePeriodSeconds = setUp.grace;
       Object.assign(spec.containers[0], probes(setUp.probes), { lifecycle: lifecycle(setUp.hook, APP_PORT) });
+      // A worker must have stopped by the time that the lease runs out.
+      if (beside) spec.containers.push(companion(beside, spec.containers[0], lock, setUp.lease - 3));
       for (const [index, each] of setUp.sidecars.entries())
         (spec[each.native ? 'initContainers' : 'containers'] ??= []).push(sidecar(each, index, image));
     },

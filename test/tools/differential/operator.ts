@@ -6,16 +6,23 @@ import {
   helm,
   kubectl,
   NODE_NAME,
+  nodeNames,
   path,
   PRODUCT,
   product,
+  sleep,
   until,
   type Json,
   type ProductRelease,
 } from '../../lab/index.ts';
+import { healthy, placeReplicas } from '../../nodes/placement.ts';
 import type { Action } from './set-up.ts';
 
 export interface Operation {
+  /** Where the leaders must be. */
+  node?: string;
+  /** Resolves when the product is ready for it. */
+  ready?: Promise<unknown>;
   act: () => Promise<unknown>;
   /** Called once the batch's pods are gone. */
   undo: () => Promise<unknown>;
@@ -53,6 +60,25 @@ export async function reinstall(release?: ProductRelease): Promise<void> {
   await product.uninstall();
   await removalFinished();
   await product.install({}, { release });
+}
+
+/**
+ * Without us, a lost node's pods are replaced after 350 s. It comes back long before, so a control's gap is only the
+ * least that it could be. `node-returns` comes back at about the time that a leader is replaced.
+ */
+const AWAY_MS = { 'api-outage': 20_000, 'lost-node': 40_000, 'node-returns': 15_000 };
+/** A stranded leader is replaced only after 60 s of contact with the API server. */
+const CONTACT_MS = 62_000;
+
+async function loseNode(ms: number): Promise<Operation> {
+  const node = nodeNames().at(-1) ?? '';
+  await placeReplicas('node-1', 'node-2');
+  const act = async (): Promise<void> => {
+    await cluster.cut(node);
+    await sleep(ms);
+    await cluster.reconnect(node);
+  };
+  return { node, ready: sleep(CONTACT_MS), act, undo: () => healthy(node) };
 }
 
 /** Does beforehand all that it can, so that `act` takes effect soon. */
@@ -96,6 +122,17 @@ export async function prepare(action: Action, release?: ProductRelease): Promise
         kubectl(['delete', '--filename', '-', '--ignore-not-found', '--wait=false'], { input });
       return { act, undo: install };
     }
+    case 'api-outage': {
+      const act = async (): Promise<void> => {
+        await cluster.stop('apiserver');
+        await sleep(AWAY_MS[action]);
+        await cluster.start('apiserver');
+      };
+      return { act, undo: product.ready };
+    }
+    case 'lost-node':
+    case 'node-returns':
+      return loseNode(AWAY_MS[action]);
     case 'drop-packets': {
       const replicas = (await product.pods()).map(({ status }) => status.podIP).join(',');
       const rule = ['OUTPUT', '-p', 'tcp', '-d', replicas, '--dport', '10250', '-j', 'DROP'];

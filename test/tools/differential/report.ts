@@ -4,7 +4,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { table } from '../chaos/table.ts';
 import type { Result } from './batch.ts';
-import { containersOf, gapOf, lateWrites, lifeOf, overlapOf, seconds, type Outcome } from './verdict.ts';
+import { waitOf } from './set-up.ts';
+import {
+  containersOf,
+  gapOf,
+  lateWrites,
+  lifeOf,
+  overlapOf,
+  replacedAfter,
+  seconds,
+  type Outcome,
+} from './verdict.ts';
 
 /** Also saves the evidence, and names its file. */
 export function describe({ setUp, ours, control, failures, evidence }: Result): string {
@@ -43,18 +53,20 @@ export function summary(results: Result[]): string {
       'Set-ups',
       'Failed',
       'Hooked',
+      'Replaced',
       'Median gap (control)',
       'Late writes (control)',
       'Limits widened by',
     ],
     rows.map(([action, group]) => {
       const [ours, control] = [group.map((each) => each.ours), group.map((each) => each.control)];
-      const asking = group.filter(({ setUp }) => setUp.mode === 'pre-stop' || setUp.wait > 0);
+      const asking = group.filter(({ setUp }) => setUp.mode === 'pre-stop' || waitOf(setUp) > 0);
       return [
         action,
         group.length,
         group.filter(({ failures }) => failures.length > 0).length,
         `${ours.filter(({ hooked }) => hooked).length} of ${asking.length}`,
+        group.filter((each) => replacedAfter(each.setUp, each.ours) !== undefined).length,
         `${median(ours)} (${median(control)})`,
         `${late(ours)} (${late(control)})`,
         seconds(Math.max(0, ...group.map(({ lateness }) => lateness))),

@@ -1,7 +1,10 @@
 /** What is drawn from a seed. Times are in seconds, and as short as the verdict's tolerances allow. */
 import { Random } from '../chaos/random.ts';
 
-/** What the operator does to the install while leaders hand over. */
+/** What befalls the cluster. Each is an ending of its own, and may also meet a deletion. */
+export const DISASTERS = ['api-outage', 'lost-node', 'node-returns'] as const;
+
+/** What the operator does to the install while leaders hand over, or a disaster. */
 export const ACTIONS = [
   'nothing',
   'restart',
@@ -11,8 +14,20 @@ export const ACTIONS = [
   'disable-pre-stop',
   'kubectl-delete',
   'drop-packets',
+  ...DISASTERS,
 ] as const;
 export type Action = (typeof ACTIONS)[number];
+
+export const losesNode = (action: Action): boolean => action === 'lost-node' || action === 'node-returns';
+
+/** Those that come with no warning to the app, or with too little. */
+const UNANNOUNCED = ['forced-delete', 'crash-beside-proxy', 'crash-beside-worker'] as const;
+export const ENDINGS = [
+  ...(['delete', 'evict', 'rollout', 'renamed-lock', 'crash', 'failed-probe', 'frozen'] as const),
+  ...UNANNOUNCED,
+  'disaster',
+] as const;
+export const MODES = ['after-exit', 'pre-stop', 'enabled'] as const;
 
 export const RETRY_PERIOD = 1;
 export const HOOK_SECONDS = 3;
@@ -31,9 +46,9 @@ export interface SetUp {
   action: Action;
   /** How long before the action the ending begins. If negative, it begins after it. */
   headStart: number;
-  ending: 'delete' | 'evict' | 'rollout' | 'renamed-lock' | 'crash' | 'failed-probe' | 'frozen';
-  mode: 'after-exit' | 'pre-stop';
-  /** 0 for none. */
+  ending: (typeof ENDINGS)[number];
+  mode: (typeof MODES)[number];
+  /** 0 for no annotation. */
   wait: number;
   stops: 'at-once' | 'drains' | 'stops-renewing' | 'ignores-sigterm' | 'releases';
   drain: number;
@@ -50,6 +65,9 @@ export interface SetUp {
 }
 
 export const rollsOut = ({ ending }: SetUp): boolean => ending === 'rollout' || ending === 'renamed-lock';
+export const deletes = (setUp: SetUp): boolean =>
+  rollsOut(setUp) || ['delete', 'evict', 'forced-delete'].includes(setUp.ending);
+export const waitOf = ({ mode, wait }: SetUp): number => wait || (mode === 'enabled' ? 90 : 0);
 export const hookSeconds = ({ hook }: Pick<SetUp, 'hook'>): number => (hook === 'none' ? 0 : HOOK_SECONDS);
 
 export function actionOf(seed: string): Action | undefined {
@@ -63,10 +81,15 @@ export function draw(seed: string): SetUp {
   const random = new Random(seed);
   const pick = <const T>(name: string, cards: readonly T[]): T => random.stream(name).pick(cards);
 
-  const ending = pick('ending', [
+  const chance = (name: string, share: number): boolean => random.stream(name).between(0, 1) < share;
+
+  const isDisaster = DISASTERS.some((disaster) => disaster === action);
+  let ending: SetUp['ending'] = pick('ending', [
     ...(['delete', 'delete', 'delete', 'evict', 'evict', 'rollout', 'rollout', 'rollout'] as const),
     ...(['renamed-lock', 'crash', 'failed-probe', 'frozen'] as const),
   ]);
+  if (isDisaster) ending = pick('disaster', ['disaster', 'disaster', 'disaster', 'delete']);
+  else if (chance('unannounced', 0.25)) ending = pick('which unannounced', UNANNOUNCED);
   const stops = pick('stops', [
     'at-once',
     'drains',
@@ -82,14 +105,17 @@ export function draw(seed: string): SetUp {
   const drain = pick('drain', stops === 'releases' ? [0, fits, fits] : [fits, 40, 40]);
   const probes = pick('probes', ['none', 'none', 'liveness', 'all']);
   const isProbed = ending === 'failed-probe' || ending === 'frozen';
-  const releases = stops === 'releases' && ending !== 'crash' && ending !== 'frozen';
+  const releases = stops === 'releases' && !isDisaster && !/^(crash|frozen|forced)/.test(ending);
+  const sidecars = ending.startsWith('crash-beside') ? 0 : pick('sidecars', [0, 0, 0, 0, 1, 1, 2]);
+  // Nothing can be deleted during an outage.
+  const earliest = isDisaster ? 1 : -3;
 
   return {
     seed,
     action,
-    headStart: Math.round(random.stream('head start').between(-3, 10) * 10) / 10,
+    headStart: Math.round(random.stream('head start').between(earliest, 10) * 10) / 10,
     ending,
-    mode: pick('mode', ['after-exit', 'pre-stop']),
+    mode: chance('label', isDisaster ? 0.6 : 0.3) ? 'enabled' : pick('mode', ['after-exit', 'pre-stop']),
     wait: pick('wait', [0, 25]),
     stops,
     drain: stops === 'at-once' || stops === 'ignores-sigterm' ? 0 : drain,
@@ -101,7 +127,7 @@ export function draw(seed: string): SetUp {
       ...(['configmaps', 'endpoints', 'configmapsleases', 'endpointsleases'] as const),
     ]),
     hook,
-    sidecars: Array.from({ length: pick('sidecars', [0, 0, 0, 0, 1, 1, 2]) }, (_, index) => ({
+    sidecars: Array.from({ length: sidecars }, (_, index) => ({
       native: pick(`native ${index}`, [false, true]),
       ignoresSigterm: pick(`ignores ${index}`, [false, true]),
       hook: pick(`hook ${index}`, ['none', 'none', 'sleep', 'http']),
@@ -109,7 +135,7 @@ export function draw(seed: string): SetUp {
     probes: isProbed && probes === 'none' ? 'liveness' : probes,
     strategy: pick('strategy', ['surge', 'surge', 'no-surge', 'recreate']),
     replicas: pick('replicas', [1, 2]),
-    limited: random.stream('limited').between(0, 1) < 0.1,
+    limited: chance('limited', 0.1),
   };
 }
 
@@ -119,13 +145,19 @@ export function drawBatches(
   count: number,
   size: number,
   actions: readonly Action[],
+  endings: readonly SetUp['ending'][] = ENDINGS,
 ): SetUp[][] {
   const deck = new Random(seed).deal(actions);
+  let number = 0;
+  const next = (action: Action): SetUp => {
+    for (let tries = 0; tries < 1000; tries++) {
+      const setUp = draw(`${seed}/${action}/${number++}`);
+      if (endings.includes(setUp.ending)) return setUp;
+    }
+    throw new RangeError(`None of these endings goes with ${action}: ${endings.join(', ')}`);
+  };
   return Array.from({ length: Math.ceil(count / size) }, (_, batch) => {
     const action = deck.next().value;
-    const first = batch * size;
-    return Array.from({ length: Math.min(size, count - first) }, (_, n) =>
-      draw(`${seed}/${action}/${first + n}`),
-    );
+    return Array.from({ length: Math.min(size, count - batch * size) }, () => next(action));
   });
 }

@@ -36,15 +36,19 @@ export class Side {
     this.#history = history;
   }
 
-  async deploy(): Promise<void> {
-    const options = electorOptions(this.#setUp, this.#variant);
+  async deploy(replicas = this.#setUp.replicas): Promise<void> {
+    const options = { ...electorOptions(this.#setUp, this.#variant), replicas };
     await Promise.all(supportingObjects(this.#namespace, options).map(api.apply));
     await api.apply(workloadObject(this.#namespace, options));
   }
 
+  hasLeader(writes: Write[]): boolean {
+    return this.#leader(writes) !== undefined;
+  }
+
   /** Whether it is ready for its ending. `writes` are those of its namespace. */
   isLed(writes: Write[]): boolean {
-    return this.#allRun() && this.#leader(writes) !== undefined;
+    return this.#allRun() && this.hasLeader(writes);
   }
 
   /** Does nothing to a side that has no leader. */
@@ -56,12 +60,17 @@ export class Side {
     this.#ended = { ...found, at: Date.now() };
     const next = electorOptions(this.#setUp, { ...this.#variant, next: true });
     const rollOut = (): Promise<Json> => api.apply(workloadObject(this.#namespace, next));
+    const crash = (): Promise<string> => callPod(leader, '/exit?code=1');
     await {
       delete: () => deletePod(leader),
       evict: () => evictPod(leader),
       rollout: rollOut,
       'renamed-lock': rollOut,
-      crash: () => callPod(leader, '/exit?code=1'),
+      'forced-delete': () => deletePod(leader, { gracePeriodSeconds: 0 }),
+      crash,
+      'crash-beside-proxy': crash,
+      'crash-beside-worker': crash,
+      disaster: async () => {},
       'failed-probe': () => callPod(leader, '/fail'),
       frozen: () => signalContainer(leader, 'STOP', { container: 'app' }),
     }[this.#setUp.ending]();

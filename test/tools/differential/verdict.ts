@@ -1,6 +1,6 @@
 /** Whether a set-up went worse with our label than without. Times are in milliseconds, on the lab's one clock. */
 import { twoWriters, type Write } from '../../lab/writes.ts';
-import { hookSeconds, RETRY_PERIOD, rollsOut, type SetUp } from './set-up.ts';
+import { deletes, hookSeconds, losesNode, RETRY_PERIOD, rollsOut, type SetUp } from './set-up.ts';
 
 /** One run of one container. */
 export interface Run {
@@ -41,7 +41,16 @@ export interface Outcome {
 }
 
 export interface Failure {
-  rule: 'no pod' | 'no handover' | 'late write' | 'overlap' | 'gap' | 'SIGKILL' | 'broken control';
+  rule:
+    | 'no pod'
+    | 'no handover'
+    | 'late write'
+    | 'too early'
+    | 'pod deleted'
+    | 'overlap'
+    | 'gap'
+    | 'SIGKILL'
+    | 'broken control';
   detail: string;
 }
 
@@ -127,6 +136,41 @@ function isExcused(setUp: SetUp, write: Write, ours: Outcome, life: number): boo
   return age >= expiry && age <= life + KILL_TOLERANCE;
 }
 
+/**
+ * A node that is back resends the request that its leader had made last. Where a standby or a replacement was there
+ * without us too, chance decides on either side whether that one write comes late.
+ */
+function withoutResent(setUp: SetUp, late: Write[]): Write[] {
+  const hasCandidate = setUp.replicas > 1 || deletes(setUp);
+  return losesNode(setUp.action) && hasCandidate && late.length === 1 ? [] : late;
+}
+
+/** If the old leader lost its pod though the ending leaves it: for how long it had written nothing by then. */
+export function replacedAfter(setUp: SetUp, { runs, writes, from }: Outcome): number | undefined {
+  const pod = writes.findLast(({ at }) => at <= from)?.pod;
+  const deletedAt = runs.find((run) => run.pod === pod)?.deletedAt;
+  if (deletes(setUp) || deletedAt === undefined) return undefined;
+  return (
+    deletedAt - longest(writes.filter((each) => each.pod === pod && each.at <= deletedAt).map(({ at }) => at))
+  );
+}
+
+/**
+ * A leader that is cut off makes no late write, however early it loses its lock or its pod. It writes as often as it
+ * renews, so its silence shows whether the lock had expired.
+ */
+function hastyActs(setUp: SetUp, ours: Outcome, lateness: number): Failure[] {
+  const expiry = (setUp.lease - 2 * RETRY_PERIOD) * 1000 - lateness;
+  const isLost = losesNode(setUp.action);
+  const [gap, replaced] = [gapOf(ours), replacedAfter(setUp, ours)];
+  const failures: Failure[] = [];
+  if (isLost && setUp.ending === 'disaster' && gap < expiry)
+    failures.push({ rule: 'too early', detail: `a successor wrote after ${seconds(gap)} of silence` });
+  if (replaced !== undefined && (!isLost || replaced < expiry))
+    failures.push({ rule: 'pod deleted', detail: `the leader's, after ${seconds(replaced)} of silence` });
+  return failures;
+}
+
 /** How long a pod that was being deleted wrote under the old lock, while the next version wrote under the new. */
 export function overlapOf(side: Outcome): number {
   const [first, ...rest] = side.writes.toSorted((a, b) => a.revision - b.revision);
@@ -160,11 +204,15 @@ export function judge(setUp: SetUp, ours: Outcome, control: Outcome, lateness = 
   else if (!ours.settled) failures.push({ rule: 'no handover', detail: 'it did not come to rest' });
 
   const life = lifeOf(control, 'app');
-  const late = lateWrites(ours).filter((write) => !isExcused(setUp, write, ours, life + lateness));
+  const late = withoutResent(setUp, lateWrites(ours)).filter(
+    (write) => !isExcused(setUp, write, ours, life + lateness),
+  );
   if (late[0]) {
     const detail = `${late.length}, the first by ${late[0].pod} at revision ${late[0].revision}`;
     failures.push({ rule: 'late write', detail });
   }
+
+  failures.push(...hastyActs(setUp, ours, lateness));
 
   // Two locks exclude nobody. In any rollout the old version may work for its hook and its life after SIGTERM.
   const usualOverlap = hookSeconds(setUp) * 1000 + life;

@@ -125,3 +125,34 @@ test("the limits grow by as much as the node was late with a control's SIGKILL",
   assert.equal(judge(setUp, side({ life: 12 }), side({ life: 9 })).length, 1);
   assert.deepEqual(judge(setUp, side({ life: 12 }), side({ life: 9 }), 1000), []);
 });
+
+const LOST = { action: 'lost-node', ending: 'disaster', replicas: 1 } as const;
+
+/** The old leader falls silent at 0. Its pod is deleted at that second, if at all. */
+function silent(first: number, deletedAt?: number): Outcome {
+  const old = run('old', { lastAt: 8, ...(deletedAt && { deletedAt }) });
+  return { ...side({ first }), runs: [old, run('new', {})] };
+}
+
+test('a leader on a lost node loses neither its lock nor its pod before its lease is over', () => {
+  assert.deepEqual(rules(silent(13, 10), silent(50), LOST), []);
+  assert.deepEqual(rules(silent(13, 5), silent(50), LOST), ['pod deleted']);
+  assert.deepEqual(rules(silent(6), silent(50), LOST), ['too early']);
+});
+
+test('no leader loses its pod to an outage or a crash', () => {
+  assert.deepEqual(rules(silent(25, 22), silent(30), { ...LOST, action: 'api-outage' }), ['pod deleted']);
+  assert.deepEqual(rules(silent(13, 10), silent(13), { ending: 'crash' }), ['pod deleted']);
+});
+
+test('one write that a lost node resends is excused, but only where a standby would have met it too', () => {
+  const resent = (count: number): Outcome => {
+    const ours = silent(13);
+    const late = { at: 45_000, lock: 'lock', pod: 'old', term: 'old' };
+    for (let n = 0; n < count; n++) ours.writes.push({ ...late, revision: 1000 + n });
+    return ours;
+  };
+  assert.deepEqual(rules(resent(1), silent(13), { ...LOST, replicas: 2 }), []);
+  assert.deepEqual(rules(resent(2), silent(13), { ...LOST, replicas: 2 }), ['late write']);
+  assert.deepEqual(rules(resent(1), silent(50), LOST), ['late write']);
+});
