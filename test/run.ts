@@ -47,7 +47,7 @@ const SUITES: Suite[] = [
   { name: 'electors', concurrency: 1, values: 'electors', onlyIfNamed: true },
   { name: 'upgrade', concurrency: 1, values: 'upgrade', onlyIfNamed: true },
   { name: 'nodes', concurrency: 1, values: 'nodes', lab: { NODES: '3', APISERVERS: '2' }, onlyIfNamed: true },
-  { name: 'field', concurrency: 1, values: 'field', lab: { AUDIT: '1' }, onlyIfNamed: true },
+  { name: 'field', concurrency: 1, values: 'field', lab: { AUDIT: '1', NODES: '3' }, onlyIfNamed: true },
   { name: 'monitoring', concurrency: 1, values: 'monitoring', onlyIfNamed: true },
   { name: 'release', concurrency: 1, values: 'release', onlyIfNamed: true },
   {

@@ -1,6 +1,5 @@
 /** What the API server's audit log says about one controller. These functions are pure. */
 import type { Json } from '../lab/settings.ts';
-import type { Controller } from './controller.ts';
 
 /** A pod's write. It took effect between its two times, in milliseconds. */
 export interface Write {
@@ -48,7 +47,7 @@ export function writesOf(events: Json[], username: string): Write[] {
 /** The work of pods that did not lead: they had never written the lock, or another pod had written it since. */
 export function writesOutOfTurn(
   writes: Write[],
-  { lease, unledResources = [] }: Pick<Controller, 'lease' | 'unledResources'>,
+  { lease, unledResources = [] }: { lease: { namespace: string; name: string }; unledResources?: string[] },
 ): Write[] {
   const isLock = ({ object }: Write): boolean =>
     object.resource === 'leases' && object.namespace === lease.namespace && object.name === lease.name;

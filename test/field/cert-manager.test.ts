@@ -110,14 +110,22 @@ async function trusted(ca: X509Certificate): Promise<void> {
 const processes = async () =>
   (await product.pods()).map((pod) => pod.status.containerStatuses[0].containerID).sort();
 
+let removeCertManager: (() => Promise<unknown>) | undefined;
+
 before(async () => {
-  await Promise.all([installCertManager(), removeProduct(), ensureNamespace(NAMESPACE)]);
+  [removeCertManager] = await Promise.all([
+    installCertManager(),
+    removeProduct(),
+    ensureNamespace(NAMESPACE),
+  ]);
   for (const image of [await buildProductImage(), await buildShimImage()])
     await loadImage({ ...image, name: `${REGISTRY}/${image.name}` });
 });
 
 after(async () => {
   await removeProduct();
+  // It would do the work of the copies in the other test.
+  await removeCertManager?.();
   await product.install(product.values());
 });
 

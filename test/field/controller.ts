@@ -1,18 +1,30 @@
 /** What the field test needs to know of a controller, and what their installs have in common. */
-import { api, helm, isReady, loadImage, path, until, type Json } from '../lab/index.ts';
+import { parseAllDocuments } from 'yaml';
+import { api, helm, isReady, kubectl, loadImage, path, until, type Json } from '../lab/index.ts';
+
+/** In a controller's manifests, this stands for the namespace of each copy. */
+export const COPY = 'each-copy';
+
+export const workNamespace = (namespace: string): string => `${namespace}-work`;
 
 export interface Controller {
   /** Its name on the command line and in the table. */
   name: string;
   version: string;
-  namespace: string;
-  deployment: string;
-  lease: { namespace: string; name: string };
+  /** The name of its Lease, which is in its own namespace. */
+  lease: string;
+  /** Its elector's retry period. */
+  retrySeconds: number;
   /** Builds it, unless it is cached. This needs no lab. */
   build: () => Promise<unknown>;
-  /** Installs or upgrades it, with no label of ours. */
-  install: () => Promise<unknown>;
+  /**
+   * Loads its image, and gives its objects for the namespace COPY, with one Deployment. It must do only the work
+   * in that copy's work namespace, and cluster-wide objects other than CRDs must have COPY in their names.
+   */
+  manifests: () => Promise<Json[]>;
   work: Work;
+  /** Its leader can act where no fence stops it, so `pre-stop` is not safe for it. */
+  actsOutsideApi?: boolean;
   /** Resources that every replica writes, whether it leads or not. */
   unledResources?: string[];
   /** It acts only on changes that it sees happen, so it misses those that are made while nobody leads. */
@@ -34,7 +46,7 @@ export interface Work {
 }
 
 /** Long enough for a lease of a minute to expire on a busy machine. */
-export const PATIENT = { timeout: 300_000, every: 500 };
+export const PATIENT = { timeout: 300_000, every: 1000 };
 
 export const nameOf = (object: Json): string => object.metadata.name;
 
@@ -48,23 +60,36 @@ export const ensureNamespace = (name: string): Promise<Json> =>
 export const programImage = (name: string, tag: string, layer: string, program = name): Promise<string> =>
   loadImage({ name: `lab.test/${name}:${tag}`, layers: [layer], entrypoint: [`/${program}`], user: '65532' });
 
-export function installChart(
-  release: string,
-  namespace: string,
-  chart: string,
-  values: Json,
-): Promise<string> {
-  const options = ['--namespace', namespace, '--create-namespace', '--force-conflicts', '--values', '-'];
-  return helm(['upgrade', '--install', release, chart, ...options], { input: JSON.stringify(values) });
+export const objectsIn = (yaml: string): Json[] =>
+  parseAllDocuments(yaml, { uniqueKeys: false })
+    .map((document) => document.toJS())
+    .filter(Boolean);
+
+/** The objects of a release that is named after its namespace. */
+export async function renderChart(namespace: string, chart: string, values: Json): Promise<Json[]> {
+  const args = ['template', namespace, chart, '--namespace', namespace, '--values', '-'];
+  return objectsIn(await helm(args, { input: JSON.stringify(values) }));
 }
 
-export const deploymentPath = ({
-  namespace,
-  deployment,
-}: Pick<Controller, 'namespace' | 'deployment'>): string => path('deployments', namespace, deployment);
+export const isDefinition = ({ kind }: Json): boolean => kind === 'CustomResourceDefinition';
+
+/** Runs a command of kubectl's on the objects. */
+export const kubectlOn = (items: Json[], args: string[]): Promise<string> =>
+  kubectl([...args, '--filename', '-'], { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
+
+export const applyAll = (objects: Json[]): Promise<string> =>
+  kubectlOn(objects, ['apply', '--server-side', '--force-conflicts', '--validate=false']);
+
+export interface Workload {
+  namespace: string;
+  deployment: string;
+}
+
+export const deploymentPath = ({ namespace, deployment }: Workload): string =>
+  path('deployments', namespace, deployment);
 
 /** Waits until a Deployment has just the pods that it wants, all ready, and gives them. */
-export function rolledOut(workload: Pick<Controller, 'namespace' | 'deployment'>): Promise<Json[]> {
+export function rolledOut(workload: Workload): Promise<Json[]> {
   const probe = async (): Promise<Json[]> => {
     const { metadata, spec, status } = await api.get(deploymentPath(workload));
     const selector = Object.entries(spec.selector.matchLabels).map((pair) => pair.join('='));
@@ -76,14 +101,4 @@ export function rolledOut(workload: Pick<Controller, 'namespace' | 'deployment'>
     throw new Error(JSON.stringify(pods.map((pod) => pod.status.containerStatuses ?? pod.status)));
   };
   return until(`${workload.deployment} to roll out`, probe, PATIENT);
-}
-
-/** Waits until the controller has rolled out and one of its pods holds the lock, and gives that pod. */
-export async function leaderOf(controller: Controller): Promise<Json> {
-  const pods = await rolledOut(controller);
-  const holder = async (): Promise<Json> => {
-    const { spec } = await api.get(path('leases', controller.lease.namespace, controller.lease.name));
-    return pods.find((pod) => spec.holderIdentity?.startsWith(nameOf(pod)));
-  };
-  return until(`a pod of ${controller.name} to lead`, holder, PATIENT);
 }

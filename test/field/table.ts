@@ -2,53 +2,47 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
-import { median } from '../tools/bench/statistics.ts';
+import { least, median, most } from '../tools/bench/statistics.ts';
 import { ROOT } from '../lab/index.ts';
-import { ENDINGS, type Ending } from './trial.ts';
-
-export interface Outcome {
-  ending: Ending;
-  /** How long the work stood still. */
-  seconds: number;
-  /** How many pieces were never done. */
-  lost: number;
-}
+import type { Controller } from './controller.ts';
+import { modesOf } from './copy.ts';
+import { ENDINGS, roundsOf, type Outcome } from './results.ts';
 
 export interface Row {
-  name: string;
-  version: string;
+  controller: Controller;
   replicas: number;
   leaseSeconds: number;
-  /** The first has no settings of ours. */
-  runs: { settings: string; outcomes: Outcome[] }[];
+  outcomes: Outcome[];
 }
 
 const PAGE = join(ROOT, 'docs/field.md');
 const PLACE = /(?<=<!-- field:table -->).*(?=<!-- \/field:table -->)/s;
 
-function cell(outcomes: Outcome[], ending: string): string {
-  const rounds = outcomes.filter((outcome) => outcome.ending === ending);
-  const lost = median(rounds.map((round) => round.lost));
-  return `${median(rounds.map(({ seconds }) => seconds)).toFixed(1)} s${lost > 0 ? `, ${lost} lost` : ''}`;
+const figure = (seconds: number): string => seconds.toFixed(seconds < 10 ? 1 : 0);
+
+/** The median and the worst of the rounds that were waited out, and a bound for the others. */
+function cell(rounds: Outcome[]): string {
+  const secondsOf = (over: boolean): number[] =>
+    rounds.filter((round) => round.over === over).map(({ seconds }) => seconds);
+  const [whole, cutShort] = [secondsOf(false), secondsOf(true)];
+  const worst = whole.length > 1 ? ` (${figure(most(whole))})` : '';
+  const bound = cutShort.length > 0 ? `; over ${Math.floor(least(cutShort))} in ${cutShort.length}` : '';
+  return `${figure(median(whole))}${worst}${bound}`;
 }
 
 export function renderTable(rows: Row[]): Promise<string> {
-  const endings = Object.keys(ENDINGS);
-  const head = [
-    'Controller',
-    'Replicas',
-    'Lease',
-    'Settings',
-    ...endings.map((ending) => ending.replace(/./, (first) => first.toUpperCase())),
-  ];
-  const body = rows.flatMap(({ name, version, replicas, leaseSeconds, runs }) =>
-    runs.map(({ settings, outcomes }) => [
-      ...(settings
-        ? ['', '', '', `\`${settings}\``]
-        : [`${name} ${version}`, replicas, `${leaseSeconds} s`, 'none']),
-      ...endings.map((ending) => cell(outcomes, ending)),
-    ]),
-  );
+  const head = ['Controller', 'Label', ...ENDINGS.map((each) => each.replace(/./, (c) => c.toUpperCase()))];
+  const body = rows.flatMap(({ controller, replicas, leaseSeconds, outcomes }) => {
+    const about = [
+      `**${controller.name}** ${controller.version}`,
+      `${leaseSeconds} s lease${replicas > 1 ? `, ${replicas} replicas` : ''}`,
+    ];
+    return modesOf(controller).map((mode, index) => [
+      about[index] ?? '',
+      mode === 'none' ? mode : `\`${mode}\``,
+      ...ENDINGS.map((ending) => cell(roundsOf(outcomes, mode, ending))),
+    ]);
+  });
   const lines = [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`);
   return format(lines.join('\n'), { parser: 'markdown' });
 }

@@ -1,112 +1,67 @@
 /** One ending of a leader, under a stream of work. */
-import {
-  api,
-  ApiError,
-  deletePod,
-  evictPod,
-  kubectl,
-  podPath,
-  signalContainer,
-  sleep,
-  until,
-  type Json,
-} from '../lab/index.ts';
+import { inspect } from 'node:util';
+import { ApiError, sleep } from '../lab/index.ts';
 import type { Piece } from './audit.ts';
-import { leaderOf, PATIENT, type Controller, type Work } from './controller.ts';
-
-export const ENDINGS = {
-  rollout: (_leader, { namespace, deployment }) =>
-    kubectl(['rollout', 'restart', `deployment/${deployment}`, '--namespace', namespace]),
-  delete: (leader) => deletePod(leader),
-  eviction: (leader) => evictPod(leader),
-  crash: (leader) => signalContainer(leader, 'KILL'),
-} satisfies Record<string, (leader: Json, controller: Controller) => Promise<unknown>>;
-
-export type Ending = keyof typeof ENDINGS;
+import { workNamespace } from './controller.ts';
+import type { Copy } from './copy.ts';
 
 export interface Trial {
-  ending: Ending;
   asked: Piece[];
-  /** What the cluster showed as finished, once the work had caught up. */
+  /** What the cluster showed as finished, at the end. */
   finished: string[];
+  /** When the test stopped waiting, if the work still stood still then. */
+  gaveUp?: number;
 }
 
-const POLLING = { ...PATIENT, every: 1000 };
+/** Kubernetes replaces a lost node's pod after about 350 s, and a lease of a minute must expire after that. */
+const TIMEOUT_MS = 600_000;
 
-const intervalOf = ({ everySeconds = 1 }: Work): number => everySeconds * 1000;
+export const intervalOf = ({ controller }: Copy): number => (controller.work.everySeconds ?? 1) * 1000;
 
-export const workNamespace = ({ name }: Controller): string => `work-${name}`;
-
-/** Asks for one piece after another, until it is disposed of. */
-function streamOfWork(controller: Controller): { asked: Piece[] } & AsyncDisposable {
+/**
+ * Asks for one piece after another, until one that was asked for after `ended` is finished, and clears them away.
+ * No piece is asked for while another waits, so that a successor has no backlog, unless the controller loses them.
+ */
+export async function runTrial(copy: Copy, ended?: Promise<unknown>, giveUp?: AbortSignal): Promise<Trial> {
+  const { work, missesChanges } = copy.controller;
+  const namespace = workNamespace(copy.namespace);
   const prefix = crypto.randomUUID().slice(0, 6);
+  const deadline = performance.now() + TIMEOUT_MS;
   const asked: Piece[] = [];
-  const requests: Promise<unknown>[] = [];
-  // A controller's own webhook may be down with it. The work then stands still from the first try.
-  const ask = (name: string): Promise<boolean> =>
-    controller.work.ask(workNamespace(controller), name).then(
-      () => true,
-      (error: unknown) => {
-        if (error instanceof ApiError && error.status === 409) return true;
-        throw error;
-      },
-    );
-  const timer = setInterval(() => {
-    const name = `piece-${prefix}-${asked.length}`;
-    asked.push({ name, asked: Date.now() });
-    const request = until(`the request for ${name}`, () => ask(name), POLLING);
-    // A failure is thrown at the disposal.
-    request.catch(() => {});
-    requests.push(request);
-  }, intervalOf(controller.work));
-  return {
-    asked,
-    async [Symbol.asyncDispose]() {
-      clearInterval(timer);
-      await Promise.all(requests);
-    },
-  };
-}
+  let askedBeforeEnd = Infinity;
+  // A failure is thrown below.
+  const noteEnd = (): number => (askedBeforeEnd = asked.length);
+  void Promise.resolve(ended).then(noteEnd, noteEnd);
 
-async function hasEnded(leader: Json): Promise<boolean> {
-  const restarts = (pod: Json): number => pod.status.containerStatuses[0].restartCount;
-  const now = await api.find(podPath(leader));
-  return !now || restarts(now) > restarts(leader);
-}
-
-export async function runTrial(controller: Controller, ending: Ending): Promise<Trial> {
-  const { work } = controller;
-  const namespace = workNamespace(controller);
-  const leader = await leaderOf(controller);
-  let asked: Piece[];
-  {
-    await using stream = streamOfWork(controller);
-    const progress = async (pieces: number): Promise<void> => {
-      const count = async (): Promise<number> => (await work.finished(namespace)).length;
-      const goal = (await count()) + pieces;
-      await until(`${controller.name} to finish some work`, async () => (await count()) >= goal, POLLING);
-    };
-
-    // What comes before this may have been asked for during the leader's own start.
-    await progress(1);
-    const first = stream.asked.length;
-    await progress(2);
-    // Otherwise every ending would come at the same point between two pieces.
-    await sleep(Math.random() * intervalOf(work));
-    await ENDINGS[ending](leader, controller);
-    await until(`the leader of ${controller.name} to end`, () => hasEnded(leader), POLLING);
-    await progress(3);
-    asked = stream.asked.slice(first);
-  }
-
-  const awaited = controller.missesChanges ? asked.slice(-1) : asked;
-  const caughtUp = async (): Promise<boolean> => {
+  let refusal: unknown;
+  for (;;) {
+    const tick = sleep(intervalOf(copy));
+    const now = Date.now();
     const finished = await work.finished(namespace);
-    return awaited.every(({ name }) => finished.includes(name));
-  };
-  // What is still missing then is reported as lost.
-  await until('the work to catch up', caughtUp, { ...POLLING, timeout: 120_000 }).catch(() => {});
-  const finished = await work.finished(namespace);
-  await work.clear(namespace);
-  return { ending, asked, finished };
+    const last = asked.at(-1);
+    const waiting = last && !finished.includes(last.name);
+    if (waiting ? giveUp?.aborted : asked.length > askedBeforeEnd) {
+      await ended;
+      await work.clear(namespace);
+      return { asked, finished, gaveUp: waiting ? now : undefined };
+    }
+    if (performance.now() > deadline)
+      throw new Error(`The work of ${copy.namespace} stands still at ${inspect({ last, refusal })}`);
+
+    // A controller's own webhook may be down with it. The work then stands still from the first try.
+    if (waiting && refusal) refusal = await refusalOf(work.ask(namespace, last.name));
+    else if (!waiting || missesChanges) {
+      const name = `piece-${prefix}-${asked.length}`;
+      asked.push({ name, asked: Date.now() });
+      refusal = await refusalOf(work.ask(namespace, name));
+    }
+    await tick;
+  }
 }
+
+/** A piece that exists already was accepted at an earlier try. */
+const refusalOf = (request: Promise<unknown>): Promise<unknown> =>
+  request.then(
+    () => undefined,
+    (error: unknown) => (error instanceof ApiError && error.status === 409 ? undefined : error),
+  );

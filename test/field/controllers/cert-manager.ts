@@ -4,12 +4,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { api, path, until, type Json } from '../../lab/index.ts';
 import {
+  applyAll,
+  COPY,
+  ensureNamespace,
   hasCondition,
-  installChart,
+  isDefinition,
+  kubectlOn,
   nameOf,
   PATIENT,
   programImage,
+  renderChart,
   rolledOut,
+  workNamespace,
   type Controller,
 } from '../controller.ts';
 import { copySource, programLayer, type Module } from '../modules.ts';
@@ -29,7 +35,7 @@ async function build(): Promise<Record<string, string>> {
   return layers;
 }
 
-async function installOnce(): Promise<void> {
+async function render(namespace: string): Promise<Json[]> {
   const images: Json = {};
   for (const [part, layer] of Object.entries(await build())) {
     await programImage(`${NAME}-${part}`, MODULE.version, layer);
@@ -44,15 +50,36 @@ async function installOnce(): Promise<void> {
   await rm(join(chart.path, 'templates/crds/README.md'));
 
   const { controller, ...others } = images;
-  // That Job needs a fourth program, and only waits for the webhook, as the lines below do.
-  const values = { ...controller, ...others, installCRDs: true, startupapicheck: { enabled: false } };
-  await installChart(NAME, NAME, chart.path, values);
-  await rolledOut({ namespace: NAME, deployment: `${NAME}-webhook` });
-  await until("cert-manager's webhook", () => api.create(issuer(NAME), '?dryRun=All'), PATIENT);
+  return renderChart(namespace, chart.path, {
+    ...controller,
+    ...others,
+    installCRDs: true,
+    global: { leaderElection: { namespace } },
+    // That Job needs a fourth program, and only waits for the webhook.
+    startupapicheck: { enabled: false },
+  });
 }
 
-let installed: Promise<void> | undefined;
-export const installCertManager = (): Promise<void> => (installed ??= installOnce());
+/** Installs all of it, for the whole cluster. Gives the function that removes it, but for its CRDs. */
+export async function installCertManager(): Promise<() => Promise<unknown>> {
+  const objects = await render(NAME);
+  await ensureNamespace(NAME);
+  await applyAll(objects);
+  await rolledOut({ namespace: NAME, deployment: `${NAME}-webhook` });
+  await until("cert-manager's webhook", () => api.create(issuer(NAME), '?dryRun=All'), PATIENT);
+  const removable = objects.filter((object) => !isDefinition(object));
+  return () => kubectlOn(removable, ['delete', '--wait=false']);
+}
+
+/** One of its programs alone. Neither needs the webhook, which all copies would have to share. */
+async function manifestsOf(component: string): Promise<Json[]> {
+  const objects = (await render(COPY)).filter(
+    (object) => isDefinition(object) || object.metadata.labels['app.kubernetes.io/name'] === component,
+  );
+  const { containers } = objects.find(({ kind }) => kind === 'Deployment').spec.template.spec;
+  containers[0].args.push(`--namespace=${workNamespace(COPY)}`);
+  return objects;
+}
 
 const issuer = (namespace: string): Json => ({
   apiVersion: 'cert-manager.io/v1',
@@ -76,14 +103,16 @@ const certificate = (namespace: string, name: string): Json => ({
 export const certificates = (namespace: string): string =>
   `/apis/cert-manager.io/v1/namespaces/${namespace}/certificates`;
 
-const COMMON = { version: MODULE.version, namespace: NAME, build, install: installCertManager };
+const COMMON = { version: MODULE.version, retrySeconds: 15, build };
 
 /** Its work is Certificates to issue. */
 export const certManager: Controller = {
   ...COMMON,
   name: NAME,
-  deployment: NAME,
-  lease: { namespace: 'kube-system', name: 'cert-manager-controller' },
+  lease: 'cert-manager-controller',
+  manifests: () => manifestsOf(NAME),
+  // Other issuers than this test's call ACME servers, DNS providers and Vault.
+  actsOutsideApi: true,
   work: {
     // Its client's rate limit allows about one issuance a second.
     everySeconds: 2,
@@ -109,14 +138,20 @@ const webhooksOf = (namespace: string): string =>
 export const cainjector: Controller = {
   ...COMMON,
   name: 'cainjector',
-  deployment: `${NAME}-cainjector`,
-  lease: { namespace: 'kube-system', name: 'cert-manager-cainjector-leader-election' },
+  lease: 'cert-manager-cainjector-leader-election',
+  manifests: () => manifestsOf('cainjector'),
   work: {
-    async prepare(namespace) {
-      await api.apply(issuer(namespace));
-      await api.apply(certificate(namespace, 'ca'));
-      await api.get(path('secrets', namespace, 'ca'));
-    },
+    prepare: (namespace) =>
+      api.apply({
+        apiVersion: 'v1',
+        kind: 'Secret',
+        metadata: {
+          namespace,
+          name: 'ca',
+          annotations: { 'cert-manager.io/allow-direct-injection': 'true' },
+        },
+        data: { 'ca.crt': btoa('It is copied, and never read') },
+      }),
     ask: (namespace, name) =>
       api.create({
         apiVersion: 'admissionregistration.k8s.io/v1',
@@ -124,7 +159,7 @@ export const cainjector: Controller = {
         metadata: {
           name,
           labels: { work: namespace },
-          annotations: { 'cert-manager.io/inject-ca-from': `${namespace}/ca` },
+          annotations: { 'cert-manager.io/inject-ca-from-secret': `${namespace}/ca` },
         },
         webhooks: [
           {

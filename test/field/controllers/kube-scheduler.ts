@@ -2,31 +2,30 @@
 import { execFileSync } from 'node:child_process';
 import { realpathSync } from 'node:fs';
 import { api, cached, copyProgram, hashOf, labPath, path, type Json } from '../../lab/index.ts';
-import { nameOf, programImage, type Controller } from '../controller.ts';
+import { COPY, nameOf, programImage, workNamespace, type Controller } from '../controller.ts';
 
 const NAME = 'second-scheduler';
-const NAMESPACE = 'kube-system';
 /** A Node with no kubelet, so that a pod that is bound to it costs nothing. */
 const NODE = 'no-kubelet';
 
 const program = (): string => realpathSync(labPath('programs/bin/kube-scheduler'));
 
 /** Kubernetes ships no manifest for this. These are the objects that its guide to multiple schedulers asks for. */
-function manifests(image: string): Json[] {
-  const metadata = { name: NAME, namespace: NAMESPACE };
+function objects(image: string): Json[] {
+  const metadata = { name: NAME, namespace: COPY };
   const rbac = 'rbac.authorization.k8s.io';
   const binding = (kind: string, name: string): Json => ({
     apiVersion: `${rbac}/v1`,
     kind: `${kind}Binding`,
-    metadata: { name: `${NAME}:${name}`, ...(kind === 'Role' && { namespace: NAMESPACE }) },
+    metadata: { name: `${COPY}:${name}`, ...(kind === 'Role' && { namespace: COPY }) },
     roleRef: { apiGroup: rbac, kind, name },
     subjects: [{ kind: 'ServiceAccount', ...metadata }],
   });
   const config = {
     apiVersion: 'kubescheduler.config.k8s.io/v1',
     kind: 'KubeSchedulerConfiguration',
-    profiles: [{ schedulerName: NAME }],
-    leaderElection: { leaderElect: true, resourceNamespace: NAMESPACE, resourceName: NAME },
+    profiles: [{ schedulerName: workNamespace(COPY) }],
+    leaderElection: { leaderElect: true, resourceNamespace: COPY, resourceName: NAME },
   };
   const probe = { httpGet: { path: '/healthz', port: 10259, scheme: 'HTTPS' } };
   const container = {
@@ -83,11 +82,10 @@ export const scheduler: Controller = {
   get version() {
     return /v[\d.]+/.exec(execFileSync(program(), ['--version'], { encoding: 'utf8' }))?.[0] ?? '';
   },
-  namespace: NAMESPACE,
-  deployment: NAME,
-  lease: { namespace: NAMESPACE, name: NAME },
+  lease: NAME,
+  retrySeconds: 2,
   build: () => Promise.resolve(),
-  async install() {
+  async manifests() {
     const hash = hashOf(['/bin/true'], program());
     const layer = await cached('kube-scheduler', hash, async (folder) => {
       await copyProgram(program(), folder);
@@ -95,7 +93,7 @@ export const scheduler: Controller = {
       await copyProgram('/bin/true', folder);
     });
     const image = await programImage('kube-scheduler', 'lab', layer, 'usr/local/bin/kube-scheduler');
-    for (const object of manifests(image)) await api.apply(object);
+    return objects(image);
   },
   work: {
     async prepare() {
@@ -115,7 +113,7 @@ export const scheduler: Controller = {
         kind: 'Pod',
         metadata: { namespace, name },
         spec: {
-          schedulerName: NAME,
+          schedulerName: namespace,
           nodeSelector: { [NODE]: '' },
           tolerations: [{ operator: 'Exists' }],
           containers: [{ name: 'app', image: 'none' }],

@@ -3,7 +3,7 @@ import { mkdtempDisposable, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { api, kubectl, path } from '../../lab/index.ts';
-import { ensureNamespace, nameOf, programImage, type Controller } from '../controller.ts';
+import { COPY, nameOf, objectsIn, programImage, workNamespace, type Controller } from '../controller.ts';
 import { copySource, programLayer, type Module } from '../modules.ts';
 
 const MODULE: Module = {
@@ -11,7 +11,6 @@ const MODULE: Module = {
   version: 'v1.5.0',
   sum: 'h1:KCjCQ7PSsvs9Ke+90CZbbs498nuaIJ/JkXk4vd54EVg=',
 };
-const NAMESPACE = 'ray-system';
 
 const build = (): Promise<string> => programLayer(MODULE, '.', 'manager');
 const clusters = (namespace: string): string => `/apis/ray.io/v1/namespaces/${namespace}/rayclusters`;
@@ -19,22 +18,26 @@ const clusters = (namespace: string): string => `/apis/ray.io/v1/namespaces/${na
 export const kuberay: Controller = {
   name: 'kuberay',
   version: MODULE.version,
-  namespace: NAMESPACE,
-  deployment: 'kuberay-operator',
-  lease: { namespace: NAMESPACE, name: 'ray-operator-leader' },
+  lease: 'ray-operator-leader',
+  retrySeconds: 2,
+  // It submits jobs and applications to each Ray cluster's own server.
+  actsOutsideApi: true,
   build,
-  async install() {
+  async manifests() {
     await programImage('kuberay', MODULE.version, await build(), 'manager');
     await using folder = await mkdtempDisposable(join(tmpdir(), 'kustomize-'));
     await copySource(MODULE, 'config', join(folder.path, 'config'));
     const overlay = {
-      namespace: NAMESPACE,
+      namespace: COPY,
+      namePrefix: `${COPY}-`,
       resources: ['config/default'],
       images: [{ name: 'quay.io/kuberay/operator', newName: 'lab.test/kuberay', newTag: MODULE.version }],
     };
     await writeFile(join(folder.path, 'kustomization.yaml'), JSON.stringify(overlay));
-    await ensureNamespace(NAMESPACE);
-    await kubectl(['apply', '--server-side', '--force-conflicts', '--kustomize', folder.path]);
+    const objects = objectsIn(await kubectl(['kustomize', folder.path]));
+    const { containers } = objects.find(({ kind }) => kind === 'Deployment').spec.template.spec;
+    containers[0].args.push(`--watch-namespace=${workNamespace(COPY)}`);
+    return objects;
   },
   work: {
     ask: (namespace, name) =>

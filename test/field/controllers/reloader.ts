@@ -1,7 +1,7 @@
 /** Stakater's Reloader, from its chart. Its work is to restart a Deployment whose ConfigMap has changed. */
 import { join } from 'node:path';
 import { api, path } from '../../lab/index.ts';
-import { installChart, nameOf, programImage, type Controller } from '../controller.ts';
+import { COPY, nameOf, programImage, renderChart, workNamespace, type Controller } from '../controller.ts';
 import { programLayer, sourceOf, type Module } from '../modules.ts';
 
 const MODULE: Module = {
@@ -18,19 +18,18 @@ const build = (): Promise<string> => programLayer(MODULE, '.', NAME);
 export const reloader: Controller = {
   name: NAME,
   version: MODULE.version,
-  namespace: NAME,
-  deployment: 'reloader-reloader',
-  lease: { namespace: NAME, name: 'stakater-reloader-lock' },
+  lease: 'stakater-reloader-lock',
+  retrySeconds: 2,
   // Each replica describes itself in a ConfigMap when it starts.
   unledResources: ['configmaps'],
   missesChanges: true,
   build,
-  async install() {
+  async manifests() {
     await programImage(NAME, MODULE.version, await build());
-    await installChart(NAME, NAME, join(await sourceOf(MODULE), 'deployments/kubernetes/chart/reloader'), {
+    return renderChart(COPY, join(await sourceOf(MODULE), 'deployments/kubernetes/chart/reloader'), {
       image: { repository: `lab.test/${NAME}`, tag: MODULE.version },
-      // Without this it has no election.
-      reloader: { enableHA: true },
+      // Without enableHA it has no election.
+      reloader: { enableHA: true, watchGlobally: false, namespaces: [workNamespace(COPY)] },
     });
   },
   work: {

@@ -1,0 +1,69 @@
+/** What the trials come to. These functions are pure. */
+import assert from 'node:assert/strict';
+import { median } from '../tools/bench/statistics.ts';
+import { longestStandstill, type Write } from './audit.ts';
+import type { Controller } from './controller.ts';
+import type { Mode } from './copy.ts';
+import type { Trial } from './trial.ts';
+
+export const ENDINGS = ['rollout', 'delete', 'eviction', 'crash', 'outage', 'lost node'] as const;
+export type Ending = (typeof ENDINGS)[number];
+
+export interface Outcome {
+  mode: Mode;
+  ending: Ending;
+  /** How long the work stood still. */
+  seconds: number;
+  /** It still stood still when the test stopped waiting. */
+  over: boolean;
+}
+
+/** The longest that a client-go candidate sleeps between two tries: its retry period, and 120% of jitter. */
+export const pollSeconds = ({ retrySeconds }: Pick<Controller, 'retrySeconds'>): number => 2.2 * retrySeconds;
+
+export const roundsOf = (outcomes: Outcome[], mode: Mode, ending: Ending): Outcome[] =>
+  outcomes.filter((outcome) => outcome.mode === mode && outcome.ending === ending);
+
+/** Asserts that each piece was done once, by the audit log and by the objects alike. */
+export function judge(
+  { work }: Pick<Controller, 'work'>,
+  { ending, asked, finished, gaveUp }: Trial & { ending: Ending },
+  writes: Write[],
+): Omit<Outcome, 'mode'> {
+  const pieces = asked.map((piece) => {
+    const own = writes.filter(
+      ({ object, received }) => work.finishedBy(object) === piece.name && received < (gaveUp ?? Infinity),
+    );
+    // Only the objects can tell whether an abandoned write was stored.
+    const write = own.find(({ abandoned }) => !abandoned) ?? own.find(() => finished.includes(piece.name));
+    return { ...piece, finished: write?.answered };
+  });
+  for (const piece of pieces) {
+    const shown = finished.filter((name) => name === piece.name).length;
+    assert.equal(shown, piece.finished ? 1 : 0, `${ending}: the cluster shows ${piece.name} ${shown} times`);
+  }
+
+  // A trial gets past a piece that is not done only if the controller misses changes.
+  const undone = pieces.filter((piece) => !piece.finished);
+  const first = pieces.findIndex((piece) => !piece.finished);
+  const run = pieces.slice(first, first + undone.length);
+  assert.deepEqual(undone, run, `${ending}: work was lost at more than one time`);
+
+  const end = gaveUp ? [{ name: 'end', asked: gaveUp, finished: gaveUp }] : [];
+  const seconds = longestStandstill([...pieces, ...end]);
+  return { ending, seconds, over: gaveUp !== undefined };
+}
+
+/**
+ * The endings in which the median with `enabled` is more than a poll above that with no label.
+ * A round that was not waited out counts as if it had ended then, which is against `enabled`.
+ */
+export function worseEndings(outcomes: Outcome[], poll: number): string[] {
+  return ENDINGS.flatMap((ending) => {
+    const typical = (mode: Mode): number =>
+      median(roundsOf(outcomes, mode, ending).map((each) => each.seconds));
+    const [none, enabled] = [typical('none'), typical('enabled')];
+    // An ending with no rounds gives NaN, and fails.
+    return enabled <= none + poll ? [] : `${ending}: ${enabled} s with enabled, and ${none} s with no label`;
+  });
+}
