@@ -31,17 +31,27 @@ describe('status', { concurrency: true }, () => {
     const { leader } = await web.settled();
 
     const text = await product.cli(['status', '-n', namespace]);
-    assert.match(
-      text,
-      RegExp(`^lock +${leader.metadata.name} +name +deployment/web +- +~?137-\\d+s +× not-labelled$`, 'm'),
+    assert.match(text, /^lock +deployment\/web +- +- +× not-labelled$/m);
+    assert.deepEqual(
+      text.split('\n').filter((line) => line.length > 120),
+      [],
     );
-    await paste(/^ +(kubectl .*)$/m.exec(text)?.[1]);
+    assert.match(
+      await product.cli(['status', '-n', namespace, '--look', '0', '-o', 'wide']),
+      RegExp(`^lock +${leader.metadata.name} +name +deployment/web +- +~137-\\d+s +× not-labelled$`, 'm'),
+    );
+    await paste(/^ +(kubectl (.*\\\n)*.*)$/m.exec(text)?.[1]);
 
     const successor = await web.successor(leader);
+    await web.stamped(successor);
     const { locks, suggestions, missedInjection } = await shown(namespace, successor, 'after-exit');
     assert.deepEqual([codes(locks[0]), suggestions, missedInjection], [[], [], []]);
+    assert.partialDeepStrictEqual(locks[0], {
+      mode: 'enabled',
+      covered: true,
+      wait: { seconds: 90, state: 'possible' },
+    });
     assert.equal((await web.recorded(successor)).spec.release, 'after-exit');
-    assert.equal(successor.spec.initContainers, undefined);
   });
 
   labTest(
@@ -75,18 +85,18 @@ describe('status', { concurrency: true }, () => {
     async ({ deploy, namespace, history }) => {
       const web = await deploy({ replicas: 1, mode: 'pre-stop', drain: 0, timings: [137, 107, 1] });
       const { leader } = await web.settled();
-      const [advice] = (await readStatus({ namespace, look: 30 })).waitSuggestions;
-      assert.deepEqual([advice.retryPeriod.estimated, advice.startup.estimated], [false, false]);
-      assert.ok(advice.retryPeriod.seconds >= 1);
+      await web.stamped(leader);
+      const before = await readStatus({ namespace, look: 30 });
+      const [[{ retryPeriod, startup, uncovered }], [advice]] = [before.locks, before.suggestions];
+      assert.deepEqual([retryPeriod.estimated, startup.estimated], [false, false]);
+      assert.ok(retryPeriod.seconds >= 1);
+      assert.partialDeepStrictEqual(uncovered, [{ ending: 'lost-node', code: 'not-waiting' }]);
       await paste(advice.command);
 
       const successor = await web.successor(leader);
       await web.stamped(successor);
-      const { locks, waitSuggestions } = await shown(namespace, successor, 'before-stop');
-      assert.deepEqual(
-        [locks[0].wait, waitSuggestions],
-        [{ seconds: advice.seconds, state: 'possible', reasons: [] }, []],
-      );
+      const { locks, suggestions } = await shown(namespace, successor, 'before-stop');
+      assert.deepEqual([locks[0].wait, suggestions], [{ seconds: 90, state: 'possible', reasons: [] }, []]);
 
       // No node takes the next pods, so the offer stands.
       const deployment = path('deployments', namespace, web.name);
@@ -182,6 +192,38 @@ describe('status', { concurrency: true }, () => {
     );
   });
 
+  labTest(
+    "it times a silent lock by the API server's own note of the last renewal",
+    async ({ namespace }) => {
+      const spec = { nodeSelector: { none: 'none' }, containers: [{ name: 'app', image: 'none' }] };
+      const labels = { 'lease-handoff.io/election': 'observe' };
+      await until('the pod', () =>
+        api.create({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'mute', namespace, labels }, spec }),
+      );
+      // The holder's clock is years behind.
+      const at = (second) => `2020-01-01T00:00:0${second}.000000Z`;
+      await api.create({
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata: { name: 'lock', namespace },
+        spec: { holderIdentity: 'mute', acquireTime: at(0), renewTime: at(0), leaseDurationSeconds: 15 },
+      });
+      const silence = async () => (await readStatus({ namespace, look: 0 })).locks[0].leaderlessSeconds;
+      assert.equal(await silence(), null);
+
+      const lease = path('leases', namespace, 'lock');
+      const time = new Date(Date.now() - 1_800_000).toISOString();
+      await api.patch(lease, {
+        metadata: {
+          managedFields: (await api.get(lease)).metadata.managedFields.map((each) => ({ ...each, time })),
+        },
+      });
+      assert.ok((await silence()) >= 1799);
+      await api.patch(lease, { spec: { renewTime: at(2) } });
+      assert.equal(await silence(), null);
+    },
+  );
+
   labTest('it serves a user who may see one namespace', async ({ deploy, namespace }) => {
     const metadata = { name: 'viewer', namespace };
     const rules = [
@@ -205,7 +247,7 @@ describe('status', { concurrency: true }, () => {
     );
     assert.match(
       notes.join('\n'),
-      /defaults.*\n.*all Leases.*\n.*ConfigMaps.*\n.*Endpoints.*\n.*Deployments[^]*SubjectAccessReviews.*\n.*watch Leases/,
+      /defaults[^]*all Leases.*\n.*ConfigMaps.*\n.*Endpoints.*\n.*Deployments[^]*watch Leases/,
     );
     await assert.rejects(readStatus({ ...viewer, allNamespaces: true }), {
       message: 'you may not list Leases in all namespaces: pass -n with a namespace where you may',

@@ -10,17 +10,21 @@ export interface StatusOptions extends ConnectOptions {
   allNamespaces?: boolean;
   /** In seconds. */
   look?: number;
-  output?: 'table' | 'json' | 'values';
+  output?: 'table' | 'wide' | 'json' | 'values';
 }
 
 /** This is just over client-go's usual retry period of 2 s, so most holders renew once in that time. */
 const LOOK_SECONDS = 2.5;
 
+/** Also in a pipe, whose end is often a pager or a ticket. */
+const USUAL_WIDTH = 120;
+
 export async function status(options: StatusOptions): Promise<void> {
   const report = await readStatus(options);
   if (options.output === 'json') console.log(printableJson(report));
   else if (options.output === 'values') console.log(renderValues(report));
-  else console.log(renderStatus(report, terminalWidth()));
+  else if (options.output === 'wide') console.log(renderStatus(report, Infinity, true));
+  else console.log(renderStatus(report, Number.isFinite(terminalWidth()) ? terminalWidth() : USUAL_WIDTH));
 }
 
 export async function readStatus(options: StatusOptions): Promise<Report> {

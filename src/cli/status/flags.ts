@@ -4,7 +4,7 @@ import { parseNamespace, wholeNumber, withClusterOptions } from '../options.ts';
 
 export function statusCommand(): Command {
   const command = new Command('status')
-    .summary('show who holds each lock, and what would speed up its handover')
+    .summary('show whether each lock is covered however its leader ends, and the fix if not')
     .description(
       "Shows a namespace's locks, and those that its pods hold elsewhere. It changes nothing, and works before the install. With -o values it prints its advice as the chart's targets, for helm upgrade -f.",
     )
@@ -16,7 +16,7 @@ export function statusCommand(): Command {
       wholeNumber(0, 120),
     );
   const output = withClusterOptions(command).options.find((option) => option.long === '--output');
-  output?.choices([...(output.argChoices ?? []), 'values']);
+  output?.choices([...(output.argChoices ?? []), 'wide', 'values']);
   return command.action(async (options: StatusOptions) => {
     const { status } = await import('./command.ts');
     await status(options);

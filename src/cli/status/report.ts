@@ -22,15 +22,25 @@ import {
   valuesCommand,
 } from './commands.ts';
 import type { Survey } from './read/survey.ts';
-import { type Plan, planFor, type Warning } from './rules/advice.ts';
+import { type Plan, planFor } from './rules/advice.ts';
 import { type Coverage, coverPod, type Release } from './rules/coverage.ts';
+import type { Uncovered } from './rules/endings.ts';
+import { findLeaderless } from './rules/leaderless.ts';
 import { measure, type Measured, measuredGap, type Range } from './rules/history.ts';
-import { byPod, hasPod, type PodRow, type Row, whyNoPod } from './rules/rows.ts';
+import { abandonedSeconds, byPod, hasPod, type PodRow, type Row, whyNoPod } from './rules/rows.ts';
 import { asLabelled, type Labelling, type Setup, whyNotServed } from './rules/settings.ts';
 import { podSearch, type TargetAdvice } from './rules/targets.ts';
 import { NO_TIMES, type Times, timesOf } from './rules/timings.ts';
-import { findIdleTargets, findMistakes } from './rules/warnings.ts';
-import { hasStandbyFor, type Subject, type Workload, workloadIn, workloadKey } from './rules/workloads.ts';
+import { adviseWake, type WakeAdvice } from './rules/wake.ts';
+import { findIdleTargets, findMistakes, type Warning, warningsOf } from './rules/warnings.ts';
+import {
+  familyOf,
+  hasStandbyFor,
+  type Subject,
+  type Workload,
+  workloadIn,
+  workloadKey,
+} from './rules/workloads.ts';
 
 export interface Explained {
   code: Reason;
@@ -50,13 +60,13 @@ export interface Report {
   /** Null if all namespaces are shown. */
   namespace: string | null;
   locks: LockStatus[];
-  /** Only for workloads that are not covered. */
-  suggestions: Fix<
-    Omit<For<Plan['advice']>, 'because'> & { because: Explained[]; presentMode: Mode | null }
-  >[];
+  /** One change for each workload that needs any. It includes a longer wait. */
+  suggestions: Fix<Omit<For<Plan['advice']>, 'because'> & { because: Explained[] }>[];
   waitSuggestions: Fix<Plan['wait']>[];
   preStopSuggestions: Fix<Plan['preStop']>[];
-  /** `suggestions` and `waitSuggestions` as targets, and the workloads for which no target can do that. */
+  /** Entries for the install's value `wake`. */
+  wakeSuggestions: WakeAdvice[];
+  /** `suggestions` as targets, and the workloads for which no target can do that. */
   targetSuggestions: For<TargetAdvice>[];
   untargeted: For<Explained>[];
   /** `valuesCommand` writes the suggested targets to a file, and `helmCommand` installs that file. */
@@ -82,7 +92,11 @@ export interface LockStatus extends Named<Times> {
   knownBy: 'stamp' | 'name' | null;
   workload: Workload | null;
   mode: Mode | null;
+  /** True if somebody leads, and no ending is in `uncovered`. */
   covered: boolean;
+  uncovered: (Pick<Uncovered, 'ending'> & Explained)[];
+  /** The time since its last renewal or its release, for an enrolled lock that nobody takes. */
+  leaderlessSeconds: number | null;
   release: Release;
   /** The time without a leader at the workload's last deletions, in its present mode. All other times are estimates. */
   measuredGapSeconds: Range | null;
@@ -92,15 +106,21 @@ export interface LockStatus extends Named<Times> {
 
 export function buildReport(survey: Survey, flags: ConnectOptions): Report {
   const { setup, namespace, notes, now } = survey;
-  const { state, shimDelivery, targetValues: targets, configMapLocks, endpointsLocks } = setup;
+  const { state, shimDelivery, targetValues: targets } = setup;
+  const lockLists = { configMapLocks: setup.configMapLocks, endpointsLocks: setup.endpointsLocks };
   const inScope = (each: { namespace: string }): boolean => (namespace ?? each.namespace) === each.namespace;
   const pods = survey.pods.filter(({ metadata }) => inScope(metadata));
   const definitions = survey.definitions.filter(({ workload }) => inScope(workload));
-  const plans = judgeWorkloads(survey);
+  const leaderless = findLeaderless(survey.rows, survey.pods, setup, now);
+  const statusOf = (row: Row, coverage: Coverage): LockStatus =>
+    lockStatus(row, coverage, leaderless.has(row) ? abandonedSeconds(row.lock, now) : undefined);
+  const plans = judgeWorkloads(survey, statusOf);
   const leading = new Set(plans.map(({ workload }) => workloadKey(workload)));
   const podless = survey.rows
     .filter((row) => !hasPod(row))
-    .map((row) => lockStatus(row, { release: 'on-expiry', reasons: [whyNoPod(row, setup, now)] }));
+    .map((row) =>
+      statusOf(row, { release: 'on-expiry', reasons: [whyNoPod(row, setup, now)], uncovered: [] }),
+    );
   const warnings: For<Warning>[] = [
     ...findMistakes(definitions, pods),
     ...plans.flatMap(({ workload, warnings }) => warnings.map((warning) => ({ workload, ...warning }))),
@@ -108,21 +128,15 @@ export function buildReport(survey: Survey, flags: ConnectOptions): Report {
   const fix = <T extends Labelling>(workload: Workload, change: T | undefined): Fix<T>[] =>
     change ? [{ workload, ...change, command: patchCommand(workload, change, flags) }] : [];
   return {
-    install: {
-      state,
-      namespace: setup.namespace ?? null,
-      shimDelivery,
-      targets,
-      configMapLocks,
-      endpointsLocks,
-    },
+    install: { state, namespace: setup.namespace ?? null, shimDelivery, targets, ...lockLists },
     namespace: namespace ?? null,
     locks: [...plans.flatMap(({ locks }) => locks), ...podless].sort(byName),
-    suggestions: plans.flatMap(({ workload, presentMode, advice }) =>
-      fix(workload, advice && { presentMode, ...advice, because: advice.because.map(explained) }),
+    suggestions: plans.flatMap(({ workload, advice }) =>
+      fix(workload, advice && { ...advice, because: advice.because.map(explained) }),
     ),
     waitSuggestions: plans.flatMap(({ workload, wait }) => fix(workload, wait)),
     preStopSuggestions: plans.flatMap(({ workload, preStop }) => fix(workload, preStop)),
+    wakeSuggestions: adviseWake(survey.rows, setup),
     targetSuggestions: plans.flatMap(({ workload, target }) =>
       target?.type === 'found' ? { workload, ...target.value } : [],
     ),
@@ -140,50 +154,42 @@ export function buildReport(survey: Survey, flags: ConnectOptions): Report {
       ...explained(finding),
       command: remedy ? specCommand(workload, remedy, flags) : null,
     })),
-    idleTargets: findIdleTargets(setup, pods, namespace).map((each) => ({
-      index: each.index,
-      ...explained(each),
-    })),
+    idleTargets: findIdleTargets(setup, pods, namespace).map((t) => ({ index: t.index, ...explained(t) })),
     ...injectionTroubles(pods, setup, flags),
     notes,
   };
 }
 
 /** The plan and the locks of each workload whose pods hold any. */
-function judgeWorkloads(survey: Survey): For<Plan & { presentMode: Mode | null; locks: LockStatus[] }>[] {
+function judgeWorkloads(
+  survey: Survey,
+  statusOf: (row: Row, coverage: Coverage) => LockStatus,
+): For<Plan & { locks: LockStatus[]; warnings: Warning[] }>[] {
   const { setup, pods, now } = survey;
-  const members = groupBy(pods, (pod) => [workloadKey(workloadIn(pod))]);
+  const members = groupBy(pods, (pod) => [familyOf(pod)]);
   const definitions = new Map(survey.definitions.map((each) => [workloadKey(each.workload), each]));
   const measured = new Map(survey.histories.map((each) => [workloadKey(each.workload), measure(each)]));
   const search = podSearch(pods);
   const sorted = survey.rows.filter(hasPod).sort((a, b) => byName(a.lock, b.lock));
   return [...groupBy(sorted, ({ workload }) => [workloadKey(workload)])].map(([key, rows]) => {
-    const [{ workload, settings }] = rows;
-    const known = {
-      members: members.get(key) ?? [],
-      definition: definitions.get(key),
-      measured: measured.get(key),
-    };
-    const subject = { workload, rows, ...known };
+    const [{ workload, pod }] = rows;
+    const known = { definition: definitions.get(key), measured: measured.get(key) };
+    const subject = { workload, rows, members: members.get(familyOf(pod)) ?? [], ...known };
     const judged = byPod(rows).flatMap((own) => coverPod(own, subject, setup, now));
+    const coverage = judged.map(([, each]) => each);
     return {
       workload,
-      presentMode: settings?.mode ?? null,
-      locks: judged.map(([row, coverage]) => ({
-        ...lockStatus(row, coverage),
-        ...ofPod(row, coverage, subject),
-      })),
-      ...planFor(
-        subject,
-        judged.map(([, coverage]) => coverage),
-        { setup, search, now },
-      ),
+      locks: judged.map(([row, each]) => Object.assign(statusOf(row, each), ofPod(row, each, subject))),
+      warnings: warningsOf(subject, now),
+      ...planFor(subject, coverage, setup, search),
     };
   });
 }
 
-function lockStatus(row: Row, { release, reasons, wait }: Coverage): LockStatus {
+function lockStatus(row: Row, coverage: Coverage, leaderlessSeconds: number | undefined): LockStatus {
   const { lock, election, settings, workload, gone } = row;
+  const { release, reasons, uncovered, wait } = coverage;
+  const stalled: Finding[] = leaderlessSeconds === undefined ? [] : [{ reason: 'stalled' }];
   return {
     namespace: lock.namespace,
     name: lock.name,
@@ -192,33 +198,29 @@ function lockStatus(row: Row, { release, reasons, wait }: Coverage): LockStatus 
     leaseDurationSeconds: lock.durationSeconds ?? null,
     pod: null,
     knownBy: null,
-    workload: (gone ? workload : undefined) ?? null,
+    workload: workload && (gone || stalled.length > 0) ? workload : null,
     mode: settings?.mode ?? null,
-    covered: release !== 'on-expiry',
+    covered: release !== 'on-expiry' && uncovered.length + stalled.length === 0,
+    uncovered: uncovered.map((each) => ({ ending: each.ending, ...explained(each) })),
+    leaderlessSeconds: leaderlessSeconds ?? null,
     release,
     ...NO_TIMES,
     measuredGapSeconds: null,
     wait: wait ? { ...wait, reasons: wait.reasons.map(explained) } : null,
-    reasons: reasons.map(explained),
+    reasons: [...stalled, ...reasons].map(explained),
   };
 }
 
-// A lock that is not covered is left to the app or to its expiry, as in observe mode.
-const HANDLED_AS = { 'before-stop': 'pre-stop', 'after-exit': 'after-exit', 'on-expiry': 'observe' } as const;
-
 function ofPod(row: PodRow, coverage: Coverage, subject: Subject): Partial<LockStatus> {
-  const { lock, pod, workload, guessed } = row;
-  const times = timesOf(row, coverage, hasStandbyFor(pod, subject));
+  const { lock, pod, settings, workload, guessed } = row;
+  // A lock that is not freed is left to the app or to its expiry, as in observe mode.
+  const mode = coverage.release === 'on-expiry' ? 'observe' : (settings?.mode ?? 'observe');
   return {
     pod: { namespace: pod.metadata.namespace, name: pod.metadata.name, guessed },
     knownBy: lock.stamp?.type === 'pod' ? 'stamp' : 'name',
     workload,
-    ...times,
-    measuredGapSeconds: measuredGap(
-      subject.measured,
-      HANDLED_AS[coverage.release],
-      times.gapSeconds !== null,
-    ),
+    ...timesOf(row, coverage, hasStandbyFor(pod, subject)),
+    measuredGapSeconds: measuredGap(subject.measured, mode),
   };
 }
 

@@ -1,158 +1,110 @@
-/** What to change, the safest first. Workloads with the same advice share its conditions and costs. */
+/** What to change, the safest first. */
 import { groupBy } from '../../../model/group-by.ts';
-import { LOCKS_ANNOTATION } from '../../../model/names.ts';
-import { some } from '../../text.ts';
-import type { Timing } from '../rules/timings.ts';
+import { LOCKS_ANNOTATION, WAIT_ANNOTATION } from '../../../model/names.ts';
+import { paragraph, some } from '../../text.ts';
 import { workloadKey } from '../rules/workloads.ts';
 import { titleOf } from '../commands.ts';
 import type { Report } from '../report.ts';
-import {
-  code,
-  CONTAINER_CONDITION,
-  heading,
-  hookCost,
-  PRE_STOP_CONDITION,
-  remark,
-  type Say,
-  WAIT_CONDITION,
-  WAIT_COST,
-} from './wording.ts';
+import { code, comment, CONTAINER_CONDITION, heading, WAIT_COST } from './wording.ts';
 
 type Item = Omit<Report['preStopSuggestions'][number], 'slowDrainSeconds'> & { grounds?: string };
-
-interface Step {
-  title: string;
-  terms: string[];
-  items: Item[];
-}
 
 /** Nobody pastes more commands than this, and `-o values` has them all. */
 const MOST_ITEMS = 10;
 
-const ROLLOUT =
-  'A patch rolls the workload out, and holds from the next leader on. Make the same change in its chart or manifest.';
+const ROLLOUT = 'A patch rolls the workload out. Make the same change in its chart or manifest.';
 
-export function stepSections(report: Report, say: Say): string[][] {
-  const sections = stepsOf(report)
-    .filter(({ items }) => items.length > 0)
-    .map(({ title, terms, items }) => {
-      const rolls = items.some(({ command, workload }) => command && workload.kind !== 'Pod');
-      const namesLocks = items.some(
-        ({ annotations, target }) => annotations[LOCKS_ANNOTATION] ?? target?.locks,
-      );
-      return [
-        heading(`→ ${title}`),
-        ...[...terms, ...(namesLocks ? [CONTAINER_CONDITION] : []), ...(rolls ? [ROLLOUT] : [])].flatMap(say),
-        ...capped(items, say, itemLines),
-      ];
-    });
-  return [restartSection(report, say), ...sections, targetsSection(report, say)];
-}
+const PRE_STOP_CONDITION =
+  'Use it only if the leader acts through the Kubernetes API alone and need not write while it stops, which status cannot see. It drains beside its successor, and its API writes get 403.';
 
-function stepsOf(report: Report): Step[] {
-  const slow = (seconds: number | null): string => `drains for ${seconds ?? 0} s, measured`;
-  const covering = groupBy(report.suggestions, ({ mode, presentMode }) => [
-    mode === presentMode ? 'kept' : mode,
-  ]);
-  const waits = report.waitSuggestions.map((wait) => ({ ...wait, grounds: waitGrounds(wait) }));
-  const waitTerms = [WAIT_CONDITION, hookCost(report), WAIT_COST];
-  const fences = ({ mode }: (typeof waits)[number]): boolean => mode === 'pre-stop';
+export function stepSections(report: Report, width: number): string[][] {
+  const { suggestions, waitSuggestions, preStopSuggestions, missedInjection, wakeSuggestions } = report;
+  const step = <T>(
+    title: string,
+    terms: (string | false)[],
+    items: T[],
+    linesOf: (item: T) => string[],
+  ): string[] => {
+    const say = (text: string | false): string[] => (text ? paragraph('  ', text, width) : []);
+    const rest = items.length - MOST_ITEMS;
+    const lines = items.slice(0, MOST_ITEMS).flatMap(linesOf);
+    const more = say(rest > 0 && `And ${rest} more, which -o json lists.`);
+    return lines.length > 0
+      ? [...heading(`→ ${title}`, width), ...terms.flatMap(say), ...lines, ...more]
+      : [];
+  };
+  const longer = new Map(waitSuggestions.map((wait) => [workloadKey(wait.workload), waitGrounds(wait)]));
+  const waits = suggestions.some(
+    ({ mode, annotations, target }) => mode === 'enabled' || (annotations[WAIT_ANNOTATION] ?? target?.wait),
+  );
+  const namesLocks = suggestions.some(
+    ({ annotations, target }) => annotations[LOCKS_ANNOTATION] ?? target?.locks,
+  );
   return [
-    {
-      title: 'Start with after-exit',
-      terms: [
-        'It frees the lock once the leader has exited or crashed, and adds nothing to the pod.',
-        ...(covering.get('after-exit')?.some(({ presentMode }) => presentMode !== 'observe')
-          ? [OBSERVE]
-          : []),
-      ],
-      items: covering.get('after-exit') ?? [],
-    },
-    { title: 'Name the locks that are left out', terms: [], items: covering.get('kept') ?? [] },
-    {
-      title: 'pre-stop hands over before a slow drain',
-      terms: [PRE_STOP_CONDITION, hookCost(report)],
-      items: [...(covering.get('pre-stop') ?? []), ...report.preStopSuggestions].map((each) => ({
-        ...each,
-        grounds: slow(each.slowDrainSeconds),
-      })),
-    },
-    {
-      title: 'With wait, a leader works on until its successor asks',
-      terms: [SUPERSEDES, ...waitTerms],
-      items: waits.filter((wait) => !fences(wait)),
-    },
-    {
-      title: 'With pre-stop and wait, a leader works on until its successor asks, and is then fenced',
-      terms: [SUPERSEDES, PRE_STOP_CONDITION, ...waitTerms],
-      items: waits.filter(fences),
-    },
-  ];
-}
-
-const OBSERVE = 'To measure its stops first and free nothing, write observe in place of after-exit.';
-
-const SUPERSEDES =
-  'This is optional. Each command takes the place of the one above for its workload, if any.';
-
-function waitGrounds(wait: Report['waitSuggestions'][number]): string {
-  const { seconds, presentSeconds, retryPeriod, startup, hasStandby } = wait;
-  const shown = (timing: Timing): string => `${timing.estimated ? '~' : ''}${timing.seconds} s`;
-  return [
-    ...(presentSeconds === null ? [] : [`raise from ${presentSeconds} s to ${seconds} s`]),
-    ...(hasStandby ? [] : ['no standby']),
-    `start-up ${shown(startup)}`,
-    `retry period ${shown(retryPeriod)}`,
-  ].join(', ');
-}
-
-function itemLines(item: Item): string[] {
-  const { workload, labels, annotations, command, target, grounds } = item;
-  const title = `${titleOf(workload)}${grounds ? ` (${grounds})` : ''}`;
-  if (command) return [...(grounds ? [remark(title)] : []), code(command)];
-  if (target) {
-    const { static: isStatic, election, wait, locks } = target;
-    const fields = Object.entries({ static: isStatic, election, wait, locks }).flatMap(([key, value]) =>
-      value ? `${key}: ${value}` : [],
-    );
-    return [remark(`${title}: give it a target with ${fields.join(', ')}`)];
-  }
-  const settings = [
-    ...Object.entries(labels).map(([key, value]) => `the label ${key}=${value}`),
-    ...Object.entries(annotations).map(([key, value]) => `the annotation ${key}=${value}`),
-  ];
-  return [remark(`${title}: give its pod template ${settings.join(' and ')}`)];
-}
-
-/** These pods were made before their label or target, or while the webhook added no hook. */
-function restartSection(report: Report, say: Say): string[] {
-  const workloads = [...groupBy(report.missedInjection, ({ workload }) => [workloadKey(workload)]).values()];
-  if (workloads.length === 0) return [];
-  return [
-    heading('→ Recreate the pods that lack their hook, once `lease-handoff check` passes'),
-    ...say(hookCost(report)),
-    ...capped(workloads, say, (pods) => {
-      const [{ workload, command }] = pods;
-      return [
-        command ? code(command) : remark(`${titleOf(workload)}: ${some(pods.map(({ name }) => name))}`),
-      ];
-    }),
-  ];
-}
-
-function capped<T>(items: T[], say: Say, linesOf: (item: T) => string[]): string[] {
-  const rest = items.length - MOST_ITEMS;
-  const more = rest > 0 ? say(`And ${rest} more. -o json has the command for each.`) : [];
-  return [...items.slice(0, MOST_ITEMS).flatMap(linesOf), ...more];
-}
-
-function targetsSection({ targetSuggestions, valuesCommand }: Report, say: Say): string[] {
-  if (targetSuggestions.length === 0) return [];
-  return [
-    heading("→ Or put the advice in the install's targets"),
-    ...say(
-      'That needs no label, and after-exit needs no restart. It suits many workloads, and any that an operator owns. The file starts with its costs and the helm command.',
+    step(
+      'Recreate the pods that lack their hook, once `lease-handoff check` passes',
+      [],
+      [...groupBy(missedInjection, ({ workload }) => [workloadKey(workload)]).values()],
+      (pods) =>
+        pods[0].command
+          ? code(pods[0].command, width)
+          : comment(`${titleOf(pods[0].workload)}: ${some(pods.map(({ name }) => name))}`, width),
     ),
-    code(valuesCommand),
+    step(
+      'Cover these workloads',
+      [
+        waits && WAIT_COST,
+        namesLocks && CONTAINER_CONDITION,
+        suggestions.some((each) => each.command) && ROLLOUT,
+      ],
+      suggestions,
+      (each) => itemLines({ ...each, grounds: longer.get(workloadKey(each.workload)) }, width),
+    ),
+    step(
+      "Or put that advice in the install's targets, which need no label",
+      [],
+      report.targetSuggestions.slice(0, 1),
+      () => code(report.valuesCommand, width),
+    ),
+    step(
+      'Optional: pre-stop hands over before a slow drain',
+      [PRE_STOP_CONDITION],
+      preStopSuggestions,
+      (each) => itemLines({ ...each, grounds: `it drains for ${each.slowDrainSeconds} s, measured` }, width),
+    ),
+    step(
+      "Add this rule to the install's value wake",
+      [
+        "medik8s's node-maintenance-operator does not watch the Lease that it waits for. The rule wakes it when that is freed.",
+      ],
+      wakeSuggestions,
+      (rule) =>
+        Object.entries(rule).flatMap(([key, value], i) =>
+          code(`${i === 0 ? '-' : ' '} ${key}: ${value}`, width),
+        ),
+    ),
   ];
+}
+
+function waitGrounds({ presentSeconds, retryPeriod, startup }: Report['waitSuggestions'][number]): string {
+  const seen = Object.entries({ 'start-up': startup, 'retry period': retryPeriod }).flatMap(
+    ([name, timing]) => (timing.estimated ? [] : `its ${name} of ${timing.seconds} s`),
+  );
+  return `a wait of ${presentSeconds} s is too short for ${seen.join(' and ')}`;
+}
+
+function itemLines(
+  { workload, labels, annotations, command, target, grounds }: Item,
+  width: number,
+): string[] {
+  const title = `${titleOf(workload)}${grounds ? ` (${grounds})` : ''}`;
+  if (command) return [...(grounds ? comment(title, width) : []), ...code(command, width)];
+  const settings = target
+    ? { static: target.static, election: target.election, wait: target.wait, locks: target.locks }
+    : { ...labels, ...annotations };
+  const fields = Object.entries(settings).flatMap(([key, value]) => (value ? `${key}: ${value}` : []));
+  return comment(
+    `${title}: give ${target ? 'it a target with' : 'its pod template'} ${fields.join(', ')}`,
+    width,
+  );
 }

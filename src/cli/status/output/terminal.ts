@@ -1,26 +1,31 @@
-/**
- * The default output: the tables, then the findings about each workload, lock and target, then the steps to take.
- */
+/** The default output: the table, then the findings about each workload, lock and target, then the steps to take. */
+import { styleText } from 'node:util';
+import { DEFAULT_WAIT_SECONDS } from '../../../model/enrolment/wait.ts';
 import { groupBy } from '../../../model/group-by.ts';
-import { PRODUCT } from '../../../model/names.ts';
+import { ON_CRASH_ANNOTATION, PRODUCT } from '../../../model/names.ts';
 import { count, paragraph, some } from '../../text.ts';
-import { type Workload, workloadKey } from '../rules/workloads.ts';
+import { pollSeconds } from '../rules/timings.ts';
+import { workloadKey } from '../rules/workloads.ts';
 import { titleOf } from '../commands.ts';
-import type { LockStatus, Report } from '../report.ts';
+import type { Explained, LockStatus, Report } from '../report.ts';
 import { stepSections } from './steps.ts';
-import { duration, lockName, renderHistory, renderTable } from './tables.ts';
-import { code, GUESS, heading, type Say, sentence } from './wording.ts';
+import { duration, endingsIn, lockName, renderHistory, renderTable } from './tables.ts';
+import { code, GUESS, heading, sentence } from './wording.ts';
 
-export function renderStatus(report: Report, width: number): string {
-  const say = (text: string): string[] => paragraph('  ', text, width);
+export function renderStatus(report: Report, width: number, wide = false): string {
+  const leaderless = report.locks.filter(({ leaderlessSeconds }) => leaderlessSeconds);
+  const alarm = `Without a leader: ${some(leaderless.map((lock) => lockName(lock, report.namespace)))}.`;
   const sections = [
-    report.locks.length > 0 ? renderTable(report) : [],
-    report.history.length > 0 ? renderHistory(report) : [],
-    ...workloadSections(report, say),
-    ...unmatchedSections(report, say),
-    idleTargetSection(report, say),
-    ...stepSections(report, say),
-    [...totals(report), ...legend(report), ...report.notes].flatMap((text) => paragraph('', text, width)),
+    report.locks.length > 0 ? renderTable(report, width, wide) : [],
+    wide && report.history.length > 0 ? renderHistory(report) : [],
+    ...remarkSections(remarksOf(report), width),
+    ...stepSections(report, width),
+    [
+      ...(leaderless.length > 0 ? paragraph('', alarm, width).map((line) => styleText('red', line)) : []),
+      ...[...totals(report), ...legend(report, wide), ...report.notes].flatMap((text) =>
+        paragraph('', text, width),
+      ),
+    ],
   ];
   return sections
     .filter((lines) => lines.length > 0)
@@ -28,153 +33,136 @@ export function renderStatus(report: Report, width: number): string {
     .join('\n\n');
 }
 
-function totals({ locks, namespace, install, history, stuckPods }: Report): string[] {
-  const withPod = locks.filter(({ pod }) => pod).length;
-  const gone = locks.filter(({ reasons }) => reasons[0]?.code === 'holder-gone').length;
-  const covered = `Covered: ${locks.filter((lock) => lock.covered).length} of ${count(withPod + gone, 'lock')} held by pods.`;
+function totals({ locks, namespace, install, history }: Report): string[] {
+  const known = locks.filter(({ workload }) => workload).length;
+  const covered = `Covered in a rollout, a crash, an API server outage and on a lost node: ${locks.filter((lock) => lock.covered).length} of ${count(known, 'lock')}.`;
   const none =
     namespace === null ? 'No locks found.' : `No locks found for ${namespace}. Try -A, for all namespaces.`;
   const sum = (field: 'handovers' | 'savedSeconds'): number =>
     history.reduce((n, each) => n + each[field], 0);
   return [
-    locks.length > 0 ? covered + (gone > 0 ? ` The pod is gone for ${gone} of them.` : '') : none,
+    locks.length > 0 ? covered : none,
     history.length > 0 &&
       `In all: ${count(sum('handovers'), 'handover')}, and ~${duration(sum('savedSeconds'))} saved.`,
-    stuckPods.length > 0 &&
-      `${count(stuckPods.length, 'pod')} cannot start without the shim's image: see above.`,
     install.state === 'absent' &&
       `${PRODUCT} is not installed. \`${PRODUCT} check --pre\` tests the cluster for it.`,
   ].filter((line) => line !== false);
 }
 
-function legend({ locks, history }: Report): string[] {
-  const withPod = locks.filter(({ pod }) => pod);
-  const estimated = withPod.filter(({ measuredGapSeconds }) => !measuredGapSeconds);
+function legend({ locks }: Report, wide: boolean): string[] {
+  const mayOutlastWait = ({ retryPeriod, wait }: LockStatus): boolean =>
+    retryPeriod?.estimated === true && pollSeconds(retryPeriod) > (wait?.seconds ?? DEFAULT_WAIT_SECONDS);
   return [
-    estimated.length > 0 &&
-      "~ marks an estimate. It runs from the start of the holder's shutdown until a successor has the lock, and is too long for an app that frees its lock itself. Every mode measures real stops, observe too.",
-    withPod.some(({ gapSeconds, measuredGapSeconds }) => gapSeconds ?? measuredGapSeconds) &&
-      'A gap is the time without a leader: from the release, the fence or the exit until a successor has the lock. Without ~ it was measured.',
-    history.some(({ freedBy }) => freedBy.includes('app')) &&
-      'Where the app frees its own lock, only the time for which it led on with wait counts as saved.',
-    estimated.some(({ retryPeriod }) => retryPeriod?.estimated) &&
-      'Some retry periods are guesses, since no renewal was seen. --look 60 watches for longer.',
+    locks.length > 0 &&
+      (wide
+        ? "A gap is the time without a leader. ~ marks an estimate, which without `gap` runs from the start of the holder's shutdown."
+        : 'GAP is the time without a leader at the last deletions. -o wide has the pods, estimates and history.'),
+    locks.some(mayOutlastWait) &&
+      'A lease is so long that a wait may be too short for it. --look 120 measures that.',
   ].filter((line) => line !== false);
+}
+
+interface Remark {
+  title: string;
+  text: string;
+  commands?: (string | null)[];
+}
+
+/** Each text is said once under its title, and titles with identical remarks share one section. */
+function remarkSections(remarks: Remark[], width: number): string[][] {
+  const titled = [...groupBy(remarks, ({ title }) => [title])].map(([title, own]) => ({
+    title,
+    said: [...new Map(own.map(({ text, commands = [] }) => [text, commands]))],
+  }));
+  return [...groupBy(titled, ({ said }) => [JSON.stringify(said)]).values()].map((same) => [
+    ...heading(
+      some(
+        same.map(({ title }) => title),
+        10,
+      ),
+      width,
+    ),
+    ...same[0].said.flatMap(([text, commands]) => [
+      ...paragraph('  ', text, width),
+      ...commands.flatMap((command) => (command ? code(command, width) : [])),
+    ]),
+  ]);
+}
+
+const DEADLOCK_REMEDY =
+  'Before any other patch, change its strategy. Old pods then stop before a new one is Ready, so a bad release leaves no leader.';
+const ON_DELETE = 'With OnDelete you delete its pods yourself, the leader last.';
+
+function remarksOf(report: Report): Remark[] {
+  const stuck = groupBy(report.stuckPods, ({ workload }) => [workloadKey(workload)]);
+  return [
+    ...[...stuck.values()].map(stuckRemark),
+    ...report.warnings.map(({ workload, command, ...warning }) => {
+      const remedy = command
+        ? [DEADLOCK_REMEDY, ...(workload.kind === 'StatefulSet' ? [ON_DELETE] : [])]
+        : [];
+      return {
+        title: titleOf(workload),
+        text: [sentence(warning), ...remedy].join(' '),
+        commands: [command],
+      };
+    }),
+    ...report.steppedDown.map(({ workload, message }) => ({ title: titleOf(workload), text: message })),
+    ...report.locks.flatMap((lock) => {
+      const title = lock.workload ? titleOf(lock.workload) : lockName(lock, report.namespace);
+      return lockRemarks(lock).map((text) => ({ title, text }));
+    }),
+    ...report.idleTargets.map((each) => ({ title: "The install's targets", text: sentence(each) })),
+  ];
 }
 
 /** These reasons get no sentence of their own, because the table or the summary already shows them. */
 const SELF_EVIDENT = [
   'not-labelled',
-  'disabled',
   'observe-only',
   'not-installed',
   'lock-free',
   'lock-expired',
+  'protected-lock',
 ];
 
-const REMEDIES: Record<string, string> = {
-  Deployment:
-    'maxUnavailable: 100% ends that, and so does Recreate. Old pods then stop before a new one is Ready, so a bad release leaves no leader.',
-  DaemonSet:
-    'maxUnavailable: 100% ends that. The old pods of all nodes then stop at once, so a bad release leaves no leader.',
-  StatefulSet: 'OnDelete ends that. You then delete its pods yourself, the leader last.',
+/** The sentences of the other reasons name their fix. */
+const FIXES: Partial<Record<string, string>> = {
+  stalled: "Fix: read its pods' logs, and restart the one that hangs.",
+  'on-crash-keep': `Fix: remove ${ON_CRASH_ANNOTATION}: keep.`,
+  'no-expiry': "Fix: give the app's election a longer lease.",
+  'not-waiting': 'Fix: have it wait, as enabled does, or run a standby on another node.',
+  'replace-pods-off': 'Fix: turn that value on, or run a standby on another node.',
+  'lost-node': 'Fix: run a standby on another node.',
 };
 
-/** Something to say of a workload. Each `text` is said once, with the first `prefix` and `lines` that come with it. */
-interface Remark {
-  workload: Workload | null;
-  prefix?: string;
-  text: string;
-  lines?: string[];
+function withFix({ ending = '', ...reason }: Explained & { ending?: string }): string {
+  return `${sentence(reason)} ${FIXES[reason.code] ?? FIXES[ending] ?? ''}`.trimEnd();
 }
 
-/** Workloads with identical findings share one section. */
-function workloadSections(report: Report, say: Say): string[][] {
-  const byWorkload = groupBy(remarksOf(report, say), ({ workload }) =>
-    workload ? [workloadKey(workload)] : [],
-  );
-  const sections = [...byWorkload.values()].map((remarks) => ({
-    workload: remarks[0].workload,
-    lines: [...groupBy(remarks, ({ text }) => [text]).values()].flatMap(
-      ([{ prefix = '', text, lines = [] }]) => [...say(prefix + text), ...lines],
-    ),
-  }));
-  return [...groupBy(sections, ({ lines }) => [lines.join('\n')]).values()].map((same) => {
-    const titles = same.flatMap(({ workload }) => (workload ? titleOf(workload) : []));
-    return [heading(some(titles, 10)), ...same[0].lines];
-  });
-}
-
-function remarksOf(report: Report, say: Say): Remark[] {
-  const stuck = groupBy(report.stuckPods, ({ workload }) => [workloadKey(workload)]);
+function lockRemarks({ pod, reasons, uncovered, wait }: LockStatus): string[] {
+  const codes = reasons.map(({ code }) => code);
+  if (codes.includes('disabled')) return [];
+  const byCause = groupBy(uncovered, ({ code }) => (codes.includes(code) ? [] : [code]));
   return [
-    ...[...stuck.values()].map((pods) => stuckRemark(pods, say)),
-    ...report.warnings.map((warning) => {
-      const { workload, command } = warning;
-      const remedy = `→ ${REMEDIES[workload.kind] ?? ''} Do this before any other patch:`;
-      return { workload, text: sentence(warning), lines: command ? [...say(remedy), code(command)] : [] };
-    }),
-    ...report.steppedDown.map(({ workload, message }) => ({ workload, text: message })),
-    ...report.locks.flatMap(lockRemarks),
-    ...report.history.flatMap(({ workload, needsUsOnlyForCrashes }) =>
-      needsUsOnlyForCrashes ? { workload, text: ONLY_CRASHES } : [],
-    ),
-    ...report.suggestions.flatMap(({ workload, slowDrainSeconds, because }) => {
-      const prefix = 'Its drain is slow, but pre-stop is not advised: ';
-      return slowDrainSeconds === null
-        ? []
-        : because.map((each) => ({ workload, prefix, text: sentence(each) }));
-    }),
+    ...reasons.filter(({ code }) => !SELF_EVIDENT.includes(code)).map(withFix),
+    ...[...byCause.values()].map((same) => `Not covered: ${endingsIn(same)}. ${withFix(same[0])}`),
+    ...(wait?.reasons ?? [])
+      .filter(({ code }) => !codes.includes(code))
+      .map((each) => `No wait: ${sentence(each)}`),
+    ...(pod?.guessed ? [GUESS] : []),
   ];
-}
-
-const ONLY_CRASHES =
-  'It needs lease-handoff only for crashes: at each measured stop it freed its lock by itself, and a successor led within seconds.';
-
-function lockRemarks(lock: LockStatus): Remark[] {
-  const { workload, pod, wait } = lock;
-  const waiting = `${pod?.name ?? 'The pod'} is being deleted, and leads on until a successor asks. Its Lease shows no holder meanwhile.`;
-  return [
-    ...sentencesOf(lock).map((text) => ({ workload, text })),
-    ...(wait?.reasons ?? []).map((reason) => ({ workload, prefix: 'No wait: ', text: sentence(reason) })),
-    ...(wait?.state === 'waiting' ? [{ workload, text: waiting }] : []),
-    ...(pod?.guessed ? [{ workload, text: GUESS }] : []),
-  ];
-}
-
-function sentencesOf({ reasons }: LockStatus): string[] {
-  return reasons.filter(({ code }) => !SELF_EVIDENT.includes(code)).map(sentence);
 }
 
 type StuckPod = Report['stuckPods'][number];
 
-function stuckRemark(pods: [StuckPod, ...StuckPod[]], say: Say): Remark {
+function stuckRemark(pods: [StuckPod, ...StuckPod[]]): Remark {
   const [{ workload, image, reason, message }] = pods;
   const names = some(pods.map(({ name }) => name));
   const cause = [reason, message].filter(Boolean).join(': ');
   return {
-    workload,
-    text: `${names} cannot start, since the shim's image ${image} cannot be pulled, mounted or run (${cause}).`,
-    lines: [
-      ...say(
-        "→ Mend the install's image or pull secrets, which `lease-handoff check` tests. To start it now, recreate the pod: the webhook gives its replacement less of the hook, or none. If the hook came from `lease-handoff inject`, apply the original manifest instead.",
-      ),
-      ...pods.slice(0, 3).flatMap(({ command }) => (command ? [code(command)] : [])),
-    ],
+    title: titleOf(workload),
+    text: `${names} cannot start, since the shim's image ${image} cannot be pulled, mounted or run (${cause}). Mend the install's image or pull secrets, which \`lease-handoff check\` tests. To start it now, recreate the pod: its replacement gets less of the hook, or none. If the hook came from \`lease-handoff inject\`, apply the original manifest instead.`,
+    commands: pods.slice(0, 3).map(({ command }) => command),
   };
-}
-
-/** Makes one section for each finding about locks whose workload is not known. */
-function unmatchedSections({ locks, namespace }: Report, say: Say): string[][] {
-  const bySentence = groupBy(locks, (lock) => (lock.workload ? [] : sentencesOf(lock)));
-  return [...bySentence].map(([text, rows]) => [
-    heading(some(rows.map((row) => lockName(row, namespace)))),
-    ...say(text),
-  ]);
-}
-
-function idleTargetSection({ idleTargets }: Report, say: Say): string[] {
-  return idleTargets.length > 0
-    ? [heading("The install's targets"), ...idleTargets.map(sentence).flatMap(say)]
-    : [];
 }

@@ -8,15 +8,7 @@ import { mergeTargets } from '../rules/targets.ts';
 import { workloadKey } from '../rules/workloads.ts';
 import { titleOf } from '../commands.ts';
 import type { Report } from '../report.ts';
-import {
-  CONTAINER_CONDITION,
-  GUESS,
-  hookCost,
-  PRE_STOP_CONDITION,
-  sentence,
-  WAIT_CONDITION,
-  WAIT_COST,
-} from './wording.ts';
+import { CONTAINER_CONDITION, GUESS, sentence, WAIT_COST } from './wording.ts';
 
 const WIDTH = 110;
 
@@ -75,17 +67,12 @@ function introduction({ install, targetSuggestions }: Report): string[] {
   ];
 }
 
-function terms(report: Report): string[] {
-  const targets = report.targetSuggestions.map(({ target }) => target);
-  const fences = targets.some(({ election }) => election === 'pre-stop');
-  const waits = targets.some(({ wait }) => wait !== undefined);
+function terms({ targetSuggestions }: Report): string[] {
+  const targets = targetSuggestions.map(({ target }) => target);
   return [
-    targets.length > 0 && 'after-exit alone adds nothing to a pod, and holds at once.',
+    targets.some(({ election, wait }) => election === 'enabled' || wait) &&
+      `${WAIT_COST} That holds from a workload's next rollout on, which this does not start. Until then, its lock is freed after exit.`,
     targets.some(({ locks, container }) => locks ?? container) && CONTAINER_CONDITION,
-    fences && PRE_STOP_CONDITION,
-    waits && `${WAIT_CONDITION} ${WAIT_COST} It is optional: delete its line to do without.`,
-    (fences || waits) &&
-      `pre-stop and wait hold from a workload's next rollout on, which this does not start. ${hookCost(report)}`,
   ].filter((text) => text !== false);
 }
 

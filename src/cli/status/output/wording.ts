@@ -1,41 +1,39 @@
-/**
- * The kinds of line in the output, and the conditions and costs that are printed above each command that changes a
- * pod.
- */
+/** The kinds of line in the output, and the conditions that are printed above each command that changes a pod. */
 import { styleText } from 'node:util';
-import { CONTAINER_ANNOTATION } from '../../../model/names.ts';
 import { NO_ELECTOR_SIDECAR } from '../../../model/reasons/codes.ts';
-import { printable } from '../../text.ts';
-import type { Explained, Report } from '../report.ts';
-
-/** Wraps a text, indented below a heading. */
-export type Say = (text: string) => string[];
-
-export const heading = (text: string): string => styleText('bold', printable(text));
+import { paragraph, printable } from '../../text.ts';
+import type { Explained } from '../report.ts';
 
 export const sentence = ({ code, message }: Explained): string => `${message} [${code}]`;
 
-/** Never wrapped, so that it can be pasted. */
-export const code = (line: string): string => `    ${styleText('cyan', printable(line))}`;
+export function heading(text: string, width: number): string[] {
+  return paragraph('', text, width).map((line) => styleText('bold', line));
+}
 
-/** A shell comment, so that it does no harm when it is pasted with the commands around it. */
-export const remark = (line: string): string => `    ${styleText('dim', `# ${printable(line)}`)}`;
+/** Shell comments, so that they do no harm when they are pasted with the commands around them. */
+export function comment(text: string, width: number): string[] {
+  return paragraph('', text, width - 6).map((line) => `    ${styleText('dim', `# ${line}`)}`);
+}
+
+/** A long patch goes on a line of its own. If it is still too long, its quotes are closed and opened again at commas. */
+export function code(command: string, width: number): string[] {
+  const whole = `    ${printable(command)}`;
+  const at = whole.lastIndexOf(` -p '{"`);
+  if (whole.length <= width || at < 0) return [styleText('cyan', whole)];
+  const [first = '', ...parts] = `     ${whole.slice(at)}`.split(/(?<=,)/);
+  const lines = [`${whole.slice(0, at)} \\`];
+  let line = first;
+  for (const part of parts) {
+    const isFull = line.length + part.length + 2 > width;
+    if (isFull) lines.push(`${line}'\\`);
+    line = isFull ? `'${part}` : line + part;
+  }
+  return [...lines, line].map((each) => styleText('cyan', each));
+}
 
 export const GUESS = 'The holder string does not prove that it is this pod. Confirm that in its log first.';
 
-export const PRE_STOP_CONDITION =
-  'Use pre-stop only if the leader acts through the Kubernetes API alone and need not write while it stops, which status cannot see. It drains beside its successor, its API writes get 403, and some libraries end a leader that cannot renew. If in doubt, use after-exit.';
-
-export const CONTAINER_CONDITION = `Beside a single lock in locks, ${CONTAINER_ANNOTATION} must name the only container that acts as leader, and so must name@container. ${NO_ELECTOR_SIDECAR}: its crash would free the lock under that work.`;
-
-export const WAIT_CONDITION =
-  'Use wait only if the library is client-go or builds on it, and no other program acts on a Lease that shows no holder.';
-
 export const WAIT_COST =
-  'With wait, a shutdown is longer, and so is a rollout or a drain: until a successor asks, and by the whole wait if none does. The grace period grows by as much.';
+  'With enabled or wait, a deleted leader works on until its successor asks, so its shutdown takes longer, and its Lease shows no holder meanwhile. The pod gets a preStop hook.';
 
-export function hookCost({ install }: Report): string {
-  const drain =
-    install.shimDelivery === 'image-volume' ? '' : ', and kubectl drain needs --delete-emptydir-data for it';
-  return `The pod gets a preStop hook. It cannot start while the shim's image cannot be pulled${drain}.`;
-}
+export const CONTAINER_CONDITION = `Name a container only if it is the only one that acts as leader, for that lock. ${NO_ELECTOR_SIDECAR}.`;

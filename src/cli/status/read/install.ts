@@ -1,5 +1,6 @@
 /** Reads the install's settings, and whether its controller, fence and gate are there. */
 import { parse } from 'yaml';
+import { callsWebhookIn, hasFence } from '../../../model/config/schema.ts';
 import { watches } from '../../../model/enrolment/namespaces.ts';
 import { resolveTargets } from '../../../model/enrolment/target.ts';
 import { METADATA_ONLY } from '../../../cluster/client/api.ts';
@@ -21,7 +22,7 @@ export async function readSetup(reader: Reader): Promise<Setup> {
   if (search.state !== 'installed') return { ...DEFAULTS, state: search.state };
 
   const { namespace, config, configMap } = search;
-  const { namespaces, configMapLocks, endpointsLocks, preStop, shim } = config;
+  const { namespaces, configMapLocks, endpointsLocks, wake, preStop, shim } = config;
   const ask = async (what: string, question: Promise<boolean>): Promise<boolean> =>
     (await reader.optional(question, `You may not read ${what}, which is taken to be in order.`)) ?? false;
   const isMissing = async (policy: string): Promise<boolean> => (await missingParts(api, policy)).length > 0;
@@ -32,12 +33,15 @@ export async function readSetup(reader: Reader): Promise<Setup> {
     state: 'installed',
     namespace,
     release: configMap.metadata.annotations?.['meta.helm.sh/release-name'],
-    ...{ namespaces, configMapLocks, endpointsLocks, preStop: preStop.enabled },
+    ...{ namespaces, configMapLocks, endpointsLocks, wake, preStop: preStop.enabled },
+    withoutWebhook: callsWebhookIn(config, 'kube-system') ? [] : ['kube-system'],
+    hasFence: hasFence(config),
+    replacePods: preStop.enabled && config.replacePods,
     shimDelivery: shim.delivery ?? DEFAULTS.shimDelivery,
     ...(await readTargets(reader, search)),
     targetValues: written?.targets ?? [],
     controllerDown: await ask("the controller's Deployment", isDown()),
-    fenceMissing: preStop.enabled && (await ask('the fence', isMissing(FENCE_POLICY))),
+    fenceMissing: hasFence(config) && (await ask('the fence', isMissing(FENCE_POLICY))),
     gateMissing: preStop.enabled && (await ask('the gate', isMissing(GATE_POLICY))),
   };
 }

@@ -4,6 +4,7 @@ import { unless } from '../../../cluster/client/errors.ts';
 import { HISTORIES, LEASES, LOCKS, pathOf, PODS } from '../../../cluster/client/paths.ts';
 import { settingsFor } from '../../../model/enrolment/enrol.ts';
 import { isMeantForUs } from '../../../model/enrolment/keys.ts';
+import { dig } from '../../../model/json.ts';
 import type { Lease, Namespaced, Pod } from '../../../model/kubernetes.ts';
 import { namesInHolder, namesOfPod } from '../../../model/locks/identity.ts';
 import type { AnnotatedKind, Lock } from '../../../model/locks/lock.ts';
@@ -13,8 +14,12 @@ import {
   readAnnotated,
   readLease,
 } from '../../../model/locks/read.ts';
+import { STAMP_ANNOTATION } from '../../../model/names.ts';
 import { isInjected } from '../../../model/pods.ts';
+import { specTextOf } from '../../../model/spec-text.ts';
+import { parseTime } from '../../../model/time.ts';
 import { type HandoverHistory, readHistory } from '../../../observe/rules/record.ts';
+import type { SeenLock } from '../rules/rows.ts';
 import type { Setup } from '../rules/settings.ts';
 import {
   type Definition,
@@ -34,11 +39,15 @@ export const ELECTIONS_ONLY = {
 const USUAL_LOCK_NAMESPACE = 'kube-system';
 
 /** Lists the locks of one namespace or of all. It also tries other namespaces, where the pods may hold locks too. */
-export async function listLocks(reader: Reader, namespace: string | undefined): Promise<Lock[]> {
+export async function listLocks(
+  reader: Reader,
+  namespace: string | undefined,
+  now: number,
+): Promise<SeenLock[]> {
   const leasesIn = (name?: string): Promise<Lock[]> =>
-    reader.list(pathOf(LEASES, { namespace: name }), (l: Lease) => readLease(l), { query: ELECTIONS_ONLY });
+    reader.list(pathOf(LEASES, { namespace: name }), readSeen, { query: ELECTIONS_ONLY });
   const annotatedIn = (kind: AnnotatedKind, name?: string): Promise<Lock[]> => {
-    const read = (object: Namespaced): Lock | undefined => readAnnotated(kind, object, Date.now());
+    const read = (object: Namespaced): Lock | undefined => readAnnotated(kind, object, now);
     return reader.list(pathOf(LOCKS[kind], { namespace: name }), read, { headers: METADATA_ONLY });
   };
   const elsewhere = namespace !== undefined && namespace !== USUAL_LOCK_NAMESPACE;
@@ -57,6 +66,15 @@ export async function listLocks(reader: Reader, namespace: string | undefined): 
   return lists.flatMap((list) => list ?? []);
 }
 
+function readSeen(lease: Lease): SeenLock {
+  const { managedFields, annotations } = lease.metadata;
+  const renewal = managedFields?.find(({ fieldsV1 }) => dig(fieldsV1, ['f:spec', 'f:renewTime']));
+  return Object.assign(readLease(lease), {
+    writtenAt: parseTime(dig(renewal, ['time'])),
+    lastHolder: annotations?.[STAMP_ANNOTATION]?.split('/')[2],
+  });
+}
+
 /** A pod is kept whole only if it has our keys, is enrolled or injected, or if a stamp or a holder string points to it. */
 export function listPods(
   reader: Reader,
@@ -71,7 +89,8 @@ export function listPods(
       keys.some(isMeantForUs) || settingsFor(pod, setup.targets) !== undefined || isInjected(pod.spec);
     const isNamed = [pod.metadata.uid, ...namesOfPod(pod).keys()].some((name) => names.has(name));
     delete pod.metadata.managedFields;
-    return isOurs || isNamed ? pod : trimPod(pod);
+    // Each of a pod's locks is compared with this text several times.
+    return isOurs || isNamed ? Object.assign(pod, { specText: specTextOf(pod) }) : trimPod(pod);
   });
 }
 

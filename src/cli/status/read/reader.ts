@@ -5,6 +5,8 @@ import { hasStatus } from '../../../cluster/client/errors.ts';
 export class Reader {
   readonly api: Api;
   readonly notes = new Set<string>();
+  /** The resourceVersion of the first list of each resource, from which a watch misses nothing. */
+  readonly versions = new Map<string, string>();
 
   constructor(api: Api) {
     this.api = api;
@@ -13,7 +15,9 @@ export class Reader {
   /** Lists page by page, and keeps only what `pick` returns: all pods of a large cluster would not fit in memory. */
   async list<T>(path: string, pick: (item: never) => T | undefined, options?: CallOptions): Promise<T[]> {
     const kept: T[] = [];
-    for await (const { items } of this.api.pages<never>(path, options)) {
+    const resource = path.slice(path.lastIndexOf('/') + 1);
+    for await (const { items, metadata } of this.api.pages<never>(path, options)) {
+      if (!this.versions.has(resource)) this.versions.set(resource, metadata.resourceVersion);
       kept.push(...(items ?? []).map(pick).filter((item) => item !== undefined));
     }
     return kept;

@@ -1,83 +1,98 @@
-/** Decides all the advice for one workload: its mode, the locks to name, a wait, and where to set them. */
+/** Decides the one change that covers a workload, and whether pre-stop would gain more. */
+import { whyNeverBeforeStop } from '../../../handover/rules/leader.ts';
 import { targetOf } from '../../../model/enrolment/enrol.ts';
-import { type LockPattern, namesLock, parseLockPatterns } from '../../../model/enrolment/lock-patterns.ts';
 import { nearestMode } from '../../../model/enrolment/nearest-mode.ts';
-import { DEFAULT_GRACE_SECONDS } from '../../../inject/rules/hook.ts';
-import { ELECTION_LABEL, LOCKS_ANNOTATION } from '../../../model/names.ts';
-import { isMirror } from '../../../model/pods.ts';
+import type { Mode } from '../../../model/enrolment/settings.ts';
+import { DEFAULT_WAIT_SECONDS, defaultWait, MAX_WAIT_SECONDS } from '../../../model/enrolment/wait.ts';
+import { ELECTION_LABEL, LOCKS_ANNOTATION, WAIT_ANNOTATION } from '../../../model/names.ts';
+import { isMirror, ownerOf } from '../../../model/pods.ts';
 import { type Finding, type Reason, refused, type Result } from '../../../model/reasons/index.ts';
 import type { Coverage } from './coverage.ts';
-import { getsStamp, needsNaming, type PodRows } from './rows.ts';
-import { againstPreStop, drainsInOwnHook, ownHookSeconds, slowDrainSeconds } from './pre-stop.ts';
-import { asLabelled, locksText, type Labelling, labellingOf, type Setup } from './settings.ts';
+import { locksToName } from './locks.ts';
+import { againstPreStop, slowDrainSeconds } from './pre-stop.ts';
+import type { PodRow } from './rows.ts';
+import { asLabelled, type Labelling, labellingOf, type Setup, whyNotServed } from './settings.ts';
 import { adviseTarget, type PodSearch, type TargetAdvice, type TargetEntry } from './targets.ts';
-import { adviseWait, type WaitAdvice } from './wait.ts';
-import { type Deadlock, findDeadlock } from './warnings.ts';
-import type { Subject } from './workloads.ts';
+import { pollSeconds, retryPeriodOf, startupOf, type Timing } from './timings.ts';
+import { hasStandbyFor, type Subject } from './workloads.ts';
 
 /** A change is made either in the pod template or, if the pod's settings come from there, in the install's targets. */
-export type Placed<Change extends Labelling> = Change & { target: TargetEntry | null };
-
-export interface Warning {
-  finding: Finding;
-  remedy?: Deadlock['remedy'];
-}
+export type Placed = Labelling & { target: TargetEntry | null };
 
 export interface Plan {
-  /** Set only if one of its locks is not covered. */
-  advice?: Placed<Advice>;
-  wait?: Placed<WaitAdvice>;
-  /** Only for a workload that is in after-exit. */
-  preStop?: Placed<Labelling & { slowDrainSeconds: number }>;
-  /** `advice` and `wait` as one target, or why no target can do that. */
+  /** `because` is what speaks against pre-stop. */
+  advice?: Placed & {
+    mode: Mode;
+    presentMode: Mode | null;
+    because: Finding[];
+    slowDrainSeconds: number | null;
+  };
+  /** The grounds for a longer wait. `advice` has the same change. */
+  wait?: Placed & LongerWait & { mode: Mode };
+  /** It includes `advice`. */
+  preStop?: Placed & { slowDrainSeconds: number };
+  /** `advice` as a target, or why no target can do that. */
   target?: Result<TargetAdvice>;
-  warnings: Warning[];
 }
 
-export interface AdviceContext {
-  setup: Setup;
-  search: PodSearch;
-  now: number;
+interface LongerWait {
+  seconds: number;
+  presentSeconds: number;
+  retryPeriod: Timing;
+  startup: Timing;
+  hasStandby: boolean;
 }
 
 /** `coverage` has one entry for each lock that the workload holds. */
-export function planFor(subject: Subject, coverage: Coverage[], around: AdviceContext): Plan {
-  const { setup, search, now } = around;
-  const [{ pod }] = subject.rows;
+export function planFor(subject: Subject, coverage: Coverage[], setup: Setup, search: PodSearch): Plan {
+  const [{ settings }] = subject.rows;
   const gaps = coverage.flatMap(({ release, reasons }) => (release === 'on-expiry' ? reasons : []));
-  const advice = gaps.some(isMendable) && !meantToOptOut(subject) ? advise(subject, setup) : undefined;
-  const ownHook = ownHookWarning(subject);
-  // If the app's own preStop stops the app, no leader is left that could wait for a successor.
-  const wait = gaps.every(goesAway) && !ownHook ? adviseWait(subject, advice, setup) : undefined;
-  const slowDrainSeconds = gaps.length === 0 ? gainFromPreStop(subject, setup) : undefined;
-  const deadlock = findDeadlock(subject, now);
+  if (meantToOptOut(subject) || !(settings ?? gaps.some(isMendable))) return {};
 
+  const { mode, waitSeconds } = choose(subject, coverage, setup);
+  const longer = longerWait(subject, coverage, waitSeconds);
+  const changeTo = (to: Mode): Labelling => changeFor(subject, { mode: to, waitSeconds, ...longer }, setup);
+  const because = againstPreStop(subject, setup);
+  const drain = slowDrainSeconds(subject) ?? null;
+  const preStop =
+    drain !== null && mode !== 'pre-stop' && because.length === 0
+      ? { ...place(subject, changeTo('pre-stop'), setup, search), slowDrainSeconds: drain }
+      : undefined;
+  const change = changeTo(mode);
+  if (Object.keys({ ...change.labels, ...change.annotations }).length === 0) return { preStop };
+
+  const placed = { ...place(subject, change, setup, search), mode };
   // The chart refuses a target whose pods or locks the install cannot see.
   const unseen = gaps.find(({ reason }) => reason === 'namespace-not-watched');
-  const changes = wait ?? advice;
-  const place = <Change extends Labelling>(change: Change): Placed<Change> => {
-    if (!isMirror(pod) && !targetOf(pod, setup.targets)) return { ...change, target: null };
-    const advised = adviseTarget(subject, change, search, setup);
-    if (advised.type === 'found')
-      return { ...change, labels: {}, annotations: {}, target: advised.value.target };
-    // A label on the pod overrides its whole target, so the target's other settings must be copied to the pod too.
-    return { ...change, ...labellingOf(asLabelled(pod, setup, change)), target: null };
-  };
-  const fenced = { labels: { [ELECTION_LABEL]: 'pre-stop' }, annotations: {} };
   return {
-    advice: advice && place(advice),
-    wait: wait && place(wait),
-    preStop: slowDrainSeconds === undefined ? undefined : place({ ...fenced, slowDrainSeconds }),
-    target:
-      changes &&
-      (unseen ? refused(unseen.reason, unseen.detail) : adviseTarget(subject, changes, search, setup)),
-    warnings: [deadlock, ownHook].filter((warning) => warning !== undefined),
+    advice: { ...placed, presentMode: settings?.mode ?? null, because, slowDrainSeconds: drain },
+    wait: longer && { ...placed, ...longer },
+    preStop,
+    target: unseen ? refused(unseen.reason, unseen.detail) : adviseTarget(subject, change, search, setup),
   };
 }
 
-/** Whether this reason goes away once the advice is followed, the product is installed and the Lease is stamped. */
-function goesAway(gap: Finding): boolean {
-  return isMendable(gap) || gap.reason === 'not-installed' || gap.reason === 'no-stamp';
+/** The labels and annotations that the pod lacks for this choice. `seconds` is set if its wait is too short. */
+function changeFor({ rows }: Subject, choice: Choice & { seconds?: number }, setup: Setup): Labelling {
+  const [{ pod, settings }] = rows;
+  const { mode, waitSeconds, seconds } = choice;
+  const own = asLabelled(pod, setup).metadata.annotations?.[WAIT_ANNOTATION];
+  const wait = seconds ?? (own === undefined && waitSeconds !== defaultWait(mode) ? waitSeconds : undefined);
+  const locks = locksToName(rows, setup);
+  return {
+    labels: mode === settings?.mode ? {} : { [ELECTION_LABEL]: mode },
+    annotations: {
+      ...(locks !== undefined && { [LOCKS_ANNOTATION]: locks }),
+      ...(wait !== undefined && { [WAIT_ANNOTATION]: `${wait}s` }),
+    },
+  };
+}
+
+/** The reasons that a label or a target can remove. `disabled` is left out, because the user chose it. */
+const MENDED_BY_ENROLLING: Reason[] = ['not-labelled', 'unknown-mode', 'static-pod'];
+
+function isMendable({ reason }: Finding): boolean {
+  return MENDED_BY_ENROLLING.includes(reason);
 }
 
 /** Whether the user tried to opt out, even with a label that is mistyped or is on the workload, not its template. */
@@ -86,72 +101,60 @@ function meantToOptOut({ rows: [{ pod }], definition }: Subject): boolean {
   return nearestMode(label ?? '') === 'disabled';
 }
 
-/** Warns of the app's own preStop. A short one matters only in pre-stop mode, where users expect a quick handover. */
-function ownHookWarning({ rows: [{ pod, settings }], measured }: Subject): Warning | undefined {
-  const finding = drainsInOwnHook(pod, measured);
-  const matters = ownHookSeconds(pod).max >= DEFAULT_GRACE_SECONDS || settings?.mode === 'pre-stop';
-  return finding && matters ? { finding } : undefined;
+interface Choice {
+  mode: Mode;
+  waitSeconds?: number;
 }
 
-export interface Advice extends Labelling {
-  mode: 'enabled' | 'pre-stop' | 'after-exit';
-  /** What speaks against pre-stop. It is empty if the user has already chosen a mode. */
-  because: Finding[];
-  /** The measured drain that pre-stop would save, if it is slow. Without one, pre-stop is never advised. */
-  slowDrainSeconds: number | null;
+/** What the owner chose stays, unless a lost node would strand the leader. */
+function choose({ rows }: Subject, coverage: Coverage[], setup: Setup): Choice {
+  const { mode = 'observe', container } = rows[0].settings ?? {};
+  if (!rows.some((row) => gainsFromHook(row, setup)))
+    return { mode: mode === 'observe' ? 'after-exit' : mode };
+  const [asked] = coverage.flatMap(({ wait }) => wait?.seconds ?? []);
+  const isStranded = coverage.some(({ uncovered }) =>
+    uncovered.some(({ reason }) => reason === 'not-waiting'),
+  );
+  if (mode !== 'observe' && (asked !== undefined || !isStranded)) return { mode, waitSeconds: asked };
+  const waitSeconds = asked ?? DEFAULT_WAIT_SECONDS;
+  if (mode === 'pre-stop') return { mode, waitSeconds };
+  // Under `enabled`, `container` names the only one that acts as leader. It may have been set for an elector sidecar.
+  return { mode: container === undefined ? 'enabled' : 'after-exit', waitSeconds };
 }
 
-/** The reasons that a label or annotation can remove. `disabled` is left out, because the user chose it. */
-const MENDED_BY_SETTINGS: Reason[] = [
-  'not-labelled',
-  'unknown-mode',
-  'static-pod',
-  'observe-only',
-  'not-in-locks',
-  'other-namespace',
-  'shared-name',
-];
-
-function isMendable({ reason }: Finding): boolean {
-  return MENDED_BY_SETTINGS.includes(reason);
+/** Whether the pod can get the hook, and holds a lock that could be offered. */
+function gainsFromHook({ pod, lock }: PodRow, setup: Setup): boolean {
+  return !isMirror(pod) && !!ownerOf(pod) && !whyNotServed(pod, setup) && !whyNeverBeforeStop(pod, lock);
 }
 
-function advise(subject: Subject, setup: Setup): Advice {
-  const [{ pod, settings }] = subject.rows;
-  const locks = locksToName(subject.rows, setup);
-  const chosen = settings?.mode === 'observe' ? undefined : settings?.mode;
-  const isOurChoice = !chosen && !isMirror(pod);
-  const because = isOurChoice ? againstPreStop(subject, setup) : [];
-  const drain = isOurChoice ? slowDrainSeconds(subject) : undefined;
-  const mode = chosen ?? (drain !== undefined && because.length === 0 ? 'pre-stop' : 'after-exit');
-  return {
-    mode,
-    because,
-    labels: chosen ? {} : { [ELECTION_LABEL]: mode },
-    annotations: locks === undefined ? {} : { [LOCKS_ANNOTATION]: locks },
-    slowDrainSeconds: drain ?? null,
-  };
+/** A wait ends when the successor asks, so a margin costs nothing unless none comes. */
+const MARGIN = 1.5;
+
+/** A new pod may start, just miss the offer, and sleep. Only observed times count, never estimates. */
+function longerWait(subject: Subject, coverage: Coverage[], presentSeconds?: number): LongerWait | undefined {
+  const [{ pod }] = subject.rows;
+  const [retryPeriod] = subject.rows
+    .flatMap(({ lock }) => retryPeriodOf(lock) ?? [])
+    .sort((a, b) => Number(a.estimated) - Number(b.estimated) || b.seconds - a.seconds);
+  const isDeclined = coverage.some(
+    ({ release, wait }) => release !== 'on-expiry' && wait?.state === 'declined',
+  );
+  if (!retryPeriod || presentSeconds === undefined || isDeclined) return undefined;
+  const startup = startupOf(pod);
+  const hasStandby = hasStandbyFor(pod, subject);
+  const needed =
+    (retryPeriod.estimated ? 0 : pollSeconds(retryPeriod)) + (startup.estimated ? 0 : startup.seconds);
+  const seconds = Math.min(Math.ceil((needed * MARGIN) / 10) * 10, MAX_WAIT_SECONDS);
+  return presentSeconds < Math.min(needed, seconds)
+    ? { seconds, presentSeconds, retryPeriod, startup, hasStandby }
+    : undefined;
 }
 
-/** For a workload that is covered after exit: the drain that pre-stop would save, if nothing speaks against it. */
-function gainFromPreStop(subject: Subject, setup: Setup): number | undefined {
-  const [{ pod, settings }] = subject.rows;
-  const mayChange = settings?.mode === 'after-exit' && !isMirror(pod);
-  return mayChange && againstPreStop(subject, setup).length === 0 ? slowDrainSeconds(subject) : undefined;
-}
-
-/**
- * The whole new `locks` list, or undefined if the present one, or none, will do. `rows` has the covered locks
- * too, since a list shuts out what it does not name.
- */
-function locksToName(rows: PodRows, setup: Setup): string | undefined {
-  const [{ pod, settings }] = rows;
-  const { namespace, annotations } = pod.metadata;
-  const locks = settings ? settings.locks : parseLockPatterns(annotations?.[LOCKS_ANNOTATION] ?? '');
-  if (!locks && !rows.some((row) => needsNaming(row.pod, row.lock) && !getsStamp(row, setup)))
-    return undefined;
-  const missing = rows
-    .filter(({ election }) => election.every((half) => !namesLock(locks ?? [], namespace, half)))
-    .flatMap(({ election }): LockPattern[] => election);
-  return missing.length > 0 ? locksText([...(locks ?? []), ...missing], namespace) : undefined;
+function place(subject: Subject, change: Labelling, setup: Setup, search: PodSearch): Placed {
+  const [{ pod }] = subject.rows;
+  if (!isMirror(pod) && !targetOf(pod, setup.targets)) return { ...change, target: null };
+  const advised = adviseTarget(subject, change, search, setup);
+  if (advised.type === 'found') return { labels: {}, annotations: {}, target: advised.value.target };
+  // A label on the pod overrides its whole target, so the target's other settings must be copied to the pod too.
+  return { ...labellingOf(asLabelled(pod, setup, change)), target: null };
 }

@@ -1,6 +1,7 @@
 /** When each lock would be freed if its holder stopped now, why no sooner, and whether the holder would wait. */
 import { enrol } from '../../../model/enrolment/enrol.ts';
 import { watches } from '../../../model/enrolment/namespaces.ts';
+import { defaultWait } from '../../../model/enrolment/wait.ts';
 import { planLeader, whyFenceIncomplete } from '../../../handover/rules/leader.ts';
 import { planWait } from '../../../handover/rules/wait.ts';
 import { type Claim, isOwned } from '../../../holder/rules/claim.ts';
@@ -8,8 +9,9 @@ import { assessPreStop, assessWait } from '../../../inject/rules/plan.ts';
 import { injectionOf } from '../../../inject/rules/steps.ts';
 import { readWait } from '../../../inject/rules/wait.ts';
 import { visibleKinds } from '../../../model/locks/lock.ts';
-import { waitOf } from '../../../model/pods.ts';
+import { isMirror, waitOf } from '../../../model/pods.ts';
 import { type Finding, found, type Reason, type Result } from '../../../model/reasons/index.ts';
+import { type Uncovered, uncoveredEndings } from './endings.ts';
 import { whyImpersonates } from './pre-stop.ts';
 import { claimIn, getsStamp, type PodRow, type PodRows } from './rows.ts';
 import { asLabelled, type Setup, whyNotServed } from './settings.ts';
@@ -21,6 +23,7 @@ export interface Coverage {
   release: Release;
   /** Every reason that applies. Those about the pod come before those about the install. */
   reasons: Finding[];
+  uncovered: Uncovered[];
   /** Set if the pod asks to wait. */
   wait?: {
     /** Null if the annotation is not valid. */
@@ -33,25 +36,30 @@ export interface Coverage {
 
 /** The coverage of each lock of one pod. They are judged together, since the hook frees all or none. */
 export function coverPod(own: PodRows, subject: Subject, setup: Setup, now: number): [PodRow, Coverage][] {
-  const [{ pod, settings }] = own;
+  const [{ settings }] = own;
   const claims = own.map((row) => claimIn(row, setup));
   const impersonation = whyImpersonates(own[0]);
   const owned = claims.flatMap((claim) => (claim && isOwned(claim) ? { ...claim, impersonation } : []));
   const delays = settings?.mode === 'pre-stop' ? whyAfterExit(owned, setup) : [];
   const release = settings?.mode === 'pre-stop' && delays.length === 0 ? 'before-stop' : 'after-exit';
 
-  const hooked = waitOf(pod.spec);
-  const asked = hooked === undefined ? readWait(asLabelled(pod, setup).metadata) : found(hooked);
+  const asked = askedWait(own[0], setup);
   const declined = asked?.type === 'found' ? whyNoWait(owned, asked.value, subject, { setup, now }) : [];
   return own.map((row, i) => {
     const gaps = [...podGaps(row, claims[i], setup), ...installGaps(row, setup)];
     // A lock that is not covered is not offered either, and for the same reasons.
     const wait = asked && waitFor(row, asked, gaps.length > 0 ? gaps : declined);
-    return [
-      row,
-      gaps.length > 0 ? { release: 'on-expiry', reasons: gaps, wait } : { release, reasons: delays, wait },
-    ];
+    const verdict: Pick<Coverage, 'release' | 'reasons'> =
+      gaps.length > 0 ? { release: 'on-expiry', reasons: gaps } : { release, reasons: delays };
+    return [row, { ...verdict, wait, uncovered: uncoveredEndings(row, subject, setup, gaps[0]) }];
   });
+}
+
+function askedWait({ pod, settings }: PodRow, setup: Setup): Result<number> | undefined {
+  const hooked = waitOf(pod.spec);
+  const annotated = hooked === undefined ? readWait(asLabelled(pod, setup).metadata) : found(hooked);
+  const implied = settings && !isMirror(pod) ? defaultWait(settings.mode) : undefined;
+  return annotated ?? (implied === undefined ? undefined : found(implied));
 }
 
 function waitFor({ lock }: PodRow, asked: Result<number>, reasons: Finding[]): Coverage['wait'] {
@@ -95,7 +103,7 @@ function installGaps({ pod, lock, election }: PodRow, setup: Setup): Finding[] {
 /** The controller's own decision for a pre-stop pod, with the cause of a missing hook spelled out. */
 function whyAfterExit(claims: Claim[], setup: Setup): Finding[] {
   const [claim] = claims;
-  const reason = planLeader(claims, setup.preStop)?.reason as Reason | undefined;
+  const reason = planLeader(claims, setup.hasFence)?.reason as Reason | undefined;
   if (!claim || !reason) return setup.fenceMissing ? [{ reason: 'fence-missing' }] : [];
   const incomplete = whyFenceIncomplete(claims);
   if (reason !== 'not-injected') return [reason === incomplete?.reason ? incomplete : { reason }];

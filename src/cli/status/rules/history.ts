@@ -47,15 +47,9 @@ export function usualDrainSeconds(measured: { endings: Ending[] } | undefined): 
   return drains.sort((a, b) => a - b)[Math.floor((drains.length - 1) / 2)];
 }
 
-/** The time without a leader, in those deletions that were handled as the next one would be. */
-export function measuredGap(measured: Measured | undefined, mode: Mode, waits: boolean): Range | null {
-  const stops = stopsOf(measured?.endings ?? []).filter((ending) => ending.mode === mode);
-  const waited = ({ freedBy, waitedSeconds }: Ending): boolean =>
-    freedBy === 'offer' || waitedSeconds !== undefined;
-  // A wait that was declined leaves no trace, so all endings since the first wait are taken to have had one.
-  const alike = waits
-    ? stops.slice(0, stops.findLastIndex(waited) + 1)
-    : stops.filter((each) => !waited(each));
+/** The time without a leader, at the deletions in this mode. */
+export function measuredGap(measured: Measured | undefined, mode: Mode): Range | null {
+  const alike = stopsOf(measured?.endings ?? []).filter((ending) => ending.mode === mode);
   return rangeOf(alike.map(({ leaderlessSeconds }) => leaderlessSeconds));
 }
 

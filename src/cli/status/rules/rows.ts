@@ -6,21 +6,29 @@ import { settingsFor } from '../../../model/enrolment/enrol.ts';
 import type { Settings } from '../../../model/enrolment/settings.ts';
 import type { Claim } from '../../../holder/rules/claim.ts';
 import { isOtherHalf } from '../../../holder/rules/halves.ts';
-import { identify, namesInHolder, namesOfPod } from '../../../model/locks/identity.ts';
+import { identify, identifyStamped, namesInHolder, namesOfPod } from '../../../model/locks/identity.ts';
 import { claimBy, type Ownership, type PodInView, whoseLock } from '../../../holder/rules/owner.ts';
 import { canBeStamped } from '../../../holder/rules/watching.ts';
 import { groupBy } from '../../../model/group-by.ts';
 import type { Pod } from '../../../model/kubernetes.ts';
-import { type Lock, lockKey, visibleKinds } from '../../../model/locks/lock.ts';
-import { isFinished, isMirror, longRunningContainers } from '../../../model/pods.ts';
+import { formatLock, type Lock, lockKey, visibleKinds } from '../../../model/locks/lock.ts';
+import { isFinished, isMirror, longRunningContainers, serviceAccountOf } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
+import type { HandoverHistory } from '../../../observe/rules/record.ts';
 import type { Setup } from './settings.ts';
 import { type Definition, type Workload, workloadIn } from './workloads.ts';
+
+export interface SeenLock extends Lock {
+  /** When a Lease was last renewed or freed, on the API server's clock. */
+  writtenAt?: number;
+  /** The holder string in its stamp, which outlasts a release. */
+  lastHolder?: string;
+}
 
 /** A row of the report: a lock with its pod. */
 export interface Row {
   /** A multilock has two objects, which `election` lists. This is the one shown: a held one first, then a Lease. */
-  lock: Lock;
+  lock: SeenLock;
   election: Lock[];
   /** The pods that the stamp or the holder string points to, and their rivals. */
   pods: PodInView[];
@@ -29,7 +37,7 @@ export interface Row {
   pod?: Pod;
   /** Set if that pod is enrolled. */
   settings?: Settings;
-  /** The pod's. Without a pod, the only workload whose pod names fit the holder string. */
+  /** The pod's. Without a pod, the only workload whose pod names fit the holder string, or the last to lead. */
   workload?: Workload;
   /** True if no stamp, unique name or `locks` setting proves that `pod` is the holder. */
   guessed: boolean;
@@ -50,35 +58,66 @@ export function byPod(rows: PodRow[]): PodRows[] {
   return [...groupBy(rows, ({ pod }) => [pod.metadata.uid]).values()];
 }
 
-interface View {
+export interface View {
   /** The one namespace whose pods were listed, or undefined if all were. */
   namespace?: string;
   pods: Pod[];
   definitions: Definition[];
+  histories: HandoverHistory[];
   setup: Setup;
+  /** On the API server's clock. */
   now: number;
 }
 
-export function findRows(locks: Lock[], view: View): Row[] {
-  const { pods, definitions, setup } = view;
-  const all = pods.map((pod): PodInView => ({ pod, settings: settingsFor(pod, setup.targets) }));
-  const byName = groupBy(all, ({ pod }) => [pod.metadata.uid, ...namesOfPod(pod).keys()]);
+export function findRows(locks: SeenLock[], view: View): Row[] {
+  const { pods, definitions, histories, setup, now } = view;
+  const candidatesFor = candidateSearch(pods, setup);
   const workloads = groupBy(
     definitions.map(({ workload }) => workload),
     ({ kind, name }) => [`${kind}/${name}`],
   );
+  const lastLed = new Map(
+    histories.flatMap(({ workload, endings }) => endings.map(({ lock }) => [lock, workload])),
+  );
   return [...groupBy(locks, (lock) => [lockKey(lock)]).values()].map((sameName) => {
     const election = withoutLeftovers(sameName, setup);
     const lock = election.reduce((best, half) => (rank(half) > rank(best) ? half : best));
-    const names = [...namesInHolder(lock.holder), lock.stamp?.writer ?? ''];
-    const named = new Set(names.flatMap((name) => byName.get(name) ?? []));
-    const row: Row = { lock, election, pods: [...named], denied: [], guessed: false };
+    const row: Row = { lock, election, pods: candidatesFor(lock), denied: [], guessed: false };
     const { pod, guessed = false } = choose(row, setup);
     if (pod)
       return { ...row, pod, guessed, settings: settingsFor(pod, setup.targets), workload: workloadIn(pod) };
     row.workload = workloadNamedIn(lock, workloads);
+    if (isAbandoned(lock, now)) row.workload ??= lastLed.get(formatLock(lock));
     return { ...row, gone: isGone(row, view) };
   });
+}
+
+/** Every tenant of a cluster may have a pod `db-0`, and to judge each against all would take quadratic time. */
+const MOST_NAMESAKES = 5;
+
+/** Finds the pods that a lock's stamp or holder string points to, and those that could have chosen the same string. */
+function candidateSearch(pods: Pod[], { targets }: Setup): (lock: Lock) => PodInView[] {
+  const accountOf = (pod: Pod): string => `${pod.metadata.namespace} account ${serviceAccountOf(pod) ?? ''}`;
+  const all = pods.map((pod): PodInView => ({ pod, settings: settingsFor(pod, targets) }));
+  // The enrolled pods come first, since only the first namesakes in other namespaces count.
+  all.sort((a, b) => Number(!a.settings) - Number(!b.settings));
+  const index = groupBy(all, ({ pod }) => [
+    pod.metadata.uid,
+    accountOf(pod),
+    ...[...namesOfPod(pod).keys()].flatMap((name) => [name, `${pod.metadata.namespace} ${name}`]),
+  ]);
+  return ({ namespace, holder, stamp }) => {
+    const [writer] = index.get(stamp?.writer ?? '') ?? [];
+    const identity = writer && identifyStamped(holder, writer.pod);
+    // A holder string with none of the pod's names in it may be the same in every replica.
+    const chosen =
+      writer && identity?.uniqueness !== 'random' ? [identity?.name ?? accountOf(writer.pod)] : [];
+    const found = [...namesInHolder(holder), ...chosen].flatMap((name) => [
+      ...(index.get(`${namespace} ${name}`) ?? []),
+      ...(index.get(name)?.slice(0, MOST_NAMESAKES) ?? []),
+    ]);
+    return [...new Set(writer ? [...found, writer] : found)];
+  };
 }
 
 /** The controller's own answer, if the pods that are not enrolled had the `fallback` settings. */
@@ -135,7 +174,7 @@ export function whyNoPod(row: Row, setup: Setup, now: number): Finding {
   const ownership = ownershipOf(row, setup, IF_LABELLED);
   const finding = ownership.type === 'unowned' ? ownership.finding : undefined;
   if (finding?.reason === 'protected-lock' || finding?.reason === 'lock-free') return finding;
-  if (hasExpired(row.lock, now)) return { reason: 'lock-expired' };
+  if (isAbandoned(row.lock, now)) return { reason: 'lock-expired' };
   if (row.gone) return { reason: 'holder-gone' };
   if (ownership.claims.length === 0) return { reason: 'no-pod' };
   const names = ownership.claims.map(({ pod }) => lockKey(pod.metadata));
@@ -144,7 +183,8 @@ export function whyNoPod(row: Row, setup: Setup, now: number): Finding {
 
 /** Whether the label alone will bring a stamp for the pod, if it writes with its own token. */
 export function getsStamp({ pod, lock }: PodRow, setup: Setup): boolean {
-  return setup.preStop && canBeStamped(lock) && !isMirror(pod) && (lock.stamp?.type ?? 'pod') === 'pod';
+  const isSeen = setup.preStop && !setup.withoutWebhook.includes(lock.namespace);
+  return isSeen && canBeStamped(lock) && !isMirror(pod) && (lock.stamp?.type ?? 'pod') === 'pod';
 }
 
 /** Whether, without a stamp, the lock counts as the pod's only if its `locks` say so. */
@@ -173,11 +213,20 @@ function mentions(pod: Pod, lock: Lock): boolean {
   });
 }
 
-// Expiry is judged by the user's clock, which may differ from the holder's by this much.
-const SKEW_MS = 60_000;
+/** A standby has asked by then, even with OpenShift's poll of 57 s. */
+const PATIENCE_SECONDS = 60;
 
-export function hasExpired({ renewedAt, durationSeconds }: Lock, now: number): boolean {
-  return now > (renewedAt ?? Infinity) + (durationSeconds ?? Infinity) * 1000 + SKEW_MS;
+/** The time since the lock was last renewed or freed, if a standby should have taken it by now. */
+export function abandonedSeconds(lock: SeenLock, now: number): number | undefined {
+  const { kind, holder, writtenAt, renewedAt, durationSeconds = Infinity } = lock;
+  // A release dates a Lease back, so its own time says nothing.
+  const since = writtenAt ?? (kind === 'Lease' && holder === '' ? undefined : renewedAt) ?? now;
+  const seconds = Math.round((now - since) / 1000);
+  return seconds > PATIENCE_SECONDS + (holder === '' ? 0 : durationSeconds) ? seconds : undefined;
+}
+
+export function isAbandoned(lock: SeenLock, now: number): boolean {
+  return abandonedSeconds(lock, now) !== undefined;
 }
 
 /** The letters of which Kubernetes makes a template's hash and a pod's suffix. */
@@ -192,18 +241,20 @@ function isGone({ lock, pods, workload }: Row, { namespace, now }: View): boolea
   const writer = lock.stamp?.type === 'pod' ? lock.stamp.writer : undefined;
   // A StatefulSet's pod has the same name as its replacement, so only the UID in a stamp tells them apart.
   const mayExist = pods.some(({ pod: { metadata } }) => (writer ?? metadata.uid) === metadata.uid);
-  if (mayExist || lock.holder === '' || lock.protection || hasExpired(lock, now)) return false;
+  if (mayExist || lock.holder === '' || lock.protection || isAbandoned(lock, now)) return false;
   if (namespace !== undefined) return lock.namespace === namespace && workload !== undefined;
   return workload !== undefined || writer !== undefined;
 }
 
 /** `workloads` are by kind and name. In other namespaces, only the pod names of a Deployment are distinct enough. */
 function workloadNamedIn(
-  { holder, namespace }: Lock,
+  { holder, lastHolder = '', namespace }: SeenLock,
   workloads: Map<string, Workload[]>,
 ): Workload | undefined {
   const fitting = Object.entries(POD_NAMES).flatMap(([kind, form]) =>
-    namesInHolder(holder).flatMap((name) => workloads.get(`${kind}/${form.exec(name)?.[1] ?? ''}`) ?? []),
+    namesInHolder(holder || lastHolder).flatMap(
+      (name) => workloads.get(`${kind}/${form.exec(name)?.[1] ?? ''}`) ?? [],
+    ),
   );
   const near = fitting.filter((workload) => workload.namespace === namespace);
   const [only, ...others] = new Set(

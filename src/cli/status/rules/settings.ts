@@ -4,6 +4,7 @@
  */
 import { saidToActOutside, targetOf } from '../../../model/enrolment/enrol.ts';
 import { isMeantForUs } from '../../../model/enrolment/keys.ts';
+import type { WakeRule } from '../../../model/config/schema.ts';
 import type { LockPattern } from '../../../model/enrolment/lock-patterns.ts';
 import type { Target } from '../../../model/enrolment/target.ts';
 import type { ShimImage } from '../../../inject/rules/delivery.ts';
@@ -35,7 +36,13 @@ export interface Setup {
   targets: Target[];
   /** The same targets, as the chart's values have them. */
   targetValues: object[];
+  wake: WakeRule[];
+  /** Whether there is a webhook, which every hook needs. */
   preStop: boolean;
+  /** The namespaces in which it is not called. */
+  withoutWebhook: string[];
+  hasFence: boolean;
+  replacePods: boolean;
   shimDelivery: NonNullable<ShimImage['delivery']>;
   controllerDown: boolean;
   fenceMissing: boolean;
@@ -48,7 +55,11 @@ export const DEFAULTS: Omit<Setup, 'state'> = {
   endpointsLocks: [],
   targets: [],
   targetValues: [],
+  wake: [],
   preStop: true,
+  withoutWebhook: [],
+  hasFence: true,
+  replacePods: true,
   shimDelivery: 'init-container',
   controllerDown: false,
   fenceMissing: false,
@@ -68,9 +79,13 @@ export function labellingOf({ metadata }: { metadata?: Metadata }): Labelling {
   return { labels: ours(metadata?.labels), annotations: ours(metadata?.annotations) };
 }
 
+export const NO_KUBE_SYSTEM = 'the install has webhook.kubeSystem off';
+
 /** Why a pod of this namespace gets no hook, whatever its spec is. */
 export function whyNotServed({ metadata }: Pod, setup: Setup): Finding | undefined {
   if (!setup.preStop) return { reason: 'not-pre-stop' };
+  if (setup.withoutWebhook.includes(metadata.namespace))
+    return { reason: 'not-injected', detail: NO_KUBE_SYSTEM };
   return metadata.namespace === setup.namespace ? { reason: 'own-namespace' } : undefined;
 }
 

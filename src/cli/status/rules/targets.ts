@@ -3,6 +3,7 @@ import { targetOf } from '../../../model/enrolment/enrol.ts';
 import { formatSelector, requiresLabel, selects } from '../../../model/enrolment/selector.ts';
 import { type Clear, type Mode, readSettings, type Settings } from '../../../model/enrolment/settings.ts';
 import { namedNamespace, type Target } from '../../../model/enrolment/target.ts';
+import { defaultWait } from '../../../model/enrolment/wait.ts';
 import { readWait } from '../../../inject/rules/wait.ts';
 import { groupBy } from '../../../model/group-by.ts';
 import type { LabelSelector, Pod, StringMap } from '../../../model/kubernetes.ts';
@@ -100,7 +101,7 @@ function entrySettings(
   const locks = settings.locks ?? (isStatic ? rows.flatMap(({ election }) => election) : undefined);
   return {
     election: mode,
-    wait: wait?.type === 'found' ? `${wait.value}s` : undefined,
+    wait: wait?.type === 'found' && wait.value !== defaultWait(mode) ? `${wait.value}s` : undefined,
     static: isStatic,
     locks: locks && locksText(locks, pod.metadata.namespace),
     container,

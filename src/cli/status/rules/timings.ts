@@ -6,7 +6,7 @@ import type { Lock } from '../../../model/locks/lock.ts';
 import { parseTime } from '../../../model/time.ts';
 import type { Coverage, Release } from './coverage.ts';
 import type { Range } from './history.ts';
-import { ownHookSeconds } from './pre-stop.ts';
+import { hasOwnHook } from './pre-stop.ts';
 import type { PodRow } from './rows.ts';
 
 export interface Times {
@@ -52,14 +52,12 @@ export function timesOf(row: PodRow, { release, wait }: Coverage, hasStandby: bo
   return { handoverSeconds, retryPeriod, takeoverSeconds, gapSeconds, startup };
 }
 
-/** A leader renews until it exits: after its own preStop at best, and at the end of its grace period at worst. */
+/** A leader renews until it exits, which is at the end of its grace period at worst. Its own preStop may take as long. */
 function handover({ pod, lock }: PodRow, release: Release, waits: boolean): Range | null {
-  const { min, max } = ownHookSeconds(pod);
   const grace = waits ? graceSeconds(pod.spec) : ownGraceSeconds(pod.spec);
-  if (release === 'before-stop') return { min, max: max + HOOK_SECONDS };
-  if (release === 'after-exit') return { min, max: grace };
-  const duration = lock.durationSeconds;
-  return duration === undefined ? null : { min: duration + min, max: duration + grace };
+  if (release === 'before-stop' && !hasOwnHook(pod)) return { min: 0, max: HOOK_SECONDS };
+  const duration = release === 'on-expiry' ? lock.durationSeconds : 0;
+  return duration === undefined ? null : { min: duration, max: duration + grace };
 }
 
 export interface Timing {

@@ -8,8 +8,9 @@ import { misplacedKeys } from '../../../model/enrolment/misplaced.ts';
 import { readSettings } from '../../../model/enrolment/settings.ts';
 import { namedNamespace } from '../../../model/enrolment/target.ts';
 import type { Container, Metadata, Pod } from '../../../model/kubernetes.ts';
-import { isDeleting, isFinished } from '../../../model/pods.ts';
+import { isDeleting, isFinished, isInjected } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
+import { drainsInOwnHook } from './pre-stop.ts';
 import type { Setup } from './settings.ts';
 import { hasRestarted, readySince, runningSince, startupOf } from './timings.ts';
 import {
@@ -57,11 +58,10 @@ export function findIdleTargets(
   );
 }
 
-/** If pods are Ready only while they lead, a rollout hangs: it keeps the old leader until a new pod is Ready. */
-export interface Deadlock {
+export interface Warning {
   finding: Finding;
   /** The patch of the workload's spec that lets its rollout finish. */
-  remedy: { strategy: object } | { updateStrategy: object };
+  remedy?: { strategy: object } | { updateStrategy: object };
 }
 
 interface Probe {
@@ -73,14 +73,19 @@ const DEFAULT_PERIOD_SECONDS = 10;
 /** The kubelet cuts its times to seconds, and reports them a little later. */
 const SLACK_SECONDS = 2;
 
-export function findDeadlock(subject: Subject, now: number): Deadlock | undefined {
+export function warningsOf(subject: Subject, now: number): Warning[] {
+  // If pods are Ready only while they lead, a rollout hangs: it keeps the old leader until a new pod is Ready.
   const remedy = subject.definition && remedyFor(subject.definition);
-  const sign = remedy && signOf(subject, now);
-  return sign ? { finding: { reason: 'ready-only-as-leader', detail: sign }, remedy } : undefined;
+  const detail = remedy && signOf(subject, now);
+  const ownHook = isInjected(subject.rows[0].pod.spec) ? drainsInOwnHook(subject) : undefined;
+  return [
+    ...(detail ? [{ finding: { reason: 'ready-only-as-leader', detail } as const, remedy }] : []),
+    ...(ownHook ? [{ finding: ownHook }] : []),
+  ];
 }
 
 /** If only the leader is Ready, a rollout stops it only when the strategy allows every pod to be unavailable. */
-function remedyFor({ workload, replicas, strategy }: Definition): Deadlock['remedy'] | undefined {
+function remedyFor({ workload, replicas, strategy }: Definition): Warning['remedy'] {
   const { type = 'RollingUpdate', rollingUpdate: { maxUnavailable, maxSurge } = {} } = strategy;
   if (type !== 'RollingUpdate') return undefined;
   if (workload.kind === 'StatefulSet') {

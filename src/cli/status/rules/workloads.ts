@@ -1,18 +1,15 @@
 /** A workload, and all that `status` knows of one. */
-import { lockKey } from '../../../model/locks/lock.ts';
+import { nodeNameVariables } from '../../../model/locks/identity.ts';
 import type { LabelSelector, Metadata, Namespaced, Pod } from '../../../model/kubernetes.ts';
 import { hasStandby, whyNoSuccessor } from '../../../handover/rules/successor.ts';
 import { isDeleting, isMirror, MIRROR_ANNOTATION, workloadOf } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
+import { type Workload, workloadKey } from '../../../observe/rules/record.ts';
 import type { PodRows } from './rows.ts';
 import type { Measured } from './history.ts';
 import { type Labelling, labellingOf } from './settings.ts';
 
-export interface Workload {
-  kind: string;
-  namespace: string;
-  name: string;
-}
+export { type Workload, workloadKey };
 
 /** Changing the template of these kinds replaces their pods. A Job's is immutable, and a ReplicaSet's does not. */
 export const ROLLING_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'] as const;
@@ -69,23 +66,15 @@ export function definitionOf(kind: string, { metadata, spec, status }: WorkloadO
 
 /** Keeps only the fields that are needed of a pod that holds no lock. All pods in full would not fit in memory. */
 export function trimPod(pod: Pod): Pod {
-  const { namespace, name, uid, resourceVersion, deletionTimestamp, labels, ownerReferences } = pod.metadata;
-  const { phase, conditions, containerStatuses } = pod.status ?? {};
-  const annotations = isMirror(pod) ? { [MIRROR_ANNOTATION]: '' } : undefined;
+  const { nodeName, hostNetwork, hostname, serviceAccountName } = pod.spec;
+  const { phase, startTime, conditions, containerStatuses } = pod.status ?? {};
+  const containers = pod.spec.containers.map((each) => ({ name: each.name, env: nodeNameVariables(each) }));
   return {
-    metadata: {
-      namespace,
-      name,
-      uid,
-      resourceVersion,
-      deletionTimestamp,
-      labels,
-      annotations,
-      ownerReferences,
-    },
-    spec: { containers: [] },
+    metadata: { ...pod.metadata, annotations: isMirror(pod) ? { [MIRROR_ANNOTATION]: '' } : undefined },
+    spec: { containers, nodeName, hostNetwork, hostname, serviceAccountName },
     status: {
       phase,
+      startTime,
       conditions: conditions?.filter(({ type }) => type === 'PodScheduled' || type === 'Ready'),
       containerStatuses: containerStatuses?.map(({ name, restartCount, state }) => ({
         name,
@@ -98,15 +87,21 @@ export function trimPod(pod: Pod): Pod {
 
 /** The workload's other pods that are not being deleted. */
 export function peersOf(pod: Pod, { members }: Subject): Pod[] {
-  return members.filter((other) => isPeer(other, pod));
+  return members.filter((other) => other.metadata.uid !== pod.metadata.uid && !isDeleting(other));
 }
 
-function isPeer(other: Pod, pod: Pod): boolean {
-  return other.metadata.uid !== pod.metadata.uid && !isDeleting(other);
+/** With `lostNode`, only a standby on another node counts. */
+export function hasStandbyFor(pod: Pod, { members }: Subject, lostNode?: string): boolean {
+  return members.some(
+    (other) =>
+      other !== pod && !isDeleting(other) && hasStandby([other]) && other.spec.nodeName !== (lostNode ?? ''),
+  );
 }
 
-export function hasStandbyFor(pod: Pod, { members }: Subject): boolean {
-  return members.some((other) => isPeer(other, pod) && hasStandby([other]));
+/** The same for all pods of a workload, and for the copies of a static pod, each of which is a workload of its own. */
+export function familyOf(pod: Pod): string {
+  const key = workloadKey(workloadIn(pod));
+  return isMirror(pod) ? `static:${key.replace(`-${pod.spec.nodeName ?? ''}`, '')}` : key;
 }
 
 /**
@@ -129,8 +124,4 @@ export function whyNobodyComes(pod: Pod, subject: Subject): Finding | undefined 
 export function workloadIn(pod: Pod): Workload {
   const { kind, name } = workloadOf(pod);
   return { kind, namespace: pod.metadata.namespace, name };
-}
-
-export function workloadKey(workload: Workload): string {
-  return `${workload.kind}:${lockKey(workload)}`;
 }

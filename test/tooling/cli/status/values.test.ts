@@ -72,22 +72,22 @@ describe('the values', () => {
       lock({ namespace: 'kube-system', name: 'kube-scheduler', holder: `node-1_${UUID}` }),
     ];
     const text = valuesFor(locks, pods, { definitions: [defined()] });
-    assert.match(text, /client-go[^]*--delete-emptydir-data[^]*helm upgrade[^]*^targets:/m);
+    assert.match(text, /With enabled or wait[^]*next rollout[^]*helm upgrade[^]*^targets:/m);
     assert.match(text, /Left out: deployment\/own in apps/);
     assert.match(text, /Confirm that in its log/);
 
     const { targets, installed, settingsOf } = install(text);
     assert.equal(targets.length, 3);
     assert.deepEqual(pods.map(settingsOf), [
-      'after-exit 60',
+      'enabled 90',
       undefined,
       undefined,
-      'after-exit',
-      'after-exit',
+      'enabled 90',
+      'enabled 90',
       'after-exit',
     ]);
     const next = member('pair', { on: 'yes', 'helm.sh/chart': 'pair-2', 'pod-template-hash': 'other' });
-    assert.equal(settingsOf(next), 'after-exit');
+    assert.equal(settingsOf(next), 'enabled 90');
     assert.equal(settingsOf(member('web', { app: 'web' }, { namespace: 'other' })), undefined);
     assert.deepEqual(parse(valuesFor(locks, pods, { installed })).targets, installed);
   });
@@ -100,12 +100,10 @@ describe('the values', () => {
       election: 'observe',
       onCrash: 'keep',
     };
-    const histories = [historyOf({ drainSeconds: 9 })];
-    const text = valuesFor([lockOf(pods[0])], pods, { installed: [wide], histories });
-    assert.match(text, /Kubernetes API alone[^]*helm upgrade/);
+    const text = valuesFor([lockOf(pods[0])], pods, { installed: [wide] });
 
     const { targets, installed, settingsOf } = install(text);
-    assert.deepEqual(pods.map(settingsOf), ['pre-stop 60', 'observe']);
+    assert.deepEqual(pods.map(settingsOf), ['enabled 90', 'observe']);
     assert.deepEqual([targets[0].settings.onCrash, installed[1]], ['keep', wide]);
   });
 
@@ -115,18 +113,17 @@ describe('the values', () => {
 
   it("replace a workload's own target", () => {
     const targets = targetsFor([web], { installed: [{ ...narrow, election: 'observe' }] });
-    assert.deepEqual(targets, [
-      { ...narrow, election: 'after-exit', wait: '60s', static: false, onCrash: 'release' },
-    ]);
+    assert.deepEqual(targets, [{ ...narrow, election: 'enabled', static: false, onCrash: 'release' }]);
   });
 
-  it('never turn a chosen after-exit into pre-stop', () => {
+  it('never choose pre-stop, whose conditions nobody would read for each workload', () => {
     const histories = [historyOf({ drainSeconds: 9 })];
-    const [{ election }] = targetsFor([web], {
-      installed: [{ ...narrow, election: 'after-exit' }],
-      histories,
-    });
-    assert.equal(election, 'after-exit');
+    for (const election of ['observe', 'after-exit']) {
+      assert.equal(
+        targetsFor([web], { installed: [{ ...narrow, election }], histories })[0].election,
+        'enabled',
+      );
+    }
   });
 
   it("carry the pod's annotations, which a target does not read", () => {
@@ -159,7 +156,7 @@ describe('the values', () => {
     const installed = [{ ...narrow, election: 'observe', actsOutsideApi: false, container: 'app' }];
     const text = valuesFor([lockOf(web)], [web], { installed });
     assert.equal(install(text).targets[0].settings.actsOutsideApi, false);
-    assert.match(text.replaceAll('\n#', ''), /the only container that acts as leader.*elector sidecar/);
+    assert.match(text.replaceAll('\n#', ''), /the only one that acts as leader.*elector sidecar/);
   });
 
   it('are refused if the installed targets cannot be read', () => {

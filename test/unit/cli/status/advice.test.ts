@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { describe, it } from 'node:test';
+import { stripVTControlCharacters } from 'node:util';
+import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
 import { parseConfig } from '../../../../src/model/config/parse.ts';
-import { historyOf, LABEL, lock, LOCKS, ownedBy, pod, report, UUID } from './fixtures.ts';
+import { historyOf, LABEL, lock, LOCKS, ownedBy, pod, report, stamped, UUID, WAIT } from './fixtures.ts';
 
 const advice = (locks, pods, setup = {}) => {
   const { suggestions } = report(locks, pods, setup);
@@ -18,12 +21,11 @@ describe('the suggested mode', () => {
   const cases: [string, any, any, string[]][] = [
     ['a plain controller', pod(), {}, []],
     ['a wrong label', pod({ labels: { [LABEL]: 'true' } }), {}, []],
+    ['an install with no fence', pod(), { hasFence: false }, ['not-pre-stop']],
     ['an observed pod', pod({ labels: { [LABEL]: 'observe' } }), {}, []],
     ['hostPID', pod({}, { hostPID: true }), {}, ['acts-outside-api']],
     ['no token', pod({}, { volumes: [] }), {}, ['no-token']],
-    ['a long grace period', pod({}, { terminationGracePeriodSeconds: 300 }), {}, ['long-drain']],
-    ['preStop off', pod(), { preStop: false }, ['not-pre-stop']],
-    ['a bare pod', pod({ ownerReferences: [] }), {}, ['not-recreated']],
+    ['a long grace period', pod({}, { terminationGracePeriodSeconds: 300 }), {}, []],
     [
       'a cloud role',
       pod({}, { containers: [{ ...pod().spec.containers[0], env: [{ name: 'AWS_ROLE_ARN' }] }] }),
@@ -32,18 +34,43 @@ describe('the suggested mode', () => {
     ],
   ];
   for (const [name, holder, setup, against] of cases) {
-    it(`is after-exit for ${name}`, () => {
+    it(`is enabled for ${name}`, () => {
       const { labels, annotations, because } = advice([lock()], [holder], setup);
       assert.deepEqual(
         [labels, annotations, because.map((f) => f.code)],
-        [{ [LABEL]: 'after-exit' }, {}, against],
+        [{ [LABEL]: 'enabled' }, {}, against],
       );
     });
   }
-  it('is none for a pod that opted out, or is covered', () => {
-    for (const mode of ['disabled', 'after-exit']) {
+  it('is after-exit for a pod that cannot get the hook', () => {
+    assert.equal(advice([lock()], [pod()], { preStop: false }).mode, 'after-exit');
+    assert.equal(advice([lock()], [pod()], { withoutWebhook: ['apps'] }).mode, 'after-exit');
+    assert.equal(advice([lock()], [pod({ ownerReferences: [] })]).mode, 'after-exit');
+  });
+  it('is none for a pod that opted out, or is enabled', () => {
+    for (const mode of ['disabled', 'enabled']) {
       assert.deepEqual(report([lock()], [pod({ labels: { [LABEL]: mode } })]).suggestions, []);
     }
+  });
+});
+
+describe('a chosen mode', () => {
+  const changes = (pods) =>
+    report([lock()], pods).suggestions.map(({ labels, annotations }) => ({ ...labels, ...annotations }));
+  const as = (mode, annotations = {}, spec = {}) => pod({ labels: { [LABEL]: mode }, annotations }, spec);
+
+  it('gets a wait if a lost node would strand its leader', () => {
+    assert.deepEqual(changes([as('after-exit')]), [{ [LABEL]: 'enabled' }]);
+    assert.deepEqual(changes([as('pre-stop')]), [{ [WAIT]: '90s' }]);
+  });
+  it('stays if enabled would give `container` a new meaning', () => {
+    assert.deepEqual(changes([as('after-exit', { 'lease-handoff.io/container': 'app' })]), [
+      { [WAIT]: '90s' },
+    ]);
+  });
+  it('stays as it is beside a standby, or if a wait would not help', () => {
+    assert.deepEqual(changes([as('after-exit'), pod({ name: 'other' }, { nodeName: 'node-2' })]), []);
+    assert.deepEqual(changes([as('after-exit', {}, { tolerations: [{ operator: 'Exists' }] })]), []);
   });
 });
 
@@ -64,53 +91,60 @@ describe('pre-stop', () => {
       'pre-stop',
       [],
     ],
-    ['a slow drain after a sleep of its own', observed(sleeping(5)), [14], 'pre-stop', []],
-    ['a quick exit', observed(), [0.3], 'after-exit', []],
-    ['one slow stop among quick ones', observed(), [9, 0.3, 0.2], 'after-exit', []],
-    ['a drain that outlasts the lease', observed(), [25], 'after-exit', ['long-drain']],
+    ['a quick exit', observed(), [0.3], 'enabled', []],
+    ['one slow stop among quick ones', observed(), [9, 0.3, 0.2], 'enabled', []],
+    ['a drain that outlasts the lease', observed(), [25], 'enabled', ['long-drain']],
     [
       "a slow drain on the node's network",
       observed({ hostNetwork: true }),
       [9],
-      'after-exit',
+      'enabled',
       ['acts-outside-api'],
     ],
     [
       'a slow drain with a cloud role',
       observed(app({ env: [{ name: 'AWS_ROLE_ARN' }] })),
       [9],
-      'after-exit',
+      'enabled',
       ['outside-credentials'],
     ],
-    ['a drain that is its own sleep', observed(sleeping(10)), [10.4], 'after-exit', ['drains-in-own-hook']],
+    ['a drain that is its own sleep', observed(sleeping(10)), [10.4], 'enabled', ['drains-in-own-hook']],
     [
       'a drain that may be in its own hook',
       observed(app({ lifecycle: { preStop: { exec: { command: ['/quit'] } } } })),
       [9],
-      'after-exit',
+      'enabled',
       ['drains-in-own-hook'],
     ],
   ];
   for (const [name, holder, drains, expected, against] of cases) {
     it(`is ${expected === 'pre-stop' ? '' : 'not '}advised for ${name}`, () => {
-      const [{ mode, labels, because }] = after(holder, drains).suggestions;
-      assert.deepEqual([mode, labels[LABEL], because.map((f) => f.code)], [expected, expected, against]);
+      const { suggestions, preStopSuggestions } = after(holder, drains);
+      const [{ mode, because }] = suggestions;
+      assert.deepEqual([mode, because.map((f) => f.code)], ['enabled', against]);
+      assert.deepEqual(
+        preStopSuggestions.map(({ labels, annotations }) => ({ ...labels, ...annotations })),
+        expected === 'pre-stop' ? [{ [LABEL]: 'pre-stop', [WAIT]: '90s' }] : [],
+      );
     });
   }
-  it('is not advised on crashes alone', () => {
-    assert.equal(after(observed(), [9], { cause: 'crashed' }).suggestions[0].mode, 'after-exit');
+  it('is not advised on crashes alone, or on a long grace period', () => {
+    assert.deepEqual(after(observed(), [9], { cause: 'crashed' }).preStopSuggestions, []);
+    assert.deepEqual(after(observed({ terminationGracePeriodSeconds: 300 }), []).preStopSuggestions, []);
   });
-  it('is only an option for a workload whose owner chose after-exit', () => {
-    const chosen = (spec = {}) => pod({ labels: { [LABEL]: 'after-exit' } }, spec);
-    const { suggestions, preStopSuggestions } = after(chosen(), [9]);
-    assert.deepEqual([suggestions, preStopSuggestions[0].labels], [[], { [LABEL]: 'pre-stop' }]);
-    assert.deepEqual(after(chosen(), [1]).preStopSuggestions, []);
-    assert.deepEqual(after(chosen({ hostPID: true }), [9]).preStopSuggestions, []);
+  it('keeps the wait that enabled implied, or that the owner chose', () => {
+    const changeOf = (annotations) => {
+      const holder = pod({ labels: { [LABEL]: 'enabled' }, annotations });
+      const { suggestions, preStopSuggestions } = after(holder, [9]);
+      assert.deepEqual([suggestions, preStopSuggestions[0].labels], [[], { [LABEL]: 'pre-stop' }]);
+      return preStopSuggestions[0].annotations;
+    };
+    assert.deepEqual([changeOf({}), changeOf({ [WAIT]: '2m' })], [{ [WAIT]: '90s' }, {}]);
   });
 });
 
 describe('the suggested locks', () => {
-  const NO_STAMPS = { preStop: false };
+  const NO_STAMPS = { preStop: false, replacePods: false };
   it('are none where the label alone brings a stamp', () => {
     assert.deepEqual(advice(dbLocks, [stateful()]).annotations, {});
     assert.deepEqual(report(dbLocks, [stateful({ labels: { [LABEL]: 'after-exit' } })]).suggestions, []);
@@ -153,8 +187,58 @@ describe('the suggested locks', () => {
     assert.deepEqual(labels, {});
     assert.equal(targets[0].settings.onCrash, 'keep');
     assert.deepEqual(
-      report(dbLocks, [db], { targets }).locks.map((row) => row.covered),
-      [true, true],
+      report(dbLocks, [db], { targets }).locks.map((row) => row.release),
+      ['after-exit', 'after-exit'],
     );
+  });
+});
+
+describe("a CSI controller's pod", () => {
+  const ROLES = ['provisioner', 'attacher', 'resizer', 'snapshotter'];
+  const containers = [
+    { ...pod().spec.containers[0], name: 'ebs-plugin' },
+    ...ROLES.map((role) => ({ name: role, image: `registry.k8s.io/sig-storage/csi-${role}:v4` })),
+    { name: 'liveness-probe', image: 'registry.k8s.io/sig-storage/livenessprobe:v2' },
+  ];
+  const locks = [
+    lock({ name: 'ebs-csi-aws-com', writer: 'csi-provisioner' }),
+    lock({ name: 'external-attacher-leader-ebs-csi-aws-com' }),
+    lock({ name: 'external-resizer-ebs-csi-aws-com' }),
+    lock({ name: 'external-snapshotter-leader-ebs-csi-aws-com' }),
+  ];
+  const LIST = locks.map(({ name }, i) => `apps/${name}@${ROLES[i]}`).join(',');
+  const reportWith = (labels, annotations) => {
+    const holder = pod({ labels, annotations }, { containers });
+    return report(
+      locks.map((each) => stamped(each, holder)),
+      [holder],
+    );
+  };
+
+  it('gets one lock for each sidecar with its label, and is then covered', () => {
+    const [{ labels, annotations }] = reportWith({}, {}).suggestions;
+    assert.deepEqual([labels, annotations], [{ [LABEL]: 'enabled' }, { [LOCKS]: LIST }]);
+    assert.ok(reportWith(labels, {}).locks.every(({ covered }) => !covered));
+    const after = reportWith(labels, annotations);
+    assert.deepEqual(
+      [after.locks.map(({ covered }) => covered), after.suggestions],
+      [[true, true, true, true], []],
+    );
+  });
+  it('gets the containers added to a list that has none', () => {
+    const { suggestions } = reportWith({ [LABEL]: 'enabled' }, { [LOCKS]: 'other,ebs-csi-aws-com' });
+    assert.deepEqual(suggestions[0].annotations, { [LOCKS]: `apps/other,${LIST}` });
+  });
+  it('is printed within 120 columns, as a command that a shell reads the same', () => {
+    const found = reportWith({}, {});
+    const text = stripVTControlCharacters(renderStatus(found, 120));
+    assert.deepEqual(
+      text.split('\n').filter((line) => line.length > 120),
+      [],
+    );
+    const wordsOf = (command) =>
+      String(execFileSync('sh', ['-c', `kubectl() { printf '%s\\n' "$@"; }; ${command}`]));
+    const [folded] = /^ +kubectl (.*\\\n){2,}.*/m.exec(text);
+    assert.equal(wordsOf(folded), wordsOf(found.suggestions[0].command));
   });
 });

@@ -12,7 +12,7 @@ import { parse } from 'yaml';
 import { readStatus } from '../../../../src/cli/status/command.ts';
 import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
 import { renderValues } from '../../../../src/cli/status/output/values.ts';
-import { historyOf, LABEL, ownedBy, pod, WEB } from './fixtures.ts';
+import { historyOf, LABEL, ownedBy, pod, waiter, WEB } from './fixtures.ts';
 
 const MAIN = join(import.meta.dirname, '../../../../src/cli/main.ts');
 const folder = mkdtempSync(join(tmpdir(), 'status-'));
@@ -44,14 +44,20 @@ function cluster(lists, requests: string[] = []) {
       const metadata = { namespace: 'lease-handoff', annotations: { 'meta.helm.sh/release-name': 'ours' } };
       return response.json({ metadata, data: { 'config.yaml': JSON.stringify(lists.config) } });
     })
-    .post(/subjectaccessreviews$/, (_, response) => response.json({ status: { allowed: true } }))
+    .get(/\/(deployments|validating\w+|fences)\/[^/]+$/, (_, response) =>
+      response.json({ metadata: {}, status: { readyReplicas: 2 } }),
+    )
+    .post(/subjectaccessreviews$/, ({ path }, response) => {
+      requests.push(path);
+      response.json({ status: { allowed: true } });
+    })
     .get(
       /\/(pods|leases|configmaps|endpoints|namespaces|deployments|\w+sets|handoverhistories)$/,
       ({ path, query, params }, response) => {
         requests.push(path);
         if (typeof lists[params[0]] === 'number') return response.sendStatus(lists[params[0]]);
         if (query.watch) {
-          if (!lists.events) return response.sendStatus(403);
+          if (!lists.events || query.resourceVersion !== '7') return response.sendStatus(403);
           return response.write(lists.events.map((event) => `${JSON.stringify(event)}\n`).join(''));
         }
         const [, part, field, value] = /^(\w+)\.(\w+)=(.*)$/.exec(String(query.fieldSelector)) ?? [];
@@ -63,7 +69,7 @@ function cluster(lists, requests: string[] = []) {
         const to = from + Number(query.limit);
         return response.json({
           items: all.slice(from, to),
-          metadata: { continue: to < all.length ? String(to) : '' },
+          metadata: { resourceVersion: '7', continue: to < all.length ? String(to) : '' },
         });
       },
     );
@@ -114,13 +120,7 @@ describe('status', () => {
     ['a namesake elsewhere, whose name is a part of the holder', 'db-0:8080', {}, db('other', 'db-0'), true],
     ["a pod elsewhere on the node's network", 'node-1', HOST, db('other', 'agent', {}, HOST), true],
     ['a pod of another account', 'primary', {}, db('apps', 'db-1', {}, { serviceAccountName: 'x' }), false],
-    [
-      'a hostname that the controller cannot find',
-      'db-0',
-      {},
-      db('other', 'x', {}, { hostname: 'db-0' }),
-      false,
-    ],
+    ['a namesake by its hostname', 'db-0', {}, db('other', 'x', {}, { hostname: 'db-0' }), true],
   ];
   for (const [name, holder, spec, other, isRival] of rivals) {
     it(`finds ${isRival ? 'a' : 'no'} rival in ${name}`, async (t) => {
@@ -143,19 +143,15 @@ describe('status', () => {
     const leader = member('apps', 'a');
     const at = (ms) => stampedLease('a', leader, new Date(start + ms).toISOString());
     const start = Date.now();
-    const events = [
-      { type: 'ADDED', object: at(0) },
-      { type: 'MODIFIED', object: at(5004) },
-    ];
+    const events = [{ type: 'MODIFIED', object: at(5004) }];
     const seen = async (events, look) => {
-      // The list is two renewals older than the watch.
-      const { kubeconfig } = await serve(t, cluster({ pods: [leader], leases: [at(-10_000)], events }));
+      const { kubeconfig } = await serve(t, cluster({ pods: [leader], leases: [at(0)], events }));
       const { locks, notes } = await readStatus({ kubeconfig, look });
       return [locks[0].retryPeriod, notes];
     };
     const estimate = { seconds: 15, estimated: true };
     assert.deepEqual(await seen(events, 120), [{ seconds: 5, estimated: false }, []]);
-    assert.deepEqual(await seen(events.slice(0, 1), 0.2), [estimate, []]);
+    assert.deepEqual(await seen([], 0.2), [estimate, []]);
     assert.deepEqual(await seen(undefined, 120), [
       estimate,
       ['You may not watch Leases, so retry periods are estimates.'],
@@ -179,26 +175,55 @@ describe('status', () => {
       [undefined, 'no-pod'],
       ['web', 'holder-gone'],
     ]);
-    assert.match(
-      renderStatus(document, Infinity),
-      /^Covered: 0 of 1 lock held by pods. The pod is gone for 1/m,
-    );
+    assert.match(renderStatus(document, Infinity), /^Covered .*: 0 of 1 lock/m);
     assert.match(renderValues(document), /Left out: deployment\/web in apps/);
     assert.deepEqual(rows(await read([pod({ namespace: 'third' })])), [[undefined, 'no-pod']]);
   });
 
-  it('advises a wait by the strategy and the standbys of a holder in another namespace', async (t) => {
+  it('judges a wait by the strategy and the standbys of a holder in another namespace', async (t) => {
     const { metadata, spec } = stampedLease(WEB, pod());
     const leases = [{ metadata: { ...metadata, namespace: 'kube-system' }, spec }];
     const waits = async (type, pods) => {
       const deployments = [{ ...web, spec: { ...web.spec, strategy: { type } } }];
-      const { kubeconfig } = await serve(t, cluster({ pods, leases, deployments }));
-      const { waitSuggestions } = await readStatus({ kubeconfig, namespace: 'kube-system', look: 0 });
-      return waitSuggestions.map(({ hasStandby }) => hasStandby);
+      const { kubeconfig } = await serve(t, cluster({ config: {}, pods, leases, deployments }));
+      const { locks } = await readStatus({ kubeconfig, namespace: 'kube-system', look: 0 });
+      return locks[0].wait.reasons.map(({ code }) => code);
     };
-    assert.deepEqual(await waits('RollingUpdate', [pod()]), [false]);
-    assert.deepEqual(await waits('Recreate', [pod()]), []);
-    assert.deepEqual(await waits('Recreate', [pod(), pod({ name: 'standby' })]), [true]);
+    assert.deepEqual(await waits('RollingUpdate', [waiter(90)]), []);
+    assert.deepEqual(await waits('Recreate', [waiter(90)]), ['no-successor']);
+    assert.deepEqual(await waits('Recreate', [waiter(90), pod({ name: 'standby' })]), []);
+  });
+
+  it("says that nobody leads by the API server's clock, whatever the user's and the holder's say", async (t) => {
+    const leaderless = async (serverAheadMs, silentMs, spec = {}) => {
+      const leader = pod({ labels: ENROLLED });
+      const held = stampedLease(WEB, leader, '2026-01-01T11:00:00.000000Z');
+      const now = Math.floor(Date.now() / 1000) * 1000 + serverAheadMs;
+      const managedFields = [
+        { time: new Date(now - silentMs).toISOString(), fieldsV1: { 'f:spec': { 'f:renewTime': {} } } },
+      ];
+      const leases = [{ metadata: { ...held.metadata, managedFields }, spec: { ...held.spec, ...spec } }];
+      const app = express()
+        .use((_, response, next) => (response.set('Date', new Date(now).toUTCString()), next()))
+        .use(cluster({ pods: [leader], leases, deployments: [web] }));
+      return (await readStatus({ ...(await serve(t, app)), look: 0 })).locks[0].leaderlessSeconds;
+    };
+    const [HOUR, FREED] = [3_600_000, { holderIdentity: '', leaseDurationSeconds: 1 }];
+    assert.equal(await leaderless(-HOUR, 2000), null);
+    assert.equal(await leaderless(HOUR, HOUR / 2), 1800);
+    assert.equal(await leaderless(0, 2000, FREED), null);
+    assert.equal(await leaderless(0, 70_000, FREED), 70);
+  });
+
+  it('makes no review of a pod that renews under its stamp, and only a few of its namesakes', async (t) => {
+    const reviewsWith = async (length) => {
+      const requests: string[] = [];
+      const pods = Array.from({ length }, (_, i) => db(i === 0 ? 'apps' : `tenant-${i}`, 'db-0', ENROLLED));
+      const served = await serve(t, cluster({ pods, leases: [stampedLease('db-0', pods[0])] }, requests));
+      await readStatus({ ...served, look: 0 });
+      return requests.filter((path) => path.endsWith('reviews')).length;
+    };
+    assert.deepEqual([await reviewsWith(1), await reviewsWith(20), await reviewsWith(200)], [0, 4, 4]);
   });
 
   it('tells by the stamp that a pod is gone, also beside its namesake', async (t) => {
@@ -245,7 +270,7 @@ describe('status', () => {
     const { stdout } = await promisify(execFile)(process.execPath, [MAIN, 'status', ...flags]);
     assert.deepEqual(parse(stdout).targets, [
       installed,
-      { namespace: 'apps', selector: installed.selector, election: 'after-exit', static: false },
+      { namespace: 'apps', selector: installed.selector, election: 'enabled', static: false },
     ]);
     assert.match(
       stdout,

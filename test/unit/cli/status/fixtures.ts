@@ -1,9 +1,8 @@
 import type { Ending, HandoverHistory } from '../../../../src/observe/rules/record.ts';
-import type { Lock } from '../../../../src/model/locks/lock.ts';
 import type { Metadata, Pod, PodSpec } from '../../../../src/model/kubernetes.ts';
 import type { Survey } from '../../../../src/cli/status/read/survey.ts';
 import { buildReport, type Report } from '../../../../src/cli/status/report.ts';
-import { findRows, type Row } from '../../../../src/cli/status/rules/rows.ts';
+import { findRows, type Row, type SeenLock as Lock } from '../../../../src/cli/status/rules/rows.ts';
 import { DEFAULTS, type Setup } from '../../../../src/cli/status/rules/settings.ts';
 import { type Definition, definitionOf } from '../../../../src/cli/status/rules/workloads.ts';
 

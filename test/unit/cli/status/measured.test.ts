@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { historyOf, LABEL, lock, pod, report, stamped, waiter } from './fixtures.ts';
+import { historyOf, LABEL, lock, pod, report, stamped } from './fixtures.ts';
 
 const as = (mode) => pod({ labels: { [LABEL]: mode } });
 const after = (holder, ...endings) =>
@@ -24,11 +24,7 @@ describe('a workload needs us only for crashes', () => {
   ];
   for (const [name, endings, expected] of cases) {
     it(`${expected ? '' : 'not '}if ${name}`, () => {
-      const { history, waitSuggestions } = after(as('observe'), ...endings);
-      assert.deepEqual(
-        [history[0].needsUsOnlyForCrashes, waitSuggestions.length],
-        [expected, expected ? 0 : 1],
-      );
+      assert.equal(after(as('observe'), ...endings).history[0].needsUsOnlyForCrashes, expected);
     });
   }
 });
@@ -40,17 +36,7 @@ describe('the measured gap', () => {
   it('is of the deletions in the present mode', () => {
     const crash = { ...freed, cause: 'crashed', leaderlessSeconds: 1 };
     assert.deepEqual(gapOf(as('after-exit'), freed, crash, {}), { min: 3, max: 3 });
-    assert.equal(gapOf(as('after-exit'), {}), null);
-  });
-  it('knows a wait that the app ended by its own release', () => {
-    const waited = { ...freed, freedBy: 'app', waitedSeconds: 20, leaderlessSeconds: 0.5 };
-    assert.deepEqual(gapOf(as('after-exit'), waited, freed), { min: 3, max: 3 });
-  });
-  it('leaves out the time before a wait, but not a wait that ran out', () => {
-    const offered = { ...freed, freedBy: 'offer', leaderlessSeconds: 0.4 };
-    const holder = waiter(90, 'after-exit');
-    assert.equal(gapOf(holder, freed), null);
-    assert.deepEqual(gapOf(holder, { ...freed, leaderlessSeconds: 2 }, offered, freed), { min: 0.4, max: 2 });
+    assert.equal(gapOf(as('enabled'), freed, {}), null);
   });
 });
 

@@ -10,11 +10,11 @@ import {
   HOOKED,
   LABEL,
   lock,
+  NOW,
   ownedBy,
   pod,
   renewing,
   report,
-  setupOf,
   stamped,
   started,
   UUID,
@@ -23,7 +23,8 @@ import {
 
 const documentOf = (locks, pods, { setup = {}, namespace = undefined, ...flags } = {}, more = {}) =>
   report(locks, pods, setup, { namespace, flags, ...more });
-const textOf = (document, width = Infinity) => stripVTControlCharacters(renderStatus(document, width));
+const textOf = (document, width = Infinity, wide = false) =>
+  stripVTControlCharacters(renderStatus(document, width, wide));
 
 describe('the table', () => {
   it('has a row for each lock, and advice for each workload that needs it', (t) => {
@@ -43,7 +44,7 @@ describe('the table', () => {
         { hostNetwork: true, containers: [{ name: 'kube-scheduler' }] },
       ),
       ...['going', 'patient', 'rash'].map((name) =>
-        waiter(90, 'pre-stop', {
+        waiter(90, 'enabled', {
           name: `${name}-7d4b9c6f5-abcde`,
           ...ownedBy('ReplicaSet', `${name}-7d4b9c6f5`),
         }),
@@ -60,18 +61,50 @@ describe('the table', () => {
       heldBy(pods[5], { offer: 'open' }),
       heldBy(pods[6], {}),
       heldBy(pods[7], { writer: 'kubert' }),
-      lock({ name: 'late', holder: 'late-0' }),
+      lock({ name: 'late', holder: 'late-0', renewedAt: NOW - 1_800_000 }),
       lock({ name: 'job', holder: 'job-abcde' }),
       lock({ name: 'idle', holder: '' }),
       lock({ name: 'rust', holder: UUID }),
       lock({ name: 'kube-scheduler', namespace: 'kube-system', holder: `node-1_${UUID}` }),
     ];
     t.assert.fileSnapshot(
-      textOf(documentOf(locks, pods), 110),
+      textOf(documentOf(locks, pods), 120),
       `${import.meta.dirname}/testdata/status.txt`,
       {
         serializers: [(text) => `${text}\n`],
       },
+    );
+  });
+
+  it('fits 120 columns with long names, which -o wide has in full', () => {
+    const [namespace, name] = [
+      'node-maintenance-operator-system',
+      'node-maintenance-operator-controller-manager',
+    ];
+    const holder = pod(
+      {
+        namespace,
+        name: `${name}-7d4b9c6f5-x2x9z`,
+        labels: { [LABEL]: 'after-exit' },
+        ...ownedBy('ReplicaSet', `${name}-7d4b9c6f5`),
+      },
+      { containers: [{ name: 'manager' }, { name: 'helper' }] },
+    );
+    const document = documentOf(
+      [lock({ namespace, name: '135b1886.medik8s.io', holder: holder.metadata.name })],
+      [holder],
+    );
+    const lines = textOf(document, 120).split('\n');
+    assert.deepEqual(
+      lines.filter((line) => line.length > 120),
+      [],
+    );
+    assert.match(
+      lines[1],
+      /^node-.*….*medik8s\.io +deployment\/node.*….*manager .* ‼ except crash, outage, lost node$/,
+    );
+    assert.ok(
+      textOf(document, Infinity, true).includes(`${namespace}/135b1886.medik8s.io  ${holder.metadata.name}`),
     );
   });
 
@@ -85,7 +118,7 @@ describe('the table', () => {
   it("keeps a holder string from controlling the reader's terminal", () => {
     const holder = 'a\u001b[2J\nb\u009b\u202e';
     const document = documentOf([lock({ holder })], []);
-    assert.ok(renderStatus(document, 80).includes(String.raw`"a\u001b[2J\u000ab\u009b\u202e"`));
+    assert.ok(renderStatus(document, 120).includes(String.raw`"a\u001b[2J\u000ab\u009b\u202e"`));
     assert.match(printableJson(document), /^[\n -~]*$/);
     assert.equal(JSON.parse(printableJson(document)).locks[0].holder, holder);
   });
@@ -98,19 +131,8 @@ describe('the advice', () => {
     const text = textOf(documentOf([lock()], [pod({ labels: { [LABEL]: 'observe' } })], {}, slow));
     const sections = text.split('\n\n').filter((section) => section.includes('kubectl -n'));
     assert.equal(sections.length, 2);
-    for (const section of sections) {
-      assert.match(
-        section,
-        /Kubernetes API alone[^]*cannot be pulled.*--delete-emptydir-data[^]*rolls the workload out[^]*kubectl -n/,
-      );
-    }
-    assert.match(sections[1], /client-go[^]*a shutdown is longer[^]*kubectl -n.*\/wait/);
-  });
-
-  it('asks for no drain flag if the shim is an image volume', () => {
-    const text = textOf(documentOf([lock()], [pod()], { setup: setupOf({ shimDelivery: 'image-volume' }) }));
-    assert.match(text, /cannot be pulled\./);
-    assert.doesNotMatch(text, /emptydir/);
+    assert.match(sections[0], /shutdown takes longer[^]*rolls the workload out[^]*kubectl -n.*"enabled"/);
+    assert.match(sections[1], /Kubernetes API alone[^]*drains for 9 s[^]*kubectl -n.*"pre-stop".*\/wait/);
   });
 
   it('does not grow with a fleet, whose way is the targets', () => {
@@ -129,31 +151,33 @@ describe('the advice', () => {
     assert.ok(linesFor(40).includes('    lease-handoff status -A -o values > targets.yaml'));
   });
 
-  it('marks a rollout that deadlocks, and ends that before any other patch', () => {
+  it('warns of a rollout that deadlocks, and ends that before any other patch', () => {
     const readinessProbe = { httpGet: { path: '/leader' } };
     const holder = started(
       pod(
-        { labels: { [LABEL]: 'after-exit' } },
+        { labels: { [LABEL]: 'observe' } },
         { containers: [{ ...pod().spec.containers[0], readinessProbe }] },
       ),
       { running: 1, ready: 2 },
     );
     const text = textOf(documentOf([lock()], [holder], {}, { definitions: [defined()] }));
-    assert.match(text, /‼ ready-only-as-leader$/m);
+    assert.match(text, /\[ready-only-as-leader]/);
     assert.match(/^ +kubectl .*/m.exec(text)[0], /"maxUnavailable":"100%"/);
   });
 });
 
 describe('measured endings', () => {
-  const textAfter = (mode, ...endings) =>
-    textOf(
-      documentOf([lock()], [pod({ labels: { [LABEL]: mode } })], {}, { histories: [historyOf(...endings)] }),
+  const textAfter = (mode, ...endings) => {
+    const histories = [historyOf(...endings)];
+    return textOf(
+      documentOf([lock()], [pod({ labels: { [LABEL]: mode } })], {}, { histories }),
+      Infinity,
+      true,
     );
+  };
 
-  it('take the place of the estimate, and can say that a workload does without us', () => {
-    const text = textAfter('observe', { freedBy: 'app', leaderlessSeconds: 2.04 });
-    assert.match(text, /observe +gap 2s +×/);
-    assert.match(text, /needs lease-handoff only for crashes/);
+  it('take the place of the estimate', () => {
+    assert.match(textAfter('observe', { freedBy: 'app', leaderlessSeconds: 2.04 }), /observe +gap 2s +×/);
   });
 
   it('are summed up for each workload', () => {
@@ -165,18 +189,6 @@ describe('measured endings', () => {
     );
     assert.match(text, /^deployment\/web in apps +2 +~30s +0\.2s +1\.2-3s +controller$/m);
     assert.match(text, /^In all: 2 handovers, and ~30s saved/m);
-  });
-
-  it('says what counts as saved where the app frees its own lock', () => {
-    const said = /counts\s+as\s+saved/;
-    assert.match(textAfter('after-exit', { freedBy: 'app' }), said);
-    assert.doesNotMatch(textAfter('after-exit', { freedBy: 'controller' }), said);
-  });
-
-  it('does not offer observe to a workload that is in it', () => {
-    const text = textAfter('observe', { freedBy: 'expiry' });
-    assert.match(text, /Start with after-exit/);
-    assert.doesNotMatch(text, /write observe/);
   });
 });
 
@@ -230,7 +242,7 @@ describe('a suggested command', () => {
         'deployment/web',
         '-p',
       ],
-      '{"spec":{"template":{"metadata":{"labels":{"lease-handoff.io/election":"after-exit"}}}}}',
+      '{"spec":{"template":{"metadata":{"labels":{"lease-handoff.io/election":"enabled"}}}}}',
     ]);
   });
 

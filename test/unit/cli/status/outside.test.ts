@@ -37,5 +37,5 @@ for (const [reason, sign] of Object.entries({
 
 test('advice to name a lock asks for the only container that acts as leader', () => {
   const web = pod({ labels: { [LABEL]: 'after-exit' }, annotations: { [LOCKS]: 'other' } });
-  assert.match(textOf(report([lock()], [web])), /only container that acts as leader.*elector sidecar/);
+  assert.match(textOf(report([lock()], [web])), /only one that acts as leader.*elector sidecar/);
 });

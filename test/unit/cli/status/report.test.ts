@@ -23,8 +23,9 @@ describe('when a lock is freed', () => {
     ['pre-stop', as('pre-stop', HOOKED), {}, 'before-stop'],
     ['a missed injection', as('pre-stop'), {}, 'after-exit not-injected'],
     ['no token', as('pre-stop', { volumes: [] }), {}, 'after-exit no-token'],
-    ['no fence', as('pre-stop', HOOKED), { fenceMissing: true }, 'after-exit fence-missing'],
-    ['preStop off', as('pre-stop', HOOKED), { preStop: false }, 'after-exit not-pre-stop'],
+    ['a missing fence', as('pre-stop', HOOKED), { fenceMissing: true }, 'after-exit fence-missing'],
+    ['an install with no fence', as('pre-stop', HOOKED), { hasFence: false }, 'after-exit not-pre-stop'],
+    ['enabled', as('enabled'), {}, 'after-exit'],
     ["the install's namespace", as('pre-stop'), { namespace: 'apps' }, 'after-exit own-namespace'],
     ['no controller', as('pre-stop', HOOKED), { controllerDown: true }, 'on-expiry controller-down'],
     ['other namespaces', as('after-exit'), { namespaces: ['x'] }, 'on-expiry namespace-not-watched'],
@@ -77,7 +78,10 @@ describe('when a lock is freed', () => {
       stamped(lock({ name: 'x', holder: UUID }), pod()),
       lock({ name: 'y', holder: UUID }),
     ];
-    const rows = report(locks, [as('after-exit')]).locks.map((row) => [row.knownBy, row.covered]);
+    const rows = report(locks, [as('after-exit')]).locks.map((row) => [
+      row.knownBy,
+      row.release !== 'on-expiry',
+    ]);
     assert.deepEqual(rows, [
       ['name', true],
       ['stamp', true],

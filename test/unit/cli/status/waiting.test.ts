@@ -7,7 +7,6 @@ import {
   HOOKED,
   LABEL,
   lock,
-  ownedBy,
   pod,
   renewing,
   report,
@@ -19,7 +18,6 @@ import {
 
 const covered = (metadata = {}, spec = {}) =>
   pod({ labels: { [LABEL]: 'pre-stop' }, ...metadata }, { ...HOOKED, ...spec });
-const stateful = { name: 'db-0', ...ownedBy('StatefulSet', 'db') };
 const SLOW = renewing(26, { durationSeconds: 137 });
 const RECREATE = { definitions: [defined({ strategy: { type: 'Recreate' } })] };
 
@@ -35,90 +33,44 @@ describe("a pod's start-up time", () => {
   }
 });
 
-describe('the advised wait', () => {
+describe('a longer wait', () => {
+  const slowly = (holder) => started(holder, { running: 3, ready: 40 });
   const advised = (holder, fields = SLOW, setup = {}, more = {}) =>
     report([stamped(lock(fields), holder)], [holder], setup, more).waitSuggestions[0];
 
-  it('outlasts the start-up and the longest poll, also for a covered workload', () => {
-    const holder = started(covered(), { running: 3, ready: 12 });
-    const { seconds, labels, annotations, retryPeriod } = advised(holder);
-    assert.deepEqual([seconds, labels, annotations], [110, {}, { [WAIT]: '110s' }]);
-    assert.deepEqual(retryPeriod, { seconds: 26, estimated: false });
-    assert.deepEqual(report([stamped(lock(SLOW), holder)], [holder]).suggestions, []);
+  it('is not advised where the default outlasts the start-up and the longest poll', () => {
+    assert.equal(advised(started(pod(), { running: 3, ready: 12 })), undefined);
+    assert.equal(advised(waiter(90, 'enabled')), undefined);
   });
-  it('rests on a marked estimate where no renewal was seen', () => {
-    assert.deepEqual(advised(covered(), { durationSeconds: 137 }).retryPeriod, {
-      seconds: 35,
-      estimated: true,
-    });
+  it('comes in one patch with the label where it does not', () => {
+    const { suggestions, waitSuggestions } = report([lock(SLOW)], [slowly(pod())], { state: 'absent' });
+    const change = { labels: { [LABEL]: 'enabled' }, annotations: { [WAIT]: '150s' } };
+    assert.partialDeepStrictEqual(suggestions, [change]);
+    assert.partialDeepStrictEqual(waitSuggestions, [{ ...change, seconds: 150, presentSeconds: 90 }]);
+  });
+  it('never rests on an estimate', () => {
+    assert.equal(advised(slowly(pod()), { durationSeconds: 600 }), undefined);
+    assert.equal(advised(pod(), renewing(40)), undefined);
   });
   it('stays within what the annotation takes', () => {
-    assert.equal(advised(covered(), renewing(900, { durationSeconds: 3600 })).annotations[WAIT], '600s');
+    assert.equal(advised(pod(), renewing(900, { durationSeconds: 3600 })).annotations[WAIT], '600s');
   });
-  it('brings the label along, before the install and any stamp', () => {
-    const [{ labels }] = report([lock()], [pod({}, { hostNetwork: true })], {
-      state: 'absent',
-    }).waitSuggestions;
-    assert.deepEqual(labels, { [LABEL]: 'after-exit' });
-  });
-  it('replaces a wait only if that is seen to be too short', () => {
-    assert.equal(advised(waiter(20)).presentSeconds, 20);
+  it("replaces the owner's wait only if that is too short, and would be granted", () => {
+    assert.partialDeepStrictEqual(advised(waiter(20)), {
+      presentSeconds: 20,
+      annotations: { [WAIT]: '90s' },
+    });
     assert.equal(advised(waiter(60)), undefined);
-    assert.equal(advised(waiter(20), { durationSeconds: 137 }), undefined);
-  });
-  it('is given to a StatefulSet only with a standby', () => {
-    const leader = covered(stateful);
-    const locks = [stamped(lock({ ...SLOW, holder: 'db-0' }), leader)];
-    const advisedWith = (...others) => report(locks, [leader, ...others]).waitSuggestions.length;
-    const leaving = covered({ ...stateful, name: 'db-1', deletionTimestamp: '2026-01-01T12:00:00Z' });
-    assert.deepEqual(
-      [advisedWith(), advisedWith(leaving), advisedWith(covered({ ...stateful, name: 'db-1' }))],
-      [0, 0, 1],
-    );
-  });
-
-  it('is not worth a hook beside a standby that polls often', () => {
-    const pods = [covered(), covered({ name: 'web-7d4b9c6f5-other' })];
-    const advisedWith = (fields, count) =>
-      report([stamped(lock(fields), pods[0])], pods.slice(0, count)).waitSuggestions.length;
-    assert.deepEqual(
-      [advisedWith(renewing(2), 2), advisedWith(renewing(2), 1), advisedWith(SLOW, 2)],
-      [0, 1, 1],
-    );
+    assert.equal(advised(waiter(20), SLOW, {}, RECREATE), undefined);
   });
   it('goes into the target of a pod that has one, and counts from there', () => {
-    const holder = pod({ labels: { app: 'web' } });
+    const holder = slowly(pod({ labels: { app: 'web' } }));
     const withTarget = (target) => ({ targets: parseConfig(JSON.stringify({ targets: [target] })).targets });
     const old = { namespace: 'apps', selector: { matchLabels: { app: 'web' } }, election: 'after-exit' };
     const { target, annotations } = advised(holder, SLOW, withTarget(old));
-    assert.deepEqual([target.wait, annotations], ['140s', {}]);
+    assert.deepEqual([target.election, target.wait, annotations], ['enabled', '150s', {}]);
     assert.equal(advised(holder, SLOW, withTarget(target)), undefined);
     assert.equal(report([], [holder], withTarget(target)).missedInjection.length, 1);
-  });
-
-  const claim = { volumes: [...HOOKED.volumes, { name: 'data', persistentVolumeClaim: {} }] };
-  const never: [string, any, object?, object?, object?][] = [
-    ['an elector that steps down', covered(), { writer: 'kubert' }],
-    ['an elector that applies', covered(), { applied: true }],
-    ['clear: remove', covered({ annotations: { 'lease-handoff.io/clear': 'remove' } })],
-    ['a ConfigMap lock', covered(), { kind: 'ConfigMap' }, { configMapLocks: ['apps'] }],
-    ['a Lease too short for a stamp', covered(), { durationSeconds: 3 }],
-    ["a database's Lease", covered({ labels: { [LABEL]: 'after-exit', 'cnpg.io/cluster': 'web' } })],
-    ['Recreate', covered(), {}, {}, RECREATE],
-    ['a volume that the replacement needs', covered({}, claim)],
-    ['a pod with no token', pod({}, { volumes: [] })],
-    ['a pod that opted out', pod({ labels: { [LABEL]: 'disabled' } })],
-    ['preStop off', covered(), {}, { preStop: false }],
-    ['no gate', covered(), {}, { gateMissing: true }],
-    ["the install's namespace", covered(), {}, { namespace: 'apps' }],
-    ['a namespace that is not watched', covered(), {}, { namespaces: ['x'] }],
-  ];
-  for (const [name, holder, fields = {}, setup, more] of never) {
-    it(`is none for ${name}`, () => assert.equal(advised(holder, fields, setup, more), undefined));
-  }
-  it('is none for a writer that is not the pod', () => {
-    const held = lock({ stamp: { type: 'not-a-pod', writer: 'not-a-pod' } });
-    assert.deepEqual(report([held], [covered()]).waitSuggestions, []);
   });
 });
 
@@ -149,6 +101,7 @@ describe('a pod that asks to wait', () => {
   const declined: [string, any, object?, object?, object?][] = [
     ['invalid-wait', covered({ annotations: { [WAIT]: 'soon' } })],
     ['no-wait', covered({ annotations: { [WAIT]: '90s' } })],
+    ['no-wait', pod({ labels: { [LABEL]: 'enabled' } })],
     ['not-labelled', pod({ annotations: { [WAIT]: '90s' } })],
     ['elector-unsuited', waiter(90), { writer: 'kubert' }],
     ['no-stamp', waiter(90), { stamp: undefined }],

@@ -3,6 +3,7 @@ import { describe, it } from 'node:test';
 import { parseConfig } from '../../../../src/model/config/parse.ts';
 import {
   defined,
+  historyOf,
   HOOKED,
   LABEL,
   lock,
@@ -92,32 +93,25 @@ describe("the app's own preStop", () => {
       grace,
       'pre-stop',
     );
-  const reportOf = (holder) => report([stamped(lock(), holder)], [holder]);
+  const reportOf = (holder, drainSeconds = 9) =>
+    report([stamped(lock(), holder)], [holder], {}, { histories: [historyOf({ drainSeconds })] });
 
-  const cases: [string, any, number, number, boolean][] = [
-    ['none', wrapped(300), 0, 2, false],
-    ['a command that may take all of a long grace period', wrapped(300, '--', '/quit'), 0, 302, true],
-    ['a request that may', wrapped(300, '--http-get={}'), 0, 302, true],
-    ['a command within the usual grace period', wrapped(30, '--', '/quit'), 0, 32, false],
-    ['a short sleep', wrapped(300, '--sleep=5'), 5, 7, false],
-    ['a long sleep in a shell', wrapped(300, '--', '/bin/sh', '-c', 'sleep 240'), 240, 242, true],
-    ['a sleep that is followed by more', wrapped(60, '--', 'sh', '-c', 'sleep 1; quit'), 0, 62, true],
+  const cases: [string, any, number, boolean][] = [
+    ['none', wrapped(300), 2, false],
+    ['a command', wrapped(300, '--', '/quit'), 300, true],
+    ['a request', wrapped(30, '--http-get={}'), 30, true],
   ];
-  for (const [name, holder, min, max, warns] of cases) {
+  for (const [name, holder, max, warns] of cases) {
     it(`counts toward the handover: ${name}`, () => {
       const result = reportOf(holder);
       assert.deepEqual(
         [result.locks[0].handoverSeconds, codes(result)],
-        [{ min, max }, warns ? ['drains-in-own-hook'] : []],
+        [{ min: 0, max }, warns ? ['drains-in-own-hook'] : []],
       );
     });
   }
-  it('rules a wait out if the app may drain there, also before it is enrolled', () => {
-    const result = reportOf(withHook({ exec: { command: ['/quit'] } }, 300, undefined));
-    assert.deepEqual(
-      [codes(result), result.suggestions[0].mode, result.waitSuggestions],
-      [['drains-in-own-hook'], 'after-exit', []],
-    );
+  it('gets no warning until a slow drain is measured', () => {
+    assert.deepEqual(codes(reportOf(wrapped(300, '--', '/quit'), 0.3)), []);
   });
 });
 
@@ -147,7 +141,8 @@ describe('a mistake', () => {
     ['AfterExit', 'after-exit'],
     ['observer', 'observe'],
     ['disable', 'disabled'],
-    ['true', undefined],
+    ['true', 'enabled'],
+    ['leader', undefined],
   ]) {
     it(`is the mode ${typed}, once for a template and its pods`, () => {
       const metadata = { labels: { [LABEL]: typed } };

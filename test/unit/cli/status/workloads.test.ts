@@ -42,7 +42,7 @@ function podOf(file, name) {
 
 describe('status on whole manifests', () => {
   for (const [file, name, mode, holderOf, fields] of CASES) {
-    it(`suggests after-exit for ${name}, which covers it`, () => {
+    it(`suggests a mode for ${name}, which frees its lock`, () => {
       const leader = podOf(file, name);
       const { namespace } = leader.metadata;
       const proxy = pod(
@@ -55,7 +55,10 @@ describe('status on whole manifests', () => {
 
       const before = report(locks, [proxy, leader]);
       const [{ workload, labels, annotations, target, ...advice }] = before.suggestions;
-      assert.deepEqual([before.locks[0].covered, workload.name, advice.mode], [false, name, 'after-exit']);
+      assert.deepEqual(
+        [before.locks[0].covered, workload.name, advice.mode],
+        [false, name, target ? 'after-exit' : 'enabled'],
+      );
       assert.equal(advice.because.length === 0 && !target, mode === 'pre-stop');
 
       leader.metadata.labels = { ...leader.metadata.labels, ...labels };
@@ -66,11 +69,9 @@ describe('status on whole manifests', () => {
         ? report(locks, [leader], { targets })
         : report([stamped(locks[0], leader)], [leader]);
       assert.deepEqual(
-        [after.locks[0].covered, after.locks[0].pod?.guessed, after.suggestions],
-        [true, false, []],
+        [after.locks[0].release, after.locks[0].pod?.guessed, after.suggestions],
+        ['after-exit', false, []],
       );
-      // No webhook ran here, so this shows that the pod needs no hook.
-      assert.deepEqual(after.missedInjection, []);
     });
   }
 });

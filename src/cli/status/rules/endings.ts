@@ -1,0 +1,64 @@
+/** The ways in which a leader can end, and what would keep a successor waiting in each. */
+import { whyNeverBeforeStop } from '../../../handover/rules/leader.ts';
+import { longRunningContainers, waitOf } from '../../../model/pods.ts';
+import type { Finding } from '../../../model/reasons/index.ts';
+import { whyNotReplaced } from '../../../model/replacement.ts';
+import { harmlessContainers, onlyActors } from '../../../model/sidecars.ts';
+import type { PodRow } from './rows.ts';
+import { NO_KUBE_SYSTEM, type Setup } from './settings.ts';
+import { hasStandbyFor, type Subject } from './workloads.ts';
+
+/** `rollout` stands for every deletion, an eviction too. In an `outage` the leader exits while the API server is away. */
+const ENDINGS = ['rollout', 'crash', 'outage', 'lost-node'] as const;
+
+export interface Uncovered extends Finding {
+  ending: (typeof ENDINGS)[number];
+}
+
+/**
+ * `unfreed` says why the lock is never freed, if so. An ending's own obstacle goes before that, so that the owner
+ * learns of all of them before the first rollout.
+ */
+export function uncoveredEndings(
+  row: PodRow,
+  subject: Subject,
+  setup: Setup,
+  unfreed?: Finding,
+): Uncovered[] {
+  const { pod, lock, settings } = row;
+  const kept: Finding | undefined = settings?.onCrash === 'keep' ? { reason: 'on-crash-keep' } : undefined;
+  const crash = kept ?? whyKeptAfterCrash(row);
+  const expiry: Finding | undefined = (lock.durationSeconds ?? 0) > 1 ? kept : { reason: 'no-expiry' };
+  const hasStandby = hasStandbyFor(pod, subject, pod.spec.nodeName);
+  const obstacles = {
+    rollout: undefined,
+    crash,
+    outage: crash ?? expiry,
+    'lost-node': hasStandby ? undefined : (expiry ?? whyStranded(row, setup, unfreed)),
+  };
+  return ENDINGS.flatMap((ending) => {
+    const finding = obstacles[ending] ?? unfreed;
+    return finding ? { ending, ...finding } : [];
+  });
+}
+
+function whyKeptAfterCrash({ pod, election, settings }: PodRow): Finding | undefined {
+  const named = settings ? onlyActors(settings, pod.metadata.namespace, election) : [];
+  const harmless = harmlessContainers(pod.spec, named);
+  const actors = longRunningContainers(pod.spec).flatMap(({ name }) => (harmless.includes(name) ? [] : name));
+  return actors.length > 1
+    ? { reason: 'container-running', detail: `it has ${actors.join(', ')}` }
+    : undefined;
+}
+
+/** Why the controller would not replace the pod on a lost node. What no label can mend comes first. */
+function whyStranded({ pod, lock, settings }: PodRow, setup: Setup, unfreed?: Finding): Finding | undefined {
+  const obstacle = whyNotReplaced(pod) ?? (setup.replacePods ? unfreed : { reason: 'replace-pods-off' });
+  if (obstacle) return obstacle;
+  if (settings?.mode !== 'enabled' && waitOf(pod.spec) === undefined) return { reason: 'not-waiting' };
+  const cause = setup.withoutWebhook.includes(lock.namespace) ? `, and ${NO_KUBE_SYSTEM}` : '';
+  const detail = `only a stamped leader is replaced${cause}`;
+  return lock.stamp?.type === 'pod'
+    ? undefined
+    : { reason: whyNeverBeforeStop(pod, lock) ?? 'no-stamp', detail };
+}
