@@ -66,6 +66,7 @@ export class Holders {
     elections = this.#cache.locks.pointingTo(known.pod),
   ): Promise<Claim[]> {
     const { uid } = known.pod.metadata;
+    if (depth === 'certain') await this.#cache.targets.cachePodsOf(elections.flat());
     const presumed = depth === 'certain' ? elections.map((election) => this.presume(election, known)) : [];
     const contestable = presumed
       .flatMap((ownership) => claimBy(ownership, uid) ?? [])

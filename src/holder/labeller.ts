@@ -16,7 +16,7 @@ import { LEASES, pathOf, PODS } from '../cluster/client/paths.ts';
 import type { KnownPod } from '../cluster/cache/pods.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import type { Api } from '../cluster/client/api.ts';
-import type { Config } from '../model/config/schema.ts';
+import { callsWebhookIn, type Config } from '../model/config/schema.ts';
 import type { Answers } from './answers.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 
@@ -74,7 +74,7 @@ export class Labeller {
   }
 
   #canLabel(lease: Lock): boolean {
-    return this.#parts.config.preStop.enabled && lease.holder !== '' && canBeStamped(lease);
+    return callsWebhookIn(this.#parts.config, lease.namespace) && lease.holder !== '' && canBeStamped(lease);
   }
 
   async #isWanted(lease: Lock): Promise<boolean> {

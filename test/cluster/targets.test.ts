@@ -52,6 +52,23 @@ describe('the install values', { concurrency: true }, () => {
   });
 
   labTest(
+    'a pattern with no selector follows each new leader',
+    { namespace: 'unselected-a' },
+    async (scene) => {
+      const { deploy, history } = scene;
+      const web = await deploy({ replicas: 1, drain: 1 });
+      let leader = await web.leader();
+      for (let round = 0; round < 2; round++) {
+        assert.equal((await web.recorded(leader)).spec.mode, 'after-exit');
+        await deletePod(leader);
+        await assertReleasedAfterExit(history, leader);
+        leader = await web.successor(leader);
+      }
+      await history.assertOneWriter();
+    },
+  );
+
+  labTest(
     'a pattern brings pre-stop and wait to a pod with no label',
     { namespace: 'fleet-a' },
     async (scene) => {

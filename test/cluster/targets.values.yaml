@@ -34,6 +34,8 @@ targets:
     selector: { matchLabels: { app: dry } }
     election: after-exit
     wait: 1m
+  - namespace: unselected-*
+    election: after-exit
 
 wake:
   - leases: waiting/node-*

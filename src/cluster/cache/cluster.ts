@@ -71,8 +71,11 @@ export class ClusterCache extends EventEmitter<Changes> {
     const { installNamespace, configMap, alsoKeep } = options;
     this.#api = api;
     this.#log = log;
-    this.pods = new PodCache([], (pod) => this.emit('pod', pod), alsoKeep);
-    this.targets = new Targets(api, config, log, { installNamespace, configMap, pods: this.pods });
+    const { locks } = this;
+    const holdsLock = (uid: string): boolean =>
+      locks.keysStampedBy(uid).some((key) => locks.lease(key)?.holder);
+    this.pods = new PodCache([], (pod) => this.emit('pod', pod), { alsoKeep, holdsLock });
+    this.targets = new Targets(api, config, log, { installNamespace, configMap, pods: this.pods, locks });
     const namespaces = config.namespaces.length > 0 ? [...new Set(config.namespaces)] : [undefined];
     for (const namespace of namespaces) {
       this.#watchLabelledPods(namespace);
@@ -153,6 +156,7 @@ export class ClusterCache extends EventEmitter<Changes> {
       lock && this.locks.election(lockKey(lock)).find(({ uid }) => uid === lock.uid);
     const previous = stored(before) ?? before;
     this.locks.accept(before, after);
+    this.targets.onLock(previous, after);
     this.emit('lock', previous, stored(after));
   };
 

@@ -42,7 +42,12 @@ export class LockCache {
 
   /** The keys of the elections that have the pod's stamp, or whose holder string may be built from its names. */
   keysPointingTo(pod: Pod): string[] {
-    return this.#byName.find([pod.metadata.uid, ...namesOfPod(pod).keys()]);
+    return this.keysNaming([pod.metadata.uid, ...namesOfPod(pod).keys()]);
+  }
+
+  /** As `keysPointingTo`, by a pod's UID and names alone. */
+  keysNaming(names: string[]): string[] {
+    return this.#byName.find(names);
   }
 
   /** The keys of the Leases whose stamp names this pod. The pod need not be known. */

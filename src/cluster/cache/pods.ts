@@ -4,7 +4,7 @@ import type { Settings } from '../../model/enrolment/settings.ts';
 import { historiesOf } from '../../model/container-runs.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import { namesInHolder, namesOfPod } from '../../model/locks/identity.ts';
-import type { Lock } from '../../model/locks/lock.ts';
+import { isNewer, type Lock } from '../../model/locks/lock.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import { NameIndex } from './name-index.ts';
 import { withShared } from './shared.ts';
@@ -14,6 +14,17 @@ import { REMEMBER_POD_MS } from '../../model/timings.ts';
 
 /** A deletion that the webhook saw may yet be refused. After this time it must not be taken for a later deletion. */
 const REMOVAL_MS = 5000;
+
+/** A pod that is gone is kept up to this long while it holds a lock, which is freed only once that has expired. */
+const REMEMBER_HOLDER_MS = 10 * 60_000;
+const RECHECK_HOLDER_MS = 10_000;
+
+interface Options {
+  /** Draws from the whole pod what a layer above needs of it. */
+  alsoKeep?: (pod: Pod) => object;
+  /** Whether a lock still has a holder and the stamp of the pod with this UID. */
+  holdsLock?: (uid: string) => boolean;
+}
 
 export interface KnownPod extends EnrolledPod {
   pod: SlimPod;
@@ -28,14 +39,15 @@ export class PodCache {
   readonly #byNamespace = new NameIndex();
   readonly #byLockNamespace = new NameIndex();
   readonly #onChange: (pod: Pod) => void;
+  readonly #holdsLock: Options['holdsLock'];
   #targets: Target[];
   #earlierTargets: Target[] | undefined;
 
   /** What a watch keeps of a pod. */
   readonly slim: (pod: Pod) => SlimPod;
 
-  /** `alsoKeep` draws from the whole pod what a layer above needs of it. */
-  constructor(targets: Target[], onChange: (pod: Pod) => void, alsoKeep?: (pod: Pod) => object) {
+  constructor(targets: Target[], onChange: (pod: Pod) => void, { alsoKeep, holdsLock }: Options = {}) {
+    this.#holdsLock = holdsLock;
     this.slim = (pod) => compact({ ...withShared(alsoKeep?.(pod) ?? {}), ...slimPod(pod) });
     this.#targets = targets;
     this.#onChange = onChange;
@@ -86,6 +98,13 @@ export class PodCache {
     this.#onChange(pod);
   }
 
+  /** One watch no longer passes on a pod that still exists. It must not look gone, since that may free its locks. */
+  drop(pod: SlimPod): void {
+    if (this.#count(pod, -1).watches > 0) return;
+    this.#store(pod.metadata.uid, undefined);
+    this.#onChange(pod);
+  }
+
   /** `change` is 1 if the pod enters a watch, and -1 if it leaves one. */
   #count(shown: SlimPod, change: number): { pod: SlimPod; watches: number } {
     const { uid } = shown.metadata;
@@ -94,7 +113,8 @@ export class PodCache {
     const held = (watched ?? this.#pods.get(uid))?.pod;
     // A pod whose labels stop matching leaves a watch with its old labels but its new resourceVersion. So while another
     // watch still shows the pod, that one's state is kept.
-    const pod = held && (isNewer(held, shown) || (change < 0 && watches > 0)) ? held : shown;
+    const pod =
+      held && (isNewer(held.metadata, shown.metadata) || (change < 0 && watches > 0)) ? held : shown;
     if (watches > 0) this.#watched.set(uid, { pod, watches });
     else this.#watched.delete(uid);
     return { pod, watches };
@@ -146,6 +166,10 @@ export class PodCache {
   #forget(uid: string, goneAt: number): void {
     const known = this.#pods.get(uid);
     if (known?.goneAt !== goneAt) return;
+    if (this.#holdsLock?.(uid) && monotonicNow() - goneAt < REMEMBER_HOLDER_MS) {
+      setTimeout(() => this.#forget(uid, goneAt), RECHECK_HOLDER_MS).unref();
+      return;
+    }
     this.#store(uid, undefined);
     this.#onChange(known.pod);
   }
@@ -180,9 +204,4 @@ function namespaceOf(known: KnownPod | undefined): string[] {
 
 function lockNamespacesOf(known: KnownPod | undefined): string[] {
   return known?.settings.locks?.flatMap(({ namespace }) => namespace ?? namespaceOf(known)) ?? [];
-}
-
-/** Versions of one resource are ordered as integers. */
-function isNewer(a: Pod, b: Pod): boolean {
-  return BigInt(a.metadata.resourceVersion) > BigInt(b.metadata.resourceVersion);
 }

@@ -43,16 +43,20 @@ export function slimPod(pod: Pod): SlimPod {
       hostname: spec.hostname,
       hostnameOverride: spec.hostnameOverride,
     },
-    status: {
-      phase: status.phase,
-      startTime: status.startTime,
-      conditions: status.conditions?.filter(
-        ({ type }) => type === 'DisruptionTarget' || type === 'PodScheduled',
-      ),
-      containerStatuses: status.containerStatuses?.map(slimStatus),
-      initContainerStatuses: status.initContainerStatuses?.map(slimStatus),
-      ephemeralContainerStatuses: status.ephemeralContainerStatuses?.map(slimStatus),
-    },
+    status: slimPodStatus(status),
+  };
+}
+
+function slimPodStatus(status: NonNullable<Pod['status']>): Pod['status'] {
+  return {
+    phase: status.phase,
+    startTime: status.startTime,
+    conditions: status.conditions?.filter(
+      ({ type }) => type === 'DisruptionTarget' || type === 'PodScheduled',
+    ),
+    containerStatuses: status.containerStatuses?.map(slimStatus),
+    initContainerStatuses: status.initContainerStatuses?.map(slimStatus),
+    ephemeralContainerStatuses: status.ephemeralContainerStatuses?.map(slimStatus),
   };
 }
 

@@ -13,11 +13,13 @@ import {
   type Target,
 } from '../../model/enrolment/target.ts';
 import type { Stored, StringMap } from '../../model/kubernetes.ts';
+import type { Lock } from '../../model/locks/lock.ts';
 import { explain } from '../../model/reasons/index.ts';
 import { type Api, METADATA_ONLY } from '../client/api.ts';
 import { NAMESPACES, pathOf } from '../client/paths.ts';
 import { type AnyReflector, Reflector } from '../client/reflector.ts';
 import { ConfigWatch } from './config-watch.ts';
+import type { LockCache } from './locks.ts';
 import type { PodCache } from './pods.ts';
 import { TargetPods } from './target-pods.ts';
 import { gauge } from '../gauge.ts';
@@ -51,14 +53,14 @@ export class Targets {
     api: Api,
     config: Config,
     log: Logger,
-    { pods, ...location }: InstallLocation & { pods: PodCache },
+    { pods, locks, ...location }: InstallLocation & { pods: PodCache; locks: LockCache },
   ) {
     const { installNamespace: namespace, configMap: name } = location;
     this.#api = api;
     this.#config = config;
     this.#log = log;
     this.#installNamespace = namespace;
-    this.#pods = new TargetPods(api, config, pods, log);
+    this.#pods = new TargetPods({ api, config, log, pods, locks });
     this.#declared = config.targets;
     this.current = resolveTargets(config.targets, namespace, undefined);
     if (namespace === undefined || name === undefined) return;
@@ -83,6 +85,16 @@ export class Targets {
     if (this.#namespaces)
       await Promise.race([this.#namespaces.synced, sleep(NAMESPACES_MS, 0, { ref: false })]);
     await this.#apply();
+  }
+
+  /** A target with no selector has its pods cached only as locks come to point to them. */
+  onLock(before: Lock | undefined, after: Lock | undefined): void {
+    if (after) for (const watch of this.#pods.sparse) watch.onLock(before, after);
+  }
+
+  /** Resolves once the cache has every enrolled pod that these locks point to. */
+  async cachePodsOf(locks: Lock[]): Promise<void> {
+    for (const watch of this.#pods.sparse) await watch.complete(locks);
   }
 
   /** For admission. A namespace and its first pod may come faster than the watch that shows its labels. */

@@ -45,8 +45,8 @@ export interface Source<Raw, T> {
   listHeaders?: CallOptions['headers'];
   /** The warning to log if the watch is forbidden. It should say what stops working. */
   ifForbidden?: string;
-  /** What to keep of an object. Undefined drops it. */
-  project(raw: Raw): T | undefined;
+  /** What to keep of an object. Undefined drops it. `isLast` says that the object has been deleted. */
+  project(raw: Raw, isLast: boolean): T | undefined;
   /** This must not block. `last` is the object's final state, which a delete event carries. */
   onChange(before: T | undefined, after: T | undefined, last?: T): void;
 }
@@ -182,16 +182,16 @@ export class Reflector<Raw extends Stored, T> {
     // If a handler throws, the copy may be wrong, and only a list can mend it.
     this.#version = undefined;
     const { uid, resourceVersion } = object.metadata;
-    if (type === 'DELETED') this.#store(uid, undefined, this.#project(object));
+    if (type === 'DELETED') this.#store(uid, undefined, this.#project(object, true));
     else if (type !== 'BOOKMARK') this.#store(uid, this.#project(object));
     this.#version = resourceVersion;
     this.heardAt = monotonicNow();
   }
 
   /** Anyone can write some of these objects, and one that cannot be read must not stop the watch of all. */
-  #project(raw: Raw): T | undefined {
+  #project(raw: Raw, isLast = false): T | undefined {
     try {
-      return this.#source.project(raw);
+      return this.#source.project(raw, isLast);
     } catch (err) {
       this.#log.error({ err, name: raw.metadata.name }, 'ignoring an object that cannot be read');
       return undefined;

@@ -1,7 +1,7 @@
 /** The pod watches that targets need: at most one for each target, and one for each of the install's `namespaces`. */
 import type { LabelSelector } from '../kubernetes.ts';
 import { watches } from './namespaces.ts';
-import { formatSelector } from './selector.ts';
+import { formatSelector, requiresLabel } from './selector.ts';
 import { coversNamespace, namedNamespace, type Target } from './target.ts';
 
 export interface PodQuery {
@@ -11,6 +11,8 @@ export interface PodQuery {
   namespace: string | undefined;
   /** A pod must match one of them. The API server cannot filter by several. */
   selectors: LabelSelector[];
+  /** It shows every pod of namespaces that no target names, which may be too many to cache. */
+  isSparse: boolean;
 }
 
 export function podQueries(targets: Target[], install: { namespaces: string[] }): PodQuery[] {
@@ -39,6 +41,7 @@ function isResolved({ namespaceSelector, resolved }: Target): boolean {
 
 function query(namespace: string | undefined, targets: Target[]): PodQuery {
   const selectors = new Map(targets.map(({ selector }) => [formatSelector(selector), selector]));
-  const key = JSON.stringify([namespace, ...[...selectors.keys()].sort()]);
-  return { key, namespace, selectors: [...selectors.values()] };
+  const isSparse = targets.some((target) => !namedNamespace(target) && !requiresLabel(target.selector));
+  const key = JSON.stringify([namespace, isSparse, ...[...selectors.keys()].sort()]);
+  return { key, namespace, selectors: [...selectors.values()], isSparse };
 }

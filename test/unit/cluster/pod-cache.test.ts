@@ -79,3 +79,21 @@ test('a pod that left the watches and came back is kept for a whole minute after
   t.mock.timers.tick(1000);
   assert.equal(cache.get(UID), undefined);
 });
+
+test('a deleted pod is kept while it holds a lock, for ten minutes at most', (t) => {
+  mockClocks(t, { apis: ['Date', 'setTimeout'] });
+  let holds = true;
+  const caches = [() => holds, () => true].map((holdsLock) => new PodCache([], () => {}, { holdsLock }));
+  const keptAfter = (seconds) => {
+    for (let passed = 0; passed < seconds; passed += 10) t.mock.timers.tick(10_000);
+    return caches.map((cache) => cache.all().length);
+  };
+  for (const cache of caches) {
+    cache.accept(undefined, version('1'));
+    cache.accept(version('1'), undefined);
+  }
+  assert.deepEqual(keptAfter(300), [1, 1]);
+  holds = false;
+  assert.deepEqual(keptAfter(290), [0, 1]);
+  assert.deepEqual(keptAfter(10), [0, 0]);
+});

@@ -164,3 +164,16 @@ test('contact is broken by an error or a slow reopening, but not by the regular 
   await open(fourth);
   assert.ok(reflector.unbrokenSince > afterReset + 2000);
 });
+
+test('a new list stores changes page by page, and removals only at its end', async (t) => {
+  const { watch, next, change, reflector } = await watching(t);
+  watch.send('ADDED', object('b', '6'));
+  await change();
+  watch.send('ERROR', { code: 410 });
+  (await next()).answer(page('20', [object('c', '18'), object('a', '19')], 'more'));
+  const last = await next();
+  assert.deepEqual([...reflector.items.values()], ['a@19', 'b@6']);
+  last.answer(page('20', []));
+  await next();
+  assert.deepEqual([...reflector.items.values()], ['a@19', 'c@18']);
+});
