@@ -1,4 +1,4 @@
-/** The install that the README describes, with a real cert-manager, and its renewals. */
+/** The install by Helm that the manual describes, with a real cert-manager, and its renewals. */
 import assert from 'node:assert/strict';
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
@@ -129,9 +129,9 @@ after(async () => {
   await product.install(product.values());
 });
 
-test("the README's commands install it with cert-manager", async (t) => {
-  const readme = readFileSync(join(ROOT, 'README.md'), 'utf8');
-  const commands = /```sh\n(\s*helm install .*?)```/s.exec(readme)?.[1] ?? '';
+test("the manual's commands install it with cert-manager", async (t) => {
+  const manual = readFileSync(join(ROOT, 'docs/install.md'), 'utf8');
+  const commands = /```sh\n(\s*helm install .*?)```/s.exec(manual)?.[1] ?? '';
   assert.match(commands, /lease-handoff check --wait/);
   const cli = 'lease-handoff() { node src/cli/main.ts "$@"; }';
   // The clone's chart stands in for the published one, which names its registry by itself.

@@ -15,6 +15,7 @@ import { lostNodeParts } from './parts/lost-node.ts';
 import { manyLocks } from './parts/many-locks.ts';
 import { outageParts } from './parts/outage.ts';
 import { imageVolume, pod } from './parts/pod.ts';
+import { throttled } from './parts/throttled.ts';
 import { waitMany } from './parts/wait-many.ts';
 import { writes, writesWithoutFence } from './parts/writes.ts';
 import { checkPublishable, DOCS, publish } from './report/publish.ts';
@@ -26,7 +27,7 @@ const BESIDE_LOST_NODE = [exitParts, otherHandoverParts];
 /** These have the machine to themselves. Many objects come last, because the cluster is slow for a while after them. */
 const ALONE = [
   outageParts,
-  ...[waitMany, burst, pod, imageVolume, admission, writes, writesWithoutFence].map((part) => [part]),
+  ...[waitMany, burst, throttled, pod, imageVolume, admission, writes, writesWithoutFence].map((part) => [part]),
   ...[manyLocks, controller, commands, large].map((part) => [part]),
 ];
 /** In the order of the page. */
