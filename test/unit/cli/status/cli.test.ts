@@ -77,7 +77,7 @@ function cluster(lists, requests: string[] = []) {
 
 const lease = (namespace, name, holderIdentity) => ({
   metadata: { namespace, name },
-  spec: { holderIdentity, acquireTime: '2026-01-01T11:00:00.000000Z' },
+  spec: { holderIdentity, acquireTime: '2026-01-01T11:00:00.000000Z', leaseDurationSeconds: 60 },
 });
 const member = (namespace, name) => pod({ namespace, name, ...ownedBy('DaemonSet', name) });
 
@@ -108,7 +108,7 @@ describe('status', () => {
     const annotations = { 'lease-handoff.io/holder': `${uid}/${spec.acquireTime}/${holder}` };
     return {
       metadata: { ...metadata, annotations, labels: { 'lease-handoff.io/watched': 'true' } },
-      spec: { ...spec, renewTime, leaseDurationSeconds: 60 },
+      spec: { ...spec, renewTime },
     };
   };
   const db = (namespace, name, labels = {}, spec = {}) =>
