@@ -1,6 +1,6 @@
 /**
  * Notices leaders that have stopped renewing, which no watch shows, and lists the nodes' heartbeats for them. Every
- * replica sees the same, so each knows where a replacement should not go, whichever of them deleted the pod.
+ * replica sees the same, so each knows which replacement to steer, whichever of them deleted the pod.
  */
 import type { Logger } from 'pino';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
@@ -8,7 +8,7 @@ import type { KnownPod } from '../cluster/cache/pods.ts';
 import type { Api } from '../cluster/client/api.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { LEASES, pathOf } from '../cluster/client/paths.ts';
-import type { Config } from '../model/config/schema.ts';
+import { type Config, replacesPods } from '../model/config/schema.ts';
 import type { Lease, Pod, PodTemplate } from '../model/kubernetes.ts';
 import { lockKey } from '../model/locks/lock.ts';
 import { NODE_LEASE_NAMESPACE } from '../model/locks/read.ts';
@@ -51,8 +51,9 @@ export class Silences {
     let contact: number | undefined;
     this.stop();
     this.#timer = setInterval(() => {
-      const [before, isBack] = [this.#overdue, this.#inContactSince() !== contact];
-      contact = this.#inContactSince();
+      const { contactSince } = this.#parts.cache;
+      const [before, isBack] = [this.#overdue, contactSince !== contact];
+      contact = contactSince;
       this.#sweep();
       for (const [uid, count] of this.#overdue) if (isBack || count !== before.get(uid)) wake(uid);
     }, SWEEP_MS).unref();
@@ -70,7 +71,7 @@ export class Silences {
       isSameWorkload(other.pod, pod) ? (other.deletedAt ?? []) : [],
     );
     return {
-      inContactSince: config.replacePods ? this.#inContactSince() : undefined,
+      inContactSince: replacesPods(config) ? cache.contactSince : undefined,
       heartbeats: this.#heartbeats,
       peers: successorsOf(known, cache.pods.inNamespace(pod.metadata.namespace)),
       deletedAt: this.#deletedAt.get(pod.metadata.uid),
@@ -78,16 +79,13 @@ export class Silences {
     };
   }
 
-  /** Where this new pod's ReplicaSet has a silent leader. The scheduler thinks a lost node healthy for up to 55 s. */
-  nodesToAvoid(pod: PodTemplate, namespace: string): string[] {
+  /** Whether this new pod's ReplicaSet has a silent leader, whose node it had better avoid. */
+  followsStranded(pod: PodTemplate, namespace: string): boolean {
     const owner = ownerOf(pod);
-    if (owner?.kind !== 'ReplicaSet') return [];
-    const nodes = [...this.#stranded.values()].flatMap(({ pod: other }) =>
-      other.metadata.namespace === namespace && ownerOf(other)?.uid === owner.uid
-        ? (other.spec.nodeName ?? [])
-        : [],
+    if (owner?.kind !== 'ReplicaSet' || !replacesPods(this.#parts.config)) return false;
+    return [...this.#stranded.values()].some(
+      ({ pod: other }) => other.metadata.namespace === namespace && ownerOf(other)?.uid === owner.uid,
     );
-    return [...new Set(nodes)];
   }
 
   /** All pods share one call. It never rejects: a list that fails shows no node, and so none that is lost. */
@@ -143,14 +141,6 @@ export class Silences {
     else if (!this.#deletedAt.has(uid)) this.#deletedAt.set(uid, monotonicNow());
     const stranded = this.#stranded.get(uid);
     if (stranded) stranded.deletedAt ??= this.#deletedAt.get(uid);
-  }
-
-  #inContactSince(): number | undefined {
-    const watches = this.#parts.cache.reflectors.filter(
-      ({ resource, setAside }) => resource === 'leases' && !setAside,
-    );
-    const since = Math.max(...watches.map(({ unbrokenSince }) => unbrokenSince ?? Infinity));
-    return Number.isFinite(since) ? since : undefined;
   }
 }
 

@@ -125,8 +125,10 @@ export interface PodSpec {
   restartPolicy?: string;
   nodeName?: string;
   affinity?: {
-    nodeAffinity?: { preferredDuringSchedulingIgnoredDuringExecution?: object[] };
-    podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: object[] };
+    podAntiAffinity?: {
+      requiredDuringSchedulingIgnoredDuringExecution?: object[];
+      preferredDuringSchedulingIgnoredDuringExecution?: object[];
+    };
   };
   tolerations?: Toleration[];
   nodeSelector?: StringMap;

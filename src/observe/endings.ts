@@ -1,5 +1,4 @@
 /** Notes when each step of a leader's end is seen, for the history. It makes no API call, and no release depends on it. */
-import { contactSince } from './contact.ts';
 import {
   endedBefore,
   exitsBetween,
@@ -85,7 +84,7 @@ export class Endings {
     if (before?.holder && !this.#followed.has(key)) this.#followMoved(before, after);
     const followed = this.#followed.get(key);
     if (!followed) return;
-    const seen = { ...instant(), liveFrom: contactSince(this.#cache) + CATCH_UP_MS };
+    const seen = { ...instant(), liveFrom: (this.#cache.contactSince ?? Infinity) + CATCH_UP_MS };
     this.#advance(followed.open, followed.term, { before, after, seen });
     if (followed.term.taken) this.#followed.delete(key);
   }

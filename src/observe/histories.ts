@@ -4,7 +4,6 @@
  */
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
-import { contactSince } from './contact.ts';
 import {
   additionTo,
   type Ending,
@@ -141,7 +140,7 @@ export class Histories {
 
   /** A missing CRD or right does not come back soon. */
   #isLasting(error: unknown): boolean {
-    const since = contactSince(this.#parts.cache);
+    const since = this.#parts.cache.contactSince ?? Infinity;
     const isStarting = since > this.#startedAt + 1000 && monotonicNow() < since + STARTING_MS;
     return hasStatus(error, 403, 404) && !isStarting;
   }

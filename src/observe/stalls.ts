@@ -1,7 +1,6 @@
 /** Says when nobody leads: an enrolled lock is free or has expired, its workload is meant to run, and no pod takes it. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Registry } from 'prom-client';
-import { contactSince } from './contact.ts';
 import type { Reporter } from './reporter.ts';
 import { type HandoverHistory, type Workload, workloadFor, workloadKey } from './rules/record.ts';
 import { isRunning, isVacant, shouldLead, stallsAt, type Vacancy } from './rules/vacancy.ts';
@@ -100,9 +99,8 @@ export class Stalls {
 
   /** Every wait starts again after a break in contact, since the cache was old, or nobody could renew. */
   check(): void {
-    const { locks, readable } = this.#parts.cache;
-    const since = contactSince(this.#parts.cache);
-    const unbroken = since < this.#checkedAt;
+    const { locks, readable, contactSince = Infinity } = this.#parts.cache;
+    const unbroken = contactSince < this.#checkedAt;
     this.#checkedAt = monotonicNow();
     let byWorkload: Map<string, KnownPod[]> | undefined;
     for (const [key, known] of this.#locks) {

@@ -20,8 +20,8 @@ export interface MutateOptions {
   targetsFor?: (namespace: string) => Promise<Target[]>;
   /** Without it, every pod gets what `shim` says, and no note. */
   stepDowns?: Pick<StepDowns, 'choose' | 'deliveryFor'>;
-  /** The nodes on which this pod's ReplicaSet has a leader that fell silent. */
-  nodesToAvoid?: (pod: PodTemplate, namespace: string) => string[];
+  /** Whether this pod's ReplicaSet has a leader that fell silent. */
+  followsStranded?: (pod: PodTemplate, namespace: string) => boolean;
 }
 
 export function mutate(options: MutateOptions): Handler {
@@ -30,8 +30,10 @@ export function mutate(options: MutateOptions): Handler {
     const verdict = await inject(request, call);
     if (!isAboutPod(request, 'CREATE')) return verdict;
     const pod = request.object as PodTemplate;
-    const steering = steerAway(pod.spec, options.nodesToAvoid?.(pod, request.namespace ?? '') ?? []);
-    return steering.length > 0 ? { ...verdict, patch: [...(verdict.patch ?? []), ...steering] } : verdict;
+    // A policy may refuse the preference too, so a pod that was stepped down to no hook goes without.
+    const hasShim = verdict.result === 'injected' || shimVolumeOf(pod.spec) !== undefined;
+    if (!hasShim || !options.followsStranded?.(pod, request.namespace ?? '')) return verdict;
+    return { ...verdict, patch: [...(verdict.patch ?? []), ...steerAway(pod)] };
   };
 }
 

@@ -1,6 +1,5 @@
 import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
-import type { Registry } from 'prom-client';
 import { type Config, hasFence } from '../../model/config/schema.ts';
 import { type AnnotatedKind, type Lock, lockKey } from '../../model/locks/lock.ts';
 import { NODE_LEASE_NAMESPACE, readAnnotated, readLease } from '../../model/locks/read.ts';
@@ -23,9 +22,8 @@ import { type AnyReflector, Reflector, type Source } from '../client/reflector.t
 import { LockCache } from './locks.ts';
 import { PodCache } from './pods.ts';
 import { type InstallLocation, Targets } from './targets.ts';
-import { ApiError } from '../client/errors.ts';
+import { ReadableNamespaces } from './readable.ts';
 import { isStaying } from '../../model/pods.ts';
-import { gauge } from '../gauge.ts';
 
 interface Changes {
   pod: [Pod];
@@ -91,6 +89,18 @@ export class ClusterCache extends EventEmitter<Changes> {
 
   get reflectors(): AnyReflector[] {
     return [...this.#fixedWatches, ...this.targets.reflectors];
+  }
+
+  /**
+   * Since when the watches of pods and Leases have run without a break, on the monotonic clock. Undefined while one is
+   * broken. The others do not count, since one that is forbidden stays broken.
+   */
+  get contactSince(): number | undefined {
+    const watches = this.reflectors.filter(
+      ({ resource, setAside }) => !setAside && (resource === 'pods' || resource === 'leases'),
+    );
+    const since = Math.max(...watches.map(({ unbrokenSince }) => unbrokenSince ?? Infinity));
+    return Number.isFinite(since) ? since : undefined;
   }
 
   /** Resolves once every watch has listed, or is set aside. */
@@ -214,49 +224,4 @@ export class ClusterCache extends EventEmitter<Changes> {
 
 function withoutManagedFields<T extends Stored>(object: T): T {
   return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
-}
-
-interface Watch {
-  namespace: string | undefined;
-  setAside: boolean;
-}
-
-/**
- * The namespaces in which no watch is forbidden. In any other, which is called set aside, the cache may hold pods
- * without their locks, locks without their pods, or objects that are long gone.
- */
-export class ReadableNamespaces {
-  readonly #watches: () => Watch[];
-
-  constructor(watches: () => Watch[]) {
-    this.#watches = watches;
-  }
-
-  has(namespace: string): boolean {
-    return !this.#watches().some((watch) => watch.setAside && watch.namespace === namespace);
-  }
-
-  /**
-   * The same API, but a GET of an object in a namespace that is set aside fails. Every fence and release begins with
-   * such a read, so none rests on a partial view. A 404 still passes, and so does a list, since a rival in it can only
-   * prevent a release.
-   */
-  confine(api: Api): Api {
-    return api.withReadCheck((path) => {
-      const [, namespace] = /\/namespaces\/([^/]+)\/[^/]+\/./.exec(path) ?? [];
-      if (namespace === undefined || this.has(namespace)) return;
-      throw new ApiError(403, `the namespace ${namespace} is set aside until all its watches are allowed`);
-    });
-  }
-
-  registerGauge(registry: Registry): void {
-    const options = {
-      name: 'lease_handoff_namespace_readable',
-      help: '0 if the controller may not watch a namespace that its settings name, and so frees nothing there.',
-      // Prometheus would overwrite a label called `namespace` with that of the scraped pod.
-      labelNames: ['listed_namespace'] as const,
-    };
-    const listed = (): Set<string> => new Set(this.#watches().flatMap(({ namespace }) => namespace ?? []));
-    gauge(registry, options, () => [...listed()].map((name) => [{ listed_namespace: name }, this.has(name)]));
-  }
 }

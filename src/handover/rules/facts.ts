@@ -45,7 +45,7 @@ export interface Facts {
 
 /** What tells whether a leader that has stopped renewing is on a lost node, and may be replaced. */
 export interface Silence {
-  /** Since when this replica has watched the Leases without a break. Absent while it cannot, or may replace no pod. */
+  /** Since when this replica has watched pods and Leases without a break. Absent while it cannot, or may replace no pod. */
   inContactSince?: number;
   heartbeats?: Heartbeats;
   /** The workload's other pods. */

@@ -12,6 +12,8 @@ export interface Heartbeat {
   resourceVersion: string;
   /** When the first list with this version had answered. */
   seenAt: number;
+  /** When the last list with an earlier version was asked for, if there was one. */
+  writtenAfter?: number;
   periodMs: number;
 }
 
@@ -30,10 +32,8 @@ export function withList(
   const entries = leases.map(({ metadata: { name, resourceVersion }, spec }): [string, Heartbeat] => {
     const known = earlier?.byNode.get(name);
     const periodMs = Math.max((spec?.leaseDurationSeconds ?? 0) * 250, USUAL_PERIOD_MS);
-    return [
-      name,
-      known?.resourceVersion === resourceVersion ? known : { resourceVersion, seenAt: now, periodMs },
-    ];
+    const seen = { resourceVersion, seenAt: now, writtenAfter: known && earlier?.listedAt, periodMs };
+    return [name, known?.resourceVersion === resourceVersion ? known : seen];
   });
   return { listedAt: askedAt, byNode: new Map(entries) };
 }
@@ -46,12 +46,16 @@ export function missedAt(heartbeat: Heartbeat): number {
 /**
  * Whether the node has missed its heartbeat, and most others have not. If they have, the fault is more likely the
  * network's or the control plane's, and there is nowhere better to go. A node with no heartbeat at all is not lost.
+ * Only a heartbeat after `silentSince` counts for another node: an older list may be from before a partition.
  */
-export function isLost({ listedAt, byNode }: Heartbeats, node: string): boolean {
+export function isLost({ listedAt, byNode }: Heartbeats, node: string, silentSince: number): boolean {
   const own = byNode.get(node);
   if (!own || listedAt < missedAt(own)) return false;
   const renewing = [...byNode.values()].filter(
-    (other) => other.seenAt > own.seenAt && listedAt < missedAt(other),
+    (other) =>
+      other.seenAt > own.seenAt &&
+      (other.writtenAfter ?? -Infinity) >= silentSince &&
+      listedAt < missedAt(other),
   );
   return renewing.length > (byNode.size - 1) / 2;
 }

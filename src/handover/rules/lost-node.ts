@@ -7,7 +7,7 @@ import type { Claim } from '../../holder/rules/claim.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import { expiresAt, renewalDueAt } from '../../model/locks/renewals.ts';
 import { isDeleting, isFinished, waitOf } from '../../model/pods.ts';
-import { whyNotReplaced } from '../../model/replacement.ts';
+import { isBeyondStrangers, whyNotReplaced } from '../../model/replacement.ts';
 import { PROOF_MS, REPLACE_EVERY_MS } from '../../model/timings.ts';
 import { type Action, lookAgain, release, report } from './actions.ts';
 import { expiring, isOverdue } from './expiry.ts';
@@ -51,8 +51,9 @@ export function replaceStranded(facts: Facts): Action[] {
   return [...(isFoundLost(stranded, dueAt, now) ? makeWay(stranded, facts) : []), lookAgain(listInMs)];
 }
 
-function isFoundLost({ heartbeats, node }: Stranded, dueAt: number, now: number): boolean {
-  return !!heartbeats && heartbeats.listedAt >= Math.max(dueAt, now - FRESH_MS) && isLost(heartbeats, node);
+function isFoundLost({ heartbeats, node, claims }: Stranded, dueAt: number, now: number): boolean {
+  if (!heartbeats || heartbeats.listedAt < Math.max(dueAt, now - FRESH_MS)) return false;
+  return isLost(heartbeats, node, overdueSince(claims, now));
 }
 
 /** It takes two lists to see that a heartbeat is missed. The first is timed so that the second is there when it is due. */
@@ -99,7 +100,9 @@ function makeWay(stranded: Stranded, facts: Facts): Action[] {
 
 /** Anybody can name a pod in a Lease of their own. Only a stamp shows that the pod has led. */
 function needsReplacement(stranded: Stranded): boolean {
-  const isStamped = stranded.claims.some(({ knownBy }) => knownBy === 'stamp');
+  const isStamped = stranded.claims.some(
+    ({ knownBy, locks, pod, settings }) => knownBy === 'stamp' && isBeyondStrangers(locks[0], pod, settings),
+  );
   return isAlone(stranded) && isStamped && !whyNotReplaced(stranded.enrolled.pod);
 }
 

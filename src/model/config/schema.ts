@@ -212,6 +212,11 @@ export function hasFence({ preStop, fence }: Config): boolean {
   return preStop.enabled && fence.enabled;
 }
 
+/** Without the webhook no pod waits, and the chart gives no right to delete one. */
+export function replacesPods({ preStop, replacePods }: Config): boolean {
+  return preStop.enabled && replacePods;
+}
+
 export function hasStaticTarget({ targets }: Config): boolean {
   return targets.some((t) => t.static);
 }

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { parseConfig } from '../../../src/model/config/parse.ts';
-import { ReadableNamespaces } from '../../../src/cluster/cache/cluster.ts';
+import { ReadableNamespaces } from '../../../src/cluster/cache/readable.ts';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseMetrics } from '../../lab/metrics.ts';
 import { until } from '../../lab/wait.ts';

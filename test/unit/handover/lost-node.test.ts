@@ -14,7 +14,7 @@ const on = (nodeName, peer = bidder('next')) => ({ ...peer, spec: { ...peer.spec
 /** `silent` says from when to when each node's kubelet is away. The others renew every 10 s. */
 async function cutOff(
   t,
-  { first = leader(), silent = { 'node-1': [104] }, nodes = 3, more = [], ...faults } = {},
+  { first = leader(), silent = { 'node-1': [104] }, nodes = 3, more = [], namespace = 'ns', ...faults } = {},
 ) {
   const heartbeats = () =>
     Array.from({ length: nodes }, (_, i) => {
@@ -23,12 +23,13 @@ async function cutOff(
       const last = second() < to ? Math.min(second(), from) : second();
       return { metadata: { name, resourceVersion: String(Math.floor((last + i * 3) / 10)) } };
     });
-  const scene = replicaInTime(t, [first, held(), ...more], { heartbeats, peers: [], ...faults });
+  const moved = (lease) => ({ ...lease, metadata: { ...lease.metadata, namespace } });
+  const scene = replicaInTime(t, [first, moved(held()), ...more], { heartbeats, peers: [], ...faults });
   scene.server.inContactSince ??= monotonicNow() - 60_000;
   await scene.look();
   for (const renewed of [102, 104]) {
     await scene.pass(2);
-    scene.show(held(String(renewed), { renewed }));
+    scene.show(moved(held(String(renewed), { renewed })));
   }
   return scene;
 }
@@ -56,7 +57,7 @@ describe('a leader on a lost node', () => {
       metadata: { ownerReferences: [{ kind: 'ReplicaSet', name: 'web', uid, controller: true }] },
     });
     const { silences, pass } = await cutOff(t, { first: leader(owned('a')) });
-    assert.deepEqual(silences.nodesToAvoid(owned('a'), 'ns'), []);
+    assert.equal(silences.followsStranded(owned('a'), 'ns'), false);
     await pass(20);
     const asked = [
       [owned('a'), 'ns'],
@@ -64,8 +65,8 @@ describe('a leader on a lost node', () => {
       [owned('a'), 'other'],
     ];
     assert.deepEqual(
-      asked.map((each) => silences.nodesToAvoid(...each)),
-      [['node-1'], [], []],
+      asked.map((each) => silences.followsStranded(...each)),
+      [true, false, false],
     );
   });
 
@@ -86,6 +87,18 @@ describe('a leader on a lost node', () => {
   };
   for (const [title, [given, expected]] of Object.entries(cases))
     test(title, async (t) => assertActsAt(await cutOff(t, given), 17, expected));
+
+  for (const [title, namespace, annotations, isDeleted] of [
+    ["keeps its pod if its only Lease is in a stranger's namespace", 'other', {}, false],
+    ['unless `locks` names that', 'other', ours({ locks: 'other/lock' }), true],
+    ['or it is kube-system', 'kube-system', {}, true],
+  ]) {
+    test(title, async (t) => {
+      const { pass, acts } = await cutOff(t, { first: leader({ metadata: { annotations } }), namespace });
+      await pass(20);
+      assert.deepEqual([acts.includes('delete'), acts.at(-1)], [isDeleted, 'release lock']);
+    });
+  }
 
   test('waits for 60 s of unbroken contact', async (t) => {
     const scene = await cutOff(t);
@@ -129,6 +142,7 @@ describe('nothing is done', () => {
     'if the node has no heartbeat at all': { first: leader({ spec: { nodeName: 'virtual' } }) },
     'if the heartbeats cannot be listed': { heartbeats: () => Promise.reject(new Error('forbidden')) },
     'with replacePods: false': { config: 'replacePods: false' },
+    'with no webhook, and so no right to delete': { config: 'preStop: { enabled: false }' },
     'in observe': { first: waiter({ mode: 'observe' }) },
     'with on-crash: keep': { first: leader({ metadata: { annotations: ours({ 'on-crash': 'keep' }) } }) },
   };
@@ -140,6 +154,16 @@ describe('nothing is done', () => {
       assert.ok(server.lists <= 7, `${server.lists} lists`);
     });
   }
+
+  test('if most nodes are silent, and one renewed just after an earlier list', async (t) => {
+    const { pass, acts, silences, server } = await cutOff(t, {
+      silent: { 'node-1': [104], 'node-2': [107] },
+    });
+    await silences.listHeartbeats();
+    await pass(60);
+    assert.deepEqual(acts, []);
+    assert.ok(server.lists > 2);
+  });
 
   test('while the leader renews another lock', async (t) => {
     const { pass, show, acts } = await cutOff(t, { more: [held('6', { name: 'other' })] });

@@ -101,8 +101,7 @@ export function replica(t, objects, faults = {}) {
   Object.defineProperty(cache, 'gateInPlace', { get: () => !server.gateMissing });
   Object.defineProperty(cache, 'fenceInPlace', { get: () => !server.fenceMissing });
   cache.pods.retarget(config.targets);
-  const leaseWatch = cache.reflectors.find(({ resource }) => resource === 'leases');
-  Object.defineProperty(leaseWatch, 'unbrokenSince', { get: () => server.inContactSince });
+  Object.defineProperty(cache, 'contactSince', { get: () => server.inContactSince });
   const observer = {
     onPhase: (uid, phase) => uid === LEADER && phases.push(phase),
     onReport({ outcome, finding }) {
@@ -120,16 +119,16 @@ export function replica(t, objects, faults = {}) {
   const store = (object) => server.objects.set(object.metadata.name, object);
   function show(object) {
     store(object);
-    const { uid, name } = object.metadata;
+    const { uid, namespace, name } = object.metadata;
     if (object.status) {
       cache.pods.accept(cache.pods.get(uid)?.pod, slimPod(object));
     } else if (name === LEADER) {
       cache.leaders.set(name, object);
       cache.emit('leader', name);
     } else {
-      const before = cache.locks.lease(`ns/${name}`);
+      const before = cache.locks.lease(`${namespace}/${name}`);
       cache.locks.accept(before, readLease(object));
-      cache.emit('lock', before, cache.locks.lease(`ns/${name}`));
+      cache.emit('lock', before, cache.locks.lease(`${namespace}/${name}`));
     }
     return object;
   }
