@@ -213,12 +213,13 @@ describe('status', { concurrency: true }, () => {
 
       const lease = path('leases', namespace, 'lock');
       const time = new Date(Date.now() - 1_800_000).toISOString();
+      // The API server drops a write that changes nothing but these times, so the manager changes too.
+      const { managedFields } = (await api.get(lease)).metadata;
       await api.patch(lease, {
-        metadata: {
-          managedFields: (await api.get(lease)).metadata.managedFields.map((each) => ({ ...each, time })),
-        },
+        metadata: { managedFields: managedFields.map((each) => ({ ...each, manager: 'mute', time })) },
       });
-      assert.ok((await silence()) >= 1799);
+      const seconds = await silence();
+      assert.ok(seconds >= 1799, `silent for ${seconds} s`);
       await api.patch(lease, { spec: { renewTime: at(2) } });
       assert.equal(await silence(), null);
     },

@@ -111,7 +111,7 @@ export function buildReport(survey: Survey, flags: ConnectOptions): Report {
   const inScope = (each: { namespace: string }): boolean => (namespace ?? each.namespace) === each.namespace;
   const pods = survey.pods.filter(({ metadata }) => inScope(metadata));
   const definitions = survey.definitions.filter(({ workload }) => inScope(workload));
-  const leaderless = findLeaderless(survey.rows, survey.pods, setup, now);
+  const leaderless = findLeaderless(survey.rows, survey);
   const statusOf = (row: Row, coverage: Coverage): LockStatus =>
     lockStatus(row, coverage, leaderless.has(row) ? abandonedSeconds(row.lock, now) : undefined);
   const plans = judgeWorkloads(survey, statusOf);

@@ -80,7 +80,7 @@ export function stepSections(report: Report, width: number): string[][] {
       wakeSuggestions,
       (rule) =>
         Object.entries(rule).flatMap(([key, value], i) =>
-          code(`${i === 0 ? '-' : ' '} ${key}: ${value}`, width),
+          code(`${i === 0 ? '-' : ' '} ${key}: ${value}`, Infinity),
         ),
     ),
   ];

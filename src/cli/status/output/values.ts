@@ -90,7 +90,7 @@ function leftOut({ untargeted, locks }: Report): string[] {
 function howToApply({ install, helmCommand }: Report): string[] {
   if (install.state === 'absent') {
     return comment(
-      `${PRODUCT} is not installed. Save this as targets.yaml, and add -f targets.yaml to helm install.`,
+      `${PRODUCT} is not installed. Save this as targets.yaml, and add -f targets.yaml to npm run deploy or helm install.`,
     );
   }
   if (helmCommand === null) {
@@ -101,6 +101,7 @@ function howToApply({ install, helmCommand }: Report): string[] {
       'Save this as targets.yaml, set CHART to the chart that you installed, and run the command below. For a chart in a registry, add --version with the installed version, or Helm takes the newest. --reset-then-reuse-values keeps your other values. If you keep those in a file, put this list there too, or the next upgrade from that file undoes it.',
     ),
     `#   ${printable(helmCommand)}`,
+    ...comment('If you installed with npm run deploy, run that again with -f targets.yaml instead.'),
   ];
 }
 

@@ -15,18 +15,27 @@ export function comment(text: string, width: number): string[] {
   return paragraph('', text, width - 6).map((line) => `    ${styleText('dim', `# ${line}`)}`);
 }
 
-/** A long patch goes on a line of its own. If it is still too long, its quotes are closed and opened again at commas. */
+/** One word of a command, with the flag before it. */
+const SHELL_WORD = /(?:--?[a-z]+ )?(?:'[^']*'|\\.|[^ '\\])+/g;
+
+/** A long command is folded between its words. A patch that is still too long has its quotes closed and opened again. */
 export function code(command: string, width: number): string[] {
   const whole = `    ${printable(command)}`;
-  const at = whole.lastIndexOf(` -p '{"`);
-  if (whole.length <= width || at < 0) return [styleText('cyan', whole)];
-  const [first = '', ...parts] = `     ${whole.slice(at)}`.split(/(?<=,)/);
-  const lines = [`${whole.slice(0, at)} \\`];
-  let line = first;
-  for (const part of parts) {
-    const isFull = line.length + part.length + 2 > width;
-    if (isFull) lines.push(`${line}'\\`);
-    line = isFull ? `'${part}` : line + part;
+  if (whole.length <= width) return [styleText('cyan', whole)];
+  const lines: string[] = [];
+  let line = '   ';
+  for (const word of whole.match(SHELL_WORD) ?? []) {
+    if (line.trim() !== '' && line.length + word.length + 3 > width) {
+      lines.push(`${line} \\`);
+      line = '     ';
+    }
+    const [first = '', ...parts] = /^-p '[^']*'$/.test(word) ? word.split(/(?<=[,:])/) : [word];
+    line += ` ${first}`;
+    for (const part of parts) {
+      const isFull = line.length + part.length + 2 > width;
+      if (isFull) lines.push(`${line}'\\`);
+      line = isFull ? `'${part}` : line + part;
+    }
   }
   return [...lines, line].map((each) => styleText('cyan', each));
 }

@@ -19,6 +19,7 @@ import { isInjected } from '../../../model/pods.ts';
 import { specTextOf } from '../../../model/spec-text.ts';
 import { parseTime } from '../../../model/time.ts';
 import { type HandoverHistory, readHistory } from '../../../observe/rules/record.ts';
+import { USUAL_LOCK_NAMESPACE } from '../rules/pod-names.ts';
 import type { SeenLock } from '../rules/rows.ts';
 import type { Setup } from '../rules/settings.ts';
 import {
@@ -35,8 +36,6 @@ export const ELECTIONS_ONLY = {
   fieldSelector: `metadata.namespace!=${NODE_LEASE_NAMESPACE}`,
   labelSelector: `!${API_SERVER_LABEL}`,
 };
-// Where cert-manager and others keep their locks by default.
-const USUAL_LOCK_NAMESPACE = 'kube-system';
 
 /** Lists the locks of one namespace or of all. It also tries other namespaces, where the pods may hold locks too. */
 export async function listLocks(

@@ -4,7 +4,12 @@ import { targetOf } from '../../../model/enrolment/enrol.ts';
 import { nearestMode } from '../../../model/enrolment/nearest-mode.ts';
 import type { Mode } from '../../../model/enrolment/settings.ts';
 import { DEFAULT_WAIT_SECONDS, defaultWait, MAX_WAIT_SECONDS } from '../../../model/enrolment/wait.ts';
-import { ELECTION_LABEL, LOCKS_ANNOTATION, WAIT_ANNOTATION } from '../../../model/names.ts';
+import {
+  CONTAINER_ANNOTATION,
+  ELECTION_LABEL,
+  LOCKS_ANNOTATION,
+  WAIT_ANNOTATION,
+} from '../../../model/names.ts';
 import { isMirror, ownerOf } from '../../../model/pods.ts';
 import { type Finding, type Reason, refused, type Result } from '../../../model/reasons/index.ts';
 import type { Coverage } from './coverage.ts';
@@ -108,7 +113,8 @@ interface Choice {
 
 /** What the owner chose stays, unless a lost node would strand the leader. */
 function choose({ rows }: Subject, coverage: Coverage[], setup: Setup): Choice {
-  const { mode = 'observe', container } = rows[0].settings ?? {};
+  const mode = rows[0].settings?.mode ?? 'observe';
+  const container = asLabelled(rows[0].pod, setup).metadata.annotations?.[CONTAINER_ANNOTATION];
   if (!rows.some((row) => gainsFromHook(row, setup)))
     return { mode: mode === 'observe' ? 'after-exit' : mode };
   const [asked] = coverage.flatMap(({ wait }) => wait?.seconds ?? []);

@@ -72,9 +72,7 @@ function podGaps(row: PodRow, claim: Claim | undefined, setup: Setup): Finding[]
   const enrolment = enrol(row.pod, setup.targets);
   if (enrolment.type === 'refused') return [enrolment.finding];
   const { mode, locks } = enrolment.value;
-  const refusals: Finding[] = claim
-    ? [...claim.refusals, ...(claim.obstacle ? [claim.obstacle] : [])]
-    : [{ reason: 'no-pod' }];
+  const refusals = claim ? whyNeverFreed(claim) : [{ reason: 'no-pod' } as const];
   if (mode === 'observe') return [{ reason: 'observe-only' }, ...refusals];
   if (locks || !getsStamp(row, setup)) return refusals;
   // The Lease will soon be stamped with its writer, and then the pod need not name it in `locks`.
@@ -82,6 +80,13 @@ function podGaps(row: PodRow, claim: Claim | undefined, setup: Setup): Finding[]
     refusal.reason === 'shared-name' || refusal.reason === 'other-namespace'
       ? { reason: 'no-stamp' }
       : refusal,
+  );
+}
+
+function whyNeverFreed({ refusals, obstacle, acquiredAt, renewedAt }: Claim): Finding[] {
+  const hasTimes = acquiredAt !== undefined && renewedAt !== undefined;
+  return [...refusals, obstacle, hasTimes ? undefined : ({ reason: 'no-times' } as const)].filter(
+    (finding) => finding !== undefined,
   );
 }
 

@@ -1,12 +1,13 @@
 /** The ways in which a leader can end, and what would keep a successor waiting in each. */
 import { whyNeverBeforeStop } from '../../../handover/rules/leader.ts';
-import { longRunningContainers, waitOf } from '../../../model/pods.ts';
+import type { Pod } from '../../../model/kubernetes.ts';
+import { isDeleting, isFinished, longRunningContainers, waitOf } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
 import { whyNotReplaced } from '../../../model/replacement.ts';
 import { harmlessContainers, onlyActors } from '../../../model/sidecars.ts';
 import type { PodRow } from './rows.ts';
 import { NO_KUBE_SYSTEM, type Setup } from './settings.ts';
-import { hasStandbyFor, type Subject } from './workloads.ts';
+import type { Subject } from './workloads.ts';
 
 /** `rollout` stands for every deletion, an eviction too. In an `outage` the leader exits while the API server is away. */
 const ENDINGS = ['rollout', 'crash', 'outage', 'lost-node'] as const;
@@ -21,7 +22,7 @@ export interface Uncovered extends Finding {
  */
 export function uncoveredEndings(
   row: PodRow,
-  subject: Subject,
+  { members }: Subject,
   setup: Setup,
   unfreed?: Finding,
 ): Uncovered[] {
@@ -29,17 +30,33 @@ export function uncoveredEndings(
   const kept: Finding | undefined = settings?.onCrash === 'keep' ? { reason: 'on-crash-keep' } : undefined;
   const crash = kept ?? whyKeptAfterCrash(row);
   const expiry: Finding | undefined = (lock.durationSeconds ?? 0) > 1 ? kept : { reason: 'no-expiry' };
-  const hasStandby = hasStandbyFor(pod, subject, pod.spec.nodeName);
+  const isElsewhere = (peer: Pod): boolean =>
+    peer.spec.nodeName !== pod.spec.nodeName && !isDeleting(peer) && !isFinished(peer);
+  const hasStandby = members.some((peer) => isElsewhere(peer) && runs(peer));
   const obstacles = {
     rollout: undefined,
     crash,
     outage: crash ?? expiry,
-    'lost-node': hasStandby ? undefined : (expiry ?? whyStranded(row, setup, unfreed)),
+    'lost-node': hasStandby
+      ? undefined
+      : (expiry ?? whyStranded(row, setup, unfreed) ?? whyLeftToPeer(pod, members.find(isElsewhere))),
   };
   return ENDINGS.flatMap((ending) => {
     const finding = obstacles[ending] ?? unfreed;
     return finding ? { ending, ...finding } : [];
   });
+}
+
+/** A pod whose container keeps crashing has the phase Running too. */
+function runs({ status }: Pod): boolean {
+  return status?.phase === 'Running' && (status.containerStatuses ?? []).every(({ state }) => state?.running);
+}
+
+/** The controller replaces no leader that has a peer elsewhere, even if that peer never starts. */
+function whyLeftToPeer(pod: Pod, peer: Pod | undefined): Finding | undefined {
+  return peer && !isDeleting(pod)
+    ? { reason: 'no-successor', detail: `${peer.metadata.name} does not run` }
+    : undefined;
 }
 
 function whyKeptAfterCrash({ pod, election, settings }: PodRow): Finding | undefined {
@@ -53,7 +70,11 @@ function whyKeptAfterCrash({ pod, election, settings }: PodRow): Finding | undef
 
 /** Why the controller would not replace the pod on a lost node. What no label can mend comes first. */
 function whyStranded({ pod, lock, settings }: PodRow, setup: Setup, unfreed?: Finding): Finding | undefined {
-  const obstacle = whyNotReplaced(pod) ?? (setup.replacePods ? unfreed : { reason: 'replace-pods-off' });
+  const off: Finding = {
+    reason: 'replace-pods-off',
+    detail: setup.preStop ? undefined : 'since preStop.enabled is off',
+  };
+  const obstacle = whyNotReplaced(pod) ?? (setup.replacePods ? unfreed : off);
   if (obstacle) return obstacle;
   if (settings?.mode !== 'enabled' && waitOf(pod.spec) === undefined) return { reason: 'not-waiting' };
   const cause = setup.withoutWebhook.includes(lock.namespace) ? `, and ${NO_KUBE_SYSTEM}` : '';

@@ -15,6 +15,7 @@ import { formatLock, type Lock, lockKey, visibleKinds } from '../../../model/loc
 import { isFinished, isMirror, longRunningContainers, serviceAccountOf } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
 import type { HandoverHistory } from '../../../observe/rules/record.ts';
+import { workloadNamedIn } from './pod-names.ts';
 import type { Setup } from './settings.ts';
 import { type Definition, type Workload, workloadIn } from './workloads.ts';
 
@@ -108,15 +109,16 @@ function candidateSearch(pods: Pod[], { targets }: Setup): (lock: Lock) => PodIn
   ]);
   return ({ namespace, holder, stamp }) => {
     const [writer] = index.get(stamp?.writer ?? '') ?? [];
-    const identity = writer && identifyStamped(holder, writer.pod);
-    // A holder string with none of the pod's names in it may be the same in every replica.
-    const chosen =
-      writer && identity?.uniqueness !== 'random' ? [identity?.name ?? accountOf(writer.pod)] : [];
-    const found = [...namesInHolder(holder), ...chosen].flatMap((name) => [
+    const named = (name: string): PodInView[] => [
       ...(index.get(`${namespace} ${name}`) ?? []),
       ...(index.get(name)?.slice(0, MOST_NAMESAKES) ?? []),
-    ]);
-    return [...new Set(writer ? [...found, writer] : found)];
+    ];
+    if (!writer) return [...new Set(namesInHolder(holder).flatMap(named))];
+    // A holder string with none of the pod's names in it may be the same in every replica.
+    const { uniqueness, name = accountOf(writer.pod) } = identifyStamped(holder, writer.pod);
+    // No other pod can have chosen a random one, and each namesake would cost a review.
+    if (uniqueness === 'random') return [writer];
+    return [...new Set([...[...namesInHolder(holder), name].flatMap(named), writer])];
   };
 }
 
@@ -229,14 +231,6 @@ export function isAbandoned(lock: SeenLock, now: number): boolean {
   return abandonedSeconds(lock, now) !== undefined;
 }
 
-/** The letters of which Kubernetes makes a template's hash and a pod's suffix. */
-const RANDOM = '[bcdfghjklmnpqrstvwxz2456789]';
-const POD_NAMES: Record<string, RegExp> = {
-  Deployment: RegExp(`^(.+)-${RANDOM}{6,10}-${RANDOM}{5}$`),
-  DaemonSet: RegExp(`^(.+)-${RANDOM}{5}$`),
-  StatefulSet: /^(.+)-\d+$/,
-};
-
 function isGone({ lock, pods, workload }: Row, { namespace, now }: View): boolean {
   const writer = lock.stamp?.type === 'pod' ? lock.stamp.writer : undefined;
   // A StatefulSet's pod has the same name as its replacement, so only the UID in a stamp tells them apart.
@@ -244,21 +238,4 @@ function isGone({ lock, pods, workload }: Row, { namespace, now }: View): boolea
   if (mayExist || lock.holder === '' || lock.protection || isAbandoned(lock, now)) return false;
   if (namespace !== undefined) return lock.namespace === namespace && workload !== undefined;
   return workload !== undefined || writer !== undefined;
-}
-
-/** `workloads` are by kind and name. In other namespaces, only the pod names of a Deployment are distinct enough. */
-function workloadNamedIn(
-  { holder, lastHolder = '', namespace }: SeenLock,
-  workloads: Map<string, Workload[]>,
-): Workload | undefined {
-  const fitting = Object.entries(POD_NAMES).flatMap(([kind, form]) =>
-    namesInHolder(holder || lastHolder).flatMap(
-      (name) => workloads.get(`${kind}/${form.exec(name)?.[1] ?? ''}`) ?? [],
-    ),
-  );
-  const near = fitting.filter((workload) => workload.namespace === namespace);
-  const [only, ...others] = new Set(
-    near.length > 0 ? near : fitting.filter(({ kind }) => kind === 'Deployment'),
-  );
-  return others.length === 0 ? only : undefined;
 }

@@ -5,9 +5,9 @@
 import { saidToActOutside, targetOf } from '../../../model/enrolment/enrol.ts';
 import { isMeantForUs } from '../../../model/enrolment/keys.ts';
 import type { WakeRule } from '../../../model/config/schema.ts';
+import type { Delivery } from '../../../model/config/shim.ts';
 import type { LockPattern } from '../../../model/enrolment/lock-patterns.ts';
 import type { Target } from '../../../model/enrolment/target.ts';
-import type { ShimImage } from '../../../inject/rules/delivery.ts';
 import type { Metadata, Pod, StringMap } from '../../../model/kubernetes.ts';
 import { formatLock } from '../../../model/locks/lock.ts';
 import {
@@ -43,7 +43,7 @@ export interface Setup {
   withoutWebhook: string[];
   hasFence: boolean;
   replacePods: boolean;
-  shimDelivery: NonNullable<ShimImage['delivery']>;
+  shimDelivery: Delivery | 'auto';
   controllerDown: boolean;
   fenceMissing: boolean;
   gateMissing: boolean;
@@ -60,7 +60,7 @@ export const DEFAULTS: Omit<Setup, 'state'> = {
   withoutWebhook: [],
   hasFence: true,
   replacePods: true,
-  shimDelivery: 'init-container',
+  shimDelivery: 'auto',
   controllerDown: false,
   fenceMissing: false,
   gateMissing: false,

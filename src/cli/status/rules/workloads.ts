@@ -90,12 +90,8 @@ export function peersOf(pod: Pod, { members }: Subject): Pod[] {
   return members.filter((other) => other.metadata.uid !== pod.metadata.uid && !isDeleting(other));
 }
 
-/** With `lostNode`, only a standby on another node counts. */
-export function hasStandbyFor(pod: Pod, { members }: Subject, lostNode?: string): boolean {
-  return members.some(
-    (other) =>
-      other !== pod && !isDeleting(other) && hasStandby([other]) && other.spec.nodeName !== (lostNode ?? ''),
-  );
+export function hasStandbyFor(pod: Pod, { members }: Subject): boolean {
+  return members.some((other) => other !== pod && !isDeleting(other) && hasStandby([other]));
 }
 
 /** The same for all pods of a workload, and for the copies of a static pod, each of which is a workload of its own. */

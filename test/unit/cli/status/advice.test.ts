@@ -47,6 +47,10 @@ describe('the suggested mode', () => {
     assert.equal(advice([lock()], [pod()], { withoutWebhook: ['apps'] }).mode, 'after-exit');
     assert.equal(advice([lock()], [pod({ ownerReferences: [] })]).mode, 'after-exit');
   });
+  it('is not enabled where that would make a leftover `container` the only one that acts', () => {
+    const annotations = { 'lease-handoff.io/container': 'app' };
+    assert.equal(advice([lock()], [pod({ annotations })]).mode, 'after-exit');
+  });
   it('is none for a pod that opted out, or is enabled', () => {
     for (const mode of ['disabled', 'enabled']) {
       assert.deepEqual(report([lock()], [pod({ labels: { [LABEL]: mode } })]).suggestions, []);
@@ -224,6 +228,11 @@ describe("a CSI controller's pod", () => {
       [after.locks.map(({ covered }) => covered), after.suggestions],
       [[true, true, true, true], []],
     );
+  });
+  it("gets the provisioner's lock named, although its holder string names no pod", () => {
+    const unnamed = { ...locks[0], holder: '1767261600000-8081-ebs-csi-aws-com' };
+    const { suggestions } = report([unnamed, ...locks.slice(1)], [pod({}, { containers })]);
+    assert.deepEqual(suggestions[0].annotations, { [LOCKS]: LIST });
   });
   it('gets the containers added to a list that has none', () => {
     const { suggestions } = reportWith({ [LABEL]: 'enabled' }, { [LOCKS]: 'other,ebs-csi-aws-com' });

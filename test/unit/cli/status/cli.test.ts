@@ -12,7 +12,7 @@ import { parse } from 'yaml';
 import { readStatus } from '../../../../src/cli/status/command.ts';
 import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
 import { renderValues } from '../../../../src/cli/status/output/values.ts';
-import { historyOf, LABEL, ownedBy, pod, waiter, WEB } from './fixtures.ts';
+import { historyOf, LABEL, ownedBy, pod, UUID, waiter, WEB } from './fixtures.ts';
 
 const MAIN = join(import.meta.dirname, '../../../../src/cli/main.ts');
 const folder = mkdtempSync(join(tmpdir(), 'status-'));
@@ -180,6 +180,17 @@ describe('status', () => {
     assert.deepEqual(rows(await read([pod({ namespace: 'third' })])), [[undefined, 'no-pod']]);
   });
 
+  it("leaves out the lock of another namespace's workload of the same name", async (t) => {
+    const held = stampedLease(WEB, pod({ namespace: 'another' }));
+    const metadata = { ...held.metadata, namespace: 'another' };
+    const leases = [
+      { ...held, metadata },
+      { metadata: { ...metadata, name: 'freed' }, spec: { ...held.spec, holderIdentity: '' } },
+    ];
+    const served = await serve(t, cluster({ leases, deployments: [web] }));
+    assert.deepEqual((await readStatus({ ...served, look: 0 })).locks, []);
+  });
+
   it('judges a wait by the strategy and the standbys of a holder in another namespace', async (t) => {
     const { metadata, spec } = stampedLease(WEB, pod());
     const leases = [{ metadata: { ...metadata, namespace: 'kube-system' }, spec }];
@@ -216,14 +227,15 @@ describe('status', () => {
   });
 
   it('makes no review of a pod that renews under its stamp, and only a few of its namesakes', async (t) => {
-    const reviewsWith = async (length) => {
+    const reviewsWith = async (length, holder = 'db-0') => {
       const requests: string[] = [];
       const pods = Array.from({ length }, (_, i) => db(i === 0 ? 'apps' : `tenant-${i}`, 'db-0', ENROLLED));
-      const served = await serve(t, cluster({ pods, leases: [stampedLease('db-0', pods[0])] }, requests));
-      await readStatus({ ...served, look: 0 });
+      const served = await serve(t, cluster({ pods, leases: [stampedLease(holder, pods[0])] }, requests));
+      await readStatus({ ...served, look: 0, allNamespaces: holder !== 'db-0' });
       return requests.filter((path) => path.endsWith('reviews')).length;
     };
     assert.deepEqual([await reviewsWith(1), await reviewsWith(20), await reviewsWith(200)], [0, 4, 4]);
+    assert.equal(await reviewsWith(20, `db-0_${UUID}`), 0);
   });
 
   it('tells by the stamp that a pod is gone, also beside its namesake', async (t) => {

@@ -25,6 +25,9 @@ const textOf = (found) => stripVTControlCharacters(renderStatus(found, Infinity)
 describe('the endings that are not covered', () => {
   const beside = (name, image?) => ({ containers: [...pod().spec.containers, { name, image }] });
   const standby = (nodeName) => pod({ name: 'standby' }, { nodeName });
+  const pending = { ...standby(undefined), status: { phase: 'Pending' } };
+  const containerStatuses = [{ name: 'app', restartCount: 9, state: { waiting: {} } }];
+  const crashing = { ...standby('node-2'), status: { phase: 'Running', containerStatuses } };
   const CRASH = ['crash container-running', 'outage container-running'];
   const KEPT = ['crash', 'outage', 'lost-node'].map((ending) => `${ending} on-crash-keep`);
   const cases: [string, any[], string[], object?, object?][] = [
@@ -33,6 +36,15 @@ describe('the endings that are not covered', () => {
     ['after-exit', [as('after-exit')], ['lost-node not-waiting']],
     ['a standby on the same node', [as('after-exit'), standby('node-1')], ['lost-node not-waiting']],
     ['a standby on another node', [as('after-exit'), standby('node-2')], []],
+    ['a peer that no node takes', [as('enabled'), pending], ['lost-node no-successor']],
+    ['a peer that keeps crashing', [as('enabled'), crashing], ['lost-node no-successor']],
+    [
+      'a lock that does not say when it was renewed',
+      [as('enabled')],
+      ['rollout', 'crash', 'outage', 'lost-node'].map((ending) => `${ending} no-times`),
+      {},
+      { renewedAt: undefined },
+    ],
     ['replacePods off', [as('enabled')], ['lost-node replace-pods-off'], { replacePods: false }],
     [
       'a volume',
@@ -112,7 +124,7 @@ describe('nobody leads', () => {
     ['a lock that `locks` leaves out', [lock(OLD)], [as('enabled', { [LOCKS]: 'x' })], false],
     ['an expired lock whose pod is gone', [lock(OLD)], [next()], true],
     ['a freed lock', [freed], [next()], true],
-    ['a workload that is scaled to zero', [freed], [], false],
+    ['a workload with no pod and no label', [freed], [], false],
     ['a lock that was renamed', [freed, other], [next()], false],
     ['a freed lock that `locks` names beside a held one', [freed, other], [next({ [LOCKS]: 'web,x' })], true],
   ];
@@ -127,6 +139,12 @@ describe('nobody leads', () => {
       assert.equal(/^apps\/web +deployment\/web .*× nobody has led for 30m$/m.test(textOf(found)), expected);
     });
   }
+  it('is said of a workload whose pods are all refused, but not of one that wants none', () => {
+    const template = { metadata: { labels: { [LABEL]: 'enabled' } } };
+    const silence = (replicas) =>
+      report([freed], [], {}, { definitions: [defined({ replicas, template })] }).locks[0].leaderlessSeconds;
+    assert.deepEqual([silence(1), silence(0)], [1800, null]);
+  });
   it('is not covered, although each ending would be', () => {
     const [{ covered, uncovered }] = report([stamped(lock(OLD), pod())], [as('enabled')]).locks;
     assert.deepEqual([covered, uncovered], [false, []]);

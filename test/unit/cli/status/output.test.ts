@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { describe, it } from 'node:test';
 import { stripVTControlCharacters } from 'node:util';
+import { code } from '../../../../src/cli/status/output/wording.ts';
 import { renderStatus } from '../../../../src/cli/status/output/terminal.ts';
 import { printableJson } from '../../../../src/cli/text.ts';
 import {
@@ -244,6 +245,16 @@ describe('a suggested command', () => {
       ],
       '{"spec":{"template":{"metadata":{"labels":{"lease-handoff.io/election":"enabled"}}}}}',
     ]);
+  });
+
+  it('is folded to any width, and a shell reads it the same', () => {
+    const scope = { context: `arn:aws:eks:eu-west-1:1:cluster/it's "a, b"`, kubeconfig: 'my files/a b c d' };
+    const { command } = documentOf([lock()], [pod()], scope).suggestions[0];
+    for (const width of [76, 90, 120, 200]) {
+      const lines = code(command, width).map((line) => stripVTControlCharacters(line));
+      assert.ok(lines.every((line) => line.length <= width));
+      assert.deepEqual(wordsOf(lines.join('\n')), wordsOf(command));
+    }
   });
 
   it('labels a bare pod itself', () => {
