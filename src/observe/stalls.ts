@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Registry } from 'prom-client';
 import type { Reporter } from './reporter.ts';
 import { type HandoverHistory, type Workload, workloadFor, workloadKey } from './rules/record.ts';
-import { isRunning, isVacant, shouldLead, stallsAt, type Vacancy } from './rules/vacancy.ts';
+import { isRunning, shouldLead, stallsAt, type Vacancy } from './rules/vacancy.ts';
 import { registerLeaderless } from './workloads.ts';
 import type { ClusterCache } from '../cluster/cache/cluster.ts';
 import type { KnownPod } from '../cluster/cache/pods.ts';
@@ -17,7 +17,7 @@ import type { Claim } from '../holder/rules/claim.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Pod } from '../model/kubernetes.ts';
 import { type Election, type Lock, lockKey } from '../model/locks/lock.ts';
-import { isMereRenewal } from '../model/locks/renewals.ts';
+import { isMereRenewal, isVacant } from '../model/locks/renewals.ts';
 import { isMirror } from '../model/pods.ts';
 
 /** How long the answer holds that a Deployment with no pods wants some. */

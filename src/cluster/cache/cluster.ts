@@ -106,7 +106,9 @@ export class ClusterCache extends EventEmitter<Changes> {
   /** Resolves once every watch has listed, or is set aside. */
   async start(signal: AbortSignal): Promise<void> {
     for (const reflector of this.#fixedWatches) void reflector.run(signal);
-    await Promise.all([this.targets.start(signal), ...this.#fixedWatches.map(({ synced }) => synced)]);
+    await Promise.all(this.#fixedWatches.map(({ synced }) => synced));
+    // A target with no selector keeps the pods that locks point to. Listed before those, each would be read again.
+    await this.targets.start(signal);
   }
 
   guard(name: string): CachedGuard {

@@ -7,6 +7,7 @@ import type { Logger } from 'pino';
 import type { Pod } from '../../model/kubernetes.ts';
 import { namesOfPod } from '../../model/locks/identity.ts';
 import type { Lock } from '../../model/locks/lock.ts';
+import { isVacant } from '../../model/locks/renewals.ts';
 import { workloadOf } from '../../model/pods.ts';
 import { REMEMBER_POD_MS } from '../../model/timings.ts';
 import type { Api } from '../client/api.ts';
@@ -21,7 +22,7 @@ import { shared } from './shared.ts';
 import type { SlimPod } from './slim-pod.ts';
 
 const SURVEY_MS = 5000;
-/** How long a pod stays cached once nothing needs it. A lock may be free for a while in a rollout. */
+/** How long a pod stays cached once nothing needs it. */
 const UNNEEDED_MS = 5 * 60_000;
 /** The watch of locks may lag, so a lock can come to point to a pod whose last status cannot be read any more. */
 const MAX_LAST_STATES = 1000;
@@ -56,9 +57,10 @@ export class SparsePods {
   readonly #parts: Parts;
   readonly #reads: Queue;
   readonly #byName = new NameIndex<Entry>();
-  /** When each was last needed: pods by UID, and the workloads of those that lead. */
+  /** By UID: when each pod was last needed. */
   readonly #needed = new Map<string, number>();
-  readonly #leading = new Map<string, number>();
+  /** By workload: when locks last named one of its pods, and their keys. */
+  readonly #leading = new Map<string, { at: number; keys: string[] }>();
   /** By UID: pods that were deleted a moment ago and are not cached, and the last states of the latest of them. */
   readonly #gone = new Map<string, Entry>();
   readonly #lastStates = new Map<string, SlimPod>();
@@ -161,7 +163,8 @@ export class SparsePods {
   /** It also notes the workload of a pod that leads. A host's name does not count, or it would bring in DaemonSets. */
   #isNeeded({ uid, name, workload, aliases = [] }: Entry): boolean {
     const { locks } = this.#parts;
-    if (locks.keysNaming([uid, name]).length > 0) this.#leading.set(workload, monotonicNow());
+    const keys = locks.keysNaming([uid, name]);
+    if (keys.length > 0) this.#leading.set(workload, { at: monotonicNow(), keys });
     return this.#leading.has(workload) || locks.keysNaming(aliases).length > 0;
   }
 
@@ -227,7 +230,13 @@ export class SparsePods {
 
   #sweep(): void {
     const now = monotonicNow();
-    for (const [workload, at] of this.#leading) if (now - at > UNNEEDED_MS) this.#leading.delete(workload);
+    // Without the pods that should take a vacant lock, nobody could say that none does.
+    const isUntaken = (key: string): boolean => {
+      const election = this.#parts.locks.election(key);
+      return election.length > 0 && isVacant(election, now);
+    };
+    for (const [workload, { at, keys }] of this.#leading)
+      if (now - at > UNNEEDED_MS && !keys.some(isUntaken)) this.#leading.delete(workload);
     for (const [uid, at] of this.#needed) {
       const entry = this.reflector.items.get(uid);
       if (!entry?.pod) continue;

@@ -74,6 +74,7 @@ export class Targets {
 
   /** Resolves once the pods of all targets are in the cache. */
   async start(signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
     signal.addEventListener('abort', () => this.#stop());
     // After a restart of the container the file may be older than the ConfigMap.
     void this.#configWatch?.reflector.run(signal);

@@ -1,5 +1,5 @@
 /** How often a lock's holder renews, learnt from the versions of the lock that the controller has seen. */
-import type { Lock } from './lock.ts';
+import type { Election, Lock } from './lock.ts';
 
 export interface Renewals {
   /** When the last renewal was first seen, on the controller's monotonic clock. It was made no later than that. */
@@ -58,4 +58,9 @@ export function expiresAt(halves: Lock[]): number {
       : Infinity,
   );
   return Math.max(...times);
+}
+
+/** Whether every half is free or has expired. */
+export function isVacant(election: Election, now: number): boolean {
+  return election.every((lock) => lock.holder === '' || expiresAt([lock]) <= now);
 }

@@ -3,17 +3,12 @@ import { leaseMs } from './locks.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import type { Pod } from '../../model/kubernetes.ts';
 import type { Election, Lock } from '../../model/locks/lock.ts';
-import { expiresAt } from '../../model/locks/renewals.ts';
 import { isDeleting, isFinished } from '../../model/pods.ts';
 
 /** Longer than the slowest usual poll, OpenShift's 57 s. */
 const RUNNING_MS = 60_000;
 /** A rollout may have to pull an image, or wait for a new node. */
 const STARTING_MS = 3 * 60_000;
-
-export function isVacant(election: Election, now: number): boolean {
-  return election.every((lock) => lock.holder === '' || expiresAt([lock]) <= now);
-}
 
 /** An evicted pod counts for as long as it exists, since a StatefulSet does not replace one that is stuck on a lost node. */
 export function shouldLead({ pod, goneAt }: EnrolledPod): boolean {

@@ -14,6 +14,7 @@ function replica(name, { metadata, ...more }: any = {}) {
   return pod({ name, metadata: { ownerReferences, ...metadata }, ...more });
 }
 const [leader, standby] = [replica('web-abc12'), replica('web-def34')];
+const LEADERLESS = 'lease_handoff_workload_leaderless_locks';
 const HOLDER = `web-abc12_${UUID}`;
 const bystanders = ['db-abc12', 'db-def34', 'mail-abc12'].map((name) => replica(name));
 const ended = (of, second) => exited({ ...of, metadata: { ...of.metadata, ...DELETING } }, second);
@@ -46,6 +47,29 @@ test('a replica that starts finds the leaders in its list', async (t) => {
   await w.addReplica();
   assert.ok(!w.calls.includes('get pods'));
   assert.ok(w.leader(leader));
+});
+
+test('and does so even if the list of Leases is the slower', async (t) => {
+  let isSlow = false;
+  const refuse = (verb, resource) => {
+    if (isSlow && verb === 'list' && resource === 'leases') throw new ApiError(503, 'not yet');
+  };
+  const w = await start(t, { pods: [leader], refuse });
+  await w.pass(6, () => w.write(HOLDER, { by: leader }));
+  [w.calls.length, isSlow] = [0, true];
+  const added = w.addReplica();
+  await w.step(0);
+  isSlow = false;
+  await Promise.all([added, w.step(1)]);
+  assert.ok(!w.calls.includes('get pods'));
+});
+
+test('it is said for as long as it lasts that nobody takes a freed lock', async (t) => {
+  const w = await start(t);
+  await w.pass(6, () => w.write(HOLDER, { by: leader }));
+  w.put('pods', ended(leader, 27), 'DELETED');
+  await w.pass(700);
+  assert.deepEqual([w.cached(), await w.metric(LEADERLESS)], [['web-def34'], 1]);
 });
 
 test('the last status counts of a pod that was gone before its lock was seen', async (t) => {
