@@ -52,16 +52,6 @@ export class Fencing {
     });
   }
 
-  /** Whether the policy, its binding and the Fence exist. Only `prove` shows that they work. */
-  get inPlace(): boolean {
-    return this.#parts.cache.fenceInPlace;
-  }
-
-  /** This reads the cache, which may lag. */
-  isFenced(uid: string): boolean {
-    return this.#parts.cache.fence?.pods?.[uid] !== undefined;
-  }
-
   /** Adds the pod to the Fence by the deadline, or says why not. An existing entry is left as it is. */
   async raise(uid: string, entry: FenceEntry, deadline: number): Promise<Finding | undefined> {
     if (this.servers.toAsk().length === 0) return this.#raiser.raise(uid, entry, deadline);

@@ -52,12 +52,10 @@ const RULES: Record<Phase, Rule[]> = {
   // Each bid gets a proof of its own. Without one, the pod must exit after all.
   fenced: [makeWay, releaseBehindFence],
   exiting: [makeWay, prolongOffers],
-  released: [],
-  'handed-over': [],
 };
 
 export interface Step {
-  /** Undefined for a pod that owns no lock. If it marks one all the same, it is told why it gets no fence. */
+  /** Undefined once the pod owns no lock. If it marks one all the same, it is told why it gets no fence. */
   phase: Phase | undefined;
   actions: Action[];
   againInMs: number | undefined;
@@ -76,19 +74,8 @@ export function decide(facts: Facts): Step {
   };
 }
 
-function phaseOf({
-  enrolled,
-  claims,
-  offers,
-  bids,
-  formerLocks,
-  fencedAt,
-  stoppedAt,
-}: Facts): Phase | undefined {
-  if (!claims.some(isOwned) && offers.length === 0) {
-    if (claims.length > 0 || formerLocks.length === 0) return undefined;
-    return formerLocks.every(({ holder }) => holder !== '') ? 'handed-over' : 'released';
-  }
+function phaseOf({ enrolled, claims, offers, bids, fencedAt, stoppedAt }: Facts): Phase | undefined {
+  if (!claims.some(isOwned) && offers.length === 0) return undefined;
   if (fencedAt !== undefined) return 'fenced';
   if (stoppedAt !== undefined) return 'exiting';
   if (bids.length > 0) return 'asked';

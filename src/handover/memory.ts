@@ -1,4 +1,3 @@
-import type { Lock } from '../model/locks/lock.ts';
 import type { Answer } from './rules/actions.ts';
 import type { Facts, HeldBid } from './rules/facts.ts';
 import type { Successors } from './rules/successor.ts';
@@ -17,8 +16,6 @@ export interface Memory extends Pick<
   Facts,
   'fencedAt' | 'stoppedAt' | 'last' | 'proof' | 'bidOn' | 'failedFence'
 > {
-  /** The locks that it held last. */
-  held: Lock[];
   bids: Map<number, OpenBid>;
   /** When this replica put it in the Fence, which the cache shows a moment later. */
   raisedAt?: number;
@@ -31,5 +28,5 @@ export interface Memory extends Pick<
 }
 
 export function emptyMemory(): Memory {
-  return { bidOn: [], held: [], bids: new Map(), confirmed: new Set() };
+  return { bidOn: [], bids: new Map(), confirmed: new Set() };
 }

@@ -48,7 +48,6 @@ export async function readFacts(
     enrolled,
     claims,
     offers,
-    formerLocks: memory.held.map((lock) => lease(lockKey(lock)) ?? { ...lock, holder: '' }),
     bids: heldBids(memory, fresh, lease),
     leader,
     successors,
@@ -96,17 +95,12 @@ async function judge(
 ): Promise<Claim[]> {
   const certain = new Set(checks?.certain);
   const keys = [...new Set([...cache.locks.keysPointingTo(known.pod), ...fresh.keys()])];
-  const elections = (some: string[]): Election[] =>
-    some.map((key) => fresh.get(key) ?? cache.locks.election(key));
   // The rights are asked anew, or the replicas could disagree for as long as their remembered answers differ.
   if (checks?.impersonation) holders.answers.forgetImpersonation(known.pod.metadata.uid);
   const rereadOnly = [...fresh].flatMap(([key, election]) => (certain.has(key) ? [] : election));
   await Promise.all(rereadOnly.map((lock) => holders.answers.mayWrite(known.pod, lock, 'certain')));
-  const judged = await Promise.all([
-    holders.judge(known, 'certain', elections(keys.filter((key) => certain.has(key)))),
-    holders.judge(known, 'cached', elections(keys.filter((key) => !certain.has(key)))),
-  ]);
-  return judged.flat().sort((a, b) => (lockKey(a.locks[0]) < lockKey(b.locks[0]) ? -1 : 1));
+  const elections = keys.sort().map((key) => fresh.get(key) ?? cache.locks.election(key));
+  return holders.judge(known, elections, certain);
 }
 
 function heldBids({ bids }: Memory, fresh: Fresh, lease: (key: string) => Lock | undefined): HeldBid[] {

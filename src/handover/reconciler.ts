@@ -5,7 +5,6 @@
  */
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { Queue } from '../cluster/queue.ts';
-import { isOwned } from '../holder/rules/claim.ts';
 import { type Lock, lockKey } from '../model/locks/lock.ts';
 import { act } from './act.ts';
 import { decide, type Step } from './machine.ts';
@@ -125,8 +124,6 @@ export class Handovers {
 
   #remember(uid: string, facts: Facts, { phase, actions }: Step): void {
     const memory = this.#memoryOf(uid);
-    const held = facts.claims.filter(isOwned).map(({ locks }) => locks[0]);
-    if (held.length > 0) memory.held = held;
     memory.fencedAt = facts.fencedAt;
     memory.stoppedAt = facts.stoppedAt;
     memory.confirmed = new Set(ofType(actions, 'report').map(reportId));

@@ -59,26 +59,24 @@ export class Holders {
     return this.#ask(election, this.#podsInView(election, known ? [known] : []), () => true);
   }
 
-  /** What `whoseLock` says of this pod, for each of the elections that points to it, and what no watch shows of those that it owns. */
-  async judge(
-    known: KnownPod,
-    depth: Depth,
-    elections = this.#cache.locks.pointingTo(known.pod),
-  ): Promise<Claim[]> {
+  /**
+   * What `whoseLock` says of this pod, for each of the elections that points to it, and what no watch shows of those that
+   * it owns. `certain` has the keys of those to judge at that depth.
+   */
+  async judge(known: KnownPod, elections: Election[], certain: ReadonlySet<string>): Promise<Claim[]> {
     const { uid } = known.pod.metadata;
-    if (depth === 'certain') await this.#cache.targets.cachePodsOf(elections.flat());
-    const presumed = depth === 'certain' ? elections.map((election) => this.presume(election, known)) : [];
-    const contestable = presumed
-      .flatMap((ownership) => claimBy(ownership, uid) ?? [])
-      .filter(needsRivalSearch);
-    const config = { ...this.#config, targets: this.#cache.targets.current };
-    const rivals = await searchRivals(this.#api, config, contestable, (list) => this.turns.take(uid, list));
+    const isCertain = (election: Election): boolean => election.some((lock) => certain.has(lockKey(lock)));
+    const rivals = await this.#rivals(known, elections.filter(isCertain));
     const ownerships = await Promise.all(
-      this.#withReuse(uid, elections).map((election) => this.#review(election, [known, ...rivals], depth)),
+      this.#withReuse(uid, elections).map((election) =>
+        isCertain(election)
+          ? this.#review(election, [known, ...rivals], 'certain')
+          : this.#review(election, [known], 'cached'),
+      ),
     );
     const claims = ownerships.flatMap((ownership) => claimBy(ownership, uid) ?? []);
     const [impersonation, obstacles] = await Promise.all([
-      claims.some(isOwned) ? this.#impersonation(known, depth) : undefined,
+      claims.some(isOwned) ? this.#impersonation(known, certain.size > 0 ? 'certain' : 'cached') : undefined,
       Promise.all(claims.map((claim) => this.#obstacle(claim))),
     ]);
     return claims.map((claim, i) => ({ ...claim, obstacle: obstacles[i], impersonation }));
@@ -117,6 +115,16 @@ export class Holders {
       }),
     );
     return halves.flatMap((lock) => (lock ? this.#cache.locks.observed(lock) : []));
+  }
+
+  async #rivals(known: KnownPod, elections: Election[]): Promise<PodInView[]> {
+    const { uid } = known.pod.metadata;
+    await this.#cache.targets.cachePodsOf(elections.flat());
+    const contestable = elections
+      .flatMap((election) => claimBy(this.presume(election, known), uid) ?? [])
+      .filter(needsRivalSearch);
+    const config = { ...this.#config, targets: this.#cache.targets.current };
+    return searchRivals(this.#api, config, contestable, (list) => this.turns.take(uid, list));
   }
 
   /** The other replica may have seen an earlier pod with the same holder string. It then says so in the Leader. */

@@ -1,16 +1,5 @@
 /**
  * Where a leading pod is in its handover. src/handover/machine.ts decides it, the pod's Leader shows it, and the shim
- * and the models in test/model use the same words.
+ * and the models in test/model use the same words. A pod whose locks are released or handed over has none.
  */
-export const PHASES = [
-  'leading',
-  'stopping',
-  'offered',
-  'asked',
-  'fenced',
-  'exiting',
-  'released',
-  'handed-over',
-] as const;
-
-export type Phase = (typeof PHASES)[number];
+export type Phase = 'leading' | 'stopping' | 'offered' | 'asked' | 'fenced' | 'exiting';

@@ -19,8 +19,6 @@ export interface Facts {
   claims: Claim[];
   /** The Leases that it offers. These go by the stamp alone, so that an offer ends even if the pod is not known. */
   offers: Lock[];
-  /** The locks that it held last, as they are now. */
-  formerLocks: Lock[];
   /** The bids for its locks that this replica holds. */
   bids: HeldBid[];
   leader?: Leader;

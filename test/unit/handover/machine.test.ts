@@ -46,7 +46,7 @@ describe('the phases', () => {
 
   test('of the hook', async (t) => {
     assert.deepEqual(await through(t, plain({}), plain(), marked(held('7')), released('8')), [
-      'leading stopping fenced released',
+      'leading stopping fenced',
       [FENCE],
     ]);
   });
@@ -54,7 +54,7 @@ describe('the phases', () => {
   test('of an offer in pre-stop', async (t) => {
     const steps = [leaving('pre-stop'), marked(held('7'), FOR_OFFER), bid, acquired(held('9'))];
     assert.deepEqual(await through(t, waiter(), ...steps), [
-      'leading stopping offered asked fenced handed-over',
+      'leading stopping offered asked fenced',
       ['offer lock', FENCE, 'prove'],
     ]);
   });
@@ -62,14 +62,14 @@ describe('the phases', () => {
   test('of an offer in after-exit, whose successor has gone away', async (t) => {
     const steps = [leaving('after-exit'), marked(held('7'), FOR_OFFER), bid, exited()];
     assert.deepEqual(await through(t, waiter({ mode: 'after-exit' }), ...steps), [
-      'leading stopping offered asked exiting released',
+      'leading stopping offered asked exiting',
       ['offer lock', 'stop', 'release lock'],
     ]);
   });
 
   test('of a crash', async (t) => {
     const crashed = waiter({ state: ended(0, 100) });
-    assert.deepEqual(await through(t, waiter(), crashed), ['leading released', ['release lock']]);
+    assert.deepEqual(await through(t, waiter(), crashed), ['leading', ['release lock']]);
   });
 
   test('show in the Leader once they have lasted', async (t) => {
