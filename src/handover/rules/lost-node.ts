@@ -7,6 +7,7 @@ import type { Claim } from '../../holder/rules/claim.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import { expiresAt, renewalDueAt } from '../../model/locks/renewals.ts';
 import { isDeleting, isFinished, waitOf } from '../../model/pods.ts';
+import type { Finding } from '../../model/reasons/index.ts';
 import { isBeyondStrangers, whyNotReplaced } from '../../model/replacement.ts';
 import { PROOF_MS, REPLACE_EVERY_MS } from '../../model/timings.ts';
 import { type Action, lookAgain, release, report } from './actions.ts';
@@ -90,7 +91,7 @@ function makeWay(stranded: Stranded, facts: Facts): Action[] {
   if (canFence && enrolled.settings.mode !== 'observe' && fencedAt === undefined && !failedFence)
     return [{ type: 'fence', claims, deadline: now.monotonic + PROOF_MS, bids: [] }];
 
-  const obstacle = isAlone(stranded) ? whyNotReplaced(enrolled.pod) : undefined;
+  const obstacle = isAlone(stranded) ? obstacleOf(stranded) : undefined;
   const releases = claims.map((each) => {
     const inMs = freeAt(each, stranded) - now.monotonic;
     return inMs > 0 ? lookAgain(inMs) : release(each, 'node-lost');
@@ -100,10 +101,17 @@ function makeWay(stranded: Stranded, facts: Facts): Action[] {
 
 /** Anybody can name a pod in a Lease of their own. Only a stamp shows that the pod has led. */
 function needsReplacement(stranded: Stranded): boolean {
-  const isStamped = stranded.claims.some(
-    ({ knownBy, locks, pod, settings }) => knownBy === 'stamp' && isBeyondStrangers(locks[0], pod, settings),
-  );
-  return isAlone(stranded) && isStamped && !whyNotReplaced(stranded.enrolled.pod);
+  return isAlone(stranded) && stranded.claims.some(isStamped) && !obstacleOf(stranded);
+}
+
+function obstacleOf({ enrolled: { pod, settings }, claims }: Stranded): Finding | undefined {
+  const stamped = claims.filter(isStamped).map(({ locks }) => locks[0]);
+  const isElsewhere = stamped.length > 0 && !stamped.some((lock) => isBeyondStrangers(lock, pod, settings));
+  return whyNotReplaced(pod) ?? (isElsewhere ? { reason: 'lock-elsewhere' } : undefined);
+}
+
+function isStamped({ knownBy }: Claim): boolean {
+  return knownBy === 'stamp';
 }
 
 /** Whether it is a pod that waits, and nobody is there or on the way to take over from it. */

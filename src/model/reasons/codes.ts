@@ -76,6 +76,7 @@ const LEFT_TO_KUBERNETES = 'so on a lost node it is left to Kubernetes';
 export const NOT_REPLACED_REASONS = {
   'not-replica-set': `The pod does not belong to a ReplicaSet, ${LEFT_TO_KUBERNETES}`,
   'volume-attached': `The pod's replacement would have to wait for one of its volumes, ${LEFT_TO_KUBERNETES}`,
+  'lock-elsewhere': `The pod's lock is in another namespace and is not named in its locks, ${LEFT_TO_KUBERNETES}`,
   'tolerates-lost-node':
     'The pod tolerates an unreachable node for ever, so on a lost node it is not replaced',
 } as const;

@@ -94,9 +94,13 @@ describe('a leader on a lost node', () => {
     ['or it is kube-system', 'kube-system', {}, true],
   ]) {
     test(title, async (t) => {
-      const { pass, acts } = await cutOff(t, { first: leader({ metadata: { annotations } }), namespace });
+      const { pass, acts, reports } = await cutOff(t, {
+        first: leader({ metadata: { annotations } }),
+        namespace,
+      });
       await pass(20);
       assert.deepEqual([acts.includes('delete'), acts.at(-1)], [isDeleted, 'release lock']);
+      assert.equal(reports.includes('not-replaced lock-elsewhere'), !isDeleted);
     });
   }
 
