@@ -58,7 +58,7 @@ function installerOf(spec: PodSpec): Container | undefined {
 }
 
 /** A pod that was injected before, offline or in an earlier call of the webhook, keeps the image that it got. */
-export function imageInUse(spec: PodSpec, otherwise: string): string {
+function imageInUse(spec: PodSpec, otherwise: string): string {
   return installerOf(spec)?.image ?? shimVolumeOf(spec)?.image?.reference ?? otherwise;
 }
 

@@ -15,7 +15,7 @@ export const SHIM_ENV = {
   LEASE_HANDOFF_POD_IP: 'status.podIP',
 } as const;
 
-export const DEFAULT_GRACE_SECONDS = 30;
+const DEFAULT_GRACE_SECONDS = 30;
 
 export function graceSeconds(spec: PodSpec): number {
   return spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;

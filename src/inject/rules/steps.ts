@@ -9,7 +9,7 @@ import { explain } from '../../model/reasons/index.ts';
 import { ownerOf } from '../../model/pods.ts';
 import { add, type PatchOperation } from './patch.ts';
 
-export const STEPS = ['image-volume', 'init-container', 'no-hook'] as const;
+const STEPS = ['image-volume', 'init-container', 'no-hook'] as const;
 export type Step = (typeof STEPS)[number];
 
 export function isBelow(step: Step, other: Step): boolean {
@@ -20,7 +20,7 @@ export function stepBelow(step: Step): Step {
   return step === 'image-volume' ? 'init-container' : 'no-hook';
 }
 
-export const CAUSES = ['image-failing', 'injection-refused'] as const;
+const CAUSES = ['image-failing', 'injection-refused'] as const;
 
 /** A step, and why it is not the install's own. */
 export interface Lowered {
@@ -37,7 +37,7 @@ export function explainStep({ step, reason, detail }: Lowered): string {
 }
 
 /** The keys under the plain prefix are the user's settings, and an unknown one there is a mistake. */
-export const INJECTION_ANNOTATION = `webhook.${GROUP}/injection`;
+const INJECTION_ANNOTATION = `webhook.${GROUP}/injection`;
 
 /** It lives as long as its pod, so fields are only ever added. */
 export interface Injection extends Partial<Lowered> {

@@ -61,7 +61,7 @@ export function stepSections(report: Report, width: number): string[][] {
       (each) => itemLines({ ...each, grounds: longer.get(workloadKey(each.workload)) }, width),
     ),
     step(
-      "Or put that advice in the install's targets, which need no label",
+      `${suggestions.every(({ target }) => target) ? 'Put' : 'Or put'} that advice in the install's targets, which need no label`,
       [],
       report.targetSuggestions.slice(0, 1),
       () => code(report.valuesCommand, width),

@@ -69,17 +69,25 @@ function whyKeptAfterCrash({ pod, election, settings }: PodRow): Finding | undef
 }
 
 /** Why the controller would not replace the pod on a lost node. What no label can mend comes first. */
-function whyStranded({ pod, lock, settings }: PodRow, setup: Setup, unfreed?: Finding): Finding | undefined {
+function whyStranded(row: PodRow, setup: Setup, unfreed?: Finding): Finding | undefined {
+  const { pod, lock, settings } = row;
   const off: Finding = {
     reason: 'replace-pods-off',
     detail: setup.preStop ? undefined : 'since preStop.enabled is off',
   };
-  const obstacle = whyNotReplaced(pod) ?? (setup.replacePods ? unfreed : off);
+  const obstacle =
+    whyNotReplaced(pod) ?? (setup.replacePods ? (whyNeverStamped(row, setup) ?? unfreed) : off);
   if (obstacle) return obstacle;
   if (settings?.mode !== 'enabled' && waitOf(pod.spec) === undefined) return { reason: 'not-waiting' };
-  const cause = setup.withoutWebhook.includes(lock.namespace) ? `, and ${NO_KUBE_SYSTEM}` : '';
-  const detail = `only a stamped leader is replaced${cause}`;
-  return lock.stamp?.type === 'pod'
-    ? undefined
-    : { reason: whyNeverBeforeStop(pod, lock) ?? 'no-stamp', detail };
+  return lock.stamp?.type === 'pod' ? undefined : { reason: 'no-stamp', detail: NEEDS_STAMP };
+}
+
+const NEEDS_STAMP = 'only a stamped leader is replaced';
+
+function whyNeverStamped({ pod, lock }: PodRow, setup: Setup): Finding | undefined {
+  if (lock.stamp?.type === 'pod') return undefined;
+  if (setup.withoutWebhook.includes(lock.namespace))
+    return { reason: 'no-stamp', detail: `${NEEDS_STAMP}, and ${NO_KUBE_SYSTEM}` };
+  const reason = whyNeverBeforeStop(pod, lock);
+  return reason && { reason, detail: NEEDS_STAMP };
 }

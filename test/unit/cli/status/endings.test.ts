@@ -51,6 +51,13 @@ describe('the endings that are not covered', () => {
       [as('enabled', {}, { volumes: [{ name: 'data', persistentVolumeClaim: {} }] })],
       ['lost-node volume-attached'],
     ],
+    [
+      'a lock that no label gets a stamp',
+      [as('after-exit')],
+      ['lost-node configmap-lock'],
+      { configMapLocks: ['apps'] },
+      { kind: 'ConfigMap', stamp: undefined },
+    ],
     ['no stamp', [as('enabled')], ['lost-node no-stamp'], {}, { stamp: undefined }],
     [
       'a lease of 1 s',
