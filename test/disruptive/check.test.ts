@@ -389,6 +389,6 @@ describe('check', () => {
       /^√ no-other-install[^]*^All checks passed, with 1 warning\.$/m,
     );
     assert.deepEqual(await reasons(), ['not-labelled', 'not-installed']);
-    assert.equal((await status(admin)).suggestions[0].mode, 'after-exit');
+    assert.equal((await status(admin)).suggestions[0].mode, 'enabled');
   });
 });
