@@ -51,10 +51,11 @@ async function start(t, targets, { file = targets, namespaces = [] } = {}) {
       await server.beforeList(title);
       yield { metadata: { resourceVersion: '1' }, items: objects[resource]?.filter(has) };
     },
-    async *watch(path, query, signal) {
+    async *watch(path, query, signal, onOpen) {
       const { resource, has, title } = scopeOf(path, query);
       const entry = { title };
       open.add(entry);
+      onOpen();
       try {
         for await (const [object] of on(changes, resource, { signal })) {
           if (has(object)) yield { type: 'MODIFIED', object };
@@ -132,10 +133,11 @@ test('a list that ends after its target was removed enrols nothing', async (t) =
 
 for (const namespaces of [[], ['team-a', 'team-b']]) {
   test(`a namespaceSelector waits for its right and follows labels, with namespaces: [${namespaces}]`, async (t) => {
-    const { server, declare, change, enrolled, watches } = await start(t, [], { namespaces });
+    const { cache, server, declare, change, enrolled, watches } = await start(t, [], { namespaces });
     server.beforeList = (title) => title === 'namespaces' && Promise.reject(new ApiError(403, 'forbidden'));
     await declare([target('x', { namespaceSelector: GOLD }), target('y', { namespace: '*-b' })]);
     assert.deepEqual(enrolled(), ['team-b/y after-exit']);
+    assert.notEqual(cache.contactSince, undefined, 'a forbidden watch counts as an outage');
 
     server.beforeList = () => {};
     await until('the selector to take effect', () => enrolled().includes('team-a/x after-exit'));

@@ -39,7 +39,7 @@ function observers(t, { gateInPlace = true } = {}) {
     const [config, registry] = [parseConfig(''), new Registry()];
     const cache = new ClusterCache(api, config, log);
     Object.defineProperty(cache, 'gateInPlace', { value: gateInPlace });
-    Object.defineProperty(cache, 'reflectors', { value: [{ unbrokenSince: -Infinity }] });
+    Object.defineProperty(cache, 'contactSince', { value: -Infinity });
     const holders = new Holders(api, config, cache);
     const observer = new HandoverObserver({ api, log, cache, holders, registry });
     for (const each of [old, next]) cache.pods.accept(undefined, cache.pods.slim(each));
