@@ -1674,7 +1674,10 @@ spec:
   policyName: lease-handoff-fence
   validationActions: [Deny]
   paramRef:
-    selector: {}
+    selector:
+      matchExpressions:
+      - key: lease-handoff.io/idle
+        operator: DoesNotExist
     parameterNotFoundAction: Allow
 ---
 # Source: lease-handoff/templates/fence.yaml
@@ -1689,7 +1692,12 @@ spec:
   policyName: lease-handoff-fence-backup
   validationActions: [Deny]
   paramRef:
-    name: lease-handoff
+    selector:
+      matchExpressions:
+      - key: lease-handoff.io/idle
+        operator: DoesNotExist
+      matchLabels:
+        kubernetes.io/metadata.name: lease-handoff
     parameterNotFoundAction: Allow
 
 ---

@@ -157,7 +157,7 @@ export class Controller {
     await drained;
     if (!this.ready) return;
     this.#stopWork();
-    await this.#removal.finish(signalledAt);
+    await Promise.all([this.#fence.leave(), this.#removal.finish(signalledAt)]);
   }
 
   stop(): void {

@@ -15,6 +15,7 @@ import type { FenceEntry } from '../model/records.ts';
 import { gauge } from '../cluster/gauge.ts';
 import { Queue } from '../cluster/queue.ts';
 import { ApiServers } from './api-servers.ts';
+import { unmarkIdle } from './idle.ts';
 import { Keeper, reconcileBackup } from './keeper.ts';
 import type { Parts } from './parts.ts';
 import { prove } from './proof.ts';
@@ -46,7 +47,8 @@ export class Fencing {
       proofs: new Queue((uid) => this.#proveEntry(uid), log.child({ work: 'proof' })),
     };
     cache.on('fence', () => this.resync());
-    cache.on('installNamespace', () => this.#queues.backup.add(FENCE_NAME));
+    for (const change of ['installNamespace', 'guard'] as const)
+      cache.on(change, () => this.#queues.backup.add(FENCE_NAME));
     cache.on('lock', (before, after) => {
       if (before && before.holder !== after?.holder) this.#queues.backup.add(FENCE_NAME);
     });
@@ -79,6 +81,11 @@ export class Fencing {
 
   stop(): void {
     for (const queue of Object.values(this.#queues)) queue.setConcurrency(0);
+  }
+
+  /** Call it after `stop`. It never rejects. */
+  async leave(): Promise<void> {
+    if (hasFence(this.#parts.config)) await unmarkIdle(this.#parts);
   }
 
   resync(): void {

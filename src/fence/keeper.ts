@@ -6,10 +6,11 @@ import { watches } from '../model/enrolment/namespaces.ts';
 import { unless } from '../cluster/client/errors.ts';
 import { FENCES, NAMESPACES, pathOf, PODS } from '../cluster/client/paths.ts';
 import type { Pod, Stored } from '../model/kubernetes.ts';
-import { API_VERSION, FENCE_NAME } from '../model/names.ts';
+import { API_VERSION, BACKUP_PREFIX, FENCE_NAME } from '../model/names.ts';
 import { isDeleting } from '../model/pods.ts';
 import type { Fence, FenceEntry } from '../model/records.ts';
 import { Lookout } from '../removal/lookout.ts';
+import { IN_USE, markIdle } from './idle.ts';
 import { FENCE_PATH, type Parts } from './parts.ts';
 import { backupPatch, entriesInBackup } from './rules/copies.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
@@ -46,6 +47,7 @@ export class Keeper {
       return POLL_MS;
     }
     const entries = new Map(Object.entries(cache.fence.pods ?? {}));
+    await markIdle(this.#parts, FENCE_PATH, cache.fence, entries.size === 0);
     this.#lookout.forgetAllBut([...entries.keys()]);
     for (const uid of this.#failedAt.keys()) if (!entries.has(uid)) this.#failedAt.delete(uid);
     const gone: string[] = [];
@@ -82,19 +84,26 @@ export class Keeper {
 }
 
 /** Keeps the annotations of the install's Namespace in step with the Fence. */
-export async function reconcileBackup({ api, cache }: Parts): Promise<undefined> {
+export async function reconcileBackup(parts: Parts): Promise<undefined> {
+  const { api, cache } = parts;
   if (!cache.installNamespace) return;
   const { name, resourceVersion, annotations: current = {} } = cache.installNamespace.metadata;
   const patchFor = (fence: Fence | undefined): object | undefined =>
     fence && backupPatch(fence, current, (key) => cache.locks.lease(key));
-  if (!patchFor(cache.fence)) return;
+  const path = pathOf(NAMESPACES, { name });
+  if (!patchFor(cache.fence)) {
+    // Without the policy the label would only be left behind.
+    const isIdle = cache.backupInPlace && !Object.keys(current).some((key) => key.startsWith(BACKUP_PREFIX));
+    await markIdle(parts, path, cache.installNamespace, isIdle);
+    return;
+  }
 
   // The Fence is read after the version that guards the write, so a replica that lags cannot drop a newer copy.
   const annotations = patchFor(await api.get<Fence>(FENCE_PATH));
   if (!annotations) return;
   // After a conflict, the watch brings the newer Namespace and with it another round.
-  const patch = { metadata: { resourceVersion, annotations } };
-  await unless([409], api.patch(pathOf(NAMESPACES, { name }), patch));
+  const patch = { metadata: { resourceVersion, labels: IN_USE, annotations } };
+  await unless([409], api.patch(path, patch));
 }
 
 /**

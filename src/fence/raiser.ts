@@ -7,6 +7,7 @@ import { hasStatus } from '../cluster/client/errors.ts';
 import { Batches } from '../removal/batches.ts';
 import type { Holds } from '../removal/holds.ts';
 import { finalizerOf, holdOf } from '../removal/rules/finalizers.ts';
+import { IN_USE } from './idle.ts';
 import { FENCE_PATH, isTransient, type Parts } from './parts.ts';
 import { monotonicNow } from '../cluster/client/clock.ts';
 import { RAISE_LEAST_LEFT_MS } from '../model/timings.ts';
@@ -93,7 +94,7 @@ export class Raiser {
     const added = Object.keys(pods).map(finalizerOf);
     if (added.length === 0) return refusals;
     const { resourceVersion, finalizers = [] } = fence.metadata;
-    const metadata = { resourceVersion, finalizers: [...new Set([...finalizers, ...added])] };
+    const metadata = { resourceVersion, labels: IN_USE, finalizers: [...new Set([...finalizers, ...added])] };
     this.#outdated = cached;
     await api.patch(FENCE_PATH, { metadata, pods }, inTimeFor(requests));
     return refusals;

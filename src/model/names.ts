@@ -37,6 +37,8 @@ export const FENCE_POLICY = 'lease-handoff-fence';
 export const BACKUP_POLICY = `${FENCE_POLICY}-backup`;
 /** With a pod's UID, an annotation of the install's Namespace. */
 export const BACKUP_PREFIX = `fenced.${GROUP}/`;
+/** On the Fence and on the install's Namespace while they fence nobody. The policies then cost a write next to nothing. */
+export const IDLE_LABEL = `${GROUP}/idle`;
 /** Where earlier releases stored which pod each of those UIDs is. It is read and removed, and never written. */
 export const BACKUP_PODS_ANNOTATION = `${GROUP}/fenced-pods`;
 /** The service account as which the controller probes the fence, and the one ConfigMap that it may patch. */

@@ -149,7 +149,8 @@ async function fenceHolds(): Promise<boolean> {
       (response) => !response.resume(),
       (error) => error.message.includes(`ValidatingAdmissionPolicy '${FENCE_POLICY}'`),
     );
-  await api.patch(fence, { pods: { [uid]: { namespace: 'default', name: 'made-up' } } });
+  const metadata = { labels: { 'lease-handoff.io/idle': null } };
+  await api.patch(fence, { metadata, pods: { [uid]: { namespace: 'default', name: 'made-up' } } });
   const holds = await until('a refusal', refused, { timeout: 2000 }).catch(() => false);
   await api.patch(fence, { pods: { [uid]: null } });
   return holds;

@@ -1,5 +1,7 @@
 {{- if include "lease-handoff.hasFence" . }}
 {{- $uid := "request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'][?0].orValue('')" }}
+{{- /* A policy whose binding selects nothing is not evaluated. The controller sets this label while it fences nobody. */}}
+{{- $inUse := list (dict "key" "lease-handoff.io/idle" "operator" "DoesNotExist") }}
 
 {{- /* The Fence object itself is not in the chart, where a sync would empty it. The controller creates it. */}}
 {{- /*
@@ -11,7 +13,7 @@ parameter that is missing costs every write in the cluster a read from etcd, whe
   "root" $
   "name" "lease-handoff-fence"
   "paramKind" (dict "apiVersion" "lease-handoff.io/v1alpha1" "kind" "Fence")
-  "paramRef" (dict "selector" dict)
+  "paramRef" (dict "selector" (dict "matchExpressions" $inUse))
   "isFenced" (printf "%s in params.?pods.orValue({}) && %s != '' && params.metadata.name == 'default'" $uid $uid)
   "locks" (printf "params.pods[%s].?locks.orValue([])" $uid)
   "isProven" (printf "params.pods[%s].?proven.orValue(true)" $uid)
@@ -30,7 +32,7 @@ its policy has been unbound. If both policies refuse, either may answer, so this
   "root" $
   "name" "lease-handoff-fence-backup"
   "paramKind" (dict "apiVersion" "v1" "kind" "Namespace")
-  "paramRef" (dict "name" .Release.Namespace)
+  "paramRef" (dict "selector" (dict "matchExpressions" $inUse "matchLabels" (dict "kubernetes.io/metadata.name" .Release.Namespace)))
   "isFenced" (printf "(%s) in params.metadata.?annotations.orValue({}) && %s" $key $notUs)
   "locks" (printf "params.metadata.annotations[%s].split('\\n')" $key)
   "suffix" " (on behalf of ValidatingAdmissionPolicy 'lease-handoff-fence')") }}

@@ -4,6 +4,7 @@ import { readLease } from '../../model/locks/read.ts';
 import {
   BACKUP_PODS_ANNOTATION,
   BACKUP_PREFIX,
+  IDLE_LABEL,
   DECLINED_ANNOTATION,
   HELD_ANNOTATION,
   LEAVING_ANNOTATION,
@@ -40,7 +41,8 @@ export function cleanLeasePatch(lease: Lease): object | undefined {
 export function cleanNamespacePatch({ metadata }: Stored): object | undefined {
   const isOurs = (key: string): boolean => key.startsWith(BACKUP_PREFIX) || key === BACKUP_PODS_ANNOTATION;
   const annotations = without(metadata.annotations, isOurs);
-  return annotations && { metadata: { annotations } };
+  const labels = without(metadata.labels, (key) => key === IDLE_LABEL);
+  return (annotations ?? labels) && { metadata: { annotations, ...(labels && { labels }) } };
 }
 
 function without(map: StringMap = {}, isOurs: (key: string) => boolean): Record<string, null> | undefined {

@@ -5,6 +5,7 @@ import { createCa } from '../../../src/cli/certs/issue.ts';
 import {
   BACKUP_POLICY,
   BACKUP_PREFIX,
+  IDLE_LABEL,
   ELECTION_LABEL,
   FENCE_NAME,
   FENCE_POLICY,
@@ -60,6 +61,8 @@ test('namespaces limits the webhook, also to names that YAML would read as somet
   });
 });
 
+const IN_USE = [{ key: IDLE_LABEL, operator: 'DoesNotExist' }];
+
 test('the fence fails open, and uses the names that the code does', () => {
   const policy = defaults.one('ValidatingAdmissionPolicy', FENCE_POLICY).spec;
   assert.equal(policy.failurePolicy, 'Ignore');
@@ -69,7 +72,7 @@ test('the fence fails open, and uses the names that the code does', () => {
     policyName: FENCE_POLICY,
     validationActions: ['Deny'],
     // From Kubernetes 1.37, a name would cost every write a live read while the Fence is missing.
-    paramRef: { selector: {}, parameterNotFoundAction: 'Allow' },
+    paramRef: { selector: { matchExpressions: IN_USE }, parameterNotFoundAction: 'Allow' },
   });
 });
 
@@ -87,7 +90,9 @@ test("the backup has the fence's rules, and reads the Namespace that the control
   assert.equal(unproven.reason, 'Invalid');
   assert.deepEqual(rules(backup), rules({ ...fence, validations: shared }));
   assert.ok(backup.matchConditions[0].expression.includes(`'${BACKUP_PREFIX}'`));
-  const { name } = defaults.one('ValidatingAdmissionPolicyBinding', BACKUP_POLICY).spec.paramRef;
+  const { selector } = defaults.one('ValidatingAdmissionPolicyBinding', BACKUP_POLICY).spec.paramRef;
+  assert.deepEqual(selector.matchExpressions, IN_USE);
+  const name = selector.matchLabels['kubernetes.io/metadata.name'];
   assert.ok(defaults.container.args.includes(`--install-namespace=${name}`));
 });
 

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { watches } from '../../../model/enrolment/namespaces.ts';
+import { IN_USE } from '../../../fence/idle.ts';
 import { dryRunAs, isRefusalBy, probeFence } from '../../../fence/probe.ts';
 import { FENCE_LIMIT_BYTES, fenceBytes } from '../../../fence/rules/entries.ts';
 import { accountMay } from '../../../cluster/client/access.ts';
@@ -92,7 +93,7 @@ async function whileFenced(context: Context, uid: string, test: () => Promise<Ve
   // The entry names a pod that does not exist, so that the controller removes it if this process is killed.
   const entry: FenceEntry = { namespace: config.namespaces[0] ?? namespace, name: `${PRODUCT}-check` };
   try {
-    await context.api.patch(FENCE_PATH, { pods: { [uid]: entry } });
+    await context.api.patch(FENCE_PATH, { metadata: { labels: IN_USE }, pods: { [uid]: entry } });
     return await test();
   } finally {
     // Remove it even if adding it failed, since the write may have been stored and only its answer lost.
