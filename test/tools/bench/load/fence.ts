@@ -1,10 +1,11 @@
 /** The Fence, as the measurements of writes need it. */
-import { api, FENCE_POLICY, path, sleep, until, type Json } from '../../../lab/index.ts';
+import { api, FENCE_POLICY, path, PRODUCT, sleep, until, type Json } from '../../../lab/index.ts';
 
 const FENCE = path('fences', '', 'default');
 /** The controller looks once for the pod of each new entry. */
 const SETTLE_MS = 1200;
 
+const isIdle = ({ metadata }: Json): boolean => metadata.labels?.['lease-handoff.io/idle'] !== undefined;
 const entries = async (): Promise<Json[]> => Object.values((await api.get(FENCE)).pods ?? {});
 
 /** Emptying the Fence under a pod that still runs would be the very fault that it prevents. */
@@ -32,6 +33,9 @@ export async function fillFence(namespace: string, pods: number): Promise<void> 
     { namespace, name: `gone-${i}`, locks: [`${namespace}/lock-${i}=gone-${i}_${crypto.randomUUID()}`] },
   ]);
   await api.patch(FENCE, [{ op: 'add', path: '/pods', value: Object.fromEntries(made) }]);
+  const parameters = [FENCE, ...(pods > 0 ? [] : [path('namespaces', '', PRODUCT)])];
+  for (const url of parameters)
+    await until('the label idle to follow', async () => isIdle(await api.get(url)) === (pods === 0));
   if (pods > 0) await sleep(SETTLE_MS);
 }
 
