@@ -2,7 +2,7 @@
 import { styleText } from 'node:util';
 import { DEFAULT_WAIT_SECONDS } from '../../../model/enrolment/wait.ts';
 import { groupBy } from '../../../model/group-by.ts';
-import { ON_CRASH_ANNOTATION, PRODUCT } from '../../../model/names.ts';
+import { LOCKS_ANNOTATION, ON_CRASH_ANNOTATION, PRODUCT } from '../../../model/names.ts';
 import { count, paragraph, some } from '../../text.ts';
 import { pollSeconds } from '../rules/timings.ts';
 import { workloadKey } from '../rules/workloads.ts';
@@ -133,6 +133,7 @@ const FIXES: Partial<Record<string, string>> = {
   'no-expiry': "Fix: give the app's election a longer lease.",
   'not-waiting': 'Fix: have it wait, as enabled does, or run a standby on another node.',
   'replace-pods-off': 'Fix: turn that value on, or run a standby on another node.',
+  'lock-elsewhere': `Fix: name all its locks in ${LOCKS_ANNOTATION}, or run a standby on another node.`,
   'lost-node': 'Fix: run a standby on another node.',
 };
 

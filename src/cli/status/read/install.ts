@@ -1,6 +1,6 @@
 /** Reads the install's settings, and whether its controller, fence and gate are there. */
 import { parse } from 'yaml';
-import { callsWebhookIn, hasFence } from '../../../model/config/schema.ts';
+import { callsWebhookIn, hasFence, replacesPods } from '../../../model/config/schema.ts';
 import { watches } from '../../../model/enrolment/namespaces.ts';
 import { resolveTargets } from '../../../model/enrolment/target.ts';
 import { METADATA_ONLY } from '../../../cluster/client/api.ts';
@@ -36,7 +36,7 @@ export async function readSetup(reader: Reader): Promise<Setup> {
     ...{ namespaces, configMapLocks, endpointsLocks, wake, preStop: preStop.enabled },
     withoutWebhook: callsWebhookIn(config, 'kube-system') ? [] : ['kube-system'],
     hasFence: hasFence(config),
-    replacePods: preStop.enabled && config.replacePods,
+    replacePods: replacesPods(config),
     shimDelivery: shim.delivery ?? DEFAULTS.shimDelivery,
     ...(await readTargets(reader, search)),
     targetValues: written?.targets ?? [],

@@ -3,7 +3,7 @@ import { whyNeverBeforeStop } from '../../../handover/rules/leader.ts';
 import type { Pod } from '../../../model/kubernetes.ts';
 import { isDeleting, isFinished, longRunningContainers, waitOf } from '../../../model/pods.ts';
 import type { Finding } from '../../../model/reasons/index.ts';
-import { whyNotReplaced } from '../../../model/replacement.ts';
+import { isBeyondStrangers, whyNotReplaced } from '../../../model/replacement.ts';
 import { harmlessContainers, onlyActors } from '../../../model/sidecars.ts';
 import type { PodRow } from './rows.ts';
 import { NO_KUBE_SYSTEM, type Setup } from './settings.ts';
@@ -22,7 +22,7 @@ export interface Uncovered extends Finding {
  */
 export function uncoveredEndings(
   row: PodRow,
-  { members }: Subject,
+  { members, rows }: Subject,
   setup: Setup,
   unfreed?: Finding,
 ): Uncovered[] {
@@ -39,7 +39,9 @@ export function uncoveredEndings(
     outage: crash ?? expiry,
     'lost-node': hasStandby
       ? undefined
-      : (expiry ?? whyStranded(row, setup, unfreed) ?? whyLeftToPeer(pod, members.find(isElsewhere))),
+      : (expiry ??
+        whyStranded(row, setup, whyElsewhere(row, rows) ?? unfreed) ??
+        whyLeftToPeer(pod, members.find(isElsewhere))),
   };
   return ENDINGS.flatMap((ending) => {
     const finding = obstacles[ending] ?? unfreed;
@@ -80,6 +82,13 @@ function whyStranded(row: PodRow, setup: Setup, unfreed?: Finding): Finding | un
   if (obstacle) return obstacle;
   if (settings?.mode !== 'enabled' && waitOf(pod.spec) === undefined) return { reason: 'not-waiting' };
   return lock.stamp?.type === 'pod' ? undefined : { reason: 'no-stamp', detail: NEEDS_STAMP };
+}
+
+/** One lock that no stranger could have forged is enough for the controller to replace the pod. */
+function whyElsewhere(row: PodRow, rows: PodRow[]): Finding | undefined {
+  const counts = ({ lock, pod, settings }: PodRow): boolean =>
+    pod === row.pod && isBeyondStrangers(lock, pod, settings);
+  return counts(row) || rows.some(counts) ? undefined : { reason: 'lock-elsewhere' };
 }
 
 const NEEDS_STAMP = 'only a stamped leader is replaced';

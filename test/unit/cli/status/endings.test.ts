@@ -58,6 +58,15 @@ describe('the endings that are not covered', () => {
       { configMapLocks: ['apps'] },
       { kind: 'ConfigMap', stamp: undefined },
     ],
+    [
+      'a lock in another namespace',
+      [as('enabled')],
+      ['lost-node lock-elsewhere'],
+      {},
+      { namespace: 'other' },
+    ],
+    ['such a lock in `locks`', [as('enabled', { [LOCKS]: 'other/web' })], [], {}, { namespace: 'other' }],
+    ['a lock in kube-system', [as('enabled')], [], {}, { namespace: 'kube-system' }],
     ['no stamp', [as('enabled')], ['lost-node no-stamp'], {}, { stamp: undefined }],
     [
       'a lease of 1 s',
