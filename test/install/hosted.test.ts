@@ -106,32 +106,48 @@ labTest('EKS Fargate: the kubelet has port 10250', async ({ defer }) => {
   assert.equal((await beforeInstall({ port: 10260 })).port, undefined);
 });
 
-labTest('GKE: no webhook on kube-system, no impersonation, and rewritten selectors', async (scene) => {
-  const configuration = path(WEBHOOKS[1]!, '', PRODUCT);
-  const value = { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['kube-system'] };
-  const rewrite = (_: Json, i: number) => ({
-    op: 'add',
-    path: `/webhooks/${i}/namespaceSelector/matchExpressions/-`,
-    value,
-  });
-  await api.patch(configuration, (await api.get(configuration)).webhooks.map(rewrite));
-  assert.match((await afterInstall())['lease-webhooks'] ?? '', /^warning: .* → .*webhook.kubeSystem/);
+labTest(
+  'GKE: no webhook or write in kube-system, no impersonation, and rewritten selectors',
+  async (scene) => {
+    const configuration = path(WEBHOOKS[1]!, '', PRODUCT);
+    const value = { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['kube-system'] };
+    const rewrite = (_: Json, i: number) => ({
+      op: 'add',
+      path: `/webhooks/${i}/namespaceSelector/matchExpressions/-`,
+      value,
+    });
+    await api.patch(configuration, (await api.get(configuration)).webhooks.map(rewrite));
+    assert.match((await afterInstall())['lease-webhooks'] ?? '', /^warning: .* → .*webhook.kubeSystem/);
 
-  await rule(scene, 'gke-webhooks', WEBHOOKS, `object.webhooks.all(w, ${SPARES_KUBE_SYSTEM})`);
-  const roles = ['rbac.authorization.k8s.io', 'clusterroles'];
-  await rule(scene, 'gke-roles', roles, `object.?rules.orValue([]).all(r, !('impersonate' in r.verbs))`);
-  await advises(/→ To install, set fence.enabled to false; and set webhook.kubeSystem to false\.$/);
+    const isPlatform = `request.userInfo.username.startsWith('system:') && !request.userInfo.username.contains('${PRODUCT}')`;
+    await rule(
+      scene,
+      'gke-writes',
+      ['*', '*'],
+      `request.?namespace.orValue('') != 'kube-system' || ${isPlatform}`,
+    );
+    await rule(scene, 'gke-webhooks', WEBHOOKS, `object.webhooks.all(w, ${SPARES_KUBE_SYSTEM})`);
+    const roles = ['rbac.authorization.k8s.io', 'clusterroles'];
+    await rule(scene, 'gke-roles', roles, `object.?rules.orValue([]).all(r, !('impersonate' in r.verbs))`);
+    await advises(/→ To install, set fence.enabled to false; and set webhook.kubeSystem to false\.$/);
 
-  const values = { ...NO_KUBE_SYSTEM, ...NO_FENCE };
-  assert.equal((await beforeInstall(values)).chart, undefined);
-  await product.install(values);
-  assert.deepEqual(await afterInstall(), {});
+    const values = { ...NO_KUBE_SYSTEM, ...NO_FENCE };
+    assert.equal((await beforeInstall(values)).chart, undefined);
+    await product.install(values);
+    assert.deepEqual(await afterInstall(), {});
+    const write = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { namespace: 'kube-system', name: 'mine' },
+    };
+    await assert.rejects(api.create(write, '?dryRun=All'), /gke-writes/);
 
-  const waiter = await handOver(scene, { mode: 'enabled' });
-  assert.equal(waiter.spec.terminationGracePeriodSeconds, 120);
-  const signedOff = ({ object }: Json) => object.metadata.annotations?.['lease-handoff.io/signed-off'];
-  assert.ok(scene.history.changes('leases').some(signedOff));
-});
+    const waiter = await handOver(scene, { mode: 'enabled' });
+    assert.equal(waiter.spec.terminationGracePeriodSeconds, 120);
+    const signedOff = ({ object }: Json) => object.metadata.annotations?.['lease-handoff.io/signed-off'];
+    assert.ok(scene.history.changes('leases').some(signedOff));
+  },
+);
 
 labTest('with no fence, a pre-stop pod is handed over after exit', async (scene) => {
   await product.install({ ...NO_KUBE_SYSTEM, ...NO_FENCE });
