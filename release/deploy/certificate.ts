@@ -1,6 +1,6 @@
 /** The webhook's certificate: cert-manager's where that is installed, or else one that `deploy` makes. */
 import { createCa, issueLeaf } from '../../src/cli/certs/issue.ts';
-import { servedResources } from '../../src/cli/cluster.ts';
+import { hasCertManager } from '../../src/cli/check/checks/installation.ts';
 import { unless } from '../../src/cluster/client/errors.ts';
 import { NAMESPACES, pathOf, SECRETS } from '../../src/cluster/client/paths.ts';
 import type { Stored, StringMap } from '../../src/model/kubernetes.ts';
@@ -46,7 +46,7 @@ export async function chooseCertificate(
   const { source, caBundle } = planCertificate({
     tls,
     earlierBundle: earlier.tls?.caBundle,
-    hasCertManager: (await servedResources(api, 'cert-manager.io/v1')).includes('certificates'),
+    hasCertManager: await hasCertManager(api),
     secret: stored && {
       ca: atob(stored.data?.['ca.crt'] ?? ''),
       isOurs: stored.metadata.annotations?.[MADE_BY.key] === MADE_BY.value,

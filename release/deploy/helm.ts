@@ -41,6 +41,16 @@ export async function readEarlier(target: Target): Promise<Earlier> {
   if (!releases.some(({ name }) => name === target.release)) return { values: {}, hasWorked: false };
 
   const history = await ask<{ status: string }[]>('history', target.release);
+  const last = history.at(-1)?.status ?? '';
+  const hasWorked = history.some(({ status }) => status === 'deployed');
+  // Helm would refuse too, but only after the build, and with no word on what to do.
+  if (last.startsWith('pending') || last === 'uninstalling') {
+    const way = ['helm', hasWorked ? 'rollback' : 'uninstall', target.release, '-n', target.namespace];
+    throw new Error(
+      `Helm's release is ${last}. Unless another run is still at work, one was killed. ` +
+        `Then run this in the same context, and deploy again: release/with-tools ${way.join(' ')}`,
+    );
+  }
   const { annotations } = await ask<{ annotations?: Record<string, string> }>(
     'get',
     'metadata',
@@ -49,7 +59,7 @@ export async function readEarlier(target: Target): Promise<Earlier> {
   return {
     values: (await ask<Values | null>('get', 'values', target.release)) ?? {},
     registry: annotations?.[REGISTRY_ANNOTATION],
-    hasWorked: history.some(({ status }) => status === 'deployed'),
+    hasWorked,
   };
 }
 

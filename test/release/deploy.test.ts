@@ -10,8 +10,10 @@ import { commitCopy } from '../lab/checkout.ts';
 import { Handover } from '../lab/handover.ts';
 import {
   api,
+  buildRelease,
   cluster,
   exec,
+  hasCommit,
   helm,
   type Json,
   kubectl,
@@ -62,6 +64,14 @@ after(async () => {
 const shell = (line: string, env = {}) => exec('sh', ['-c', `exec 2>&1; ${line}`], { cwd: clone, env });
 const README = /npm run deploy -- --registry/.exec(readFileSync(join(clone, 'README.md'), 'utf8'))?.[0];
 const deploy = (flags = '', env = {}) => shell(`${README} ${REGISTRY} ${flags}`, env);
+
+/** The process of that name below this one. */
+async function descendant(pid: string, name: string): Promise<number> {
+  const children = async (...more: string[]) => (await exec('pgrep', ['-P', pid, ...more])).trim();
+  return children('-x', name).then(Number, async () =>
+    descendant((await children()).replaceAll('\n', ','), name),
+  );
+}
 
 const values = async () => JSON.parse(await helm(['get', 'values', PRODUCT, '-n', PRODUCT, '--output=json']));
 const secret = () => api.get(path('secrets', PRODUCT, `${PRODUCT}-tls`));
@@ -165,9 +175,22 @@ labTest('without a registry, archives are loaded and then installed', SLOW, asyn
   await assert.rejects(shell('npm run deploy -- --loaded'), { stdout: /Load the new ones first/ });
 });
 
+const EARLIER = '7ae6506';
+const skip = !(await hasCommit(EARLIER)) && `this clone lacks commit ${EARLIER}`;
+labTest(`it upgrades an install of ${EARLIER}, with its values`, { ...SLOW, skip }, async (scene, t) => {
+  await removeProduct();
+  await product.install({ logLevel: 'debug' }, { release: await buildRelease(EARLIER) });
+  const certificate = await secret();
+  assert.match(await deploy(), /old images: image.tag.*All checks passed/s);
+  assert.deepEqual([(await values()).logLevel, await secret()], ['debug', certificate]);
+  await assertHandsOver(scene, t);
+});
+
+let removeCertManager: () => Promise<unknown>;
+
 labTest('with cert-manager too, and a key signs the images', SLOW, async (scene, t) => {
   await removeProduct();
-  await installCertManager();
+  removeCertManager = await installCertManager();
   const env = { COSIGN_PASSWORD: '' };
   await exec('cosign', ['generate-key-pair'], { cwd: folder.path, env });
   assert.match(await deploy(`--key ${inFolder('cosign.key')}`, env), /All checks passed/);
@@ -177,3 +200,24 @@ labTest('with cert-manager too, and a key signs the images', SLOW, async (scene,
   const verify = ['cosign', 'verify', `--key=${inFolder('cosign.pub')}`, '--insecure-ignore-tlog'];
   await cluster.run([...verify, ...(await images()), await shimImage()]);
 });
+
+test(
+  "with only cert-manager's CRDs left it makes a certificate, and a killed Helm is explained",
+  SLOW,
+  async () => {
+    await removeProduct();
+    await removeCertManager();
+    const stalls = `--set nodeSelector.absent=node`;
+    const killed = shell(`echo $$ >${inFolder('pid')}; ${README} ${REGISTRY} ${stalls}`).catch(
+      (e) => e.stdout,
+    );
+    await until('Helm to wait', async () => (await product.pods()).length > 0, SLOW);
+    process.kill(await descendant(readFileSync(inFolder('pid'), 'utf8').trim(), 'helm'), 'SIGKILL');
+    assert.match(await killed, /a new one for ten years/);
+
+    const { stdout } = await deploy().catch((error) => error);
+    assert.match(stdout, /^(?!.*Assembling).*pending-install/s);
+    await shell(/release\/with-tools helm .*/.exec(stdout)![0]);
+    assert.match(await deploy(), /All checks passed/);
+  },
+);

@@ -1,7 +1,17 @@
 /** Whether the cluster suits the product, and the product's own objects are there and running. */
 import { formatSelector } from '../../../model/enrolment/selector.ts';
-import { FENCES, HISTORIES, LEADERS, pathOf, PODS, STEP_DOWNS } from '../../../cluster/client/paths.ts';
-import type { Pod } from '../../../model/kubernetes.ts';
+import type { Api } from '../../../cluster/client/api.ts';
+import { unless } from '../../../cluster/client/errors.ts';
+import {
+  FENCES,
+  HISTORIES,
+  LEADERS,
+  pathOf,
+  PODS,
+  STEP_DOWNS,
+  VALIDATING_WEBHOOKS,
+} from '../../../cluster/client/paths.ts';
+import type { Pod, Stored } from '../../../model/kubernetes.ts';
 import { API_VERSION, GROUP, PRODUCT } from '../../../model/names.ts';
 import { VERSION } from '../../../version.ts';
 import {
@@ -33,10 +43,22 @@ export function judgeVersion(version: string): Verdict {
     : failed(`Kubernetes ${version} is older than 1.${OLDEST_MINOR}`);
 }
 
+interface WebhookConfiguration extends Stored {
+  webhooks?: { rules?: { apiGroups?: string[] }[] }[];
+}
+
+/** Its CRDs stay when it is uninstalled, and then nothing would issue the certificate. Its webhook goes with it. */
+export async function hasCertManager(api: Api): Promise<boolean> {
+  const group = 'cert-manager.io';
+  if (!(await servedResources(api, `${group}/v1`)).includes('certificates')) return false;
+  const configurations = await unless([403], api.list<WebhookConfiguration>(pathOf(VALIDATING_WEBHOOKS)));
+  const rules = configurations?.flatMap(({ webhooks = [] }) => webhooks.flatMap(({ rules = [] }) => rules));
+  return rules?.some(({ apiGroups }) => apiGroups?.includes(group)) ?? true;
+}
+
 export async function checkCertManager({ api }: Context): Promise<Verdict> {
-  const served = await servedResources(api, 'cert-manager.io/v1');
-  return served.includes('certificates') && served.includes('issuers')
-    ? ok('its Certificate and Issuer kinds are served')
+  return (await hasCertManager(api))
+    ? ok('cert-manager is installed')
     : warning('cert-manager is not installed, and the chart uses it by default');
 }
 
