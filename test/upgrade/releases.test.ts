@@ -4,6 +4,7 @@ import {
   api,
   assertReleasedBeforeSigterm,
   buildRelease,
+  CHART,
   deletePod,
   hasCommit,
   helm,
@@ -121,4 +122,39 @@ for (const { commit, offers } of RELEASES) {
       await history.assertOneWriter();
     },
   );
+}
+
+// With --reuse-values the old chart's defaults replace today's, so every value that has been added is missing.
+for (const flag of ['--reuse-values', '--reset-then-reuse-values']) {
+  const commit = '7ae6506';
+  const skip = !(await hasCommit(commit)) && `this clone lacks commit ${commit}`;
+  labTest(`an upgrade from ${commit} with ${flag} passes check and hands over`, { skip }, async (scene) => {
+    const { deploy, history, defer, namespace } = scene;
+    const values = product.values();
+    defer(() => product.install(values));
+    await product.uninstall();
+    const own = {
+      configMapLocks: [namespace],
+      webhook: { timeoutSeconds: 30 },
+      flowSchema: { enabled: true },
+    };
+    await product.install(own, { release: await buildRelease(commit) });
+    const old = await deploy({ name: 'old', locks: ['old'], mode: 'pre-stop', drain: 1 });
+    const { leader: oldShim } = await old.settled();
+
+    // Only the lab needs a tag to tell the two releases' images apart.
+    await helm(['upgrade', PRODUCT, CHART, '--namespace', PRODUCT, flag, '--set=image.tag=']);
+    await product.ready();
+    assert.match(await product.cli(['check', '--wait=2m']), /All checks passed\./);
+    const web = await deploy({ mode: 'enabled', drain: 1 });
+    const { leader } = await web.settled();
+
+    await deletePod(oldShim);
+    await assertReleasedBeforeSigterm(history, oldShim, 'old');
+    await deletePod(leader);
+    await offerOf(history, leader);
+    await web.successor(leader);
+    await Promise.all([old.gone(oldShim), web.gone(leader)]);
+    await history.assertOneWriter();
+  });
 }
