@@ -60,7 +60,7 @@ function explainArchives(): void {
   const files = Object.values(ARCHIVES).map(quote).join(' ');
   const again = process.argv.slice(2).filter((word) => word !== '--loaded');
   console.log(`
-No --registry was given, so the images are in archives, and no cluster was changed. Load them with one of these:
+The images are in archives, and no cluster was changed. Load them with one of these:
 
   kind load image-archive ${files}
   minikube image load ${files}
@@ -125,6 +125,8 @@ async function deploy(flags: Flags): Promise<void> {
   if (flags.key && !registry) throw new Error('--key needs --registry, which holds the signatures.');
   await mkdir(OUT, { recursive: true });
   if (!registry && !flags.loaded) {
+    // npm keeps a --registry for itself that comes before the two dashes.
+    console.error('No --registry came after "--", so this only writes archives.');
     await save();
     explainArchives();
     return;

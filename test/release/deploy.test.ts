@@ -111,9 +111,10 @@ test('bad input and a missing login are named, and the cluster stays as it was',
 });
 
 labTest('without cert-manager, the command and one label give a handover', SLOW, async (scene, t) => {
+  const start = Date.now();
   // Helm alone would obey those variables.
   const printed = await deploy('', { HELM_KUBECONTEXT: 'nowhere', HELM_KUBEASUSER: 'nobody' });
-  t.diagnostic(printed);
+  t.diagnostic(`${printed}It took ${Date.now() - start} ms.`);
   const named = `the context ${kubeconfig['current-context']} (${lab.server}`;
   assert.ok(printed.slice(0, printed.indexOf('Assembling')).includes(named));
   assert.match(printed, /All checks passed/);
