@@ -16,7 +16,6 @@ jobs:
       fail-fast: false
       matrix:
         script:
-          - differential
           - test:electors
           - test:field
           - test:install
@@ -24,8 +23,11 @@ jobs:
           - test:nodes
           - test:release
           - test:upgrade
-        # CI's own suites, on the oldest and the newest Kubernetes and with image volumes.
         include:
+          # Only with several nodes can these two lose one.
+          - { script: chaos, lab: NODES=3 APISERVERS=2 }
+          - { script: differential, lab: NODES=3 }
+          # CI's own suites, on the oldest and the newest Kubernetes and with image volumes.
           - { script: test, k8s: '1.30' }
           - { script: test, k8s: '1.37' }
           - { script: test, image-volumes: '1' }
@@ -45,4 +47,4 @@ jobs:
           # The suite `upgrade` builds earlier releases from the history.
           fetch-depth: 0
       - uses: ./.github/actions/tools
-      - run: npm run ${{ matrix.script }}
+      - run: env ${{ matrix.lab }} npm run ${{ matrix.script }}
