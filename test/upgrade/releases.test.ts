@@ -14,6 +14,7 @@ import {
   path,
   PRODUCT,
   product,
+  signalContainer,
   until,
 } from '../lab/index.ts';
 
@@ -120,6 +121,20 @@ for (const { commit, offers } of RELEASES) {
       await Promise.all([idle.gone(oldShim), waiting.gone(newShim), ...deleted.map((pod) => busy.gone(pod))]);
       assert.ok(history.pod(fenced), 'The fenced leader did not outlast the rollback');
       await history.assertOneWriter();
+
+      // Their long drain would hold up the next test's uninstall.
+      await api.delete(path('deployments', scene.namespace, 'draining'));
+      await until(
+        'the draining pods to be gone',
+        async () => {
+          const left = (await api.list(path('pods', scene.namespace))).filter(({ metadata }) =>
+            metadata.name.startsWith('draining'),
+          );
+          await Promise.allSettled(left.map((pod) => signalContainer(pod, 'KILL')));
+          return left.length === 0;
+        },
+        { every: 1000 },
+      );
     },
   );
 }
