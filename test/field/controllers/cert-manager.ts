@@ -50,7 +50,7 @@ async function render(namespace: string): Promise<Json[]> {
   await rm(join(chart.path, 'templates/crds/README.md'));
 
   const { controller, ...others } = images;
-  return renderChart(namespace, chart.path, {
+  return await renderChart(namespace, chart.path, {
     ...controller,
     ...others,
     installCRDs: true,
