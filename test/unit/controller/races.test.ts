@@ -72,7 +72,13 @@ test("a replica whose cache lags does not drop the other's copy of a Fence entry
   assert.deepEqual(writes, [
     {
       path: '/api/v1/namespaces/home',
-      body: { metadata: { resourceVersion: '3', annotations: { 'fenced.lease-handoff.io/gone': null } } },
+      body: {
+        metadata: {
+          resourceVersion: '3',
+          labels: { 'lease-handoff.io/idle': null },
+          annotations: { 'fenced.lease-handoff.io/gone': null },
+        },
+      },
     },
   ]);
 });
@@ -83,7 +89,7 @@ test('a fence is lifted 30 s after the pod is gone, and not when it only lost it
     pod: leader(running(0), DELETING),
     lease: lease('7', 99),
   });
-  cache.fence = { pods: { [UID]: { namespace: 'ns', name: 'web-abc12' } } };
+  cache.fence = { metadata: {}, pods: { [UID]: { namespace: 'ns', name: 'web-abc12' } } };
   cache.pods.accept(cache.pods.get(UID).pod, undefined);
   const keeper = new Keeper(context);
   const after = async (ms) => {
