@@ -21,6 +21,7 @@
   rules:
     - { group: "admissionregistration.k8s.io", resources: [ "validatingadmissionpolicies", "validatingadmissionpolicybindings" ], names: [ "lease-handoff-fence", "lease-handoff-fence-backup", "lease-handoff-gate" ], verbs: [ "get", "patch" ] }
     - { group: "lease-handoff.io", resources: [ "*" ], verbs: [ "get", "list" ] }
+    - { group: "", resources: [ "namespaces" ], verbs: [ "list" ] }
     - { group: "lease-handoff.io", resources: [ "fences" ], names: [ "default" ], verbs: [ "patch" ] }
     - { group: "", resources: [ "namespaces" ], names: "install", verbs: [ "get", "patch" ] }
     - { group: "", resources: [ "serviceaccounts" ], names: [ "lease-handoff" ], verbs: [ "get", "patch" ], usedIn: "install" }

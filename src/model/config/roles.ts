@@ -121,9 +121,10 @@ const elections: Rule[] = [
  */
 const removal: Rule[] = [
   { ...POLICIES, verbs: ['get', 'patch'] },
-  // Whoever patches a binding must be allowed to read its parameter. Once the Fence's CRD is gone, the API server asks
-  // for every kind of the group.
+  // Whoever patches a binding must be allowed to read its parameter, and to list that kind if the binding has a selector.
+  // Once the Fence's CRD is gone, the API server asks for every kind of the group.
   { group: GROUP, resources: ['*'], verbs: ['get', 'list'] },
+  { group: '', resources: ['namespaces'], verbs: ['list'] },
   { ...FENCE, verbs: ['patch'] },
   { ...OWN_NAMESPACE, verbs: ['get', 'patch'] },
   { group: '', resources: ['serviceaccounts'], names: [PRODUCT], verbs: ['get', 'patch'], usedIn: 'install' },

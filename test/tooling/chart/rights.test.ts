@@ -50,6 +50,7 @@ const RECORDS = [
   `${NAMESPACE} events create`,
   // For the finalizers.
   '* *.lease-handoff.io get,list',
+  '* namespaces list',
   '* fences.lease-handoff.io/default patch',
   `* namespaces/${NAMESPACE} get,patch`,
   '* serviceaccounts/lease-handoff get,patch',
