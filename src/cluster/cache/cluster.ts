@@ -92,11 +92,12 @@ export class ClusterCache extends EventEmitter<Changes> {
   }
 
   /**
-   * Since when the watches of pods and Leases have run without a break, on the monotonic clock. Undefined while one is
-   * broken. The others do not count, since one that is forbidden stays broken.
+   * Since when the watches of labelled pods and of Leases have run without a break, on the monotonic clock. Undefined
+   * while one is broken. The others do not count: one that is forbidden stays broken, and those of targets open
+   * whenever a target or a namespace comes.
    */
   get contactSince(): number | undefined {
-    const watches = this.reflectors.filter(
+    const watches = this.#fixedWatches.filter(
       ({ resource, setAside }) => !setAside && (resource === 'pods' || resource === 'leases'),
     );
     const since = Math.max(...watches.map(({ unbrokenSince }) => unbrokenSince ?? Infinity));

@@ -120,6 +120,14 @@ test('pods drop out at once, but join and leave observe only when every new watc
   assert.deepEqual(seenGone, []);
 });
 
+test("a new target's watch is no break in contact with the API server", async (t) => {
+  const { cache, declare, enrolled } = await start(t, []);
+  const since = await until('contact', () => cache.contactSince);
+  await declare([target('x', { namespace: 'team-a' })]);
+  assert.deepEqual(enrolled(), ['team-a/x after-exit']);
+  assert.equal(cache.contactSince, since);
+});
+
 test('a list that ends after its target was removed enrols nothing', async (t) => {
   const { server, declare, enrolled, watches } = await start(t, []);
   const gate = new EventEmitter();
