@@ -18,13 +18,15 @@ const MODULE: Module = {
   sum: 'h1:lx3PgLabewFetS3j37GSX6pIb1GI4QZtG5Pg5Tg3XRo=',
   modEdits: [`-dropreplace=github.com/fluxcd/${NAME}/api`],
   // This leaves out its logins to remote clusters, whose cloud SDKs are slow to build.
-  edits: [
-    ['authutils "github.com/fluxcd/pkg/auth/utils"', ''],
-    ['[]authutils.Option', '[]any'],
-    ['authutils.WithDefaultServiceAccount', ''],
-    ['authutils.WithAuthOptions(authOpts...)', 'authOpts'],
-    ['restConfig, err = authutils.GetRESTConfig(ctx, *kc, r.Client, opts...)', 'panic(opts)'],
-  ].map(([from, to]) => ({ file: RECONCILER, from, to })),
+  edits: (
+    [
+      ['authutils "github.com/fluxcd/pkg/auth/utils"', ''],
+      ['[]authutils.Option', '[]any'],
+      ['authutils.WithDefaultServiceAccount', ''],
+      ['authutils.WithAuthOptions(authOpts...)', 'authOpts'],
+      ['restConfig, err = authutils.GetRESTConfig(ctx, *kc, r.Client, opts...)', 'panic(opts)'],
+    ] as const
+  ).map(([from, to]) => ({ file: RECONCILER, from, to })),
 };
 /** Only its CRDs are used. */
 const SOURCES: Module = {
@@ -49,7 +51,8 @@ async function definitionsOf(module: Module): Promise<Json[]> {
 async function packChart(): Promise<Buffer> {
   await using out = await mkdtempDisposable(join(tmpdir(), 'chart-'));
   await helm(['package', CHART, '--destination', out.path]);
-  return await readFile(join(out.path, (await readdir(out.path))[0]));
+  const [archive = ''] = await readdir(out.path);
+  return await readFile(join(out.path, archive));
 }
 
 /** The working tree's chart becomes CHART_REF, which a sidecar serves. */

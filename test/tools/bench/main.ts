@@ -27,7 +27,9 @@ const BESIDE_LOST_NODE = [exitParts, otherHandoverParts];
 /** These have the machine to themselves. Many objects come last, because the cluster is slow for a while after them. */
 const ALONE = [
   outageParts,
-  ...[waitMany, burst, throttled, pod, imageVolume, admission, writes, writesWithoutFence].map((part) => [part]),
+  ...[waitMany, burst, throttled, pod, imageVolume, admission, writes, writesWithoutFence].map((part) => [
+    part,
+  ]),
   ...[manyLocks, controller, commands, large].map((part) => [part]),
 ];
 /** In the order of the page. */
