@@ -15,7 +15,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   # A broken install must not block a drain.
@@ -33,7 +33,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 # The Deployment asks for the token itself.
 automountServiceAccountToken: false
 ---
@@ -46,7 +46,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 automountServiceAccountToken: false
 ---
 # Source: lease-handoff/templates/config.yaml
@@ -57,7 +57,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   config.yaml: |
     {
@@ -67,7 +67,7 @@ data:
         "enabled": true
       },
       "shim": {
-        "image": "lease-handoff:0.2.0-shim",
+        "image": "lease-handoff:0.3.0-shim",
         "pullPolicy": "IfNotPresent",
         "pullSecrets": []
       },
@@ -85,7 +85,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 immutable: true
 
 ---
@@ -96,7 +96,7 @@ metadata:
   name: leaders.lease-handoff.io
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   group: lease-handoff.io
   scope: Cluster
@@ -189,7 +189,7 @@ metadata:
   name: fences.lease-handoff.io
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   group: lease-handoff.io
   scope: Cluster
@@ -232,7 +232,7 @@ metadata:
   name: handoverhistories.lease-handoff.io
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   group: lease-handoff.io
   scope: Cluster
@@ -310,7 +310,7 @@ metadata:
   name: stepdowns.lease-handoff.io
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   group: lease-handoff.io
   scope: Cluster
@@ -366,7 +366,7 @@ metadata:
   name: lease-handoff
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: ["lease-handoff.io"]
     resources: ["leaders"]
@@ -416,7 +416,7 @@ metadata:
   name: lease-handoff-removal
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: ["admissionregistration.k8s.io"]
     resources: ["validatingadmissionpolicies","validatingadmissionpolicybindings"]
@@ -456,7 +456,7 @@ metadata:
   name: lease-handoff-elections
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: ["pods"]
@@ -490,7 +490,7 @@ metadata:
   name: lease-handoff-shim
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: ["lease-handoff.io"]
     resources: ["leaders"]
@@ -503,7 +503,7 @@ metadata:
   name: lease-handoff-fence-reader
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: ["lease-handoff.io"]
     resources: ["fences"]
@@ -516,7 +516,7 @@ metadata:
   name: lease-handoff
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -533,7 +533,7 @@ metadata:
   name: lease-handoff-removal
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -550,7 +550,7 @@ metadata:
   name: lease-handoff-elections
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -567,7 +567,7 @@ metadata:
   name: lease-handoff-shim
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -584,7 +584,7 @@ metadata:
   name: lease-handoff-fence-reader
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -602,7 +602,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: ["configmaps"]
@@ -620,7 +620,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: ["serviceaccounts"]
@@ -635,7 +635,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: ["configmaps"]
@@ -650,7 +650,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -668,7 +668,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -686,7 +686,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -704,7 +704,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     app.kubernetes.io/name: lease-handoff
@@ -725,7 +725,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   strategy:
@@ -740,9 +740,9 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: lease-handoff
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
       annotations:
-        checksum/config: 005482f3d48ef5b39d286f9607fc549c971f33613e5e292acfdcb836a8a93ae1
+        checksum/config: 78bbbbb5cabdd48d5f4ae0eb7a8a1a88e760f27e8d9cea1054dd0efccf0aa5a7
     spec:
       serviceAccountName: lease-handoff
       automountServiceAccountToken: true
@@ -776,7 +776,7 @@ spec:
       # rollout stops here, before a replica has added it to pods that then could not start.
       initContainers:
         - name: pull-shim
-          image: "lease-handoff:0.2.0-shim"
+          image: "lease-handoff:0.3.0-shim"
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/lease-handoff-shim, install]
           resources:
@@ -794,7 +794,7 @@ spec:
             readOnlyRootFilesystem: true
       containers:
         - name: lease-handoff
-          image: "lease-handoff:0.2.0"
+          image: "lease-handoff:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -864,7 +864,7 @@ metadata:
   name: lease-handoff
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     # AKS would add to the selectors: kube-system would get no hook, and the next upgrade would meet a conflict.
     admissions.enforcer/disabled: "true"
@@ -1106,7 +1106,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   isCA: true
   commonName: lease-handoff-ca
@@ -1135,7 +1135,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   dnsNames:
     - "lease-handoff.lease-handoff.svc"
@@ -1165,7 +1165,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selfSigned: {}
 ---
@@ -1177,7 +1177,7 @@ metadata:
   namespace: "lease-handoff"
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   ca:
     secretName: lease-handoff-ca
@@ -1189,7 +1189,7 @@ metadata:
   name: lease-handoff-fence
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
   # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
@@ -1311,7 +1311,7 @@ metadata:
   name: lease-handoff-fence-backup
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   # This policy sees every write in the cluster, so it must never refuse one by mistake. The price is that an
   # expression that errors lets a fenced pod through: reach every field that can be absent with `?`.
@@ -1427,7 +1427,7 @@ metadata:
   name: lease-handoff-gate
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   # Only Leases with the label get here, and a write that passed by an error would give two leaders. So that none is
   # refused by an error either, reach every field that can be absent with `?`, and parse nothing.
@@ -1522,7 +1522,7 @@ metadata:
   name: lease-handoff-workload-hints
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   failurePolicy: Ignore
   variables:
@@ -1603,7 +1603,7 @@ metadata:
   name: lease-handoff-pod-hints
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   failurePolicy: Ignore
   variables:
@@ -1672,7 +1672,7 @@ metadata:
   name: lease-handoff-fence
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: lease-handoff-fence
   validationActions: [Deny]
@@ -1690,7 +1690,7 @@ metadata:
   name: lease-handoff-fence-backup
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: lease-handoff-fence-backup
   validationActions: [Deny]
@@ -1711,7 +1711,7 @@ metadata:
   name: lease-handoff-gate
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: lease-handoff-gate
   validationActions: [Deny]
@@ -1724,7 +1724,7 @@ metadata:
   name: lease-handoff-workload-hints
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: lease-handoff-workload-hints
   validationActions: [Warn]
@@ -1736,7 +1736,7 @@ metadata:
   name: lease-handoff-pod-hints
   labels:
     app.kubernetes.io/name: lease-handoff
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: lease-handoff-pod-hints
   validationActions: [Warn]
