@@ -28,7 +28,7 @@ export class Bids {
   /** The Lease to store. Unless it is signed off, the gate refuses it, and the successor tries again later. */
   answer(bid: Bid, bidder: Bidder | undefined, call: Call): Promise<Lease> {
     const { cache, handovers } = this.#parts;
-    const makeWay = async (limit: Limit): Promise<Answer> => {
+    const askMachine = async (limit: Limit): Promise<Answer> => {
       const old = cache.locks.observed(readLease(bid.old));
       if (await this.#isLeaving(bid.writer, bidder)) return 'refused';
       // If `old` is not offered, it was released while an earlier call held this write, and is free to take.
@@ -37,7 +37,7 @@ export class Bids {
       const known = cache.pods.get(bid.writer);
       return known && isDeleting(known.pod) ? 'refused' : answer;
     };
-    return this.#held.hold(bid, call, makeWay, bidder?.namespace);
+    return this.#held.hold(bid, call, askMachine, bidder?.namespace);
   }
 
   /** A bidder that is itself being deleted must not get the lock, since it would stop with it a moment later. */

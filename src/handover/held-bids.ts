@@ -39,7 +39,7 @@ export class HeldBids {
   async hold(
     bid: Bid,
     call: Call,
-    makeWay: (limit: Limit) => Promise<Answer>,
+    askMachine: (limit: Limit) => Promise<Answer>,
     bidderNamespace = bid.old.metadata.namespace,
   ): Promise<Lease> {
     const hold = holdOf(bid);
@@ -54,7 +54,7 @@ export class HeldBids {
     const lastDeadline = Math.min(bidEndsAt, deadline + laterCallsMs(hold, call.timeoutMs));
     const limit = { heldSince: startedAt, deadline, lastDeadline, hasHungUp: call.hasHungUp };
     this.#held.add(seat);
-    const answer = await makeWay(limit).finally(() => this.#held.delete(seat));
+    const answer = await askMachine(limit).finally(() => this.#held.delete(seat));
     if (answer === 'clear') return signOff(bid);
     const goesOn = answer === 'pending' && deadline < bidEndsAt && !call.hasHungUp();
     return goesOn ? passOn(bid, { ...hold, spentMs: monotonicNow() - startedAt }) : bid.lease;

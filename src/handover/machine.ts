@@ -15,6 +15,8 @@
  * | stopping | offered     | its shim marks a Lease with `/wait`             | offerOnMark        |
  * | offered  | stopping    | the wait is over, or serves nothing any more    | withdrawOffers     |
  * | offered  | asked       | a successor bids, and the webhook holds that    |                    |
+ * | asked    | offered     | the bid is refused, or its time is up           | answerBids         |
+ * | asked    | stopping    | no bid can be served, and the wait is over      | withdrawOffers     |
  * | asked    | fenced      | the fence can stop the pod                      | makeWay            |
  * | asked    | exiting     | it cannot, so the shim is told to return        | makeWay            |
  * | fenced   | released    | the shim releases, or else the controller does  | releaseBehindFence |
@@ -22,9 +24,10 @@
  * | any      | released    | the kubelet reports the holder's end            | releaseAfterExit   |
  * | any      | released    | the lock expires, and its holder is over        | releaseExpired     |
  * | leading  | stopping    | the lock expires on a lost node: it is deleted  | replaceStranded    |
- * | any      | released    | then, behind the fence if there is one          | replaceStranded    |
+ * | stopping | fenced      | then, if there is a fence                       | replaceStranded    |
+ * | any      | released    | and last, its lock is freed                     | replaceStranded    |
  *
- * To add a way for a leader to end, add its fact to rules/facts.ts and read.ts, and its rule to the table below.
+ * A new way for a leader to end is one fact and one rule. docs/how-it-works.md lists the steps.
  */
 import { isOwned } from '../holder/rules/claim.ts';
 import type { Phase } from '../model/phase.ts';

@@ -34,7 +34,7 @@ export class Silences {
   /** By pod UID: how many of its locks are overdue. */
   #overdue = new Map<string, number>();
   /** The leaders that fell silent while nobody had deleted them, and when somebody then did. */
-  readonly #stranded = new Map<string, { pod: Pod; deletedAt?: number }>();
+  readonly #silent = new Map<string, { pod: Pod; deletedAt?: number }>();
   /** When each pod was first seen to be deleted, or gone. */
   readonly #deletedAt = new Map<string, number>();
   #heartbeats: Heartbeats | undefined;
@@ -67,7 +67,7 @@ export class Silences {
     const { cache, config } = this.#parts;
     const { pod } = known;
     if (!this.#overdue.has(pod.metadata.uid)) return undefined;
-    const times = [...this.#stranded.values()].flatMap((other) =>
+    const times = [...this.#silent.values()].flatMap((other) =>
       isSameWorkload(other.pod, pod) ? (other.deletedAt ?? []) : [],
     );
     return {
@@ -80,10 +80,10 @@ export class Silences {
   }
 
   /** Whether this new pod's ReplicaSet has a silent leader, whose node it had better avoid. */
-  followsStranded(pod: PodTemplate, namespace: string): boolean {
+  followsSilentLeader(pod: PodTemplate, namespace: string): boolean {
     const owner = ownerOf(pod);
     if (owner?.kind !== 'ReplicaSet' || !replacesPods(this.#parts.config)) return false;
-    return [...this.#stranded.values()].some(
+    return [...this.#silent.values()].some(
       ({ pod: other }) => other.metadata.namespace === namespace && ownerOf(other)?.uid === owner.uid,
     );
   }
@@ -122,13 +122,13 @@ export class Silences {
     this.#overdue = new Map(counts.filter(([, count]) => count > 0));
 
     for (const uid of this.#deletedAt.keys()) if (!pods.get(uid)) this.#deletedAt.delete(uid);
-    for (const [uid, { deletedAt }] of this.#stranded) {
+    for (const [uid, { deletedAt }] of this.#silent) {
       if (deletedAt === undefined ? !this.#overdue.has(uid) : now - deletedAt > REPLACE_EVERY_MS)
-        this.#stranded.delete(uid);
+        this.#silent.delete(uid);
     }
     for (const uid of this.#overdue.keys()) {
       const pod = pods.get(uid)?.pod;
-      if (pod && !this.#deletedAt.has(uid)) this.#stranded.set(uid, { pod });
+      if (pod && !this.#deletedAt.has(uid)) this.#silent.set(uid, { pod });
     }
   }
 
@@ -139,8 +139,8 @@ export class Silences {
     // A pod that moves from one watch to another is gone for a moment.
     if (!isDeleting(pod) && known.goneAt === undefined) this.#deletedAt.delete(uid);
     else if (!this.#deletedAt.has(uid)) this.#deletedAt.set(uid, monotonicNow());
-    const stranded = this.#stranded.get(uid);
-    if (stranded) stranded.deletedAt ??= this.#deletedAt.get(uid);
+    const silent = this.#silent.get(uid);
+    if (silent) silent.deletedAt ??= this.#deletedAt.get(uid);
   }
 }
 

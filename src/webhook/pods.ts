@@ -21,7 +21,7 @@ export interface MutateOptions {
   /** Without it, every pod gets what `shim` says, and no note. */
   stepDowns?: Pick<StepDowns, 'choose' | 'deliveryFor'>;
   /** Whether this pod's ReplicaSet has a leader that fell silent. */
-  followsStranded?: (pod: PodTemplate, namespace: string) => boolean;
+  followsSilentLeader?: (pod: PodTemplate, namespace: string) => boolean;
 }
 
 export function mutate(options: MutateOptions): Handler {
@@ -32,7 +32,7 @@ export function mutate(options: MutateOptions): Handler {
     const pod = request.object as PodTemplate;
     // A policy may refuse the preference too, so a pod that was stepped down to no hook goes without.
     const hasShim = verdict.result === 'injected' || shimVolumeOf(pod.spec) !== undefined;
-    if (!hasShim || !options.followsStranded?.(pod, request.namespace ?? '')) return verdict;
+    if (!hasShim || !options.followsSilentLeader?.(pod, request.namespace ?? '')) return verdict;
     return { ...verdict, patch: [...(verdict.patch ?? []), ...steerAway(pod)] };
   };
 }

@@ -84,7 +84,12 @@ function forAction(action: Action, facts: Facts): Checks | undefined {
       return action.mayBeStale ? forBid(action.bid, facts) : undefined;
     case 'record':
       return forRecord(action.spec, facts);
-    default:
+    // There is no default, so that a new action cannot go unchecked by oversight.
+    case 'stop':
+    case 'prove':
+    case 'list-heartbeats':
+    case 'prolong':
+    case 'look-again':
       return undefined;
   }
 }

@@ -49,7 +49,7 @@ export function replaceStranded(facts: Facts): Action[] {
   );
   const listInMs = nextListAt(stranded, dueAt, now) - now;
   if (listInMs <= 0) return [{ type: 'list-heartbeats' }];
-  return [...(isFoundLost(stranded, dueAt, now) ? makeWay(stranded, facts) : []), lookAgain(listInMs)];
+  return [...(isFoundLost(stranded, dueAt, now) ? nextStep(stranded, facts) : []), lookAgain(listInMs)];
 }
 
 function isFoundLost({ heartbeats, node, claims }: Stranded, dueAt: number, now: number): boolean {
@@ -80,7 +80,7 @@ function freeAt({ locks, pod }: Claim, { deletedAt = Infinity }: Silence): numbe
 }
 
 /** One step at each look: the deletion, then the fence, then the release. */
-function makeWay(stranded: Stranded, facts: Facts): Action[] {
+function nextStep(stranded: Stranded, facts: Facts): Action[] {
   const { enrolled, claims } = stranded;
   const { install, fencedAt, failedFence, now } = facts;
   const [claim] = claims;

@@ -16,13 +16,13 @@ function bidOf({ seconds = 15, namespace = 'ns', old = offered('7') } = {}) {
 /** How long each entry holds a bid whose old leader never leaves. `replicas` take the calls in turn. */
 async function holds(t, bid, { replicas = [new HeldBids()], timeoutMs } = {}) {
   const spans = [];
-  const makeWay = async ({ deadline }) => {
+  const askMachine = async ({ deadline }) => {
     spans.push(Math.max(0, deadline - monotonicNow()));
     t.mock.timers.tick(spans.at(-1));
     return 'pending';
   };
   let calls = 0;
-  const call = (lease, each) => replicas[calls++ % replicas.length].hold({ ...bid, lease }, each, makeWay);
+  const call = (lease, each) => replicas[calls++ % replicas.length].hold({ ...bid, lease }, each, askMachine);
   assert.equal(signOffOf(await throughChain(bid.lease, call, timeoutMs)), undefined);
   return spans;
 }

@@ -57,7 +57,7 @@ describe('a leader on a lost node', () => {
       metadata: { ownerReferences: [{ kind: 'ReplicaSet', name: 'web', uid, controller: true }] },
     });
     const { silences, pass } = await cutOff(t, { first: leader(owned('a')) });
-    assert.equal(silences.followsStranded(owned('a'), 'ns'), false);
+    assert.equal(silences.followsSilentLeader(owned('a'), 'ns'), false);
     await pass(20);
     const asked = [
       [owned('a'), 'ns'],
@@ -65,7 +65,7 @@ describe('a leader on a lost node', () => {
       [owned('a'), 'other'],
     ];
     assert.deepEqual(
-      asked.map((each) => silences.followsStranded(...each)),
+      asked.map((each) => silences.followsSilentLeader(...each)),
       [true, false, false],
     );
   });

@@ -36,7 +36,7 @@ test('only a pod that gets the shim is steered, so that a step down takes the pr
   async function isSteered(step, isStranded) {
     const injection = { owner: 'a', template: 'b', step, reason: 'injection-refused', detail: 'no' };
     const stepDowns = { deliveryFor: () => 'init-container', choose: async () => ({ injection }) };
-    const handler = mutate({ shim: SHIM, stepDowns, followsStranded: () => isStranded });
+    const handler = mutate({ shim: SHIM, stepDowns, followsSilentLeader: () => isStranded });
     const kind = { group: '', version: 'v1', kind: 'Pod' };
     const { patch } = await handler({ kind, operation: 'CREATE', namespace: 'ns', object: pod() });
     return patched(pod(), patch).spec.affinity !== undefined;
