@@ -90,20 +90,22 @@ describe('an offer', { concurrency: 4 }, () => {
     await web.gone(leader);
   });
 
-  labTest("one try hands over all of a pod's locks", async ({ deploy, history }) => {
-    const locks = ['a', 'b', 'c'];
-    const flags = { 'write-every': '500ms' };
-    const web = await deploy({ mode: 'pre-stop', annotations, replicas: 1, drain: 2, locks, flags });
-    const { leader } = await web.settled();
-    await web.recorded(leader, locks.length);
-    await web.stamped(leader);
-    await deletePod(leader);
+  for (const mode of ['pre-stop', 'enabled']) {
+    labTest(`with ${mode}, one try hands over all of a pod's locks`, async ({ deploy, history }) => {
+      const locks = ['a', 'b', 'c'];
+      const flags = { 'write-every': '500ms' };
+      const web = await deploy({ mode, annotations, replicas: 1, drain: 2, locks, flags });
+      const { leader } = await web.settled();
+      await web.recorded(leader, locks.length);
+      await web.stamped(leader);
+      await deletePod(leader);
 
-    for (const lock of locks) await web.successor(leader, lock);
-    await web.gone(leader);
-    // The first bid is held for the others. One that comes too late finds its lock freed.
-    const isSignedOff = ({ object }) => object.metadata.annotations?.['lease-handoff.io/signed-off'];
-    assert.ok(history.changes('leases').some(isSignedOff), 'No lock went to a bid');
-    await history.assertOneWriter();
-  });
+      for (const lock of locks) await web.successor(leader, lock);
+      await web.gone(leader);
+      // The first bid is held for the others. One that comes too late finds its lock freed.
+      const isSignedOff = ({ object }) => object.metadata.annotations?.['lease-handoff.io/signed-off'];
+      assert.ok(history.changes('leases').some(isSignedOff), 'No lock went to a bid');
+      await history.assertOneWriter();
+    });
+  }
 });
