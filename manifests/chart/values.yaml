@@ -42,7 +42,7 @@ preStop:
 
 fence:
   # With false there is no fence, so no policy on other people's writes and no right to impersonate. pre-stop pods are
-  # then handed over after exit. The other modes lose nothing.
+  # then handed over after exit. The other modes are as fast, but nothing stops a write that a lost node resends.
   enabled: true
 
 # Lets the controller delete a pod that never started because of the hook, or a leader on a lost node, so that its owner
