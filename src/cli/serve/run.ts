@@ -39,7 +39,7 @@ export async function serve(options: ServeOptions): Promise<void> {
         shim: { ...config.shim, image: config.shim.image ?? '' },
         limitRanges: config.preStop.enabled ? new LimitRanges(api, config.namespaces, log) : undefined,
         stepDowns: controller.stepDowns,
-        followsSilentLeader: (pod, namespace) => controller.silences.followsStranded(pod, namespace),
+        followsSilentLeader: (pod, namespace) => controller.silences.followsSilentLeader(pod, namespace),
         targetsFor: (namespace) => controller.targets.forNewPod(namespace),
         log,
         registry,
