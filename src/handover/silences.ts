@@ -71,7 +71,8 @@ export class Silences {
       isSameWorkload(other.pod, pod) ? (other.deletedAt ?? []) : [],
     );
     return {
-      inContactSince: replacesPods(config) ? cache.contactSince : undefined,
+      inContactSince: cache.contactSince,
+      mayReplace: replacesPods(config),
       heartbeats: this.#heartbeats,
       peers: successorsOf(known, cache.pods.inNamespace(pod.metadata.namespace)),
       deletedAt: this.#deletedAt.get(pod.metadata.uid),

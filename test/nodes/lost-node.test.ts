@@ -29,7 +29,7 @@ interface Lost extends Case {
   check: (workload: Workload) => Promise<unknown>;
 }
 
-/** With no fence under it, the one request that a cut-off node's kernel sends again may come late. */
+/** A standby takes an expired lock by itself, so the one request that a cut-off node's kernel sends again may come late. */
 async function oneLateWriteAtMost({ history }: Workload): Promise<void> {
   await history.catchUp('configmaps');
   assert.ok(twoWriters(history.writes()).length <= 1);
@@ -117,8 +117,8 @@ test('a node is lost', TOGETHER, async (t) => {
       check: async (workload) => {
         await reported(workload.history, 'not-replica-set');
         await assertKeptItsPod(workload);
+        await assertNotReleased(workload.history);
       },
-      judgeWrites: oneLateWriteAtMost,
     },
   ]);
 });
@@ -141,7 +141,6 @@ test('a node comes back at each step', TOGETHER, async (t) => {
   const lasting = (seconds: number): Case => ({
     title: `a lease of ${seconds} s`,
     options: { ...ONE, timings: [seconds, seconds - 1, 2] },
-    judgeWrites: oneLateWriteAtMost,
   });
   const workloads = await setUp(t, [18, 20, 21, 22, 24, 120].map(lasting));
   await cluster.cut(NODE);

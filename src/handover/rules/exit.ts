@@ -118,7 +118,12 @@ function decideAfterTermination(
  * in its socket, and land after the successor's, for as long as the pod has a network. The kernel doubles its pause
  * between retransmissions, so the next one comes before the outage has lasted twice as long.
  */
-function delayedWritesEndAt(claim: Claim, finishedAt: number, runsChangedAt: number, now: Instant): number {
+export function delayedWritesEndAt(
+  claim: Claim,
+  finishedAt: number,
+  runsChangedAt: number,
+  now: Instant,
+): number {
   const { pod, locks } = claim;
   const renewedAt = toMonotonic(claim.renewedAt ?? finishedAt, now);
   // A node whose clock is behind looks late too. When the renewal was seen cannot tell the two apart: it may have been

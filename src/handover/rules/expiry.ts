@@ -3,7 +3,7 @@
  * for a lock that ran out long ago. The controller has watched all along, and can be the standby's clock.
  *
  * Expiry alone is not enough. An app may stop renewing at SIGTERM and drain for longer than its lease, and only its
- * replacement's late start keeps the two apart. So the holder must also have ended, be gone, or be on a lost node.
+ * replacement's late start keeps the two apart. So the holder must also have ended, be gone, or be deleted on a lost node.
  */
 import { type Claim, isOwned } from '../../holder/rules/claim.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
@@ -11,7 +11,7 @@ import { expiresAt, renewalDueAt } from '../../model/locks/renewals.ts';
 import { isMirror } from '../../model/pods.ts';
 import { type Action, lookAgain, release } from './actions.ts';
 import { findTermination, hasRestartedSince } from './evidence.ts';
-import { decideExit, wasStopped } from './exit.ts';
+import { decideExit, delayedWritesEndAt, wasStopped } from './exit.ts';
 import type { Facts } from './facts.ts';
 import { longestDrainMs } from './longer-grace.ts';
 
@@ -19,7 +19,7 @@ export function releaseExpired(facts: Facts): Action[] {
   const { enrolled, now } = facts;
   if (!enrolled) return [];
   return expiring(facts).flatMap((claim) => {
-    const inMs = Math.max(expiresAt(claim.locks), endedAt(claim, enrolled)) - now.monotonic;
+    const inMs = Math.max(expiresAt(claim.locks), endedAt(claim, enrolled, facts)) - now.monotonic;
     if (inMs === Infinity) return [];
     return [inMs > 0 ? lookAgain(inMs) : release(claim, 'expired')];
   });
@@ -48,8 +48,24 @@ export function isOverdue({ locks }: Pick<Claim, 'locks'>, now: number): boolean
  * From when the holder can no longer be running. The kubelet may learn of a deletion late, so SIGTERM can have come at
  * any time up to the expiry. A mirror pod's deletion says nothing of its processes.
  */
-function endedAt(claim: Claim, { pod, goneAt }: EnrolledPod): number {
-  if (findTermination(claim)?.type === 'found' || hasRestartedSince(claim)) return -Infinity;
+function endedAt(claim: Claim, { pod, goneAt, runsChangedAt }: EnrolledPod, facts: Facts): number {
+  const end = findTermination(claim);
+  if (end?.type === 'found' || hasRestartedSince(claim)) {
+    const finishedAt = end?.type === 'found' ? end.value.finishedAt : (claim.renewedAt ?? 0);
+    return wasOutage(claim, facts)
+      ? -Infinity
+      : delayedWritesEndAt(claim, finishedAt, runsChangedAt, facts.now);
+  }
   if (goneAt === undefined || isMirror(pod)) return Infinity;
   return Math.max(goneAt, expiresAt(claim.locks)) + longestDrainMs(pod);
+}
+
+/**
+ * Whether this replica lost the API server too, after the last renewal. That explains a late report. Otherwise the node
+ * was cut off, and its kernel may yet resend a write of the dead process.
+ */
+function wasOutage({ locks }: Claim, { silence }: Facts): boolean {
+  return (
+    silence !== undefined && (silence.inContactSince ?? Infinity) > (locks[0].renewals?.seenAt ?? Infinity)
+  );
 }

@@ -43,8 +43,9 @@ export interface Facts {
 
 /** What tells whether a leader that has stopped renewing is on a lost node, and may be replaced. */
 export interface Silence {
-  /** Since when this replica has watched pods and Leases without a break. Absent while it cannot, or may replace no pod. */
+  /** Since when this replica has watched pods and Leases without a break. Absent while it cannot. */
   inContactSince?: number;
+  mayReplace: boolean;
   heartbeats?: Heartbeats;
   /** The workload's other pods. */
   peers: Pod[];

@@ -37,7 +37,8 @@ export function replaceStranded(facts: Facts): Action[] {
   const now = facts.now.monotonic;
   const claims = expiring(facts);
   const node = enrolled?.pod.spec.nodeName;
-  if (!enrolled || !node || silence?.inContactSince === undefined || claims.length === 0) return [];
+  if (!enrolled || !node || !silence?.mayReplace || silence.inContactSince === undefined) return [];
+  if (claims.length === 0) return [];
   if (!facts.claims.every((claim) => isOverdue(claim, now))) return [];
 
   const stranded = { ...silence, enrolled, node, claims };
@@ -86,17 +87,21 @@ function nextStep(stranded: Stranded, facts: Facts): Action[] {
   const [claim] = claims;
   if (claim && needsReplacement(stranded)) return [{ type: 'replace', claim }];
 
-  // The kernel of a cut-off node resends old writes when it is back. The locks have expired, so they are freed either way.
-  const canFence = isDeleting(enrolled.pod) && enrolled.goneAt === undefined && install.fenceInPlace;
+  // The kernel of a cut-off node resends old writes when it is back, and only a deleted pod can be fenced against that.
+  // Any other keeps its locks. A standby takes them by itself.
+  if (!isDeleting(enrolled.pod)) {
+    const obstacle = isAlone(stranded) ? obstacleOf(stranded) : undefined;
+    return claim && obstacle ? [report('not-replaced', claim, obstacle)] : [];
+  }
+  const canFence = enrolled.goneAt === undefined && install.fenceInPlace;
   if (canFence && enrolled.settings.mode !== 'observe' && fencedAt === undefined && !failedFence)
     return [{ type: 'fence', claims, deadline: now.monotonic + PROOF_MS, bids: [] }];
 
-  const obstacle = isAlone(stranded) ? obstacleOf(stranded) : undefined;
-  const releases = claims.map((each) => {
+  // The replacement would soon take the expired locks itself, so they are freed even if the fence has failed.
+  return claims.map((each) => {
     const inMs = freeAt(each, stranded) - now.monotonic;
     return inMs > 0 ? lookAgain(inMs) : release(each, 'node-lost');
   });
-  return claim && obstacle ? [report('not-replaced', claim, obstacle), ...releases] : releases;
 }
 
 /** Anybody can name a pod in a Lease of their own. Only a stamp shows that the pod has led. */

@@ -11,6 +11,7 @@ mtype sidecar;
 bool sidecar_runs = true;
 bool replaceable; /* whyNotReplaced finds nothing */
 bool has_fence;
+bool lost_contact; /* the replica's watches broke since the last renewal, as in an outage */
 
 bool held = true;
 bool deleting;

@@ -64,6 +64,13 @@ bool deleted_by_us;
 #define lacks_fence (has_fence && !fenced)
 #endif
 
+/* The wait after a late report outlasts the kernel's next try. A replica that lost contact itself does not wait. */
+#ifdef NO_WAIT_FOR_RESENDS
+#define resends_are_over true
+#else
+#define resends_are_over (!write_in_flight || lost_contact)
+#endif
+
 #ifdef NO_VERSION_GUARD
 #define version_matches true
 #else
@@ -135,14 +142,19 @@ proctype Controller() {
      }
 
   /* The pod is read after the lock. */
-  :: d_step { held && step == confirmed && !gone && has_ended -> release_as(ended) }
+  :: d_step { held && step == confirmed && !gone && has_ended && resends_are_over -> release_as(ended) }
   :: d_step { held && step == confirmed && (gone || saw_silence && deleting) && grace_is_over -> release_as(drained) }
   :: d_step {
        held && step == confirmed && saw_silence && !gone && !may_be_draining ->
        if
        :: replaceable && !deleting -> step = deleting_pod
        :: deleting && lacks_fence -> step = fencing
+#ifdef FREES_A_POD_THAT_STAYS
        :: else -> release_as(stranded)
+#else
+       :: deleting && !lacks_fence -> release_as(stranded)
+       :: else -> rest()
+#endif
        fi
      }
 #ifdef NO_HEARTBEAT_RULE
@@ -187,7 +199,7 @@ proctype Controller() {
        assert(!replaced_and_released);
 #endif
 #ifndef NO_EXCUSE_FOR_LATE_WRITES
-       late_write_excused = !(why == stranded && has_fence);
+       late_write_excused = !(why == stranded && has_fence) && !(why == ended && !lost_contact);
 #endif
        held = false;
        rest()

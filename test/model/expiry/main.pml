@@ -19,6 +19,8 @@ init {
     fi;
     if
     :: skip
+    :: lost_contact = true
+    :: has_fence = true
 #ifndef NEVER_REPLACED
     :: replaceable = true
     :: replaceable = true; has_fence = true

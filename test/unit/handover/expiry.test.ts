@@ -50,7 +50,7 @@ const beside = (name, { containers, restarts }) => ({
 describe('an expired lock', () => {
   const AT_EXPIRY = 'released expired after 15 s';
   const cases = {
-    'is freed after a late report, with no wait for delayed writes': [{}, lateCrash, AT_EXPIRY],
+    'is freed after a report that an outage has delayed': [{}, lateCrash, AT_EXPIRY],
     "is freed if the holder's run has dropped out of the status": [{}, thirdRun, AT_EXPIRY],
     'or the kubelet has lost its end': [{}, lostRun, AT_EXPIRY],
     'also beside a well-known proxy': [{}, beside('kube-rbac-proxy', thirdRun), AT_EXPIRY],
@@ -74,6 +74,13 @@ describe('an expired lock', () => {
     test(title, async (t) =>
       assert.equal(await outcome(t, leader(asks), leader({ ...asks, ...then })), expected),
     );
+  }
+
+  for (const [title, then] of Object.entries({ 'a crash': lateCrash, 'a restart': lostRun })) {
+    test(`waits for resent writes if only the node was away, and reports ${title} late`, async (t) => {
+      const report = (scene) => ((scene.server.inContactSince = -Infinity), scene.show(leader(then)));
+      assert.match(await outcome(t, leader(), report), /^released \w+ after 24 s$/);
+    });
   }
 
   for (const leaseDurationSeconds of [undefined, 1]) {

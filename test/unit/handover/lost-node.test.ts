@@ -70,20 +70,10 @@ describe('a leader on a lost node', () => {
     );
   });
 
-  const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
-  const statefulSet = { ownerReferences: [{ kind: 'StatefulSet', name: 'web', controller: true }] };
   const cases = {
     'with no fence, is deleted and released': [{ fenceMissing: true }, ['delete', 'release lock']],
     'is released if the fence cannot be raised': [{ fenceFault: { reason: 'fence-failed' } }, REPLACED],
     'is replaced if its standby is on the same node': [{ peers: [on('node-1')] }, REPLACED],
-    'keeps its pod if it has a standby elsewhere': [{ peers: [on('node-2')] }, ['release lock']],
-    'or does not wait': [{ first: waiter({ mode: 'after-exit', flags: [] }) }, ['release lock']],
-    'or has a volume': [{ first: leader({ spec: { volumes } }) }, ['release lock']],
-    'or tolerates that for ever': [
-      { first: leader({ spec: { tolerations: [{ operator: 'Exists' }] } }) },
-      ['release lock'],
-    ],
-    "or is a StatefulSet's": [{ first: leader({ metadata: statefulSet }) }, ['release lock']],
   };
   for (const [title, [given, expected]] of Object.entries(cases))
     test(title, async (t) => assertActsAt(await cutOff(t, given), 17, expected));
@@ -99,7 +89,7 @@ describe('a leader on a lost node', () => {
         namespace,
       });
       await pass(20);
-      assert.deepEqual([acts.includes('delete'), acts.at(-1)], [isDeleted, 'release lock']);
+      assert.deepEqual([acts.includes('delete'), acts.includes('release lock')], [isDeleted, isDeleted]);
       assert.equal(reports.includes('not-replaced lock-elsewhere'), !isDeleted);
     });
   }
@@ -138,6 +128,8 @@ describe('a leader on a lost node', () => {
 });
 
 describe('nothing is done', () => {
+  const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+  const statefulSet = { ownerReferences: [{ kind: 'StatefulSet', name: 'web', controller: true }] };
   const cases = {
     'for a leader that hangs on a healthy node': { silent: {} },
     'if the node comes back between the two lists': { silent: { 'node-1': [104, 118] } },
@@ -147,6 +139,12 @@ describe('nothing is done', () => {
     'if the heartbeats cannot be listed': { heartbeats: () => Promise.reject(new Error('forbidden')) },
     'with replacePods: false': { config: 'replacePods: false' },
     'with no webhook, and so no right to delete': { config: 'preStop: { enabled: false }' },
+    // No fence could stop these pods' resent writes.
+    'if it has a standby elsewhere': { peers: [on('node-2')] },
+    'if it does not wait': { first: waiter({ mode: 'after-exit', flags: [] }) },
+    'if it has a volume': { first: leader({ spec: { volumes } }) },
+    'if it tolerates that for ever': { first: leader({ spec: { tolerations: [{ operator: 'Exists' }] } }) },
+    "if it is a StatefulSet's": { first: leader({ metadata: statefulSet }) },
     'in observe': { first: waiter({ mode: 'observe' }) },
     'with on-crash: keep': { first: leader({ metadata: { annotations: ours({ 'on-crash': 'keep' }) } }) },
   };
