@@ -1,6 +1,6 @@
 /** Whether a set-up went worse with our label than without. Times are in milliseconds, on the lab's one clock. */
 import { twoWriters, type Write } from '../../lab/writes.ts';
-import { deletes, hookSeconds, losesNode, RETRY_PERIOD, rollsOut, type SetUp } from './set-up.ts';
+import { deletes, hookSeconds, losesNode, RETRY_PERIOD, rollsOut, type SetUp, waitOf } from './set-up.ts';
 
 /** One run of one container. */
 export interface Run {
@@ -190,6 +190,26 @@ export function latenessOf(setUp: SetUp, control: Outcome): number {
   return longest([lifeOf(control, 'app') - Math.max(2, setUp.grace - hookSeconds(setUp)) * 1000]);
 }
 
+/** What an ending may add to our gap, beyond the tolerance. */
+function furtherGap(setUp: SetUp): number {
+  const { action, ending, stops, replicas, lease, grace } = setUp;
+  // On either side a standby waits a whole lease again, unless it happened to read the last version before the outage.
+  if (action === 'api-outage' && replicas > 1) return lease * 1000;
+  // On either side the app's own release succeeds only while the API server happens to have its token cached.
+  if (ending === 'forced-delete' && stops === 'releases') return lease * 1000;
+  // A leader that was told to stop may be draining. With no report of its exit, its grace period is waited out.
+  return losesNode(action) && deletes(setUp) && waitOf(setUp) > 0 ? grace * 1000 : 0;
+}
+
+/**
+ * On a lost node the control may be no measure, and the grace period stands in. Its pod may never be deleted, or its app
+ * may have ended before the cut, which keeps ours from releasing its lock.
+ */
+function usualLife(setUp: SetUp, control: Outcome, container: string): number {
+  const isNoMeasure = losesNode(setUp.action) && (container === 'app' || !deletes(setUp));
+  return Math.max(lifeOf(control, container), isNoMeasure ? setUp.grace * 1000 : 0);
+}
+
 /** `lateness` is the worst among the controls that ran at the same time. Every limit on a time grows by it. */
 export function judge(setUp: SetUp, ours: Outcome, control: Outcome, lateness = 0): Failure[] {
   if (!control.started || !control.settled)
@@ -221,12 +241,12 @@ export function judge(setUp: SetUp, ours: Outcome, control: Outcome, lateness = 
     'gap',
     'apart from start-up, nobody wrote for',
     gapWithoutStartUp(setUp, ours),
-    gapOf(control) + GAP_TOLERANCE,
+    gapOf(control) + GAP_TOLERANCE + furtherGap(setUp),
   );
 
   for (const container of containersOf(ours)) {
     const rounding = ours.runs.some((run) => run.container === container && run.frozen) ? ROUNDING : 0;
-    const most = lifeOf(control, container) + KILL_TOLERANCE + rounding;
+    const most = usualLife(setUp, control, container) + KILL_TOLERANCE + rounding;
     limit('SIGKILL', `${container} outlived SIGTERM by`, lifeOf(ours, container), most);
   }
   return failures;

@@ -156,3 +156,27 @@ test('one write that a lost node resends is excused, but only where a standby wo
   assert.deepEqual(rules(resent(2), silent(13), { ...LOST, replicas: 2 }), ['late write']);
   assert.deepEqual(rules(resent(1), silent(50), LOST), ['late write']);
 });
+
+test('a gap may be a lease longer only where chance decides that, and a grace period only after a wait', () => {
+  const cases: [Partial<SetUp>, number][] = [
+    [{ action: 'api-outage', replicas: 2 }, 10],
+    [{ action: 'api-outage', replicas: 1 }, 0],
+    [{ ending: 'forced-delete', stops: 'releases' }, 10],
+    [{ ending: 'forced-delete' }, 0],
+    [{ action: 'lost-node', mode: 'enabled', grace: 12 }, 12],
+    [{ action: 'lost-node', mode: 'after-exit', wait: 0, grace: 12 }, 0],
+  ];
+  for (const [setUp, more] of cases) {
+    assert.deepEqual(rules(side({ first: 9 + more }), side({ first: 2 }), setUp), []);
+    assert.deepEqual(rules(side({ first: 10 + more }), side({ first: 2 }), setUp), ['gap']);
+  }
+});
+
+test('a leader that is replaced on a lost node may live for its grace period', () => {
+  const living = (lastAt: number): Outcome => ({
+    ...silent(13),
+    runs: [run('old', { deletedAt: 10, sigtermAt: 40, lastAt }), run('new', {})],
+  });
+  assert.deepEqual(rules(living(47), silent(50), { ...LOST, grace: 5 }), []);
+  assert.deepEqual(rules(living(48), silent(50), { ...LOST, grace: 5 }), ['SIGKILL']);
+});
