@@ -69,7 +69,7 @@ function shimsLine(which: string, runs: ShimRun[]): string {
 
 const TITLES: Record<Finding['verdict'], string> = {
   expiry: "Overlaps after a lock's expiry, which a standby would have had without the product",
-  namesake: 'Overlaps of a force-deleted pod and its namesake, in which the product had no part',
+  namesake: 'Overlaps under one holder string, in which the product had no part',
   'by-design': 'Late writes because the policy or the Fence was removed under a released leader',
   violation: 'VIOLATIONS',
 };

@@ -126,7 +126,7 @@ export interface Finding {
   /**
    * `violation`: a promise was broken. `by-design`: an administrator removed the fence under a released leader.
    * `expiry`: the lock expired under a live leader, as it would have without the product.
-   * `namesake`: a pod was deleted by force, and its replacement led under the same holder string, with no release.
+   * `namesake`: after a forced delete or a cut, the next run led under the same holder string, with no release.
    */
   verdict: 'violation' | 'by-design' | 'expiry' | 'namesake';
   kind:

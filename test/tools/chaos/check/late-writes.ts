@@ -74,6 +74,17 @@ function isNamesake(facts: Facts, first: Write, successor: Write): boolean {
   );
 }
 
+/** A container that restarted on a cut-off node finds its own name in the lock, and its last run's request is resent. */
+function hasResumed({ faults, runs }: Facts, late: Write[], successor: Write): boolean {
+  const { pod, revision } = successor;
+  const cuts = faults.filter(({ from, to }) => from.revision < revision && revision <= to.revision);
+  return (
+    late.length === 1 &&
+    late[0]?.pod === pod &&
+    runs.some((run) => run.pod === pod && cuts.some(({ silences }) => silences && silences === run.node))
+  );
+}
+
 function judgeTerm(
   facts: Facts,
   term: Write[],
@@ -94,7 +105,10 @@ function judgeTerm(
     ...(successor ? [`${successor.pod} first wrote at ${successor.revision}`] : []),
   ].join('; ');
   const stillHeld = late.every(({ revision }) => revision < (handover?.revision ?? Infinity));
-  const namesake = stillHeld && successor !== undefined && isNamesake(facts, term[0]!, successor);
+  const namesake =
+    stillHeld &&
+    successor !== undefined &&
+    (isNamesake(facts, term[0]!, successor) || hasResumed(facts, late, successor));
   return [
     {
       verdict: namesake ? 'namesake' : verdictOn(facts, late, handover, successor),

@@ -135,6 +135,11 @@ const CASES = {
     { ...TWINS, endings: [ending('delete by force', 63)] },
     ['namesake late-write'],
   ],
+  'a resent write after the next run has resumed the lock': [
+    { ...TWINS, ...C_LOST },
+    ['namesake late-write'],
+  ],
+  'two such writes': [{ ...TWINS, ...C_LOST, writes: [...TWINS.writes, write(69, 'c')] }, LATE],
   'an overlap with a namesake after a plain delete': [{ ...TWINS, endings: [ending('delete', 63)] }, LATE],
   'an overlap with a namesake, where the forced delete hit an earlier pod': [
     { ...TWINS, endings: [ending('delete by force', 55)] },
