@@ -11,6 +11,7 @@ import {
   isReady,
   kubectl,
   labTest,
+  NODE_IP,
   nodeNames,
   path,
   podPath,
@@ -93,6 +94,27 @@ labTest(
     assert.deepEqual(await whoReaches('10.96.0.1', '443'), all);
   },
 );
+
+test('no packet of a cut-off node arrives, even after it has asked for its neighbour anew', async (t) => {
+  const iptables = (...args: string[]): Promise<string> =>
+    cluster.on('node-1', ['iptables', '--wait', ...args]);
+  // A rule without a target only counts.
+  const counter = ['INPUT', '--protocol', 'udp', '--dport', '9'];
+  await iptables('--insert', ...counter);
+  t.after(() => iptables('--delete', ...counter));
+  const sendAndCount = async (): Promise<number> => {
+    await cluster.on('node-3', ['bash', '-ec', `ip neighbour flush all; echo >/dev/udp/${NODE_IP}/9`]);
+    await sleep(500);
+    return Number(/(\d+) +\d+ .*udp dpt:9$/m.exec(await iptables('--list', 'INPUT', '-nvx'))?.[1]);
+  };
+
+  assert.equal(await sendAndCount(), 1);
+  t.after(() => cluster.reconnect('node-3'));
+  await cluster.cut('node-3');
+  assert.equal(await sendAndCount(), 1);
+  await cluster.reconnect('node-3');
+  assert.equal(await sendAndCount(), 2);
+});
 
 test('a name that the lab lacks is refused', async () => {
   await assert.rejects(cluster.stop('kubelet-9'), /no part named kubelet-9/);
