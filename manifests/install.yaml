@@ -807,7 +807,7 @@ spec:
             - --log-level=info
           env:
             - name: NODE_OPTIONS
-              value: "--max-semi-space-size=4 --max-old-space-size=144"
+              value: "--max-old-space-size=144"
           ports:
             - name: https
               containerPort: 10250

@@ -107,9 +107,8 @@ stalled rollout would stay down. So a setting that has been added is written onl
 
 {{/*
 Left alone, V8 lets garbage pile up towards the size of the machine. Outside the old space, the process needs
-about 100 MiB: Node itself, buffers, and three semi-spaces.
+about 100 MiB: Node itself, buffers, and the young generation.
 */}}
 {{- define "lease-handoff.nodeOptions" -}}
---max-semi-space-size=4
-{{- with include "lease-handoff.memoryLimit" . }} --max-old-space-size={{ div (mul (sub . 64) 3) 4 }}{{ end }}
+{{- with include "lease-handoff.memoryLimit" . }}--max-old-space-size={{ div (mul (sub . 64) 3) 4 }}{{ end }}
 {{- end }}

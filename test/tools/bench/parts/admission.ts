@@ -3,6 +3,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { NODE_FLAGS } from '../../../../release/layers.ts';
 import { api, electorArgs, labPath, path, PRODUCT, workloadObject, type Json } from '../../../lab/index.ts';
 import type { Part } from '../part.ts';
 import { atMost, count, milliseconds } from '../report/report.ts';
@@ -38,7 +39,10 @@ async function reviewOfPod(): Promise<string> {
 async function startServer(cleanUp: DisposableStack): Promise<number> {
   const { spec } = await api.get(path('deployments', PRODUCT, PRODUCT));
   const options = spec.template.spec.containers[0].env.find(({ name }: Json) => name === 'NODE_OPTIONS');
-  const server = fork(SERVER, [labPath('tls')], { env: { NODE_OPTIONS: options?.value } });
+  const server = fork(SERVER, [labPath('tls')], {
+    execArgv: NODE_FLAGS,
+    env: { NODE_OPTIONS: options?.value },
+  });
   cleanUp.defer(() => server.kill());
   const [port] = await once(server, 'message', { signal: AbortSignal.timeout(60_000) });
   return port;
