@@ -22,6 +22,8 @@ export const PROOF_MS = 3000;
 
 /** The gate compares a successor's clock with the old leader's. The successor's may be ahead by this much. */
 export const GATE_MARGIN_MS = 30_000;
+/** client-go gives up a silent HTTP/2 connection after this long. Until then, the answer to a request can still come. */
+export const LATEST_ANSWER_MS = 45_000;
 /** The offer of a leader that drains is prolonged a step at a time, so that the gate opens soon if every replica stops. */
 export const PROLONG_MS = 15_000;
 

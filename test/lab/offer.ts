@@ -39,6 +39,9 @@ export async function assertHandedOverByOffer(history: History, web: Elector, le
     [labels['lease-handoff.io/offered'], annotations['lease-handoff.io/until']],
     [undefined, undefined],
   );
+  const ownSeconds = offer.object.spec.leaseDurationSeconds;
+  assert.equal(handover.object.spec.leaseDurationSeconds, ownSeconds + 45, 'No time for a late answer');
+  await until("the successor's own duration", () => history.lease().spec.leaseDurationSeconds === ownSeconds);
   return handover;
 }
 

@@ -8,6 +8,7 @@ import { offeredBy, soleWriter } from '../../model/locks/stamp.ts';
 import { HELD_ANNOTATION, OFFERED_LABEL, SIGNED_OFF_ANNOTATION } from '../../model/names.ts';
 import type { Lease } from '../../model/kubernetes.ts';
 import { rebased } from '../../model/locks/offer.ts';
+import { LATEST_ANSWER_MS } from '../../model/timings.ts';
 
 export type Bid = LeaseWrite & { old: Lease };
 
@@ -32,5 +33,16 @@ export function signOff({ old, lease, writer }: Bid): Lease {
   const { resourceVersion } = old.metadata;
   const isStale = lease.metadata.resourceVersion !== resourceVersion;
   const annotations = { [SIGNED_OFF_ANNOTATION]: resourceVersion, [HELD_ANNOTATION]: null };
-  return editMetadata(stamped(isStale ? rebased(lease, old) : lease, soleWriter(writer)), { annotations });
+  const write = withTimeForTheAnswer(isStale ? rebased(lease, old) : lease);
+  return editMetadata(stamped(write, soleWriter(writer)), { annotations });
+}
+
+/**
+ * The bidder's node may have been cut off while its bid was held. It leads from whenever the answer reaches it, so the
+ * lock must not expire before that. Its first renewal puts its own duration back.
+ */
+function withTimeForTheAnswer(lease: Lease): Lease {
+  const seconds = lease.spec?.leaseDurationSeconds;
+  if (seconds === undefined) return lease;
+  return { ...lease, spec: { ...lease.spec, leaseDurationSeconds: seconds + LATEST_ANSWER_MS / 1000 } };
 }

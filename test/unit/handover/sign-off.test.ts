@@ -43,11 +43,17 @@ describe('a bid', () => {
 
 describe('a sign-off', () => {
   const annotations = (version) => ours({ holder: `uid-next/${micro(101)}/next`, 'signed-off': version });
+  const lasting = { ...bid().lease.spec, leaseDurationSeconds: bid().lease.spec.leaseDurationSeconds + 45 };
 
   test('ends the offer, stamps the bidder and names the version that it replaces', () => {
     const { metadata, spec } = signOff(bid());
     assert.deepEqual([metadata.labels, metadata.annotations], [ours({ watched: 'true' }), annotations('7')]);
-    assert.deepEqual(spec, bid().lease.spec);
+    assert.deepEqual(spec, lasting);
+  });
+
+  test('gives no duration to a lock that has none', () => {
+    const lease = withSpec(bid().lease, { leaseDurationSeconds: undefined });
+    assert.equal(signOff(bid({ lease })).spec.leaseDurationSeconds, undefined);
   });
 
   test('is rebased onto what was written while it was held', () => {
@@ -56,7 +62,7 @@ describe('a sign-off', () => {
     const { metadata, spec } = signOff(bid({ old }));
     assert.equal(metadata.resourceVersion, '9');
     assert.deepEqual(metadata.annotations, { ...annotations('9'), note: 'added meanwhile' });
-    assert.deepEqual(spec, bid().lease.spec);
+    assert.deepEqual(spec, lasting);
   });
 });
 
