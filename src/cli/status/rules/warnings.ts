@@ -108,6 +108,14 @@ function podsOf(amount: number | string, replicas: number): number {
   return typeof amount === 'number' ? amount : (Number.parseInt(amount, 10) * replicas) / 100;
 }
 
+/** Of a pod that is not Ready. The node controller takes that condition away, and leaves the kubelet's other ones. */
+function isOnLostNode({ status }: Pod): boolean {
+  const others = status?.conditions?.filter(({ type }) => type !== 'Ready') ?? [];
+  return (
+    others.some(({ type }) => type === 'ContainersReady') && others.every((each) => each.status === 'True')
+  );
+}
+
 function signOf(subject: Subject, now: number): string | undefined {
   const [{ pod }] = subject.rows;
   const containers: (Container & { readinessProbe?: Probe })[] = pod.spec.containers;
@@ -118,7 +126,9 @@ function signOf(subject: Subject, now: number): string | undefined {
 
   const period = Math.max(...probes.map((p) => p.periodSeconds ?? DEFAULT_PERIOD_SECONDS)) + SLACK_SECONDS;
   const patienceMs = (startupOf(pod).seconds + period) * 1000;
-  const stalled = peers.find((peer) => !hasRestarted(peer) && now - (runningSince(peer) ?? now) > patienceMs);
+  const stalled = peers.find(
+    (peer) => !hasRestarted(peer) && !isOnLostNode(peer) && now - (runningSince(peer) ?? now) > patienceMs,
+  );
   if (stalled) return `${stalled.metadata.name} runs, but is not Ready`;
 
   const path = probes.map(({ httpGet }) => httpGet?.path ?? '').find((each) => /leader/i.test(each));

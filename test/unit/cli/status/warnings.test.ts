@@ -33,6 +33,11 @@ describe('a workload that is Ready only as leader', () => {
     peer.status.conditions[0].status = 'False';
     return peer;
   };
+  const unreadyBut = (conditions) => {
+    const peer = unready();
+    peer.status.conditions.push(...Object.entries(conditions).map(([type, status]) => ({ type, status })));
+    return peer;
+  };
   const warned = (pods, definition = defined()) => {
     const held = lock({ holder: pods[0].metadata.name });
     return report([held], pods, {}, { definitions: [definition] }).warnings;
@@ -44,6 +49,9 @@ describe('a workload that is Ready only as leader', () => {
     ['a leader with no peer', [probed()], false],
     ['a peer that has just started', [probed(), unready({}, { running: (NOW - START) / 1000 - 3 })], false],
     ['a peer that crashes', [probed(), unready({}, { restartCount: 4 })], false],
+    ['a peer on a lost node', [probed(), unreadyBut({ ContainersReady: 'True' })], false],
+    ['a peer whose probe fails', [probed(), unreadyBut({ ContainersReady: 'False' })], true],
+    ['a peer whose gate is shut', [probed(), unreadyBut({ ContainersReady: 'True', leader: 'False' })], true],
     ['a standby that is Ready', [probed(), unready(), probed({ name: 'standby' })], false],
     ['pods with no probe', [started(pod(), { running: 1, ready: 2 }), unready()], false],
   ];
