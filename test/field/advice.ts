@@ -13,10 +13,11 @@ async function settingsAfter(command: string): Promise<Json> {
 
 /** Gives the check that a labelled copy is covered, and that any other is advised `enabled` and nothing else. */
 export async function checkStatus(): Promise<(copy: Copy) => Promise<void>> {
-  const printed = await product.cli(['status', '--all-namespaces']);
   const { locks } = JSON.parse(await product.cli(['status', '--all-namespaces', '--output', 'json']));
   return async ({ namespace, deployment, mode }) => {
     if (mode === 'none') {
+      // For the whole cluster, it would print only the first ten patches.
+      const printed = await product.cli(['status', '--namespace', namespace]);
       const commands = printed
         .replaceAll('\\\n', '')
         .split('\n')

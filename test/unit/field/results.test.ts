@@ -15,11 +15,13 @@ test('a trial that was given up gives a bound, whatever was done later', () => {
   });
 });
 
-test('a piece that was done twice, and work that was lost twice, fail the trial', () => {
+test('a piece that was done twice, unless by one pod, and work that was lost twice, fail the trial', () => {
   const trial = (...finished: string[]) => ({ ending: 'crash', asked, finished });
   const [a, b, d] = [write('a', 100), write('b', 1100), write('d', 3100)];
   assert.equal(judge(controller, trial('a', 'd'), [a, d]).seconds, 2.1);
   assert.throws(() => judge(controller, trial('a', 'd', 'd'), [a, d]), /shows d 2 times/);
+  assert.throws(() => judge(controller, trial('a', 'd', 'd'), [a, d, { ...d, pod: 'b' }]), /by a,b/);
+  assert.equal(judge(controller, trial('a', 'd', 'd'), [a, d, d]).seconds, 2.1);
   assert.throws(() => judge(controller, trial('b', 'd'), [b, d]), /lost at more than one time/);
 });
 
