@@ -31,6 +31,7 @@ import {
   templateKey,
 } from './rules/steps.ts';
 import { StuckPods } from './stuck-pods.ts';
+import { TemplatePods } from './template-pods.ts';
 import { cachedOutcome } from './rules/outcome.ts';
 
 /** A StepDown outlasts its template's last pod by this long, or the pod's replacement would be harmed again. */
@@ -53,6 +54,7 @@ export class StepDowns {
   readonly #auto: AutoDelivery;
   readonly #refusals: Refusals;
   readonly #stuckPods: StuckPods;
+  readonly #pods: TemplatePods;
   readonly #reflector: Reflector<Stored & { spec?: Partial<StepDownSpec> }, StepDown>;
   /** It takes a `templateKey`. */
   readonly #queue: Queue;
@@ -65,6 +67,7 @@ export class StepDowns {
     this.#auto = new AutoDelivery(parts);
     this.#refusals = new Refusals(parts);
     this.#stuckPods = new StuckPods(parts, registry);
+    this.#pods = new TemplatePods(cache.pods);
     this.#queue = new Queue((key) => this.#reconcile(key), log.child({ work: 'step-down' }));
     this.#reflector = new Reflector(
       api,
@@ -81,8 +84,8 @@ export class StepDowns {
       log,
     );
     cache.on('pod', ({ metadata }) => {
-      const { injection } = cachedOutcome(cache.pods.get(metadata.uid)?.pod);
-      if (injection) this.#queue.add(templateKey(metadata.namespace, injection));
+      const key = this.#pods.follow(metadata.uid);
+      if (key) this.#queue.add(key);
     });
     const suspended = {
       name: 'lease_handoff_injection_suspended',
@@ -152,18 +155,8 @@ export class StepDowns {
     ]);
   }
 
-  #podsOf(key: string): NotedPod[] {
-    const [namespace = ''] = key.split('/');
-    return this.#parts.cache.pods.inNamespace(namespace).flatMap(({ pod, goneAt }) => {
-      const { injection, shimPull } = cachedOutcome(pod);
-      return goneAt === undefined && injection && templateKey(namespace, injection) === key
-        ? { ...pod, injection, shimPull }
-        : [];
-    });
-  }
-
   async #reconcile(key: string): Promise<number | undefined> {
-    const [pods, stored] = [this.#podsOf(key), this.#storedFor(key)];
+    const [pods, stored] = [this.#pods.of(key), this.#storedFor(key)];
     await this.#collect(key, stored, pods);
     for (const pod of pods) {
       const lowered = calledFor(pod, pods, Date.now());
