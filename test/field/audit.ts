@@ -23,12 +23,30 @@ const HARMLESS = ['events', 'tokenreviews', 'subjectaccessreviews', 'selfsubject
 
 const ABANDONED = 504;
 
-/** The accepted and the abandoned writes of a service account's pods, oldest first. */
+const FENCE_REFUSAL = "ValidatingAdmissionPolicy 'lease-handoff-fence'";
+
+/** The controller proves the fence by a write with the pod's UID. */
+const uidOf = ({ user, impersonatedUser = user }: Json): string | undefined =>
+  impersonatedUser.extra?.['authentication.kubernetes.io/pod-uid']?.[0];
+
+/**
+ * The writes of a service account's pods that may have been stored, oldest first. An abandoned one was not, if the fence
+ * had already refused its pod: the log shows that the client left, and not the refusal that was on its way.
+ */
 export function writesOf(events: Json[], username: string): Write[] {
+  const refusals = events.filter(({ responseStatus }) => responseStatus?.message?.includes(FENCE_REFUSAL));
+  const isBehindFence = (event: Json): boolean =>
+    refusals.some(
+      (refusal) =>
+        uidOf(refusal) === uidOf(event) &&
+        Date.parse(refusal.stageTimestamp) < Date.parse(event.requestReceivedTimestamp),
+    );
   return events
+    .filter(({ user }) => user.username === username)
     .filter(
-      ({ user, responseStatus }) =>
-        user.username === username && (responseStatus?.code < 300 || responseStatus?.code === ABANDONED),
+      (event) =>
+        event.responseStatus?.code < 300 ||
+        (event.responseStatus?.code === ABANDONED && !isBehindFence(event)),
     )
     .filter(
       ({ requestURI, objectRef }) =>

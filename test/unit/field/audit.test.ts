@@ -15,15 +15,25 @@ const lock = (pod: string, received: number) => ({
   object: { resource: 'leases', ...lease },
 });
 
+const event = (
+  name: string,
+  { username = 'app', code = 200, query = '', resource = 'pods', message = '', second = 0 } = {},
+) => ({
+  user: {
+    username,
+    extra: {
+      'authentication.kubernetes.io/pod-name': [name],
+      'authentication.kubernetes.io/pod-uid': [`uid-${name}`],
+    },
+  },
+  responseStatus: { code, message },
+  requestURI: `/api/v1/${resource}${query}`,
+  objectRef: { resource },
+  requestReceivedTimestamp: `2026-01-01T00:00:0${second}.000000Z`,
+  stageTimestamp: `2026-01-01T00:00:0${second}.005000Z`,
+});
+
 test("the account's accepted and abandoned writes count, without dry runs and Events", () => {
-  const event = (name: string, { username = 'app', code = 200, query = '', resource = 'pods' } = {}) => ({
-    user: { username, extra: { 'authentication.kubernetes.io/pod-name': [name] } },
-    responseStatus: { code },
-    requestURI: `/api/v1/${resource}${query}`,
-    objectRef: { resource },
-    requestReceivedTimestamp: '2026-01-01T00:00:00.000000Z',
-    stageTimestamp: '2026-01-01T00:00:00.005000Z',
-  });
   const events = [
     event('accepted'),
     event('abandoned', { code: 504 }),
@@ -35,6 +45,28 @@ test("the account's accepted and abandoned writes count, without dry runs and Ev
   assert.deepEqual(
     writesOf(events, 'app').map(({ pod }) => pod),
     ['accepted', 'abandoned'],
+  );
+});
+
+test('only an abandoned write that came after the fence refused its own pod is left out', () => {
+  const message =
+    "ValidatingAdmissionPolicy 'lease-handoff-fence' with binding 'lease-handoff-fence' denied request";
+  const events = [
+    event('a', { code: 504, second: 1 }),
+    event('a', { code: 403, second: 2, message }),
+    event('b', { code: 403, second: 2, message: 'RBAC' }),
+    event('a', { code: 504, second: 3 }),
+    event('b', { code: 504, second: 4 }),
+    event('a', { second: 5 }),
+    {
+      ...event('controller', { username: 'other', code: 403, second: 5, message }),
+      impersonatedUser: event('b').user,
+    },
+    event('b', { code: 504, second: 6 }),
+  ];
+  assert.deepEqual(
+    writesOf(events, 'app').map(({ pod, received }) => `${pod} ${new Date(received).getUTCSeconds()}`),
+    ['a 1', 'b 4', 'a 5'],
   );
 });
 
