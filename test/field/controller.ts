@@ -38,6 +38,8 @@ export interface Work {
   prepare?: (namespace: string) => Promise<unknown>;
   /** Asks for one piece. It is called again if it fails. */
   ask: (namespace: string, name: string) => Promise<unknown>;
+  /** Asks anew for a piece that the controller has given up on, through a fault of its own. */
+  retryFailed?: (namespace: string) => Promise<unknown>;
   /** The pieces that the cluster shows as finished. One that was done twice is named twice. */
   finished: (namespace: string) => Promise<string[]>;
   /** The piece that a write of the controller's finishes, given the `objectRef` of its audit event. */

@@ -1,9 +1,9 @@
 /** One ending of a leader, under a stream of work. */
 import { inspect } from 'node:util';
-import { ApiError, sleep } from '../lab/index.ts';
+import { api, ApiError, path, sleep } from '../lab/index.ts';
 import type { Piece } from './audit.ts';
 import { workNamespace } from './controller.ts';
-import type { Copy } from './copy.ts';
+import { leasePath, type Copy } from './copy.ts';
 
 export interface Trial {
   asked: Piece[];
@@ -45,9 +45,9 @@ export async function runTrial(copy: Copy, ended?: Promise<unknown>, giveUp?: Ab
       await work.clear(namespace);
       return { asked, finished, gaveUp: waiting ? now : undefined };
     }
-    if (performance.now() > deadline)
-      throw new Error(`The work of ${copy.namespace} stands still at ${inspect({ last, refusal })}`);
+    if (performance.now() > deadline) throw await standstill(copy, { last, refusal });
 
+    if (waiting) await work.retryFailed?.(namespace);
     // A controller's own webhook may be down with it. The work then stands still from the first try.
     if (waiting && refusal) refusal = await refusalOf(work.ask(namespace, last.name));
     else if (!waiting || missesChanges) {
@@ -57,6 +57,14 @@ export async function runTrial(copy: Copy, ended?: Promise<unknown>, giveUp?: Ab
     }
     await tick;
   }
+}
+
+/** The lock and the Events tell a missing leader from one that is stuck. */
+async function standstill(copy: Copy, at: object): Promise<Error> {
+  const { spec: lock } = await api.get(leasePath(copy));
+  const events = await api.list(path('events', workNamespace(copy.namespace)));
+  const warnings = events.flatMap(({ type, message }) => (type === 'Warning' ? message : []));
+  return new Error(`The work of ${copy.namespace} stands still at ${inspect({ ...at, lock, warnings })}`);
 }
 
 /** A piece that exists already was accepted at an earlier try. */

@@ -118,6 +118,16 @@ export const certManager: Controller = {
     everySeconds: 2,
     prepare: (namespace) => api.apply(issuer(namespace)),
     ask: (namespace, name) => api.create(certificate(namespace, name)),
+    // On a busy machine one leader can make two keys for a Certificate, fail on the mismatch, and back off for an hour.
+    async retryFailed(namespace) {
+      const failed = (await api.list(certificates(namespace))).filter(
+        (each) => each.status?.lastFailureTime && !hasCondition(each, 'Ready'),
+      );
+      for (const name of failed.map(nameOf)) {
+        await api.delete(`${certificates(namespace)}/${name}`);
+        await api.create(certificate(namespace, name));
+      }
+    },
     // Each issuance raises the revision.
     finished: async (namespace) =>
       (await api.list(certificates(namespace)))
