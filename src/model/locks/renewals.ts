@@ -7,6 +7,11 @@ export interface Renewals {
   /** The shortest time between two writes of this term. */
   shortestMs?: number;
   /** The time between the last two renewals. The first follows the acquisition at once, and does not count. */
+  lastMs?: number;
+  /**
+   * That time, unless it is under half the one before. A restarted container that resumes its own lock renews early,
+   * and then again at once. With so short a period, a leader that works would seem overdue.
+   */
   periodMs?: number;
 }
 
@@ -23,7 +28,9 @@ function intervals({ acquiredAt, renewedAt = NaN }: Lock, last: Lock | undefined
   // An acquisition may read the clock twice, so a difference of 1 ms is no interval.
   if (!(elapsed > 1)) return {};
   const shortestMs = Math.min(elapsed, last?.renewals?.shortestMs ?? Infinity);
-  return { shortestMs, periodMs: from === acquiredAt ? undefined : elapsed };
+  const lastMs = from === acquiredAt ? undefined : elapsed;
+  const isEarly = elapsed < (last?.renewals?.lastMs ?? 0) / 2;
+  return { shortestMs, lastMs, periodMs: isEarly ? undefined : lastMs };
 }
 
 /** Whether nothing changed that bears on whose lock it is, or on how it would be freed. */

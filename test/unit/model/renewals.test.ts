@@ -28,6 +28,14 @@ test('a controller that starts late, or misses a renewal, errs on the long side'
   assert.deepEqual(learnt(600, 629, 687), [2, 29_000, 58_000]);
 });
 
+test('the two renewals with which a restarted container resumes its lock leave no period', () => {
+  const periodAfter = (...seconds) => learnt(0, 0.01, ...seconds)[2];
+  assert.equal(periodAfter(8.75, 9), undefined);
+  assert.equal(periodAfter(15, 30, 33), undefined);
+  assert.equal(periodAfter(15, 30, 33, 33.25), undefined);
+  assert.equal(periodAfter(15, 30, 33, 33.25, 48.25), 15_000);
+});
+
 test('a write that is no renewal changes nothing', () => {
   assert.deepEqual(learnt(2, 4, { renewed: 4, watched: true }), learnt(2, 4));
 });
