@@ -1,4 +1,5 @@
 /** What the API server's audit log says about one controller. These functions are pure. */
+import { FENCE_POLICY } from '../lab/product.ts';
 import type { Json } from '../lab/settings.ts';
 
 /** A pod's write. It took effect between its two times, in milliseconds. */
@@ -23,7 +24,7 @@ const HARMLESS = ['events', 'tokenreviews', 'subjectaccessreviews', 'selfsubject
 
 const ABANDONED = 504;
 
-const FENCE_REFUSAL = "ValidatingAdmissionPolicy 'lease-handoff-fence'";
+const FENCE_REFUSAL = `ValidatingAdmissionPolicy '${FENCE_POLICY}'`;
 
 /** The controller proves the fence by a write with the pod's UID. */
 const uidOf = ({ user, impersonatedUser = user }: Json): string | undefined =>
