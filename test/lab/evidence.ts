@@ -60,10 +60,14 @@ export function timeline(history: History, namespaces: string[], more: LogLine[]
     .map(({ at, subject, text }) => `${new Date(at).toISOString().slice(11, 23)} ${subject}: ${text}`);
 }
 
-/** Saves the timeline, with the product's lines about these namespaces, and gives its end. */
+/** Saves the timeline, with the product's warnings and its lines about these namespaces, and gives its end. */
 export async function dumpEvidence(history: History, namespaces: string[]): Promise<string> {
   const logs = await product.logs().catch(() => []);
-  const relevant = logs.filter(({ text }) => namespaces.some((namespace) => text.includes(namespace)));
+  const relevant = logs.filter(
+    ({ at, text, fields }) =>
+      namespaces.some((namespace) => text.includes(namespace)) ||
+      (at >= history.since && ['warn', 'error'].includes(fields.level ?? '')),
+  );
   const lines = timeline(history, namespaces, relevant);
   const folder = join(tmpdir(), 'lease-handoff-evidence');
   const file = join(folder, `${namespaces[0]}.log`);

@@ -48,6 +48,7 @@ const managerOf = (lease: Json, field: string): string | undefined =>
   lease.metadata.managedFields?.find((entry: Json) => entry.fieldsV1['f:spec']?.[`f:${field}`])?.manager;
 
 export class History {
+  readonly since = Date.now();
   /** The collections of which changes were missed, after a restart of the API server. */
   readonly gaps = new Set<Resource>();
   readonly #changes = new Map<Resource, Change[]>();
