@@ -58,6 +58,44 @@ export function mayBeAlive(pod: Pod): boolean {
   return !isFinished(pod) || statuses.some(({ state }) => state?.running !== undefined);
 }
 
+/**
+ * The kubelet's garbage collector may remove a dead container just as the next one starts, and the status then forgets
+ * that run. This puts back the end that `earlier`, a state of the same pod, has reported.
+ */
+export function withReportedEnds<T extends Pod>(pod: T, earlier: Pod | undefined): T {
+  const hasForgotten = ({ restartCount, state, lastState }: ContainerStatus): boolean =>
+    restartCount > 0 && state?.running !== undefined && !lastState?.terminated;
+  const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  if (![...containerStatuses, ...initContainerStatuses].some(hasForgotten)) return pod;
+
+  const before = [
+    ...(earlier?.status?.containerStatuses ?? []),
+    ...(earlier?.status?.initContainerStatuses ?? []),
+  ];
+  const restore = (status: ContainerStatus): ContainerStatus => {
+    const own = before.find(({ name }) => name === status.name);
+    return own && hasForgotten(status)
+      ? { ...status, lastState: endBeforeRun(status.restartCount, own) }
+      : status;
+  };
+  const status = {
+    ...pod.status,
+    containerStatuses: containerStatuses.map(restore),
+    initContainerStatuses: initContainerStatuses.map(restore),
+  };
+  return { ...pod, status };
+}
+
+/** What a status says of the run just before the one with this restart count. */
+function endBeforeRun(
+  run: number,
+  { restartCount, state, lastState }: ContainerStatus,
+): ContainerState | undefined {
+  if (state?.running) return restartCount === run ? lastState : undefined;
+  if (restartCount !== run - 1) return undefined;
+  return state?.terminated ? state : lastState;
+}
+
 function runsOf(
   status: ContainerStatus | undefined,
 ): Omit<ContainerHistory, 'name' | 'mayStart' | 'restartCount'> {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { settingsFor, isDecidedByLabel, type Target } from '../../model/enrolment/enrol.ts';
 import type { Settings } from '../../model/enrolment/settings.ts';
-import { historiesOf } from '../../model/container-runs.ts';
+import { historiesOf, withReportedEnds } from '../../model/container-runs.ts';
 import type { EnrolledPod } from '../../model/enrolment/enrolled-pod.ts';
 import { namesInHolder, namesOfPod } from '../../model/locks/identity.ts';
 import { isNewer, type Lock } from '../../model/locks/lock.ts';
@@ -121,9 +121,10 @@ export class PodCache {
   }
 
   /** The entry that this state of the pod would give, without storing it. Undefined if the pod is not enrolled. */
-  updated(known: KnownPod | undefined, pod: SlimPod): KnownPod | undefined {
-    const settings = this.#settingsOf(pod);
+  updated(known: KnownPod | undefined, shown: SlimPod): KnownPod | undefined {
+    const settings = this.#settingsOf(shown);
     if (!settings) return undefined;
+    const pod = withReportedEnds(shown, known?.pod);
     const sameRuns = known && isDeepStrictEqual(historiesOf(known.pod), historiesOf(pod));
     return {
       pod,

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { PodCache } from '../../../src/cluster/cache/pods.ts';
-import { ended, pod, settings, UUID } from '../fixtures.ts';
+import { ended, pod, running, settings, UUID, waiting } from '../fixtures.ts';
 import { mockClocks } from '../clocks.ts';
 
 const version = (resourceVersion, { mode = 'after-exit', ...more } = {}) =>
@@ -20,6 +20,28 @@ test("a deleted pod's last status is kept for a minute", (t) => {
   assert.ok(known.goneAt);
   t.mock.timers.tick(1);
   assert.deepEqual([cache.all(), cache.namesakes('web-abc12')], [[], []]);
+});
+
+test('an end that the kubelet has reported is kept when its status forgets it', () => {
+  const [first, second] = [ended(0, 9), ended(10, 19)];
+  const lastStateAfter = (field, ...runs) => {
+    const cache = new PodCache([], () => {});
+    runs.forEach(([restartCount, state, lastState], index) => {
+      const status = { containerStatuses: [], [field]: [{ name: 'app', restartCount, state, lastState }] };
+      cache.accept(index > 0 ? cache.get(UID).pod : undefined, version(String(index + 1), { status }));
+    });
+    return cache.get(UID).pod.status[field][0].lastState;
+  };
+  for (const field of ['containerStatuses', 'initContainerStatuses']) {
+    const after = (...runs) => lastStateAfter(field, ...runs);
+    assert.equal(after([0, first], [1, running(10)]), first);
+    assert.equal(after([0, first], [1, running(10)], [1, running(10)]), first);
+    assert.equal(after([1, second, first], [2, running(20)]), second);
+    assert.equal(after([1, waiting, second], [2, running(30)]), second);
+    assert.equal(after([0, running(0)], [1, running(10)]), undefined);
+    assert.equal(after([1, running(10), first], [2, running(20)]), undefined);
+    assert.equal(after([0, first], [2, running(20)]), undefined);
+  }
 });
 
 test('with two watches the newer state wins, and the pod is gone once both say so', () => {
