@@ -37,6 +37,8 @@ interface Entry {
   aliases: string[] | undefined;
   /** Set while the cache has it from this watch. */
   pod: SlimPod | undefined;
+  /** It leaves the watch because no target selects it any more. It is no rival that has vanished, so it blocks nothing. */
+  isUnselected?: true;
 }
 
 interface Parts {
@@ -122,8 +124,12 @@ export class SparsePods {
 
   #project(pod: Pod, isLast: boolean): Entry | undefined {
     const { pods, shows, isPinned } = this.#parts;
-    if (!shows(pod)) return undefined;
     const { uid, namespace, name } = pod.metadata;
+    if (!shows(pod)) {
+      const known = this.reflector.items.get(uid);
+      if (known) known.isUnselected = true;
+      return undefined;
+    }
     const owner = workloadOf(pod);
     const aliases = [...namesOfPod(pod).keys()].filter((each) => each !== name);
     const entry: Entry = {
@@ -142,7 +148,7 @@ export class SparsePods {
   #onChange(before: Entry | undefined, after: Entry | undefined, last: Entry | undefined): void {
     // A list that is under way is not aborted.
     if (this.#isStopped) return;
-    if (before && !after && !before.pod) {
+    if (before && !after && !before.pod && !before.isUnselected) {
       this.#remember(before, last?.pod);
       return;
     }

@@ -124,3 +124,18 @@ for (const [what, { before, refuse, isFreed = false }] of Object.entries<any>({
     assert.equal(w.lease().spec.holderIdentity, isFreed ? '' : 'db-0');
   });
 }
+
+test('a namesake that no target selects any more is not taken for one that has just gone', async (t) => {
+  const targets = [{ namespace: 'n*' }, { namespaceSelector: { matchLabels: { fleet: 'a' } } }];
+  const config = JSON.stringify({ targets: targets.map((each) => ({ ...each, election: 'after-exit' })) });
+  const w = await start(t, { config, pods: [first, namesake] });
+  for (const labels of [{ fleet: 'a' }, {}]) {
+    w.put('namespaces', { metadata: { name: 'far', labels } });
+    await w.pass(2);
+  }
+  w.put('pods', ended(namesake, 23), 'DELETED');
+  await w.pass(6, () => w.write('db-0', { by: first }));
+  w.put('pods', ended(first, 31));
+  await w.pass(20);
+  assert.equal(w.lease().spec.holderIdentity, '');
+});
