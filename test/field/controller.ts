@@ -29,6 +29,11 @@ export interface Controller {
   unledResources?: string[];
   /** It acts only on changes that it sees happen, so it misses those that are made while nobody leads. */
   missesChanges?: boolean;
+  /**
+   * Its standby's informers run through an outage, and then back off for a minute or so, by chance and whoever leads.
+   * That hides what the label does, so its outage is judged by when the lock was taken.
+   */
+  backsOff?: boolean;
 }
 
 /** Pieces of work, each with a name. They are kept in a namespace of their own. */

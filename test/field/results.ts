@@ -16,7 +16,12 @@ export interface Outcome {
   seconds: number;
   /** It still stood still when the test stopped waiting. */
   over: boolean;
+  /** How long nobody had the lock, where that is compared in place of the work. */
+  lockSeconds?: number;
 }
+
+/** A lock may be taken before the API server says that it is ready. No write from before the outage is this recent. */
+const BEFORE_READY_MS = 30_000;
 
 /** The longest that a client-go candidate sleeps between two tries: its retry period, and 120% of jitter. */
 export const pollSeconds = ({ retrySeconds }: Pick<Controller, 'retrySeconds'>): number => 2.2 * retrySeconds;
@@ -26,7 +31,7 @@ export const roundsOf = (outcomes: Outcome[], mode: Mode, ending: Ending): Outco
 
 /** Asserts that each piece was done once, or by one pod alone, by the audit log and by the objects alike. */
 export function judge(
-  { work }: Pick<Controller, 'work'>,
+  { work, lease, backsOff }: Pick<Controller, 'work' | 'lease' | 'backsOff'>,
   { ending, asked, finished, gaveUp }: Trial & { ending: Ending },
   writes: Write[],
 ): Omit<Outcome, 'mode'> {
@@ -53,7 +58,22 @@ export function judge(
 
   const end = gaveUp ? [{ name: 'end', asked: gaveUp, finished: gaveUp }] : [];
   const seconds = longestStandstill([...pieces, ...end]);
-  return { ending, seconds, over: gaveUp !== undefined };
+  const outcome = { ending, seconds, over: gaveUp !== undefined };
+  return ending === 'outage' && backsOff
+    ? { ...outcome, lockSeconds: untilLocked(lease, asked[0].asked, writes) }
+    : outcome;
+}
+
+function untilLocked(lease: string, returnedAt: number, writes: Write[]): number {
+  const first = writes.find(
+    ({ object, received, abandoned }) =>
+      object.resource === 'leases' &&
+      object.name === lease &&
+      !abandoned &&
+      received > returnedAt - BEFORE_READY_MS,
+  );
+  assert.ok(first, 'outage: nobody took the lock');
+  return Math.max(0, first.answered - returnedAt) / 1000;
 }
 
 /**
@@ -63,7 +83,7 @@ export function judge(
 export function worseEndings(outcomes: Outcome[], poll: number): string[] {
   return ENDINGS.flatMap((ending) => {
     const typical = (mode: Mode): number =>
-      median(roundsOf(outcomes, mode, ending).map((each) => each.seconds));
+      median(roundsOf(outcomes, mode, ending).map((each) => each.lockSeconds ?? each.seconds));
     const [none, enabled] = [typical('none'), typical('enabled')];
     // An ending with no rounds gives NaN, and fails.
     return enabled <= none + poll ? [] : `${ending}: ${enabled} s with enabled, and ${none} s with no label`;

@@ -27,7 +27,9 @@ function cell(rounds: Outcome[]): string {
   const [whole, cutShort] = [secondsOf(false), secondsOf(true)];
   const worst = whole.length > 1 ? ` (${figure(most(whole))})` : '';
   const bound = cutShort.length > 0 ? `; over ${Math.floor(least(cutShort))} in ${cutShort.length}` : '';
-  return `${figure(median(whole))}${worst}${bound}`;
+  const locks = rounds.flatMap(({ lockSeconds }) => lockSeconds ?? []);
+  const lock = locks.length > 0 ? `; lock ${figure(median(locks))} (${figure(most(locks))})` : '';
+  return `${figure(median(whole))}${worst}${bound}${lock}`;
 }
 
 export function renderTable(rows: Row[]): Promise<string> {

@@ -84,6 +84,7 @@ export const scheduler: Controller = {
   },
   lease: NAME,
   retrySeconds: 2,
+  backsOff: true,
   build: () => Promise.resolve(),
   async manifests() {
     const hash = hashOf(['/bin/true'], program());

@@ -38,3 +38,25 @@ test('enabled may be a poll worse in the median, and no more', () => {
   assert.deepEqual(worseEndings(withCrashes(1, 7, 7), 4), ['crash: 7 s with enabled, and 2 s with no label']);
   assert.equal(worseEndings(withCrashes(), 4).length, 1);
 });
+
+test('the outage of a controller whose informers back off is judged by its lock', () => {
+  const renewal = (at: number) => ({ ...write('lock', at), object: { resource: 'leases', name: 'lock' } });
+  const outcome = (mode: string, ending: string, lockedAt: number, workedAt: number) => ({
+    mode,
+    ...judge(
+      { ...controller, lease: 'lock', backsOff: true },
+      { ending, asked: [asked[0]], finished: ['a'] },
+      [renewal(-56_000), renewal(lockedAt), write('a', workedAt)],
+    ),
+  });
+  const worse = (lockedAt: number, workedAt: number) =>
+    worseEndings(
+      ENDINGS.flatMap((ending) => [
+        outcome('none', ending, -200, 58_000),
+        outcome('enabled', ending, lockedAt, workedAt),
+      ]),
+      4,
+    ).map((line) => line.split(':')[0]);
+  assert.deepEqual(worse(3000, 76_000), ['rollout', 'delete', 'eviction', 'crash', 'lost node']);
+  assert.deepEqual(worse(5000, 58_000), ['outage']);
+});
