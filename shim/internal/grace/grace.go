@@ -59,8 +59,9 @@ func Start(args ...string) (Keeper, error) {
 // elector beside it by longer than it would have, and could meet the next leader.
 func (k Keeper) Count(spent time.Duration, ownHook func()) {
 	k.step(spent)
+	began := time.Now()
 	ownHook()
-	k.step(0)
+	k.step(time.Since(began))
 }
 
 // Done says that the hook returns by itself.
@@ -68,8 +69,8 @@ func (k Keeper) Done() {
 	k.step(0)
 }
 
-func (k Keeper) step(spent time.Duration) {
-	_ = binary.Write(k.pipe, binary.NativeEndian, spent)
+func (k Keeper) step(took time.Duration) {
+	_ = binary.Write(k.pipe, binary.NativeEndian, took)
 }
 
 // Keep ends the container when the kubelet would have without the wait, unless isExtended says true before that.
@@ -79,7 +80,10 @@ func Keep(container Container, period time.Duration, hook io.Reader, isExtended 
 	container.signalTwins(relief)
 	relieved := make(chan os.Signal, 1)
 	steps := stepsOf(hook)
-	period = max(period-(<-steps).Truncate(time.Second), 0)
+	spent := (<-steps).Truncate(time.Second)
+	period = max(period-spent, 0)
+	// A follower's own hook would have run beside the lead's. It runs later, so its last 2 s must fit into its period.
+	longestHook := max(period-min(spent, shortest), 0)
 	began := time.Now()
 	extended := make(chan struct{})
 	time.AfterFunc(period-askAhead, func() {
@@ -93,12 +97,13 @@ func Keep(container Container, period time.Duration, hook io.Reader, isExtended 
 	select {
 	case <-extended:
 		return
-	case <-time.After(period + kubeletDelay):
+	case <-time.After(longestHook + kubeletDelay):
 		// The kubelet would have given up on the app's own hook by now.
 		container.terminate()
-	case <-steps:
-		// The kubelet counts a hook's time in whole seconds.
-		left = max(period-time.Since(began).Truncate(time.Second), shortest) + kubeletDelay
+	case took := <-steps:
+		// The kubelet counts a hook's time in whole seconds. This process starts later than the hook, so by its own
+		// clock a sleep of 3 s would count as 2. That clock serves only for a hook that was killed.
+		left = max(period-max(took, time.Since(began)).Truncate(time.Second), shortest) + kubeletDelay
 		// A kubelet that restarts has the hook killed, sends no SIGTERM, and runs the hook again.
 		if _, done := <-steps; !done {
 			signal.Notify(relieved, relief)
@@ -112,9 +117,9 @@ func Keep(container Container, period time.Duration, hook io.Reader, isExtended 
 	}
 }
 
-// stepsOf gives the start of the app's own hook, its end, and Done. It is closed when our hook has ended.
+// stepsOf gives the start of the app's own hook, its end with the time that it took, and Done. It is closed when our hook has ended.
 func stepsOf(hook io.Reader) <-chan time.Duration {
-	steps := make(chan time.Duration)
+	steps := make(chan time.Duration, 3)
 	go func() {
 		defer close(steps)
 		var spent time.Duration
