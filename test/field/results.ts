@@ -60,7 +60,7 @@ export function judge(
   const seconds = longestStandstill([...pieces, ...end]);
   const outcome = { ending, seconds, over: gaveUp !== undefined };
   return ending === 'outage' && backsOff
-    ? { ...outcome, lockSeconds: untilLocked(lease, asked[0].asked, writes) }
+    ? { ...outcome, lockSeconds: untilLocked(lease, asked[0]!.asked, writes) }
     : outcome;
 }
 
