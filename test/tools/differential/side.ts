@@ -5,6 +5,7 @@ import {
   deletePod,
   evictPod,
   isReady,
+  PRODUCT,
   signalContainer,
   supportingObjects,
   until,
@@ -115,7 +116,8 @@ export class Side {
     }));
     const started = this.#settled || (this.#ended !== undefined && this.#allRun());
     const hooked = JSON.stringify(this.#ended?.leader.spec ?? '').includes('lease-handoff');
-    return { started, hooked, settled: this.#settled, from: this.#ended?.at ?? to, to, writes, runs };
+    const freed = this.#history.releases(this.#variant.name).some(({ by }) => by === PRODUCT);
+    return { started, hooked, freed, settled: this.#settled, from: this.#ended?.at ?? to, to, writes, runs };
   }
 
   /** Nothing for a container that is not the test app's. */

@@ -33,6 +33,8 @@ export interface Outcome {
   settled: boolean;
   /** Whether the old leader had our hook. It has none if injection declined, stepped down or was too slow. */
   hooked: boolean;
+  /** Whether the product freed its lock. */
+  freed: boolean;
   /** When the ending began, and when the record stops. */
   from: number;
   to: number;
@@ -138,10 +140,13 @@ function isExcused(setUp: SetUp, write: Write, ours: Outcome, life: number): boo
 
 /**
  * A node that is back resends the request that its leader had made last. Where a standby or a replacement was there
- * without us too, chance decides on either side whether that one write comes late.
+ * without us too, chance decides on either side whether that one write comes late. So it does where the pod's own
+ * restarted container takes a lock that we left to expire.
  */
-function withoutResent(setUp: SetUp, late: Write[]): Write[] {
-  const hasCandidate = setUp.replicas > 1 || deletes(setUp);
+function withoutResent(setUp: SetUp, ours: Outcome): Write[] {
+  const late = lateWrites(ours);
+  const isResumed = !ours.freed && new Set(ours.writes.map(({ pod }) => pod)).size === 1;
+  const hasCandidate = setUp.replicas > 1 || deletes(setUp) || isResumed;
   return losesNode(setUp.action) && hasCandidate && late.length === 1 ? [] : late;
 }
 
@@ -224,9 +229,7 @@ export function judge(setUp: SetUp, ours: Outcome, control: Outcome, lateness = 
   else if (!ours.settled) failures.push({ rule: 'no handover', detail: 'it did not come to rest' });
 
   const life = lifeOf(control, 'app');
-  const late = withoutResent(setUp, lateWrites(ours)).filter(
-    (write) => !isExcused(setUp, write, ours, life + lateness),
-  );
+  const late = withoutResent(setUp, ours).filter((write) => !isExcused(setUp, write, ours, life + lateness));
   if (late[0]) {
     const detail = `${late.length}, the first by ${late[0].pod} at revision ${late[0].revision}`;
     failures.push({ rule: 'late write', detail });

@@ -155,6 +155,10 @@ test('one write that a lost node resends is excused, but only where a standby wo
   assert.deepEqual(rules(resent(1), silent(13), { ...LOST, replicas: 2 }), []);
   assert.deepEqual(rules(resent(2), silent(13), { ...LOST, replicas: 2 }), ['late write']);
   assert.deepEqual(rules(resent(1), silent(50), LOST), ['late write']);
+
+  const resumed = { ...resent(1), writes: resent(1).writes.map((write) => ({ ...write, pod: 'old' })) };
+  assert.deepEqual(rules({ ...resumed, freed: false }, silent(50), LOST), []);
+  assert.deepEqual(rules({ ...resumed, freed: true }, silent(50), LOST), ['late write']);
 });
 
 test('a gap may be a lease longer only where chance decides that, and a grace period only after a wait', () => {
