@@ -374,9 +374,6 @@ rules:
   - apiGroups: ["lease-handoff.io"]
     resources: ["handoverhistories"]
     verbs: [get, list, create, patch, delete]
-  - apiGroups: ["authorization.k8s.io"]
-    resources: ["subjectaccessreviews"]
-    verbs: [create]
   - apiGroups: ["lease-handoff.io"]
     resources: ["stepdowns"]
     verbs: [list, watch, create, delete]
@@ -418,6 +415,9 @@ metadata:
     app.kubernetes.io/name: lease-handoff
     app.kubernetes.io/version: "0.3.0"
 rules:
+  - apiGroups: ["authorization.k8s.io"]
+    resources: ["subjectaccessreviews"]
+    verbs: [create]
   - apiGroups: ["admissionregistration.k8s.io"]
     resources: ["validatingadmissionpolicies","validatingadmissionpolicybindings"]
     resourceNames: ["lease-handoff-fence","lease-handoff-fence-backup","lease-handoff-gate"]

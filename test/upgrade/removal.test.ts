@@ -161,6 +161,16 @@ labTest('helm uninstall of an install with a Role in each namespace', async (sce
   assert.deepEqual(await ourKeys(namespaces), []);
 });
 
+labTest('a leader that exits while an uninstall waits for another has its lock freed', async (scene) => {
+  const { fenced, waiter, offerHistory } = await startHandovers(scene);
+  await inRelease(['uninstall']);
+  await until('the wait to end', () => offerHistory.logged(waiter.leader, 'sigterm')[0]);
+  await signalContainer(waiter.leader, 'KILL');
+  assert.equal((await until('the release', () => offerHistory.releases()[0])).by, PRODUCT);
+  await signalContainer(fenced, 'KILL');
+  await assertOnlyRemain(LEFT_BY_HELM);
+});
+
 /** Two leaders hand over and end, one after the other. */
 async function handOverTwice({ deploy, history }): Promise<void> {
   const policy = path('validatingadmissionpolicies', '', `${PRODUCT}-fence`);

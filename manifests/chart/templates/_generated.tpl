@@ -6,7 +6,6 @@
   rules:
     - { group: "lease-handoff.io", resources: [ "leaders" ], verbs: [ "get", "list", "watch", "create", "patch", "delete" ] }
     - { group: "lease-handoff.io", resources: [ "handoverhistories" ], verbs: [ "get", "list", "create", "patch", "delete" ], loss: "no handover is recorded" }
-    - { group: "authorization.k8s.io", resources: [ "subjectaccessreviews" ], verbs: [ "create" ] }
     - { group: "lease-handoff.io", resources: [ "stepdowns" ], verbs: [ "list", "watch", "create", "delete" ], when: "preStop" }
     - { group: "admissionregistration.k8s.io", resources: [ "validatingadmissionpolicies", "validatingadmissionpolicybindings" ], names: [ "lease-handoff-fence", "lease-handoff-fence-backup", "lease-handoff-gate" ], verbs: [ "list", "watch" ], when: "preStop" }
     - { group: "", resources: [ "nodes" ], verbs: [ "get" ], when: "preStop" }
@@ -19,6 +18,7 @@
 - name: "lease-handoff-removal"
   subject: "controller"
   rules:
+    - { group: "authorization.k8s.io", resources: [ "subjectaccessreviews" ], verbs: [ "create" ] }
     - { group: "admissionregistration.k8s.io", resources: [ "validatingadmissionpolicies", "validatingadmissionpolicybindings" ], names: [ "lease-handoff-fence", "lease-handoff-fence-backup", "lease-handoff-gate" ], verbs: [ "get", "patch" ] }
     - { group: "lease-handoff.io", resources: [ "*" ], verbs: [ "get", "list" ] }
     - { group: "", resources: [ "namespaces" ], verbs: [ "list" ] }

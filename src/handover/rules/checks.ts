@@ -33,7 +33,7 @@ export function checksFor(
 }
 
 /**
- * What is left of a step whose checks have failed, as after an uninstall has taken the right to review access. These
+ * What is left of a step whose checks have failed, as when a right has been taken away. These
  * writes free nothing, and an offer must still end, or be kept shut under a drain.
  */
 export function withoutChecks(actions: Action[]): Action[] {

@@ -64,7 +64,6 @@ const cluster: Rule[] = [
     verbs: ['get', 'list', 'create', 'patch', 'delete'],
     loss: 'no handover is recorded',
   },
-  { group: 'authorization.k8s.io', resources: ['subjectaccessreviews'], verbs: ['create'] },
 ];
 
 const clusterForPreStop: Rule[] = [
@@ -116,10 +115,12 @@ const elections: Rule[] = [
 ];
 
 /**
- * For the finalizers. It is a role of its own because a rollback rewrites the others, and it does not depend on
+ * For the finalizers, and the handovers that they wait for. It is a role of its own because a rollback rewrites the others, and it does not depend on
  * `preStop` or `fence` because the replicas that follow a change of those values finish the job.
  */
 const removal: Rule[] = [
+  // Every release needs it. A leader that exits during an uninstall would otherwise leave its offer shut, and then expire.
+  { group: 'authorization.k8s.io', resources: ['subjectaccessreviews'], verbs: ['create'] },
   { ...POLICIES, verbs: ['get', 'patch'] },
   // Whoever patches a binding must be allowed to read its parameter, and to list that kind if the binding has a selector.
   // Once the Fence's CRD is gone, the API server asks for every kind of the group.
