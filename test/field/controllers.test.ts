@@ -38,8 +38,8 @@ async function runRounds(): Promise<Subject[]> {
   for (let round = 1; round <= ROUNDS; round++) {
     progress(`lost node ${round}`);
     await loseNode(first, round === 1 ? beginPodEndings : undefined);
+    await podEndings;
   }
-  await podEndings;
 
   for (let round = 1; round <= ROUNDS; round++) {
     progress(`outage ${round}`);

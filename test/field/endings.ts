@@ -16,6 +16,7 @@ import {
   type Json,
 } from '../lab/index.ts';
 import { healthy, nodeOf, onlyOn, placeReplicas } from '../nodes/placement.ts';
+import { Turns } from '../tools/bench/handovers/turns.ts';
 import { checkStatus } from './advice.ts';
 import { PATIENT, rolledOut } from './controller.ts';
 import { leaderOf, leasePath, scaleUp, start, stop, type Copy } from './copy.ts';
@@ -29,6 +30,8 @@ export const OUTAGE_SECONDS = 55;
 const HEAD_START_MS = 15_000;
 /** The product replaces no leader until it has been in contact with the API server for a minute. */
 const CONTACT_MS = 60_000;
+/** About what the start of one controller costs in CPU time. */
+const QUIET_MS = 2000;
 
 /** They stay clear of the lost node, and of the cordons that put other copies there. */
 const ASIDE = {
@@ -90,8 +93,9 @@ const POD_ENDINGS: [Ending, (leader: Json, copy: Copy) => Promise<unknown>][] = 
   ['crash', (leader) => signalContainer(leader, 'KILL')],
 ];
 
-/** Each copy goes through its rounds at its own pace. */
+/** The copies take turns. With a full CPU the kubelet reports an exit so late that its node seems to have been cut off. */
 export async function endPods(subjects: Subject[], rounds: number): Promise<void> {
+  const turns = new Turns();
   await each(subjects, (subject) => start(subject, { pod: ASIDE }).then(() => working(subject)));
   const check = await checkStatus();
   await each(subjects, (subject) => check(subject).catch((error: unknown) => (subject.wrongStatus = error)));
@@ -99,6 +103,8 @@ export async function endPods(subjects: Subject[], rounds: number): Promise<void
     for (let round = 0; round < rounds; round++) {
       for (const [ending, end] of POD_ENDINGS) {
         const leader = await leaderOf(subject);
+        // The copies with no label take longest.
+        await turns.take({ quietMs: QUIET_MS, urgency: Number(subject.mode === 'none') });
         // Otherwise every ending would come at the same point between two pieces.
         const ended = sleep((1 + Math.random()) * intervalOf(subject))
           .then(() => end(leader, subject))

@@ -36,8 +36,10 @@ export function judge(
   writes: Write[],
 ): Omit<Outcome, 'mode'> {
   const pieces = asked.map((piece) => {
+    // The piece on which a trial gave up may be half done.
+    const until = gaveUp !== undefined && piece === asked.at(-1) ? -Infinity : (gaveUp ?? Infinity);
     const own = writes.filter(
-      ({ object, received }) => work.finishedBy(object) === piece.name && received < (gaveUp ?? Infinity),
+      ({ object, received }) => work.finishedBy(object) === piece.name && received < until,
     );
     // Only the objects can tell whether an abandoned write was stored.
     const write = own.find(({ abandoned }) => !abandoned) ?? own.find(() => finished.includes(piece.name));

@@ -13,6 +13,7 @@ test('a trial that was given up gives a bound, whatever was done later', () => {
     seconds: 80,
     over: true,
   });
+  assert.equal(judge(controller, trial, [write('a', 100), write('b', 1100)]).seconds, 80);
 });
 
 test('a piece that was done twice, unless by one pod, and work that was lost twice, fail the trial', () => {
