@@ -16,6 +16,8 @@ export interface Write {
 export interface Piece {
   name: string;
   asked: number;
+  /** When the cluster last showed it as not finished. */
+  waiting?: number;
   finished?: number;
 }
 

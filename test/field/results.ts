@@ -49,7 +49,8 @@ export function judge(
     const isRepeated = shown > 1 && shown <= pods.length && new Set(pods).size === 1;
     const message = `${ending}: the cluster shows ${piece.name} ${shown} times, and it was written by ${pods}`;
     assert.equal(isRepeated ? 1 : shown, write ? 1 : 0, message);
-    return { ...piece, finished: write?.answered };
+    // A leader may end between that write and the one that shows the piece as finished.
+    return { ...piece, finished: write && Math.max(write.answered, piece.waiting ?? -Infinity) };
   });
 
   // A trial gets past a piece that is not done only if the controller misses changes.

@@ -40,6 +40,7 @@ export async function runTrial(copy: Copy, ended?: Promise<unknown>, giveUp?: Ab
     const finished = await work.finished(namespace);
     const last = asked.at(-1);
     const waiting = last && !finished.includes(last.name);
+    if (waiting) last.waiting = now;
     if (waiting ? giveUp?.aborted : asked.length > askedBeforeEnd) {
       await ended;
       await work.clear(namespace);

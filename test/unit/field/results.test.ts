@@ -16,6 +16,11 @@ test('a trial that was given up gives a bound, whatever was done later', () => {
   assert.equal(judge(controller, trial, [write('a', 100), write('b', 1100)]).seconds, 80);
 });
 
+test('a piece that a leader left half done counts until the cluster showed it as finished', () => {
+  const trial = { ending: 'lost node', asked: [{ ...asked[0], waiting: 400_000 }], finished: ['a'] };
+  assert.equal(judge(controller, trial, [write('a', 200)]).seconds, 400);
+});
+
 test('a piece that was done twice, unless by one pod, and work that was lost twice, fail the trial', () => {
   const trial = (...finished: string[]) => ({ ending: 'crash', asked, finished });
   const [a, b, d] = [write('a', 100), write('b', 1100), write('d', 3100)];
