@@ -242,7 +242,8 @@ labTest(
     assert.equal(holderOf(end.object), stampOf(offer.object).split('/').at(-1));
     await handovers.assertGuarded();
     await handovers.end();
-    assert.match(await finished, /^Waiting until .*\/old[^]*The removal is finished/);
+    // Whichever comes first withdraws the offer: the command, or the leader's pod once it runs again.
+    assert.match(await finished, /^(Withdrew .*\n)?Waiting until .*\/old[^]*The removal is finished/);
     await assertOnlyRemain(LEFT_BY_HELM);
     assert.deepEqual(await ourKeys(namespaces), []);
     assert.equal(await product.cli(['uninstall']), 'Cleaned 0 Leases. The removal is finished.\n');
