@@ -34,6 +34,8 @@ const REMOVING_POLL_MS = 1000;
 const LINGER_MS = 60_000;
 /** Handovers come in runs, as in a drain, and only the first of a run has to wait for the hold. */
 const KEEP_HOLD_MS = 30_000;
+/** The last pod's end starts its release too. Cleaning its Lease first would put its holder back, and end our rights. */
+const LAST_RELEASE_MS = 3000;
 
 interface Parts {
   api: Api;
@@ -56,6 +58,7 @@ export class Removal {
   readonly #scope: Scope | undefined;
   /** As of the last sweep. */
   #inFlight: string[] = [];
+  #inFlightAt = -Infinity;
   #removing = false;
   /** Those on the policies and bindings, as the cache last showed them. */
   #finalizers: string[] = [];
@@ -157,11 +160,13 @@ export class Removal {
     const keepHold = this.#keepsHold(objects);
     const inFlight = await sweepPods(api, objects, this.#flights, { keepHold });
     this.#inFlight = inFlight.map(({ uid }) => uid);
+    if (inFlight.length > 0) this.#inFlightAt = monotonicNow();
     if (inFlight.length > 0 || keepHold) {
       await holdSupport(api, objects, inFlight);
       return this.#removing ? REMOVING_POLL_MS : POLL_MS;
     }
     if (!allOf(objects).some(({ object }) => isHeld(object))) return undefined;
+    if (this.uninstalling && monotonicNow() - this.#inFlightAt < LAST_RELEASE_MS) return REMOVING_POLL_MS;
 
     // What stays on a Lease or a Namespace is harmless, so a failure here must not hold the removal up.
     const warn = (error: unknown): void =>

@@ -161,13 +161,14 @@ labTest('helm uninstall of an install with a Role in each namespace', async (sce
   assert.deepEqual(await ourKeys(namespaces), []);
 });
 
-labTest('a leader that exits while an uninstall waits for another has its lock freed', async (scene) => {
+labTest('the last leader that an uninstall waits for has its lock freed', async (scene) => {
   const { fenced, waiter, offerHistory } = await startHandovers(scene);
   await inRelease(['uninstall']);
+  await signalContainer(fenced, 'KILL');
   await until('the wait to end', () => offerHistory.logged(waiter.leader, 'sigterm')[0]);
+  await until('the Fence to go', async () => !(await api.find(path('fences', '', 'default'))));
   await signalContainer(waiter.leader, 'KILL');
   assert.equal((await until('the release', () => offerHistory.releases()[0])).by, PRODUCT);
-  await signalContainer(fenced, 'KILL');
   await assertOnlyRemain(LEFT_BY_HELM);
 });
 
